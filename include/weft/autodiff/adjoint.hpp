@@ -1,0 +1,177 @@
+// The nodes of the graph: a fused statement, and a primitive.
+#pragma once
+
+#include <array>
+#include <bit>
+#include <cstddef>
+#include <cstdint>
+#include <span>
+#include <utility>
+
+#include "weft/autodiff/derivative.hpp"
+#include "weft/autodiff/graph.hpp"
+
+namespace weft::detail {
+
+/// Values that a backward pass needs, and how often they had been written when they were used.
+class Saved {
+ public:
+  /// A `View` is copied, since nothing says how long its elements last or stay the same.
+  template <class X>
+  explicit Saved(const X& x) : mover_(&copying<sizeof(ElementOf<X>)>) {
+    Tensor<ElementOf<X>> kept = detached(x);
+    version_ = Internals::version(kept);
+    header_ = std::move(Internals::state(kept).header);
+  }
+
+  Port port() const {
+    require_unchanged();
+    return {header_->data, &header_->layout, mover_, Access::read};
+  }
+
+  template <class T>
+  Tensor<T> tensor() const {
+    require_unchanged();
+    return Internals::make<Tensor<T>>(header_);
+  }
+
+ private:
+  void require_unchanged() const {
+    if (header_ && header_->storage->version.load(std::memory_order_relaxed) != version_) {
+      fail("backward", "a tensor of shape ", header_->layout.shape(),
+           " was written after it was used, and the gradient needs its old values; write to a "
+           "clone, or after backward");
+    }
+  }
+
+  Ref<Header> header_;
+  std::uint64_t version_;
+  const Mover* mover_;
+};
+
+template <class F, InputSet Active>
+using Adjoint = Derivative<F, Active, false, lanes_for<F, typename F::value_type>>;
+
+/// Its streams are the inputs that the slopes need, the cotangent, and an output for each active input.
+template <class F, InputSet Active, std::size_t... I>
+WEFT_INLINE void adjoint_rows(const F& formula, const Stream* streams, Int rows, Int packs,
+                              std::index_sequence<I...> /*inputs*/) {
+  using T = typename F::value_type;
+  constexpr std::size_t lanes = lanes_for<F, T>;
+  constexpr InputSet needs = Adjoint<F, Active>::needs;
+  constexpr std::size_t cotangent = std::popcount(needs);
+  constexpr std::size_t outputs = std::popcount(Active);
+  const bool adds[] = {(I < outputs && streams[cotangent + 1 + I].adds)...};
+  for (Int row = 0; row < rows; ++row) {
+    Walker<cotangent + 1 + outputs> walker(streams, row);
+    for (Int left = packs; left > 0; --left, walker.advance()) {
+      // An input that is not needed is never loaded, so it does not matter where it points.
+      std::byte* const inputs[] = {walker.at[std::integral_constant<std::size_t, rank_in(needs, I)>::value]...};
+      const Adjoint<F, Active> trace(formula, {inputs});
+      trace.pull(simd::load<T, lanes>(walker.at[cotangent]), Everywhere{}, {walker.at + cotangent + 1, adds});
+    }
+  }
+}
+
+template <class F, InputSet Active>
+WEFT_KERNEL void adjoint_loop(const void* erased, const Stream* streams, Int rows, Int packs) {
+  Local<F> formula = *static_cast<const F*>(erased);
+  adjoint_rows<F, Active>(formula, streams, rows, packs, std::make_index_sequence<F::inputs>{});
+}
+
+template <InputSet Active, class F>
+constexpr Kernel adjoint_kernel(const F& formula) {
+  return {adjoint_loop<F, Active>, &formula, lanes_for<F, typename F::value_type>};
+}
+
+/// Runs an adjoint loop over the shape of `cotangent`, adding to the gradients at the `edges`.
+WEFT_NOINLINE inline void run_backward(const Kernel& kernel, std::span<const Saved> saved,
+                                       const Port& cotangent, std::span<const Edge> edges, Walk& walk) {
+  const Layout& space = *cotangent.layout;
+  if (space.numel() == 0) return;
+  Port ports[max_ports];
+  const Summation* summations[max_inputs];
+  Port* next = ports;
+  for (const Saved& input : saved) *next++ = input.port();
+  *next++ = cotangent;
+  for (std::size_t i = 0; i < edges.size(); ++i) {
+    const Edge& edge = edges[i];
+    bool covers = edge.window->layout.numel() == space.numel();
+    for (const Edge& other : edges) covers = covers && (other.node.get() != edge.node.get() || other.whole());
+    walk.reach(edge.node.get());
+    *next++ = edge.node->open(edge.window->layout, covers);
+    summations[i] = &edge.node->summation();
+  }
+  run_adjoint(kernel, space.shape(), {ports, next}, {summations, edges.size()});
+}
+
+/// Adds `gradient`, which has the shape of the window, to the gradient at `edge`.
+template <class T>
+void send(const Edge& edge, const Tensor<T>& gradient, Walk& walk) {
+  run_backward(adjoint_kernel<1>(Input<T>{}), {}, port_of(gradient), {&edge, 1}, walk);
+}
+
+/// The result of a formula, or its sum over some dimensions.
+template <class F, InputSet Active>
+class StatementNode final : public NodeOf<typename F::value_type> {
+ public:
+  static constexpr InputSet needs = Adjoint<F, Active>::needs;
+  using Edges = std::array<Edge, std::popcount(Active)>;
+  using Inputs = std::array<Saved, std::popcount(needs)>;
+
+  /// `spread` lays the result over the formula's shape, if that is not its own.
+  StatementNode(const F& formula, Inputs saved, Edges edges, const Layout& result, const Layout* spread)
+      : StatementNode::NodeOf(share_layout(result, edges), height_above(edges)),
+        formula_(formula),
+        saved_(std::move(saved)),
+        edges_(std::move(edges)),
+        spread_(spread ? Ref<SharedLayout>::make(*spread) : this->whole()) {}
+
+ private:
+  void propagate(Walk& walk) override {
+    Port cotangent = port_of(*this->gradient_);
+    cotangent.layout = &spread_->layout;
+    run_backward(adjoint_kernel<Active>(formula_), saved_, cotangent, edges_, walk);
+  }
+
+  F formula_;
+  Inputs saved_;
+  Edges edges_;
+  Ref<SharedLayout> spread_;
+};
+
+/// The result, of type `T`, of a primitive whose arguments have elements of the types `U`.
+template <class Primitive, InputSet Active, class T, class... U>
+class PrimitiveNode final : public NodeOf<T> {
+ public:
+  using Edges = std::array<Edge, std::popcount(Active)>;
+
+  PrimitiveNode(const Primitive& primitive, Edges edges, const Tensor<T>& result, const auto&... arguments)
+      : NodeOf<T>(Ref<SharedLayout>::make(Layout::dense("backward", result.shape())), height_above(edges)),
+        primitive_(primitive),
+        edges_(std::move(edges)),
+        result_(result),
+        arguments_{Saved(arguments)...} {}
+
+ private:
+  void propagate(Walk& walk) override { pull_each(walk, std::index_sequence_for<U...>{}); }
+
+  template <std::size_t... I>
+  void pull_each(Walk& walk, std::index_sequence<I...> /*arguments*/) const {
+    (pull<I, U>(walk, result_.template tensor<T>(), arguments_[I].template tensor<U>()...), ...);
+  }
+
+  template <std::size_t K, class Own>
+  void pull([[maybe_unused]] Walk& walk, [[maybe_unused]] const auto&... values) const {
+    if constexpr (subset(Active, K, 1) != 0) {
+      send<Own>(edges_[rank_in(Active, K)], primitive_.pullback(Wrt<K>{}, *this->gradient_, values...), walk);
+    }
+  }
+
+  Primitive primitive_;
+  Edges edges_;
+  Saved result_;
+  std::array<Saved, sizeof...(U)> arguments_;
+};
+
+}  // namespace weft::detail

@@ -1,0 +1,216 @@
+// The derivative of a formula, worked out by the compiler from the slopes of its rules.
+#pragma once
+
+#include <bit>
+#include <concepts>
+#include <cstddef>
+#include <cstdint>
+#include <utility>
+
+#include "weft/expr/apply.hpp"
+#include "weft/ops/pointwise/arithmetic.hpp"
+#include "weft/ops/pointwise/compare.hpp"
+#include "weft/ops/pointwise/select.hpp"
+
+namespace weft::detail {
+
+/// Some of a formula's inputs, one bit each.
+using InputSet = std::uint64_t;
+
+constexpr InputSet first_inputs(std::size_t count) {
+  return count >= 64 ? ~InputSet{0} : (InputSet{1} << count) - 1;
+}
+
+/// The members of `set` from `first` on, `count` at most, renumbered from 0.
+constexpr InputSet subset(InputSet set, std::size_t first, std::size_t count) {
+  return count == 0 ? 0 : set >> first & first_inputs(count);
+}
+
+/// How many members of `set` come before input `i`.
+constexpr std::size_t rank_in(InputSet set, std::size_t i) {
+  return static_cast<std::size_t>(std::popcount(set & first_inputs(i)));
+}
+
+/// Which of a tuple of leaves are tracked.
+template <class Leaves>
+inline constexpr InputSet tracked_inputs = 0;
+template <std::size_t... I, class... Leaves>
+inline constexpr InputSet tracked_inputs<Slots<std::index_sequence<I...>, Leaves...>> =
+    ((InputSet{Tracked<Leaves>} << I) | ...);
+
+/// A value that no slope reads, and that is therefore not computed.
+struct Unread {};
+
+/// The mask that is true everywhere.
+struct Everywhere {};
+
+template <class Mask, class Factor>
+constexpr std::uint64_t bits_read(Gated<Mask, Factor> slope) {
+  return bits_read(slope.mask) | bits_read(slope.factor);
+}
+
+/// Any slope as a mask and a factor.
+template <std::size_t N, class Slope>
+WEFT_INLINE auto gated(const Slope& slope) {
+  if constexpr (role_of<Slope> == Role::foreign) {
+    return slope;
+  } else if constexpr (std::same_as<ElementOf<Slope>, bool>) {
+    return only_where(pack_of<bool, N>(slope), 1);
+  } else {
+    return only_where(Everywhere{}, slope);
+  }
+}
+
+template <class A, class B>
+WEFT_INLINE auto both(const A& a, const B& b) {
+  if constexpr (std::same_as<A, Everywhere>) {
+    return b;
+  } else if constexpr (std::same_as<B, Everywhere>) {
+    return a;
+  } else {
+    return a && b;
+  }
+}
+
+template <class Mask, class P>
+WEFT_INLINE P zero_unless(const Mask& mask, const P& x) {
+  if constexpr (std::same_as<Mask, Everywhere>) {
+    return x;
+  } else {
+    return where(mask, x, 0);
+  }
+}
+
+/// Where an adjoint loop puts the cotangent of each active input.
+struct Sinks {
+  std::byte* const* at;
+  const bool* adds;
+
+  WEFT_INLINE Sinks operator+(std::size_t n) const { return {at + n, adds + n}; }
+};
+
+/// Formula `F`, differentiated with respect to its `Active` inputs. `Wanted` says whether anything
+/// above it reads its value. An object of this class is the trace of one evaluation: it holds the
+/// values that slopes read, and no others. `needs` is the inputs that those come from.
+///
+/// This primary template serves inputs, constants, and calls with nothing active below them.
+template <class F, InputSet Active, bool Wanted, std::size_t N>
+struct Derivative {
+  using T = typename F::value_type;
+  static constexpr InputSet needs = Wanted ? first_inputs(F::inputs) : 0;
+
+  WEFT_INLINE static auto evaluate([[maybe_unused]] const F& formula, [[maybe_unused]] Cursor<N> cursor) {
+    if constexpr (Wanted) {
+      return formula.value(cursor);
+    } else {
+      return Unread{};
+    }
+  }
+
+  WEFT_INLINE Derivative(const F& formula, Cursor<N> cursor) : value(evaluate(formula, cursor)) {}
+
+  /// Reverse mode: passes down the cotangent `g`, which counts only in the `live` lanes.
+  WEFT_INLINE static void pull(const Pack<T, N>& g, const auto& live, Sinks sinks) {
+    const auto before = where(Pack<bool, N, simd::LaneOf<T>>(*sinks.adds), simd::load<T, N>(*sinks.at), 0);
+    simd::store(*sinks.at, before + zero_unless(live, g));
+  }
+
+  /// Forward mode: the tangent, given those of the active inputs.
+  WEFT_INLINE static Pack<T, N> push(Cursor<N> tangents) { return simd::load<T, N>(*tangents.at); }
+
+  decltype(evaluate(std::declval<const F&>(), {})) value;
+};
+
+template <class Rule, std::size_t I, class... Values>
+WEFT_INLINE constexpr auto slope_of(const Values&... values) {
+  if constexpr (requires { Rule::slope(Wrt<I>{}, values...); }) {
+    return Rule::slope(Wrt<I>{}, values...);
+  } else {
+    static_assert(requires { Rule::slope(values...); },
+                  "weft: this operation has no derivative; detach() its argument if none is wanted");
+    return Rule::slope(values...);
+  }
+}
+
+template <class Rule, class T, std::size_t... I, class... Args, InputSet Active, bool Wanted, std::size_t N>
+  requires(Active != 0)
+struct Derivative<CallOf<Rule, T, std::index_sequence<I...>, Args...>, Active, Wanted, N> {
+  using F = Call<Rule, T, Args...>;
+  static constexpr std::size_t arity = sizeof...(Args);
+  template <std::size_t K>
+  static constexpr std::size_t first = F::template first_input<K>;
+  template <std::size_t K>
+  static constexpr InputSet active = subset(Active, first<K>, first<K + 1> - first<K>);
+
+  /// What the slope for argument `K` reads: one bit for each argument, and then one for the result.
+  template <std::size_t K>
+  static constexpr std::uint64_t reads_of() {
+    if constexpr (active<K> == 0) {
+      return 0;
+    } else {
+      return bits_read(slope_of<Rule, K>(Reads<Pack<typename Args::value_type, 1>>::of(1U << I)...,
+                                         Reads<Pack<T, 1>>::of(1U << arity)));
+    }
+  }
+  static constexpr std::uint64_t reads = (reads_of<I>() | ...);
+  static constexpr bool computes = Wanted || (reads >> arity) != 0;
+
+  template <std::size_t K, class Arg>
+  using Below = Derivative<Arg, active<K>, computes || (reads >> K & 1) != 0, N>;
+  using Traces = Tuple<Below<I, Args>...>;
+
+  static constexpr InputSet needs = ((Below<I, Args>::needs << first<I> % 64) | ...);
+
+  WEFT_INLINE static auto evaluate([[maybe_unused]] const F& formula, [[maybe_unused]] const Traces& traces) {
+    if constexpr (computes) {
+      return compute<T>(formula.rule, at<I>(traces).value...);
+    } else {
+      return Unread{};
+    }
+  }
+
+  WEFT_INLINE Derivative(const F& formula, Cursor<N> cursor)
+      : below{{Below<I, Args>(at<I>(formula.args), {cursor.at + first<I>})}...},
+        value(evaluate(formula, below)) {}
+
+  WEFT_INLINE void pull(const Pack<T, N>& g, const auto& live, Sinks sinks) const {
+    (pull_argument<I, typename Args::value_type>(g, live, sinks), ...);
+  }
+
+  WEFT_INLINE Pack<T, N> push(Cursor<N> tangents) const {
+    // Adding -0 changes no number, so the compiler drops it.
+    return (Pack<T, N>(-0.0) + ... + push_argument<I>(tangents));
+  }
+
+  Traces below;
+  decltype(evaluate(std::declval<const F&>(), std::declval<const Traces&>())) value;
+
+ private:
+  template <std::size_t K>
+  WEFT_INLINE auto slope() const {
+    return gated<N>(slope_of<Rule, K>(at<I>(below).value..., value));
+  }
+
+  template <std::size_t K, class U, class Live>
+  WEFT_INLINE void pull_argument([[maybe_unused]] const Pack<T, N>& g, [[maybe_unused]] const Live& live,
+                                 [[maybe_unused]] Sinks sinks) const {
+    if constexpr (active<K> != 0) {
+      constexpr std::size_t skipped = rank_in(Active, first<K>);
+      const auto [mask, factor] = slope<K>();
+      at<K>(below).pull(simd::convert<U>(g * factor), both(live, mask), sinks + skipped);
+    }
+  }
+
+  template <std::size_t K>
+  WEFT_INLINE Pack<T, N> push_argument([[maybe_unused]] Cursor<N> tangents) const {
+    if constexpr (active<K> != 0) {
+      constexpr std::size_t skipped = rank_in(Active, first<K>);
+      const auto [mask, factor] = slope<K>();
+      return zero_unless(mask, simd::convert<T>(at<K>(below).push({tangents.at + skipped}) * factor));
+    } else {
+      return -0.0;
+    }
+  }
+};
+
+}  // namespace weft::detail

@@ -1,0 +1,190 @@
+// The run-time graph of reverse mode: one node for each result that was materialized.
+#pragma once
+
+#include <algorithm>
+#include <memory_resource>
+#include <optional>
+#include <span>
+#include <utility>
+#include <vector>
+
+#include "weft/loop/accumulate.hpp"
+#include "weft/ops/create.hpp"
+#include "weft/ops/reduce/sum.hpp"
+
+namespace weft::detail {
+
+struct SharedLayout final : Shared {
+  explicit SharedLayout(const Layout& arrangement) : layout(arrangement) {}
+  Layout layout;
+};
+
+class Walk;
+
+/// A result whose gradient, which is contiguous, is collected and then passed to what it came from.
+class Node : public Shared {
+ public:
+  /// Destroys a chain of any length without recursion: nodes that die meanwhile wait in a list.
+  static void destroy(Node* node) noexcept {
+    static constinit thread_local Node* waiting = nullptr;
+    static constinit thread_local bool busy = false;
+    node->next_to_destroy_ = std::exchange(waiting, node);
+    if (std::exchange(busy, true)) return;
+    while (waiting) Shared::destroy(std::exchange(waiting, waiting->next_to_destroy_));
+    busy = false;
+  }
+
+  const Ref<SharedLayout>& whole() const { return whole_; }
+
+  /// More than that of any node that this came from. Leaves have height 0.
+  Int height() const { return height_; }
+
+  virtual bool has_gradient() const = 0;
+
+  /// The `window` of the gradient, to be added to. If there is none yet and the caller `covers` it
+  /// all, it is to be written instead.
+  virtual Port open(const Layout& window, bool covers) = 0;
+  virtual const Summation& summation() const = 0;
+
+ protected:
+  Node(Ref<SharedLayout> layout, Int level) : whole_(std::move(layout)), height_(level) {}
+
+ private:
+  friend Walk;
+
+  virtual void propagate(Walk& walk) = 0;
+  virtual void drop_gradient() = 0;
+
+  Ref<SharedLayout> whole_;
+  Int height_;
+  Node* next_to_destroy_ = nullptr;
+  bool queued_ = false;
+};
+
+/// Where the gradient of a tracked tensor goes. A view has a window on the gradient of its base, so
+/// it needs no node, and costs only its own elements.
+struct Edge {
+  Ref<Node> node;
+  Ref<SharedLayout> window;
+
+  bool whole() const { return window.get() == node->whole().get(); }
+};
+
+inline Edge edge_to(Ref<Node> node) {
+  Ref<SharedLayout> window = node->whole();
+  return {std::move(node), std::move(window)};
+}
+
+inline Int height_above(std::span<const Edge> edges) {
+  Int height = 0;
+  for (const Edge& edge : edges) height = std::max(height, edge.node->height() + 1);
+  return height;
+}
+
+/// The layout of a new result. Long loops keep making results of one shape, so they share it.
+inline Ref<SharedLayout> share_layout(const Layout& layout, std::span<const Edge> edges) {
+  for (const Edge& edge : edges) {
+    const Ref<SharedLayout>& whole = edge.node->whole();
+    if (layout.dense_key() != 0 && whole->layout.dense_key() == layout.dense_key()) return whole;
+  }
+  return Ref<SharedLayout>::make(layout);
+}
+
+/// One backward pass. The highest node goes first, so each has its whole gradient before it passes
+/// it on, and the leaves go last, so a pass that fails changes none of them.
+class Walk {
+ public:
+  Walk() = default;
+  Walk(const Walk&) = delete;
+  Walk& operator=(const Walk&) = delete;
+  ~Walk() {
+    if (current_) release(current_);
+    for (Node* node : heap_) release(node);
+  }
+
+  /// To be called before anything is added to the gradient of `node`.
+  void reach(Node* node) {
+    if (node->queued_) return;
+    heap_.push_back(node);
+    node->queued_ = true;
+    std::push_heap(heap_.begin(), heap_.end(), lower);
+  }
+
+  WEFT_NOINLINE void run() {
+    while (!heap_.empty()) {
+      std::pop_heap(heap_.begin(), heap_.end(), lower);
+      current_ = heap_.back();
+      heap_.pop_back();
+      if (current_->has_gradient()) current_->propagate(*this);
+      release(std::exchange(current_, nullptr));
+    }
+  }
+
+ private:
+  static bool lower(const Node* a, const Node* b) { return a->height() < b->height(); }
+
+  static void release(Node* node) {
+    node->drop_gradient();
+    node->queued_ = false;
+  }
+
+  Scratch<512> scratch_;
+  std::pmr::vector<Node*> heap_{scratch_.resource()};
+  Node* current_ = nullptr;
+};
+
+/// A node whose result has elements of type `T`.
+template <class T>
+class NodeOf : public Node {
+ public:
+  bool has_gradient() const final { return gradient_.has_value(); }
+
+  Port open(const Layout& window, bool covers) final {
+    const bool writes = covers && !gradient_;
+    const Shape& shape = whole()->layout.shape();
+    if (!gradient_) gradient_ = writes ? empty<T>(shape) : zeros<T>(shape);
+    return {reinterpret_cast<std::byte*>(gradient_->data() + window.offset()), &window,
+            writes ? &copying<sizeof(T)> : &adding<T>, writes ? Access::write : Access::add};
+  }
+
+  const Summation& summation() const final {
+    static constexpr Input<T> terms;
+    static constexpr Summation summation{fold_kernel<Sum>(terms), &fold_of<Sum, T>};
+    return summation;
+  }
+
+ protected:
+  using Node::Node;
+
+  std::optional<Tensor<T>> gradient_;
+
+ private:
+  void drop_gradient() final { gradient_.reset(); }
+};
+
+/// A tensor that the user asked to track. It keeps the total of all backward passes.
+template <class T>
+class Leaf final : public NodeOf<T> {
+ public:
+  explicit Leaf(const Shape& shape) : NodeOf<T>(Ref<SharedLayout>::make(Layout::dense("Var", shape)), 0) {}
+
+  const Tensor<T>& total() {
+    if (!total_) total_ = zeros<T>(this->whole()->layout.shape());
+    return *total_;
+  }
+
+  void clear() { total_.reset(); }
+
+ private:
+  void propagate(Walk& /*walk*/) override {
+    if (total_) {
+      *total_ = *total_ + *this->gradient_;
+    } else {
+      total_.swap(this->gradient_);
+    }
+  }
+
+  std::optional<Tensor<T>> total_;
+};
+
+}  // namespace weft::detail

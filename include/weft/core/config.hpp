@@ -1,0 +1,28 @@
+// Attributes that the language has no portable spelling for.
+#pragma once
+
+// WEFT_KERNEL marks a loop that must hold no calls, and WEFT_INLINE the plumbing that must vanish
+// into its caller. GCC's `flatten` reaches all the way down; Clang's reaches one level, so there
+// every layer of plumbing repeats it. Debug builds inline nothing, which compiles much faster.
+#if defined(_MSC_VER) && !defined(__clang__)
+#define WEFT_NOINLINE __declspec(noinline)
+#define WEFT_COLD __declspec(noinline)
+#define WEFT_KERNEL __declspec(noinline)
+#define WEFT_INLINE __forceinline
+#else
+#define WEFT_NOINLINE __attribute__((noinline))
+#define WEFT_COLD __attribute__((noinline, cold))
+#if !defined(__OPTIMIZE__)
+#define WEFT_KERNEL
+#define WEFT_INLINE inline
+#elif defined(__clang__)
+#define WEFT_KERNEL __attribute__((noinline, flatten))
+#define WEFT_INLINE __attribute__((always_inline, flatten)) inline
+#else
+#define WEFT_KERNEL __attribute__((noinline, flatten))
+#define WEFT_INLINE __attribute__((always_inline)) inline
+#endif
+#endif
+
+// std::forward, without a function to instantiate and, in debug builds, to call.
+#define WEFT_FORWARD(x) static_cast<decltype(x)&&>(x)

@@ -1,0 +1,97 @@
+// Element types, and PyTorch's rules for mixing them.
+#pragma once
+
+#include <concepts>
+#include <cstddef>
+#include <cstdint>
+#include <limits>
+#include <type_traits>
+
+namespace weft {
+
+/// A type that tensors can hold: `bool`, an integer of 8 to 64 bits, `float` or `double`.
+template <class T>
+concept Element = std::same_as<T, std::remove_cv_t<T>> && sizeof(T) <= 8 &&
+                  (std::integral<T> || std::same_as<T, float> || std::same_as<T, double>);
+
+namespace detail {
+
+using Int = std::int64_t;
+
+/// A C++ number, as opposed to a tensor.
+template <class X>
+concept Scalar = std::is_arithmetic_v<std::remove_cvref_t<X>>;
+
+template <class T>
+concept Integer = std::integral<T> && !std::same_as<T, bool>;
+
+/// Values convert implicitly within a kind and to later kinds.
+enum class Kind : std::uint8_t { boolean, integer, real };
+
+template <class T>
+inline constexpr Kind kind_of = std::same_as<T, bool> ? Kind::boolean
+                                : std::integral<T>    ? Kind::integer
+                                                      : Kind::real;
+
+template <std::size_t Bytes>
+using Unsigned = std::conditional_t<
+    Bytes == 1, std::uint8_t,
+    std::conditional_t<Bytes == 2, std::uint16_t,
+                       std::conditional_t<Bytes == 4, std::uint32_t, std::uint64_t>>>;
+
+template <std::size_t Bytes>
+using Signed = std::make_signed_t<Unsigned<Bytes>>;
+
+/// The element type that a C++ scalar stands for when no tensor decides it.
+template <class T>
+using DefaultElement =
+    std::conditional_t<kind_of<T> == Kind::real, float,
+                       std::conditional_t<kind_of<T> == Kind::integer, std::int64_t, bool>>;
+
+template <class A, class B>
+constexpr auto promote() {
+  if constexpr (kind_of<A> != kind_of<B>) {
+    return std::conditional_t<(kind_of<A> > kind_of<B>), A, B>{};
+  } else if constexpr (std::is_signed_v<A> == std::is_signed_v<B>) {
+    return std::conditional_t<(sizeof(A) >= sizeof(B)), A, B>{};
+  } else if constexpr (std::is_signed_v<A>) {
+    return Signed<(sizeof(A) > sizeof(B) ? sizeof(A) : 2 * sizeof(B))>{};
+  } else {
+    return promote<B, A>();
+  }
+}
+
+template <class T, class... Rest>
+struct Promotion {
+  using type = T;
+};
+template <class A, class B, class... Rest>
+struct Promotion<A, B, Rest...> : Promotion<decltype(promote<A, B>()), Rest...> {};
+
+/// The element type in which tensors of types `T...` meet.
+template <class... T>
+using Promoted = typename Promotion<T...>::type;
+
+/// The type in which tensors of type `T` meet scalars of type `S`, which count only by their kind.
+template <class T, class S>
+using WithScalar = std::conditional_t<(kind_of<S> > kind_of<T>), DefaultElement<S>, T>;
+
+/// `T` if it is real, and otherwise the default real type.
+template <class T>
+using RealOf = WithScalar<T, float>;
+
+/// `static_cast`, but defined everywhere. A real number is truncated and then wraps into an integer
+/// type; NaN, and whatever no 64-bit integer holds, counts as the lowest `std::int64_t`.
+template <class To, class From>
+constexpr To convert_scalar(From x) {
+  if constexpr (std::floating_point<From> && Integer<To>) {
+    constexpr auto limit = static_cast<From>(0x1p63);
+    if (x >= limit && x < 2 * limit) return static_cast<To>(static_cast<std::uint64_t>(x));
+    return static_cast<To>(static_cast<Int>(x > -limit && x < limit ? x : -limit));
+  } else {
+    return static_cast<To>(x);
+  }
+}
+
+}  // namespace detail
+}  // namespace weft

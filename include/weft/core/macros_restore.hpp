@@ -1,0 +1,12 @@
+// Gives the host back the macros that macros_suspend.hpp set aside.
+#pragma pop_macro("min")
+#pragma pop_macro("max")
+#pragma pop_macro("check")
+#pragma pop_macro("verify")
+#pragma pop_macro("near")
+#pragma pop_macro("far")
+#pragma pop_macro("small")
+#pragma pop_macro("PI")
+#pragma pop_macro("None")
+#pragma pop_macro("Bool")
+#pragma pop_macro("Status")

@@ -1,0 +1,107 @@
+// Shared ownership through one pointer, which is what keeps an expression's leaves cheap.
+#pragma once
+
+#include <atomic>
+#include <concepts>
+#include <cstddef>
+#include <new>
+#include <utility>
+
+#include "weft/core/memory.hpp"
+
+namespace weft::detail {
+
+template <class T>
+class Ref;
+
+/// The first base of an object that counts its owners and remembers where its memory came from.
+class Shared {
+ public:
+  Shared(const Shared&) = delete;
+  Shared& operator=(const Shared&) = delete;
+
+  Int owners() const { return owners_.load(std::memory_order_acquire); }
+
+  WEFT_NOINLINE static void destroy(Shared* object) noexcept {
+    std::pmr::memory_resource* resource = object->resource_;
+    const std::size_t bytes = object->bytes_;
+    object->~Shared();
+    deallocate(resource, object, bytes);
+  }
+
+ protected:
+  Shared() = default;
+  virtual ~Shared() = default;
+
+ private:
+  template <class T>
+  friend class Ref;
+
+  std::atomic<Int> owners_{1};
+  std::pmr::memory_resource* resource_ = nullptr;
+  std::size_t bytes_ = 0;
+};
+
+/// An owner of a `Shared` object, or of nothing.
+template <class T>
+class Ref {
+ public:
+  Ref() = default;
+  WEFT_INLINE explicit Ref(T* object) noexcept : object_(object) {
+    if (object_) object_->owners_.fetch_add(1, std::memory_order_relaxed);
+  }
+  WEFT_INLINE Ref(const Ref& other) noexcept : Ref(other.object_) {}
+  WEFT_INLINE Ref(Ref&& other) noexcept : object_(other.object_) { other.object_ = nullptr; }
+  template <std::derived_from<T> U>
+  Ref(Ref<U> other) noexcept : object_(std::exchange(other.object_, nullptr)) {}
+  Ref& operator=(Ref other) noexcept {
+    std::swap(object_, other.object_);
+    return *this;
+  }
+  WEFT_INLINE ~Ref() {
+    if (object_ && object_->owners_.fetch_sub(1, std::memory_order_acq_rel) == 1) {
+      T::destroy(object_);
+    }
+  }
+
+  /// Builds a `T` in the current resource, followed by `extra` bytes for its own use.
+  template <class... Args>
+  static Ref make_with_room(std::size_t extra, Args&&... args) {
+    static_assert(alignof(T) <= alignof(std::max_align_t));
+    Unclaimed memory{current_resource(), sizeof(T) + extra};
+    Ref ref;
+    ref.object_ = ::new (memory.block) T(WEFT_FORWARD(args)...);
+    ref.object_->resource_ = memory.resource;
+    ref.object_->bytes_ = memory.bytes;
+    memory.block = nullptr;
+    return ref;
+  }
+
+  template <class... Args>
+  static Ref make(Args&&... args) {
+    return make_with_room(0, WEFT_FORWARD(args)...);
+  }
+
+  WEFT_INLINE T* get() const { return object_; }
+  WEFT_INLINE T* operator->() const { return object_; }
+  WEFT_INLINE explicit operator bool() const { return object_ != nullptr; }
+
+ private:
+  template <class U>
+  friend class Ref;
+
+  /// Frees the block if the constructor fails.
+  struct Unclaimed {
+    std::pmr::memory_resource* resource;
+    std::size_t bytes;
+    void* block = allocate(resource, bytes);
+
+    ~Unclaimed() {
+      if (block) deallocate(resource, block, bytes);
+    }
+  };
+
+  T* object_ = nullptr;
+};
+
+}  // namespace weft::detail

@@ -1,0 +1,73 @@
+// Running an expression: into elements that exist, or into a new container.
+#pragma once
+
+#include <array>
+#include <cstddef>
+#include <type_traits>
+#include <utility>
+
+#include "weft/expr/expression.hpp"
+#include "weft/expr/kernels.hpp"
+#include "weft/loop/pointwise.hpp"
+
+namespace weft {
+namespace detail {
+
+template <class C>
+WEFT_INLINE Port port_of(const C& x, Access access = Access::read) {
+  using T = ElementOf<C>;
+  return {reinterpret_cast<std::byte*>(const_cast<T*>(x.data())), &Internals::layout(x),
+          &copying<sizeof(T)>, access};
+}
+
+/// The ports of `leaves`, followed by `output`.
+template <std::size_t... I, class... Leaves>
+WEFT_INLINE auto ports_of(const Slots<std::index_sequence<I...>, Leaves...>& leaves, const Port& output) {
+  return std::array<Port, sizeof...(I) + 1>{port_of(at<I>(leaves))..., output};
+}
+
+/// Writes the plain `source`, converted and broadcast, into the elements of `target`.
+template <class C, class X>
+WEFT_INLINE void store(const char* operation, const C& target, const X& source) {
+  const auto formula = formula_of<ElementOf<C>>(source);
+  auto ports = ports_of(leaves_of(source), port_of(target, Access::write));
+  run_statement(operation, pointwise_kernel(formula), ports);
+}
+
+/// Uninitialized elements.
+template <class T>
+WEFT_NOINLINE Tensor<T> allocate_tensor(const char* operation, const Shape& shape) {
+  return Internals::make<Tensor<T>>(allocate_storage(Layout::dense(operation, shape), sizeof(T)));
+}
+
+/// A new, contiguous container with the value of `x`, tracked as `x` is.
+template <class X>
+auto materialize(const char* operation, const X& x) {
+  if constexpr (Tracked<X>) {
+    return LevelOf<X>::statement(x, [&](const auto& plain) { return materialize(operation, plain); }, nullptr);
+  } else {
+    Tensor<ElementOf<X>> result = allocate_tensor<ElementOf<X>>(operation, x.shape());
+    store(operation, result, x);
+    return result;
+  }
+}
+
+/// `eval`, for an expression that is known to be fresh.
+template <class X>
+auto computed(X&& x) {
+  if constexpr (Lazy<X>) {
+    return materialize("eval", x);
+  } else {
+    return std::remove_cvref_t<X>(WEFT_FORWARD(x));
+  }
+}
+
+}  // namespace detail
+
+/// Computes an expression, once, into a container. A container passes through.
+auto eval(Operand auto&& x) {
+  detail::require_fresh("eval", WEFT_FORWARD(x));
+  return detail::computed(WEFT_FORWARD(x));
+}
+
+}  // namespace weft

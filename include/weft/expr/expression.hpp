@@ -1,0 +1,168 @@
+// A pointwise computation that has not run yet: a formula, and the tensors that are its inputs.
+#pragma once
+
+#include <array>
+#include <cstdint>
+#include <type_traits>
+
+#include "weft/expr/formula.hpp"
+#include "weft/expr/members.hpp"
+#include "weft/loop/kernel.hpp"
+
+namespace weft::detail {
+
+template <class F, class... Leaves>
+class Expression;
+
+template <class F, class... Leaves>
+struct Traits<Expression<F, Leaves...>>
+    : Description<Role::expression, typename F::value_type,
+                  typename CommonLevel<LevelOf<Leaves>...>::type> {};
+
+/// What an expression remembers about its leaves, so that it need not visit them again.
+struct Summary {
+  std::uint64_t dense_key;  // the one that all leaves have, or 0
+  std::uint64_t versions;   // their sum, which changes whenever one does, since they only grow
+};
+
+template <class F, class... Leaves>
+class [[nodiscard]] Expression : public Members<Expression<F, Leaves...>> {
+ public:
+  using value_type = typename F::value_type;
+
+  /// `make_leaves` is called for the leaves, which saves moving them.
+  WEFT_INLINE Expression(const F& f, Summary about, const auto& make_leaves)
+      : formula(f), leaves(make_leaves()), summary(about) {}
+  Expression(const Expression&) = default;
+  Expression(Expression&&) = default;  // NOLINT(performance-noexcept-move-constructor)
+  WEFT_INLINE ~Expression() = default;
+
+  void operator=(auto&&) = delete;  // an expression has no elements to write: use Tensor or eval()
+
+  Shape shape() const { return broadcast_shape(layouts_of(leaves)); }
+  std::int64_t numel() const { return Layout::dense("numel", shape()).numel(); }
+
+  /// The only element.
+  value_type item() const& { return eval(*this).item(); }
+  value_type item() && { return eval(static_cast<Expression&&>(*this)).item(); }
+
+  /// Computes one element.
+  auto operator()(Integer auto... i) const& { return element(*this, i...); }
+  auto operator()(Integer auto... i) && { return element(static_cast<Expression&&>(*this), i...); }
+
+  F formula;
+  Tuple<Leaves...> leaves;
+  Summary summary;
+
+ private:
+  static auto element(auto&& self, auto... i) {
+    const auto pick = [&](const Layout& layout) {
+      return element_at(layout, {i...});
+    };
+    return eval(restride("index", WEFT_FORWARD(self), pick))();
+  }
+};
+
+template <class F, class Leaves>
+struct ExpressionFor;
+template <class F, class Indices, class... Leaves>
+struct ExpressionFor<F, Slots<Indices, Leaves...>> {
+  using type = Expression<F, Leaves...>;
+};
+
+template <class F, class MakeLeaves>
+WEFT_INLINE auto make_expression(const F& formula, Summary summary, const MakeLeaves& make_leaves) {
+  return typename ExpressionFor<F, decltype(make_leaves())>::type(formula, summary, make_leaves);
+}
+
+template <std::size_t... I, class... Leaves>
+WEFT_INLINE auto layouts_of(const Slots<std::index_sequence<I...>, Leaves...>& leaves) {
+  return std::array<const Layout*, sizeof...(I)>{&Internals::layout(at<I>(leaves))...};
+}
+
+template <std::size_t... I, class... Leaves>
+WEFT_INLINE std::uint64_t versions_of(const Slots<std::index_sequence<I...>, Leaves...>& leaves) {
+  return (Internals::version(at<I>(leaves)) + ... + 0);
+}
+
+// The next three let scalars, containers and expressions be treated alike.
+
+/// The formula of `x`, converted to `T`.
+template <class T, class X>
+WEFT_INLINE auto formula_of(const X& x) {
+  if constexpr (Scalar<X>) {
+    return Constant<T>{convert_scalar<T>(x)};
+  } else if constexpr (!std::same_as<T, ElementOf<X>>) {
+    using Own = decltype(formula_of<ElementOf<X>>(x));
+    return Call<Cast<T>, T, Own>{{}, {{formula_of<ElementOf<X>>(x)}}};
+  } else if constexpr (Lazy<X>) {
+    return x.formula;
+  } else {
+    return Input<T>{};
+  }
+}
+
+/// A tuple of the containers that `x` reads, or of references to them.
+template <class X>
+WEFT_INLINE decltype(auto) leaves_of(X&& x) {
+  if constexpr (Scalar<X>) {
+    return Tuple<>{};
+  } else if constexpr (Lazy<X>) {
+    return (WEFT_FORWARD(x).leaves);
+  } else {
+    return Tuple<X&&>{{WEFT_FORWARD(x)}};
+  }
+}
+
+/// Refuses a named expression whose tensors have changed: its reader surely means their old values.
+template <class X>
+WEFT_INLINE void require_fresh(const char* operation, X&& x) {
+  if constexpr (Lazy<X> && std::is_lvalue_reference_v<X>) {
+    if (versions_of(x.leaves) != x.summary.versions) {
+      fail(operation,
+           "a tensor was written after this expression was named; an expression is computed where "
+           "it is used, so keep its value with eval(), or declare it as a Tensor");
+    }
+  }
+}
+
+/// The same formula on other leaves, one made from each of `x`'s.
+template <class X, class Transform>
+auto transform_leaves(const X& x, const Transform& transform) {
+  return unpack(leaves_of(x), [&](const auto&... leaves) {
+    auto result = make_expression(formula_of<ElementOf<X>>(x), {}, [&] {
+      return Tuple<decltype(transform(leaves))...>{{transform(leaves)}...};
+    });
+    result.summary = {0, versions_of(result.leaves)};
+    return result;
+  });
+}
+
+/// A view of a container. For an expression, the same expression on that view of each leaf.
+template <class X>
+std::remove_cvref_t<X> restride(const char* operation, X&& x, Arrangement arrangement) {
+  if constexpr (Lazy<X>) {
+    require_fresh(operation, WEFT_FORWARD(x));
+    const Shape shape = x.shape();
+    const auto broadcast_first = [&](const Layout& layout) {
+      return arrangement.apply(expanded(operation, layout, shape));
+    };
+    return transform_leaves(x, [&](const auto& leaf) { return restride(operation, leaf, broadcast_first); });
+  } else {
+    return Internals::restride(WEFT_FORWARD(x), arrangement);
+  }
+}
+
+/// `x` without its tracking, sharing its elements.
+template <class X>
+auto detached(const X& x) {
+  if constexpr (!Tracked<X>) {
+    return x;
+  } else if constexpr (Lazy<X>) {
+    return transform_leaves(x, [](const auto& leaf) { return detached(leaf); });
+  } else {
+    return Internals::state(x).value;
+  }
+}
+
+}  // namespace weft::detail

@@ -1,0 +1,106 @@
+// The loops that are generated for a formula.
+#pragma once
+
+#include <algorithm>
+#include <cstddef>
+#include <type_traits>
+#include <utility>
+
+#include "weft/expr/formula.hpp"
+#include "weft/loop/move.hpp"
+#include "weft/loop/reduce.hpp"
+
+namespace weft::detail {
+
+template <class Indices>
+struct WalkerOf;
+
+/// A kernel's position in each of its streams. Spelled without loops, so that it lives in registers.
+template <std::size_t... I>
+struct WalkerOf<std::index_sequence<I...>> {
+  WEFT_INLINE WalkerOf([[maybe_unused]] const Stream* streams, [[maybe_unused]] Int row)
+      : at{streams[I].data + row * streams[I].row_step...}, steps{streams[I].step...} {}
+
+  WEFT_INLINE void advance() { ((at[I] += steps[I]), ...); }
+
+  std::byte* at[sizeof...(I)];
+  Int steps[sizeof...(I)];
+};
+
+template <std::size_t Streams>
+using Walker = WalkerOf<std::make_index_sequence<Streams>>;
+
+/// A kernel copies its formula, or it would have to reload the scalars after every store.
+template <class F>
+using Local = std::conditional_t<std::is_trivially_copyable_v<F>, const F, const F&>;
+
+template <class F>
+WEFT_KERNEL void pointwise_loop(const void* erased, const Stream* streams, Int rows, Int packs) {
+  using T = typename F::value_type;
+  Local<F> formula = *static_cast<const F*>(erased);
+  for (Int row = 0; row < rows; ++row) {
+    Walker<F::inputs + 1> walker(streams, row);
+    for (Int left = packs; left > 0; --left, walker.advance()) {
+      const auto y = formula.value(Cursor<lanes_for<F, T>>{walker.at});
+      simd::store(walker.at[F::inputs], simd::convert<Numeric<T>>(y));
+    }
+  }
+}
+
+/// Writes the formula's value to the stream after its inputs.
+template <class F>
+WEFT_INLINE Kernel pointwise_kernel(const F& formula) {
+  return {pointwise_loop<F>, &formula, lanes_for<F, typename F::value_type>};
+}
+
+/// A reduction has `Combine`, an associative pointwise rule, and that rule's `identity<T>`.
+template <class Reduction, class F>
+WEFT_KERNEL void fold_loop(const void* erased, const Stream* streams, Int rows, Int packs) {
+  using T = typename F::value_type;
+  constexpr std::size_t lanes = lanes_for<F, T>;
+  constexpr typename Reduction::Combine combine;
+  Local<F> formula = *static_cast<const F*>(erased);
+  for (Int row = 0; row < rows; ++row) {
+    Walker<F::inputs + 1> walker(streams, row);
+    Pack<T, lanes> total = Reduction::template identity<T>;
+    for (Int left = packs; left > 0; left -= fold_run) {
+      Pack<T, lanes> run = Reduction::template identity<T>;
+      for (Int i = std::min(left, fold_run); i > 0; --i, walker.advance()) {
+        run = compute<T>(combine, run, formula.value(Cursor<lanes>{walker.at}));
+      }
+      total = compute<T>(combine, total, run);
+    }
+    simd::store(walker.at[F::inputs], total);
+  }
+}
+
+/// Folds each row of the formula's values into one pack of the stream after its inputs.
+template <class Reduction, class F>
+constexpr Kernel fold_kernel(const F& formula) {
+  return {fold_loop<Reduction, F>, &formula, lanes_for<F, typename F::value_type>};
+}
+
+template <class Reduction, class T>
+void combine_partials(std::byte* totals, const std::byte* terms, Int count) {
+  using R = simd::Register<T>;
+  using Combine = typename Reduction::Combine;
+  constexpr Int lanes = R::size;
+  auto* a = reinterpret_cast<simd::LaneOf<T>*>(totals);
+  const auto* b = reinterpret_cast<const simd::LaneOf<T>*>(terms);
+  Int i = 0;
+  for (; i + lanes <= count; i += lanes) {
+    Combine::value(R::load_unaligned(a + i), R::load_unaligned(b + i)).store_unaligned(a + i);
+  }
+  for (; i < count; ++i) a[i] = Combine::value(R(a[i]), R(b[i])).get(0);
+}
+
+template <class Reduction, class T>
+void reset_partials(std::byte* totals, Int count) {
+  std::fill_n(reinterpret_cast<simd::LaneOf<T>*>(totals), count, Reduction::template identity<T>);
+}
+
+template <class Reduction, class T>
+inline constexpr Fold fold_of{combine_partials<Reduction, T>, reset_partials<Reduction, T>,
+                              &copying<sizeof(T)>};
+
+}  // namespace weft::detail

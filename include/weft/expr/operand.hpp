@@ -1,0 +1,130 @@
+// What can take part in an operation, and what Weft needs to know about it.
+#pragma once
+
+#include <concepts>
+#include <cstdint>
+#include <type_traits>
+
+#include "weft/core/element.hpp"
+#include "weft/core/layout.hpp"
+#include "weft/fwd.hpp"
+#include "weft/simd/pack.hpp"
+
+namespace weft {
+namespace detail {
+
+/// The level of values that no derivative follows. Each transform has a level of its own, a type
+/// that says how to evaluate a statement or a primitive on the values that it tracks.
+struct Plain {};
+
+enum class Role : std::uint8_t {
+  foreign,
+  scalar,
+  number,  // computed at once: a pack
+  container,
+  expression,
+};
+
+template <Role R, class T = void, class L = Plain>
+struct Description {
+  static constexpr Role role = R;
+  using Element = T;
+  using Level = L;
+};
+
+template <class X>
+struct Traits : Description<Role::foreign> {};
+template <Scalar S>
+struct Traits<S> : Description<Role::scalar, S> {};
+template <class T, std::size_t N, class Lane>
+struct Traits<Pack<T, N, Lane>> : Description<Role::number, T> {};
+template <class T>
+struct Traits<Tensor<T>> : Description<Role::container, T> {};
+template <class T>
+struct Traits<View<T>> : Description<Role::container, std::remove_const_t<T>> {};
+
+template <class X>
+inline constexpr Role role_of = Traits<std::remove_cvref_t<X>>::role;
+template <class X>
+using ElementOf = typename Traits<std::remove_cvref_t<X>>::Element;
+template <class X>
+using LevelOf = typename Traits<std::remove_cvref_t<X>>::Level;
+
+template <class X>
+concept Lazy = role_of<X> == Role::expression;
+
+template <class X>
+inline constexpr bool is_view = false;
+template <class T>
+inline constexpr bool is_view<View<T>> = true;
+
+template <class X>
+concept Borrowed = is_view<std::remove_cvref_t<X>>;
+
+template <class X>
+concept Tracked = !std::same_as<LevelOf<X>, Plain>;
+
+template <class... L>
+struct CommonLevel {
+  using type = Plain;
+};
+template <class L, class... Rest>
+struct CommonLevel<L, Rest...> {
+  using Others = typename CommonLevel<Rest...>::type;
+  using type = std::conditional_t<std::same_as<L, Plain>, Others, L>;
+  static_assert(std::same_as<Others, Plain> || std::same_as<Others, type>,
+                "weft: these values are tracked by different transforms; pass both as arguments, "
+                "or detach one");
+};
+
+/// The element type of an operation's result, by PyTorch's promotion: the tensors decide, unless a
+/// scalar is of a higher kind.
+template <class... X>
+using CommonElement =
+    WithScalar<Promoted<std::conditional_t<Scalar<X>, bool, ElementOf<X>>...>,
+               Promoted<std::conditional_t<Scalar<X>, DefaultElement<ElementOf<X>>, bool>...>>;
+
+/// The door to the private parts of the containers.
+struct Internals {
+  WEFT_INLINE static const Layout& layout(const auto& x) { return x.layout(); }
+  WEFT_INLINE static auto& state(auto& x) { return x.state_; }
+
+  /// How often the elements have been written, as far as Weft knows.
+  WEFT_INLINE static std::uint64_t version(const auto& x) { return x.version(); }
+  WEFT_INLINE static void count_write(const auto& x) { x.count_write(); }
+
+  /// Whether `x` alone can see its elements.
+  static bool is_private(const auto& x) { return x.is_private(); }
+
+  /// A container of the same kind and the same elements, in another layout.
+  static auto restride(auto&& x, const auto& arrangement) {
+    return WEFT_FORWARD(x).restride(arrangement);
+  }
+
+  /// Whether `test` holds for every layout that `restride` would rearrange.
+  static bool all_layouts(const auto& x, const auto& test) { return x.all_layouts(test); }
+
+  template <class C>
+  WEFT_INLINE static C make(auto&&... state) {
+    return C(typename C::State{WEFT_FORWARD(state)...});
+  }
+};
+
+}  // namespace detail
+
+/// A container or an expression: whatever may stand where PyTorch takes a tensor.
+template <class X>
+concept Operand = detail::role_of<X> >= detail::Role::container;
+
+namespace detail {
+
+/// The arguments of a pointwise function. Scalars alone are left to the host's own functions.
+template <class... X>
+concept Arguments = ((role_of<X> != Role::foreign) && ...) && ((role_of<X> > Role::scalar) || ...);
+
+/// What may be written into elements of type `T` without `cast` or `detach`.
+template <class X, class T>
+concept Storable = (Operand<X> || Scalar<X>) && !Tracked<X> && kind_of<ElementOf<X>> <= kind_of<T>;
+
+}  // namespace detail
+}  // namespace weft

@@ -1,0 +1,26 @@
+// What an operation that is not pointwise is.
+//
+// A primitive is an object that holds its settings and gives, in terms of tensor operations,
+//
+//   value(x...)                     its result y, on plain containers;
+//   pullback(Wrt<I>, g, y, x...)    what the cotangent g of y contributes to that of argument I;
+//   pushforward(Wrt<I>, t, y, x...) what the tangent t of argument I contributes to that of y.
+//
+// Operations composed from primitives, views and pointwise rules need no derivatives of their own.
+#pragma once
+
+#include "weft/expr/evaluate.hpp"
+
+namespace weft::detail {
+
+/// Runs `primitive`. Plain expressions reach it unevaluated, so that it may fuse them.
+template <class Primitive, class... X>
+auto apply_primitive(const Primitive& primitive, const X&... x) {
+  if constexpr ((Tracked<X> || ...)) {
+    return CommonLevel<LevelOf<X>...>::type::primitive(primitive, computed(x)...);
+  } else {
+    return primitive.value(x...);
+  }
+}
+
+}  // namespace weft::detail

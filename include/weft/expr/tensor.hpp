@@ -1,0 +1,145 @@
+// Tensor: elements with shared ownership, behind one pointer.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <type_traits>
+#include <utility>
+
+#include "weft/core/storage.hpp"
+#include "weft/expr/writes.hpp"
+
+namespace weft {
+
+namespace detail {
+
+/// Checks that a layout made by `as_strided` stays within the elements that it was given.
+inline void require_within(const Layout& layout, Range available) {
+  if (!available.contains(layout.footprint())) {
+    fail("as_strided", "shape ", layout.shape(), ", strides ", layout.strides(), " and offset ",
+         layout.offset(), " reach beyond the positions ", available.begin, " to ", available.end - 1);
+  }
+}
+
+}  // namespace detail
+
+/// An array of any rank. As in Python, copying a Tensor shares its elements, and assigning to a
+/// named one rebinds it. `x[...] = e`, `x += e` and the members that end in `_` write elements.
+template <class T>
+class Tensor : public detail::Writes<Tensor<T>, T> {
+  static_assert(Element<T>, "weft: a Tensor holds bool, integers, float or double");
+
+ public:
+  /// A tensor of shape [0].
+  Tensor() = default;
+  Tensor(const Tensor&) = default;
+  Tensor(Tensor&&) noexcept = default;
+  WEFT_INLINE ~Tensor() = default;
+
+  /// Computes an expression, or copies a `View` or a tensor of another element type.
+  template <Operand X>
+    requires(detail::Storable<X, T> && !std::same_as<std::remove_cvref_t<X>, Tensor>)
+  Tensor(X&& x) {
+    detail::require_fresh("Tensor", WEFT_FORWARD(x));
+    compute(x);
+  }
+
+  template <Operand X>
+    requires(!detail::Storable<X, T>)
+  Tensor(X&&) = delete;  // say cast<T>(x) to drop to a lower kind, and detach(x) to drop a derivative
+
+  Tensor& operator=(const Tensor&) & = default;
+  Tensor& operator=(Tensor&&) & noexcept = default;
+
+  /// Rebinds, and reuses the elements if the shape fits and nobody else can see them.
+  template <Operand X>
+    requires(detail::Storable<X, T> && !std::same_as<std::remove_cvref_t<X>, Tensor>)
+  WEFT_INLINE Tensor& operator=(X&& x) & {
+    detail::require_fresh("assign", WEFT_FORWARD(x));
+    if (can_hold(WEFT_FORWARD(x))) {
+      detail::store("assign", *this, x);
+    } else {
+      compute(x);
+    }
+    return *this;
+  }
+
+  /// Assigning to a temporary, such as `x[0]`, writes its elements.
+  template <detail::Storable<T> X>
+  Tensor operator=(X&& x) && {  // NOLINT(misc-unconventional-assign-operator)
+    this->require_visible("assign");
+    this->write("assign", WEFT_FORWARD(x));
+    return std::move(*this);
+  }
+
+  /// The first element.
+  WEFT_INLINE T* data() const { return header() ? reinterpret_cast<T*>(header()->data) : nullptr; }
+
+  void swap(Tensor& other) noexcept { std::swap(state_, other.state_); }
+  friend void swap(Tensor& a, Tensor& b) noexcept { a.swap(b); }
+
+ private:
+  friend detail::Internals;
+
+  struct State {
+    detail::Ref<detail::Header> header;
+  };
+
+  explicit Tensor(State state) : state_(std::move(state)) {}
+
+  WEFT_INLINE const detail::Header* header() const { return state_.header.get(); }
+  WEFT_INLINE const detail::Layout& layout() const {
+    return header() ? header()->layout : detail::empty_layout;
+  }
+  WEFT_INLINE std::uint64_t version() const {
+    return header() ? header()->storage->version.load(std::memory_order_relaxed) : 0;
+  }
+  WEFT_INLINE void count_write() const {
+    if (header()) header()->storage->version.fetch_add(1, std::memory_order_relaxed);
+  }
+  bool is_private() const { return header() && detail::is_private(*header(), 1); }
+  bool all_layouts(const auto& test) const { return test(layout()); }
+
+  Tensor restride(detail::Arrangement arrangement) const& {
+    const detail::Layout result = arrangement.apply(layout());
+    detail::require_within(result, header() ? header()->storage->layout.footprint() : detail::Range{});
+    return Tensor(State{detail::view_storage(state_.header, result, sizeof(T))});
+  }
+
+  /// A temporary lets go of its elements, so that `is_private` sees through `clone(x)[0] = 1`.
+  Tensor restride(detail::Arrangement arrangement) && {
+    const Tensor source = std::move(*this);
+    return source.restride(arrangement);
+  }
+
+  template <class X>
+  WEFT_INLINE bool can_hold(X&& x) const {
+    if (!header() || header()->storage != header()) return false;
+    if constexpr (detail::Lazy<X>) {
+      // A temporary expression, as in `x = x + 1`, is about to let go of its leaves.
+      std::int64_t owners = 1;
+      if constexpr (!std::is_lvalue_reference_v<X>) {
+        for (const detail::Layout* leaf : layouts_of(x.leaves)) owners += leaf == &layout() ? 1 : 0;
+      }
+      if (!detail::is_private(*header(), owners)) return false;
+      if (x.summary.dense_key != 0) return x.summary.dense_key == layout().dense_key();
+    } else if (!is_private()) {
+      return false;
+    }
+    return x.shape() == this->shape();
+  }
+
+  template <class X>
+  void compute(const X& x) {
+    Tensor result = detail::allocate_tensor<T>("Tensor", x.shape());
+    detail::store("Tensor", result, x);
+    swap(result);
+  }
+
+  State state_;
+};
+
+template <Operand X>
+Tensor(X&&) -> Tensor<detail::ElementOf<X>>;
+
+}  // namespace weft

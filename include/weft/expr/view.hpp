@@ -1,0 +1,94 @@
+// View: elements that belong to someone else.
+#pragma once
+
+#include <concepts>
+#include <cstdint>
+#include <type_traits>
+#include <utility>
+
+#include "weft/expr/tensor.hpp"
+
+namespace weft {
+
+/// Borrowed elements, like `std::span`: no heap and no reference count. `View<const T>` only reads.
+/// Copying a View refers to the same elements; assigning to one writes them.
+template <class T>
+class View : public std::conditional_t<std::is_const_v<T>, detail::Elements<View<T>, T>,
+                                       detail::Writes<View<T>, T>> {
+  using Value = std::remove_const_t<T>;
+  static_assert(Element<Value>, "weft: a View refers to bool, integers, float or double");
+
+ public:
+  /// A view of shape [0].
+  View() = default;
+  View(const View&) = default;
+
+  /// The elements of a tensor, which must outlive the view.
+  View(const Tensor<Value>& x) : state_{x.data(), detail::Internals::layout(x)} {}
+
+  template <std::same_as<Value> U>
+    requires std::is_const_v<T>
+  View(const View<U>& x) : state_{x.data(), detail::Internals::layout(x)} {}
+
+  View& operator=(const View&) & = delete;  // say a.copy_(b), a.rebind(b) or swap(a, b)
+
+  /// Writes the elements.
+  template <detail::Storable<Value> X>
+    requires(!std::is_const_v<T> && !detail::Borrowed<X>)
+  const View& operator=(X&& x) const& {  // NOLINT(misc-unconventional-assign-operator)
+    this->write("assign", WEFT_FORWARD(x));
+    return *this;
+  }
+  template <detail::Storable<Value> X>
+    requires(!std::is_const_v<T> && !detail::Borrowed<X>)
+  View& operator=(X&& x) & {
+    this->write("assign", WEFT_FORWARD(x));
+    return *this;
+  }
+  template <detail::Storable<Value> X>
+    requires(!std::is_const_v<T>)
+  View operator=(X&& x) && {  // NOLINT(misc-unconventional-assign-operator)
+    this->write("assign", WEFT_FORWARD(x));
+    return *this;
+  }
+
+  /// The first element.
+  WEFT_INLINE T* data() const { return state_.data; }
+
+  /// Refers to other elements from now on.
+  void rebind(const View& other) noexcept { state_ = other.state_; }
+
+  /// Exchanges what two views refer to. No element moves.
+  void swap(View& other) noexcept { std::swap(state_, other.state_); }
+  friend void swap(View& a, View& b) noexcept { a.swap(b); }
+
+ private:
+  friend detail::Internals;
+
+  struct State {
+    T* data = nullptr;
+    detail::Layout layout = detail::empty_layout;
+  };
+
+  explicit View(const State& state) : state_(state) {}
+
+  WEFT_INLINE const detail::Layout& layout() const { return state_.layout; }
+  WEFT_INLINE static std::uint64_t version() { return 0; }
+  WEFT_INLINE static void count_write() {}
+  static bool is_private() { return false; }
+  bool all_layouts(const auto& test) const { return test(layout()); }
+
+  View restride(detail::Arrangement arrangement) const {
+    View result(State{data(), arrangement.apply(layout())});
+    detail::require_within(result.layout(), layout().footprint());
+    if (result.numel() > 0) result.state_.data += result.layout().offset() - layout().offset();
+    return result;
+  }
+
+  State state_;
+};
+
+template <class T>
+View(const Tensor<T>&) -> View<T>;
+
+}  // namespace weft

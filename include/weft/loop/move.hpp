@@ -1,0 +1,189 @@
+// Packing: how strided elements reach the buffers that kernels read, and leave those they write.
+#pragma once
+
+#include <algorithm>
+#include <cstddef>
+#include <cstdlib>
+#include <cstring>
+#include <utility>
+
+#include "weft/loop/kernel.hpp"
+#include "weft/simd/pack.hpp"
+
+namespace weft::detail {
+
+/// Moves elements of `Size` bytes, whatever they mean.
+template <std::size_t Size>
+class Packer {
+ public:
+  WEFT_NOINLINE static void gather(const Block& from, std::byte* buffer, Int pitch) {
+    Block rest = from;
+    if constexpr (has_shuffles) {
+      if (from.row_stride == 1 && std::abs(from.column_stride) > 1 && from.columns >= square) {
+        skip_rows(rest, buffer, pitch, transpose(from, buffer, pitch));
+      } else if (from.columns == pitch && from.columns < lanes) {
+        skip_rows(rest, buffer, pitch, permute(from, buffer));
+      }
+    }
+    for (; rest.rows > 0; skip_rows(rest, buffer, pitch, 1)) {
+      gather_row(rest.data, rest.column_stride, rest.columns, buffer);
+    }
+  }
+
+  WEFT_NOINLINE static void pad(const Block& from, std::byte* buffer, Int pitch) {
+    for (Int r = 0; r < from.rows; ++r) {
+      const Word last = read(from.data, r * from.row_stride + (from.columns - 1) * from.column_stride);
+      std::byte* row = buffer + r * pitch * size;
+      Int c = pitch;
+      for (; c - lanes >= from.columns; c -= lanes) store(Words(last), row, c - lanes);
+      while (c > from.columns) write(row, --c, last);
+    }
+  }
+
+  WEFT_NOINLINE static void scatter(const Block& block, const std::byte* buffer, Int pitch) {
+    const Block to = block;
+    for (Int r = 0; r < to.rows; ++r) {
+      std::byte* row = to.data + r * to.row_stride * size;
+      if (to.column_stride == 1 && to.columns >= 8) {
+        std::memcpy(row, buffer + r * pitch * size, static_cast<std::size_t>(to.columns * size));
+      } else {
+        for (Int c = 0; c < to.columns; ++c) write(row, c * to.column_stride, read(buffer, r * pitch + c));
+      }
+    }
+  }
+
+ private:
+  using Word = Unsigned<Size>;
+  using Words = simd::Register<Word>;
+  static constexpr Int size = Size;
+  static constexpr Int lanes = Words::size;
+  static constexpr bool has_shuffles = Size >= 4;
+
+  // xsimd transposes in registers only up to 32 bytes wide.
+  static constexpr Int square = std::min<Int>(lanes, 32 / size);
+
+  WEFT_INLINE static Word read(const std::byte* from, Int i) {
+    Word word;
+    std::memcpy(&word, from + i * size, Size);
+    return word;
+  }
+  WEFT_INLINE static void write(std::byte* to, Int i, Word word) {
+    std::memcpy(to + i * size, &word, Size);
+  }
+  template <class R = Words>
+  WEFT_INLINE static R load(const std::byte* from, Int i) {
+    return R::load_unaligned(reinterpret_cast<const typename R::value_type*>(from + i * size));
+  }
+  template <class R>
+  WEFT_INLINE static void store(R words, std::byte* to, Int i) {
+    words.store_unaligned(reinterpret_cast<typename R::value_type*>(to + i * size));
+  }
+
+  static void skip_rows(Block& block, std::byte*& buffer, Int pitch, Int rows) {
+    block.rows -= rows;
+    if (block.rows == 0) return;
+    block.data += rows * block.row_stride * size;
+    buffer += rows * pitch * size;
+  }
+
+  template <Word... Lane>
+  static constexpr auto even_lanes(std::integer_sequence<Word, Lane...> /*lanes*/) {
+    return xsimd::batch_constant<Word, xsimd::default_arch, 2 * Lane...>{};
+  }
+
+  WEFT_INLINE static void gather_row(std::byte* from, Int stride, Int count, std::byte* to) {
+    Int done = 0;
+    if (stride == 0) {
+      for (const Words all(read(from, 0)); done < count; done += lanes) store(all, to, done);
+    } else if (stride == 1) {
+      for (; done + lanes <= count; done += lanes) store(load(from, done), to, done);
+    } else if constexpr (has_shuffles) {
+      if (stride == 2) {
+        done = deinterleave(from, count, to);
+      } else if (std::abs(stride) < lanes / 2) {
+        done = permute({from, count, 1, stride, 0}, to);
+      }
+    }
+    for (; done < count; ++done) write(to, done, read(from, done * stride));
+  }
+
+  // The next three return how many rows, or elements, they did. They load the gaps between
+  // elements too, but nothing outside the block's extent.
+
+  static Int deinterleave(const std::byte* from, Int count, std::byte* to) {
+    using R = xsimd::batch<std::conditional_t<Size == 4, float, double>>;
+    constexpr auto evens = even_lanes(std::make_integer_sequence<Word, Words::size>{});
+    Int i = 0;
+    for (; i + lanes < count; i += lanes) {
+      store(xsimd::shuffle(load<R>(from, 2 * i), load<R>(from, 2 * i + lanes), evens), to, i);
+    }
+    return i;
+  }
+
+  /// Packs as many short rows as one register holds with each permutation.
+  WEFT_NOINLINE static Int permute(const Block& block, std::byte* to) {
+    const auto [from, rows, columns, row_stride, column_stride] = block;
+    const Int width = (columns - 1) * std::abs(column_stride) + 1;
+    const Int slack = (rows - 1) * std::abs(row_stride) + width - lanes;
+    if (width > lanes || slack < 0 || row_stride == 0) return 0;
+    const Int group = std::min(lanes / columns, (lanes - width) / std::abs(row_stride) + 1);
+    const Int groups = std::min(rows / group, slack / (group * std::abs(row_stride)) + 1);
+
+    // Each load is placed so that its unused lanes lie towards the rows still to come.
+    const Int lowest = std::min<Int>((columns - 1) * column_stride, 0);
+    const Int first = row_stride > 0 ? lowest : lowest + width - lanes;
+    Word order[Words::size] = {};
+    for (Int r = 0, lane = 0; r < group; ++r) {
+      for (Int c = 0; c < columns; ++c) {
+        order[lane++] = static_cast<Word>(r * row_stride + c * column_stride - first);
+      }
+    }
+    const Words indices = Words::load_unaligned(order);
+    for (Int g = 0; g < groups; ++g) {
+      const Words source = load(from, first + g * group * row_stride);
+      store(xsimd::swizzle(source, indices), to, g * group * columns);
+    }
+    return groups * group;
+  }
+
+  WEFT_NOINLINE static Int transpose(const Block& block, std::byte* to, Int pitch) {
+    using R = xsimd::make_sized_batch_t<std::conditional_t<Size == 4, float, double>, square>;
+    const Block from = block;
+    const Int rows = from.rows / square * square;
+    for (Int next = 0; next < from.columns; next += square) {
+      const Int c = std::min(next, from.columns - square);
+      for (Int r = 0; r < rows; r += square) {
+        R lines[square];
+        for (Int i = 0; i < square; ++i) lines[i] = load<R>(from.data, (c + i) * from.column_stride + r);
+        xsimd::transpose(lines, lines + square);
+        for (Int i = 0; i < square; ++i) store(lines[i], to, (r + i) * pitch + c);
+      }
+    }
+    return rows;
+  }
+};
+
+/// Adds a buffer to a block, one element after another, so that the block may repeat elements.
+template <class T>
+WEFT_NOINLINE void scatter_add(const Block& block, const std::byte* buffer, Int pitch) {
+  using R = simd::Register<T>;
+  constexpr Int lanes = R::size;
+  const Block to = block;
+  for (Int r = 0; r < to.rows; ++r) {
+    T* row = reinterpret_cast<T*>(to.data) + r * to.row_stride;
+    const T* terms = reinterpret_cast<const T*>(buffer) + r * pitch;
+    Int c = 0;
+    for (; to.column_stride == 1 && c + lanes <= to.columns; c += lanes) {
+      (R::load_unaligned(row + c) + R::load_unaligned(terms + c)).store_unaligned(row + c);
+    }
+    for (; c < to.columns; ++c) row[c * to.column_stride] += terms[c];
+  }
+}
+
+template <std::size_t Size>
+inline constexpr Mover copying{Size, Packer<Size>::gather, Packer<Size>::pad, Packer<Size>::scatter};
+
+template <class T>
+inline constexpr Mover adding{sizeof(T), nullptr, nullptr, scatter_add<T>};
+
+}  // namespace weft::detail

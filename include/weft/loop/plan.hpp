@@ -1,0 +1,183 @@
+// The order in which a loop visits its elements, and the tiles that it visits them in.
+#pragma once
+
+#include <algorithm>
+#include <cstdlib>
+#include <span>
+#include <utility>
+
+#include "weft/core/memory.hpp"
+#include "weft/loop/kernel.hpp"
+
+namespace weft::detail {
+
+/// The drivers' working memory, about a first-level cache. Tiles are sized to stay within it, so a
+/// pointwise statement allocates nothing.
+using LoopScratch = Scratch<32 * 1024>;
+
+/// How many bytes of buffers a tile may use.
+inline constexpr Int tile_budget = 20 * 1024;
+
+/// A port, with its strides in the loop's order of dimensions.
+struct Channel : Port {
+  Int strides[max_rank];
+
+  /// Whether a row is neither adjacent elements nor one element repeated.
+  bool scattered() const { return strides[0] != 1 && (strides[0] != 0 || access != Access::read); }
+  bool transposed() const { return scattered() && strides[1] == 1; }
+};
+
+/// A loop's dimensions, innermost first: dimension 0 gives a tile its columns and dimension 1 its
+/// rows. Dimensions of size 1 are dropped, and neighbours that all ports allow are merged.
+class Plan {
+ public:
+  /// Orders the dimensions by the strides of `ports[leader]`, and ties by those of the others.
+  WEFT_NOINLINE Plan(const Shape& shape, std::span<const Port> ports, std::size_t leader,
+                     LoopScratch& scratch)
+      : channels_(scratch.take<Channel>(std::ssize(ports)), ports.size()) {
+    for (std::size_t i = 0; i < ports.size(); ++i) static_cast<Port&>(channels_[i]) = ports[i];
+    for (Int d = rank_of(shape); d-- > 0;) {
+      if (shape.data()[d] == 1) continue;
+      for (Channel& c : channels_) c.strides[rank_] = c.layout->stride_within(rank_of(shape), d);
+      sizes_[rank_++] = shape.data()[d];
+      for (Int e = rank_ - 1; e > 0 && belongs_inside(e, leader); --e) swap(e, e - 1);
+    }
+    merge();
+    while (rank_ < 2) add_unit();
+  }
+
+  Int rank() const { return rank_; }
+  Int size(Int d) const { return sizes_[d]; }
+  std::span<Channel> channels() const { return channels_; }
+
+  /// The longest dimension from `first` on.
+  Int longest(Int first) const { return std::max_element(sizes_ + first, sizes_ + rank_) - sizes_; }
+
+  /// Makes dimension `from` dimension `to`, which lies further in.
+  void promote(Int from, Int to) {
+    for (Int d = from; d > to; --d) swap(d, d - 1);
+  }
+
+  /// Takes the rows from the dimension along which a scattered port is contiguous, if there is one,
+  /// so that its tiles are transposed instead of gathered.
+  void prefer_transposes() {
+    for (const Channel& c : channels_) {
+      const Int d = std::find(c.strides + 1, c.strides + rank_, 1) - c.strides;
+      if (c.scattered() && d < rank_) return promote(d, 1);
+    }
+  }
+
+  /// Walks the columns from the other end.
+  void reverse_columns() {
+    for (Channel& c : channels_) {
+      c.data += (sizes_[0] - 1) * c.strides[0] * c.mover->size;
+      c.strides[0] = -c.strides[0];
+    }
+  }
+
+ private:
+  /// Whether dimension `d` should lie inside `d - 1`. A broadcast port has no say.
+  bool belongs_inside(Int d, std::size_t leader) const {
+    for (std::size_t i = 0; i < channels_.size(); ++i) {
+      const Int* strides = channels_[(leader + i) % channels_.size()].strides;
+      if (strides[d] != 0 && strides[d - 1] != 0) return std::abs(strides[d]) < std::abs(strides[d - 1]);
+    }
+    return false;
+  }
+
+  void swap(Int d, Int e) {
+    std::swap(sizes_[d], sizes_[e]);
+    for (Channel& c : channels_) std::swap(c.strides[d], c.strides[e]);
+  }
+
+  void merge() {
+    Int kept = std::min<Int>(rank_, 1);
+    for (Int d = 1; d < rank_; ++d) {
+      const Int last = kept - 1;
+      bool continues = true;
+      for (const Channel& c : channels_) {
+        continues = continues && c.strides[d] == c.strides[last] * sizes_[last];
+      }
+      if (continues) {
+        sizes_[last] *= sizes_[d];
+      } else {
+        swap(kept++, d);
+      }
+    }
+    rank_ = kept;
+  }
+
+  void add_unit() {
+    for (Channel& c : channels_) c.strides[rank_] = 0;
+    sizes_[rank_++] = 1;
+  }
+
+  std::span<Channel> channels_;
+  Int sizes_[max_rank];
+  Int rank_ = 0;
+};
+
+/// Where a tile starts along each of a plan's dimensions, and how far it extends along the first two.
+struct Tile {
+  Int starts[max_rank];
+  Int rows = 1;
+  Int columns = 1;
+};
+
+/// A plan cut into tiles, which are numbered so that any range of them can be run on its own.
+class Grid {
+ public:
+  /// Tiles have at most `rows` by `columns` elements. Along dimension `vectorized`, each covers a
+  /// multiple of `lanes`, except for a last one that covers less than `lanes`.
+  Grid(const Plan& plan, Int rows, Int columns, Int vectorized, Int lanes) : rank_(plan.rank()) {
+    for (Int d = 0; d < rank_; ++d) {
+      const Int size = plan.size(d);
+      const Int chunk = d == 0 ? columns : d == 1 ? rows : 1;
+      const Int body = d == vectorized ? size & -lanes : size;
+      const Int chunks = body <= chunk ? std::min<Int>(body, 1) : (body + chunk - 1) / chunk;
+      cuts_[d] = {size, chunk, body, chunks + (body < size ? 1 : 0)};
+    }
+  }
+
+  /// The number of tiles that differ only along `dims`.
+  Int count(DimSet dims = DimSet::all()) const {
+    Int product = 1;
+    for (Int d = 0; d < rank_; ++d) product *= dims.contains(d) ? cuts_[d].count : 1;
+    return product;
+  }
+
+  /// Moves `tile` along `dims` to the `index`th of those.
+  void place(Tile& tile, Int index, DimSet dims = DimSet::all()) const {
+    for (Int d = 0; d < rank_; ++d) {
+      if (!dims.contains(d)) continue;
+      const Cut& cut = cuts_[d];
+      const Int outer = index < cut.count ? 0 : index / cut.count;
+      const Int start = std::min((index - outer * cut.count) * cut.chunk, cut.body);
+      const Int end = start == cut.body ? cut.size : std::min(start + cut.chunk, cut.body);
+      tile.starts[d] = start;
+      if (d < 2) (d == 0 ? tile.columns : tile.rows) = end - start;
+      index = outer;
+    }
+  }
+
+ private:
+  struct Cut {
+    Int size;
+    Int chunk;
+    Int body;  // where the whole packs end
+    Int count;
+  };
+
+  Cut cuts_[max_rank];
+  Int rank_;
+};
+
+/// The elements of `channel` that `tile` covers.
+inline Block block_of(const Plan& plan, const Channel& channel, const Tile& tile) {
+  Int position = 0;
+  for (Int d = 0; d < plan.rank(); ++d) position += tile.starts[d] * channel.strides[d];
+  return {channel.data + position * channel.mover->size, tile.rows, tile.columns,
+          channel.strides[1], channel.strides[0]};
+}
+
+}  // namespace weft::detail

@@ -1,0 +1,192 @@
+// The driver of reductions.
+//
+// A reduction's kernel folds each row of packs into one pack. Where the columns are reduced, those
+// are a tile's rows, and the lanes are folded last. Where the columns are kept, the kernel gets the
+// tile on its side and walks down the columns. Either way a tile leaves a short vector of partial
+// results, and tiles are combined pairwise in an order that depends only on the layout.
+#pragma once
+
+#include <algorithm>
+#include <bit>
+#include <cstring>
+#include <span>
+#include <utility>
+
+#include "weft/loop/stage.hpp"
+
+namespace weft::detail {
+
+/// A kernel folds runs of this many packs, and then at most as many runs. No chain of roundings is
+/// longer, and the processor can overlap the runs.
+inline constexpr Int fold_run = 16;
+
+/// An associative operation on one element type.
+struct Fold {
+  void (*combine)(std::byte* totals, const std::byte* terms, Int count);
+  void (*reset)(std::byte* totals, Int count);  // to the identity
+  const Mover* mover;
+};
+
+class Reducer {
+ public:
+  /// The last port is the result. It has stride 0, or no dimension, wherever `shape` is reduced.
+  Reducer(const Kernel& kernel, const Fold& fold, const Shape& shape, std::span<const Port> ports)
+      : kernel_(kernel),
+        fold_(fold),
+        size_(fold.mover->size),
+        plan_(shape, ports, largest_input(ports), scratch_),
+        result_(plan_.channels().back()),
+        reduced_(arrange()),
+        across_(reduced_.contains(0)),
+        stage_(plan_, std::ssize(ports) - 1, kernel.lanes, false, scratch_),
+        grid_(cut()) {}
+
+  void run() {
+    const Int terms = grid_.count(reduced_);
+    const Int depth = 2 + static_cast<Int>(std::bit_width(static_cast<std::uint64_t>(terms - 1)));
+    std::byte* partials = scratch_.take(depth * width_ * size_ + Int{buffer_alignment});
+    for (Int index = 0, count = grid_.count(~reduced_); index < count; ++index) {
+      grid_.place(tile_, index, ~reduced_);
+      fold_tiles({0, terms}, partials);
+      deliver(partials);
+    }
+  }
+
+ private:
+  static std::size_t largest_input(std::span<const Port> ports) {
+    std::size_t largest = 0;
+    for (std::size_t i = 1; i + 1 < ports.size(); ++i) {
+      if (ports[i].layout->numel() > ports[largest].layout->numel()) largest = i;
+    }
+    return largest;
+  }
+
+  /// Chooses the columns and the rows, and returns the dimensions that are reduced.
+  DimSet arrange() {
+    if (2 * plan_.size(0) <= kernel_.lanes) plan_.promote(plan_.longest(0), 0);
+    plan_.prefer_transposes();
+    const Int* strides = result_.strides;
+    if (strides[0] != 0) {
+      const Int d = std::find(strides + 1, strides + plan_.rank(), 0) - strides;
+      if (d < plan_.rank()) plan_.promote(d, 1);
+    }
+    DimSet reduced;
+    for (Int d = 0; d < plan_.rank(); ++d) {
+      if (strides[d] == 0) reduced.insert(d);
+    }
+    return reduced;
+  }
+
+  Grid cut() {
+    constexpr Int most_packs = fold_run * fold_run;
+    constexpr Int partial_bytes = 1024;
+    const Int lanes = kernel_.lanes;
+    Int rows = 1;
+    Int columns = plan_.size(0);
+    if (across_) {
+      columns = std::min(columns, most_packs * lanes);
+      rows = std::max<Int>(partial_bytes / (lanes * size_), 1);
+    } else {
+      // Few rows at a time: each is a stream that the prefetcher has to follow.
+      columns = std::min(columns, 4 * partial_bytes / size_);
+      if (reduced_.contains(1)) rows = std::clamp<Int>(8 * 1024 / columns, 8, most_packs);
+    }
+    rows = std::min(rows, plan_.size(1));
+    stage_.fit(rows, columns);
+    width_ = across_ ? static_cast<Int>(std::bit_ceil(static_cast<std::uint64_t>(rows))) * lanes : columns;
+    return {plan_, rows, columns, 0, lanes};
+  }
+
+  /// Leaves the total of a range of tiles in `partials`, and uses the memory after it.
+  void fold_tiles(Range tiles, std::byte* partials) {  // NOLINT(misc-no-recursion): log n deep
+    if (tiles.size() == 1) {
+      grid_.place(tile_, tiles.begin, reduced_);
+      return across_ ? fold_across(partials) : fold_down(partials);
+    }
+    const Int middle = tiles.begin + tiles.size() / 2;
+    std::byte* others = partials + width_ * size_;
+    fold_tiles({tiles.begin, middle}, partials);
+    fold_tiles({middle, tiles.end}, others);
+    fold_.combine(partials, others, across_ ? width_ : round_up(tile_.columns, kernel_.lanes));
+  }
+
+  void fold_across(std::byte* partials) {
+    const Int lanes = kernel_.lanes;
+    const Int surplus = std::max<Int>(lanes - tile_.columns, 0);
+    const bool backs_up = surplus > 0 && plan_.size(0) > lanes;
+    Tile tile = tile_;
+    if (backs_up) {
+      tile.starts[0] -= surplus;
+      tile.columns = lanes;
+    }
+    stage_.load(tile);
+    run_kernel(partials, tile.rows, kernel_.packs_in(tile.columns + lanes - 1));
+
+    // Lanes that were padding, or that another tile counts, and rows beyond the tile add nothing.
+    for (Int r = 0; surplus > 0 && r < tile.rows; ++r) {
+      fold_.reset(partials + (r * lanes + (backs_up ? 0 : tile.columns)) * size_, surplus);
+    }
+    const Int used = tile.rows * lanes;
+    if (used < width_) fold_.reset(partials + used * size_, width_ - used);
+  }
+
+  void fold_down(std::byte* partials) {
+    stage_.load(tile_);
+    Stream* streams = stage_.streams();
+    for (Int i = 0; i < inputs(); ++i) std::swap(streams[i].step, streams[i].row_step);
+    run_kernel(partials, kernel_.packs_in(tile_.columns + kernel_.lanes - 1), tile_.rows);
+  }
+
+  void run_kernel(std::byte* partials, Int rows, Int packs) {
+    stage_.streams()[inputs()] = {partials, 0, kernel_.lanes * size_, false};
+    kernel_(stage_.streams(), rows, packs);
+  }
+
+  /// Folds `count` vectors of `length` elements, a power of two of them, into the first.
+  void halve(std::byte* partials, Int count, Int length) const {
+    for (Int half = count / 2 * length; half >= length; half /= 2) {
+      fold_.combine(partials, partials + half * size_, half);
+    }
+  }
+
+  void deliver(std::byte* partials) const {
+    const Block block = block_of(plan_, result_, tile_);
+    Block totals{block.data, 1, 1, 0, 0};
+    if (!across_) {
+      totals = {block.data, 1, block.columns, 0, block.column_stride};
+    } else if (reduced_.contains(1)) {
+      halve(partials, width_, 1);
+    } else {
+      const Int rows = kernel_.packs_in(width_);
+      std::byte* turned = partials + width_ * size_;
+      fold_.mover->gather({partials, kernel_.lanes, rows, 1, kernel_.lanes}, turned, rows);
+      partials = turned;
+      halve(partials, kernel_.lanes, rows);
+      totals = {block.data, 1, block.rows, 0, block.row_stride};
+    }
+    result_.mover->scatter(totals, partials, 0);
+  }
+
+  Int inputs() const { return std::ssize(plan_.channels()) - 1; }
+
+  LoopScratch scratch_;
+  const Kernel& kernel_;
+  const Fold& fold_;
+  Int size_;       // of a partial result, in bytes
+  Int width_ = 0;  // partial results that a tile leaves
+  Plan plan_;
+  const Channel& result_;
+  DimSet reduced_;
+  bool across_;  // whether the columns are reduced
+  Stage stage_;
+  Grid grid_;
+  Tile tile_;
+};
+
+/// Reduces over a `shape` that is not empty.
+WEFT_NOINLINE inline void run_reduction(const Kernel& kernel, const Fold& fold, const Shape& shape,
+                                        std::span<const Port> ports) {
+  Reducer(kernel, fold, shape, ports).run();
+}
+
+}  // namespace weft::detail

@@ -1,0 +1,232 @@
+// New tensors.
+#pragma once
+
+#include <algorithm>
+#include <cmath>
+#include <cstdint>
+#include <initializer_list>
+#include <iterator>
+#include <type_traits>
+
+#include "weft/expr/tensor.hpp"
+
+namespace weft {
+namespace detail {
+
+/// `T` if the caller named a type, and otherwise `Default`.
+template <class T, class Default>
+using Or = std::conditional_t<std::is_void_v<T>, Default, T>;
+
+template <class T>
+Tensor<T> filled(const char* operation, const Shape& shape, Scalar auto value) {
+  Tensor<T> result = allocate_tensor<T>(operation, shape);
+  std::fill_n(result.data(), result.numel(), convert_scalar<T>(value));
+  return result;
+}
+
+/// A vector whose `i`th element is `f(i)`.
+template <class T>
+Tensor<T> generate(const char* operation, Int count, const auto& f) {
+  Tensor<T> result = allocate_tensor<T>(operation, count);
+  T* elements = result.data();
+  for (Int i = 0; i < count; ++i) elements[i] = convert_scalar<T>(f(i));
+  return result;
+}
+
+/// A number, or braces around more of these.
+template <class T>
+class Braces {
+ public:
+  Braces(Scalar auto number) : number_(convert_scalar<T>(number)), is_number_(true) {}
+  Braces(std::initializer_list<Braces> entries) : entries_(entries) {}
+  Braces() = default;
+
+  bool is_number() const { return is_number_; }
+  T number() const { return number_; }
+  const Braces* begin() const { return entries_.begin(); }
+  const Braces* end() const { return entries_.end(); }
+
+ private:
+  std::initializer_list<Braces> entries_;  // alive until the call that it was written in returns
+  T number_{};
+  bool is_number_ = false;
+};
+
+template <class R>
+concept NestedRange = !Operand<R> && requires(const R& range) {
+  std::begin(range);
+  std::end(range);
+};
+
+template <class R>
+struct Innermost {
+  using type = R;
+};
+template <NestedRange R>
+struct Innermost<R> : Innermost<std::remove_cvref_t<decltype(*std::begin(std::declval<const R&>()))>> {};
+
+/// Reads nested braces or ranges into a tensor, whose shape the first entry at each depth decides.
+template <class T>
+class NestedReader {
+ public:
+  static Tensor<T> read(const auto& nested) {
+    NestedReader reader;
+    reader.measure(nested);
+    Tensor<T> result = allocate_tensor<T>("tensor", reader.shape_);
+    reader.next_ = result.data();
+    reader.copy(nested, 0);
+    return result;
+  }
+
+ private:
+  template <class R>
+  void measure(const R& nested) {  // NOLINT(misc-no-recursion): as deep as the braces
+    if constexpr (NestedRange<R>) {
+      if constexpr (std::same_as<R, Braces<T>>) {
+        if (nested.is_number()) return;
+      }
+      shape_.push_back(std::distance(std::begin(nested), std::end(nested)));
+      if (shape_[-1] > 0) measure(*std::begin(nested));
+    }
+  }
+
+  template <class R>
+  void copy(const R& nested, Int depth) {  // NOLINT(misc-no-recursion)
+    if constexpr (NestedRange<R>) {
+      if constexpr (std::same_as<R, Braces<T>>) {
+        if (nested.is_number()) return copy(nested.number(), depth);
+      }
+      const Int count = std::distance(std::begin(nested), std::end(nested));
+      if (depth >= rank_of(shape_) || count != shape_[depth]) ragged(depth);
+      for (const auto& entry : nested) copy(entry, depth + 1);
+    } else {
+      if (depth != rank_of(shape_)) ragged(depth);
+      *next_++ = convert_scalar<T>(nested);
+    }
+  }
+
+  [[noreturn]] void ragged(Int depth) const {
+    fail("tensor", "the entries at depth ", depth, " differ in length; the first give shape ", shape_);
+  }
+
+  Shape shape_;
+  T* next_ = nullptr;
+};
+
+}  // namespace detail
+
+/// A tensor of the numbers in nested braces: `tensor<float>({{1, 2}, {3, 4}})`. A lone number is 0-d.
+template <Element T = float>
+Tensor<T> tensor(const std::type_identity_t<detail::Braces<T>>& numbers) {
+  return detail::NestedReader<T>::read(numbers);
+}
+
+/// A copy of a range of numbers, or of ranges of them. The element type is theirs unless named.
+template <class T = void, detail::NestedRange R>
+auto tensor(const R& numbers) {
+  return detail::NestedReader<detail::Or<T, typename detail::Innermost<R>::type>>::read(numbers);
+}
+
+/// A tensor whose elements are not initialized.
+template <Element T = float>
+Tensor<T> empty(const Shape& shape) {
+  return detail::allocate_tensor<T>("empty", shape);
+}
+
+template <Element T = float>
+Tensor<T> zeros(const Shape& shape) {
+  return detail::filled<T>("zeros", shape, 0);
+}
+
+template <Element T = float>
+Tensor<T> ones(const Shape& shape) {
+  return detail::filled<T>("ones", shape, 1);
+}
+
+/// Every element `value`. Unless named, the type is `bool`, `std::int64_t` or `float`, by its kind.
+template <class T = void, detail::Scalar S>
+auto full(const Shape& shape, S value) {
+  return detail::filled<detail::Or<T, detail::DefaultElement<S>>>("full", shape, value);
+}
+
+/// These four take the shape of `x` and, unless one is named, its element type. They are never tracked.
+template <class T = void, Operand X>
+auto empty_like(const X& x) {
+  return empty<detail::Or<T, detail::ElementOf<X>>>(x.shape());
+}
+
+template <class T = void, Operand X>
+auto full_like(const X& x, detail::Scalar auto value) {
+  return full<detail::Or<T, detail::ElementOf<X>>>(x.shape(), value);
+}
+
+template <class T = void>
+auto zeros_like(const Operand auto& x) {
+  return full_like<T>(x, 0);
+}
+
+template <class T = void>
+auto ones_like(const Operand auto& x) {
+  return full_like<T>(x, 1);
+}
+
+/// Ones on the diagonal and zeros elsewhere.
+template <Element T = float>
+Tensor<T> eye(std::int64_t rows, std::int64_t columns) {
+  Tensor<T> result = detail::filled<T>("eye", {rows, columns}, 0);
+  for (std::int64_t i = 0; i < std::min(rows, columns); ++i) result(i, i) = T{1};
+  return result;
+}
+
+template <Element T = float>
+Tensor<T> eye(std::int64_t size) {
+  return eye<T>(size, size);
+}
+
+/// `start`, `start + step`, ... up to but not including `end`. Unless named, the type is
+/// `std::int64_t` if all three are integers, and otherwise `float`.
+template <class T = void, detail::Scalar A, detail::Scalar B, detail::Scalar C = int>
+auto arange(A start, B end, C step = 1) {
+  using namespace detail;
+  using Default = DefaultElement<decltype(start + end + step)>;
+  using Exact = std::conditional_t<std::integral<Default>, Int, double>;
+  const auto first = static_cast<Exact>(start);
+  const auto last = static_cast<Exact>(end);
+  const auto stride = static_cast<Exact>(step);
+  if (stride == 0) fail("arange", "the step cannot be 0");
+  if (stride > 0 ? last < first : last > first) fail("arange", "the step leads away from the end");
+
+  if constexpr (std::integral<Exact>) {
+    // Unsigned, since the distance between two int64s need not be one.
+    const auto word = [](Int i) { return static_cast<std::uint64_t>(i); };
+    const std::uint64_t distance = stride > 0 ? word(last) - word(first) : word(first) - word(last);
+    const AnyInteger count = distance == 0 ? 0 : (distance - 1) / (stride > 0 ? word(stride) : 0 - word(stride)) + 1;
+    return generate<Or<T, Default>>("arange", count, [&](Int i) {
+      return static_cast<Int>(word(first) + word(i) * word(stride));
+    });
+  } else {
+    const double count = std::ceil((last - first) / stride);
+    if (!(count < static_cast<double>(max_elements))) fail("arange", "the range is not finite, or too long");
+    return generate<Or<T, Default>>("arange", static_cast<Int>(count), [&](Int i) {
+      return first + static_cast<double>(i) * stride;
+    });
+  }
+}
+
+/// 0, 1, ... up to but not including `end`.
+template <class T = void>
+auto arange(detail::Scalar auto end) {
+  return arange<T>(0, end);
+}
+
+/// `steps` evenly spaced numbers, of which the first is `start` and the last `end`.
+template <Element T = float>
+Tensor<T> linspace(double start, double end, std::int64_t steps) {
+  const double step = (end - start) / static_cast<double>(std::max<std::int64_t>(steps, 2) - 1);
+  return detail::generate<T>("linspace", steps, [&](std::int64_t i) {
+    return 2 * i < steps ? start + step * static_cast<double>(i)
+                         : end - step * static_cast<double>(steps - 1 - i);
+  });
+}
+
+}  // namespace weft

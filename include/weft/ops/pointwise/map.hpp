@@ -1,0 +1,69 @@
+// Conversion, and the user's own pointwise functions.
+#pragma once
+
+#include <algorithm>
+#include <cstddef>
+#include <type_traits>
+#include <utility>
+
+#include "weft/expr/apply.hpp"
+#include "weft/ops/pointwise/arithmetic.hpp"
+
+namespace weft {
+namespace detail {
+
+/// Each tensor keeps its own element type. A scalar takes the one that it would promote to.
+template <class X, class Common>
+using MapArgument = std::conditional_t<Scalar<X>, Common, ElementOf<X>>;
+
+template <class F, class T>
+struct Map : ArithmeticRule {
+  static constexpr bool takes_packs = true;
+  template <std::size_t I, class X, class Common>
+  using Argument = MapArgument<X, Common>;
+  template <class Common>
+  using Result = T;
+
+  WEFT_INLINE auto value(const auto&... x) const {
+    return pack_of<T, std::max({lanes_of<std::remove_cvref_t<decltype(x)>>...})>(function(x...));
+  }
+
+  F function;
+};
+
+}  // namespace detail
+
+/// The elements of `x` as `T`. Real numbers are truncated towards zero, and integers wrap.
+template <Element T, class X>
+  requires detail::Arguments<X>
+WEFT_INLINE constexpr auto cast(X&& x) {
+  return detail::apply_rule("cast", detail::Cast<T>{}, WEFT_FORWARD(x));
+}
+
+/// Fuses the generic lambda `f` into the expression: `map([](auto a, auto b) { ... }, x, y)`.
+/// It receives a `Pack` for each argument, and may use any pointwise function on them.
+template <class F, class... X>
+  requires detail::Arguments<X...>
+auto map(F f, X&&... x) {
+  using namespace detail;
+  using Common = CommonElement<X...>;
+  static_assert(std::is_invocable_v<const F&, const Pack<MapArgument<X, Common>, simd::register_bytes>&...>,
+                "weft: map() needs a generic lambda, with one `auto` parameter for each tensor");
+  using Y = std::invoke_result_t<const F&, const Pack<MapArgument<X, Common>, simd::register_bytes>&...>;
+  using T = std::conditional_t<Scalar<Y>, DefaultElement<Y>, ElementOf<Y>>;
+  return apply_rule("map", Map<F, T>{{}, std::move(f)}, WEFT_FORWARD(x)...);
+}
+
+// Within such a lambda, packs may also be updated in place.
+#define WEFT_PACK_ASSIGNMENT(symbol)                                          \
+  template <class T, std::size_t N, class X>                                  \
+  WEFT_INLINE Pack<T, N>& operator symbol##=(Pack<T, N>& a, const X& b) {     \
+    return a = a symbol b;                                                    \
+  }
+WEFT_PACK_ASSIGNMENT(+)
+WEFT_PACK_ASSIGNMENT(-)
+WEFT_PACK_ASSIGNMENT(*)
+WEFT_PACK_ASSIGNMENT(/)
+#undef WEFT_PACK_ASSIGNMENT
+
+}  // namespace weft

@@ -1,0 +1,47 @@
+// Arithmetic on which xsimd's answer is not PyTorch's.
+#pragma once
+
+#include <concepts>
+#include <type_traits>
+
+#include "weft/simd/pack.hpp"
+
+namespace weft::detail::simd {
+
+template <class R>
+concept RealRegister = std::floating_point<typename R::value_type>;
+
+/// A product that wraps. Where an instruction is missing, xsimd multiplies lane by lane, and signed
+/// overflow would be undefined.
+template <class R>
+WEFT_INLINE R multiply(R a, R b) {
+  using T = typename R::value_type;
+  if constexpr (std::signed_integral<T>) {
+    using U = std::make_unsigned_t<T>;
+    return xsimd::bitwise_cast<T>(xsimd::bitwise_cast<U>(a) * xsimd::bitwise_cast<U>(b));
+  } else {
+    return a * b;
+  }
+}
+
+/// The greater of two numbers, or NaN if either is.
+template <class R>
+WEFT_INLINE R maximum(R a, R b) {
+  if constexpr (RealRegister<R>) {
+    return xsimd::select((a < b) | xsimd::isnan(b), b, a);
+  } else {
+    return xsimd::max(a, b);
+  }
+}
+
+/// The lesser of two numbers, or NaN if either is.
+template <class R>
+WEFT_INLINE R minimum(R a, R b) {
+  if constexpr (RealRegister<R>) {
+    return xsimd::select((b < a) | xsimd::isnan(b), b, a);
+  } else {
+    return xsimd::min(a, b);
+  }
+}
+
+}  // namespace weft::detail::simd

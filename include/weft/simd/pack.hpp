@@ -1,0 +1,89 @@
+// A fixed number of lanes of any element type, over xsimd's registers.
+#pragma once
+
+#include <concepts>
+#include <cstddef>
+#include <cstring>
+#include <type_traits>
+#include <xsimd/xsimd.hpp>
+
+#include "weft/core/config.hpp"
+#include "weft/core/element.hpp"
+
+namespace weft {
+namespace detail::simd {
+
+/// The type that a register holds for elements of type `T`: bytes for `bool`, and one spelling for
+/// integers that have two, such as `long` and `long long`.
+template <class T>
+using LaneOf =
+    std::conditional_t<std::floating_point<T>, T,
+                       std::conditional_t<std::is_signed_v<T>, Signed<sizeof(T)>, Unsigned<sizeof(T)>>>;
+
+template <class T>
+using Register = xsimd::batch<LaneOf<T>>;
+
+inline constexpr std::size_t register_bytes = Register<std::uint8_t>::size;
+
+}  // namespace detail::simd
+
+/// `N` numbers that are computed together: what a lambda given to `map` receives. Every pointwise
+/// function takes packs, and mixes them with scalars as it would tensors.
+///
+/// All packs of a statement have the same `N`, so wider types take several registers. A pack of
+/// `bool` is a mask, kept in the form in which a comparison of `Lane`s left it.
+template <class T, std::size_t N, class Lane = detail::simd::LaneOf<T>>
+struct Pack {
+  using value_type = T;
+  using lane_type = Lane;
+  using register_type =
+      std::conditional_t<std::same_as<T, bool>, xsimd::batch_bool<Lane>, xsimd::batch<Lane>>;
+  static constexpr std::size_t lanes = N;
+  static constexpr std::size_t count = (N + register_type::size - 1) / register_type::size;
+
+  Pack() = default;
+
+  /// The same value in every lane.
+  template <detail::Scalar S>
+  WEFT_INLINE Pack(S value) {
+    using Held = typename register_type::value_type;
+    const register_type all(static_cast<Held>(detail::convert_scalar<T>(value)));
+    for (std::size_t k = 0; k < count; ++k) registers[k] = all;
+  }
+
+  register_type registers[count];
+};
+
+namespace detail::simd {
+
+template <class X>
+inline constexpr bool is_pack = false;
+template <class T, std::size_t N, class Lane>
+inline constexpr bool is_pack<Pack<T, N, Lane>> = true;
+
+template <class T, std::size_t N>
+WEFT_INLINE Pack<T, N> load(const void* from) {
+  static_assert(N % Register<T>::size == 0);
+  Pack<T, N> pack;
+  for (std::size_t k = 0; k < pack.count; ++k) {
+    const auto* lanes = static_cast<const LaneOf<T>*>(from) + k * Register<T>::size;
+    if constexpr (std::same_as<T, bool>) {
+      pack.registers[k] = Register<T>::load_unaligned(lanes) != Register<T>(0);
+    } else {
+      pack.registers[k] = Register<T>::load_unaligned(lanes);
+    }
+  }
+  return pack;
+}
+
+/// Writes whole registers, so `to` needs room for a full one even if `N` is less.
+template <class T, std::size_t N>
+WEFT_INLINE void store(void* to, const Pack<T, N>& pack) {
+  static_assert(!std::same_as<T, bool>, "a mask is stored as bytes: convert it first");
+  for (std::size_t k = 0; k < pack.count; ++k) {
+    pack.registers[k].store_unaligned(static_cast<LaneOf<T>*>(to) + k * Register<T>::size);
+  }
+}
+
+}  // namespace detail::simd
+}  // namespace weft

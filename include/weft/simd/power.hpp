@@ -1,0 +1,116 @@
+// pow. exp(y log x) magnifies the error of the logarithm by up to 700, so that is computed with
+// half as many digits again.
+#pragma once
+
+#include <cmath>
+#include <type_traits>
+
+#include "weft/simd/arithmetic.hpp"
+#include "weft/simd/exponential.hpp"
+
+namespace weft::detail::simd {
+
+/// The unevaluated sum `high + low`. Only exact products feed a cancellation, so it does not matter
+/// whether the compiler fuses a multiply and an add.
+template <class R>
+struct Wide {
+  R high;
+  R low = R(0);
+
+  /// The same number, with so few digits in `high` that a product of two is exact.
+  WEFT_INLINE Wide halved() const {
+    using F = Real<R>;
+    constexpr int dropped = (F::fraction_bits + 2) / 2;
+    const R top = F::from_bits(F::bits(high) >> dropped << dropped);
+    return {top, (high - top) + low};
+  }
+
+  WEFT_INLINE friend Wide operator+(Wide a, Wide b) {
+    const R sum = a.high + b.high;
+    const R from_b = sum - a.high;
+    return {sum, (a.high - (sum - from_b)) + (b.high - from_b) + (a.low + b.low)};
+  }
+
+  WEFT_INLINE friend Wide operator*(Wide a, Wide b) {
+    const Wide p = a.halved();
+    const Wide q = b.halved();
+    return {p.high * q.high, xsimd::fma(p.high, q.low, p.low * (b.high + b.low))};
+  }
+
+  /// The same number, with `low` below the last digit of `high`.
+  WEFT_INLINE Wide normalized() const {
+    const R sum = high + low;
+    return {sum, low - (sum - high)};
+  }
+};
+
+template <class R>
+WEFT_INLINE Wide<R> wide_log(R x) {
+  using F = Real<R>;
+  using W = Wide<R>;
+  const auto [f, exponent] = Octave<R>(x);
+  const R inverse = R(1) / (f + R(2));
+  const R top = W{f * inverse}.halved().high;
+  const W parts = W{f}.halved();
+  const W s{top, ((f - (top + top)) - top * parts.high - top * parts.low) * inverse};
+  const W z = s * s;
+  const R rounded = z.high + z.low;
+  const W two_thirds{R(F::pick(2.0 / 3, 2.0 / 3)), R(F::pick(-0x1p-24 / 3, 0x1p-53 / 3))};
+  const W rest{rounded * series<log_coefficient, (F::single ? 7 : 14), 2>(rounded)};
+  const W tail = (s * z) * (two_thirds + rest);
+  const W fraction = (W{top + top, s.low + s.low} + tail).normalized();
+  return (W{exponent * R(ln2_high<R>), exponent * R(ln2_low<R>)} + fraction).normalized();
+}
+
+template <class R>
+WEFT_INLINE R wide_exp(Wide<R> x) {
+  const R high = at_least(at_most(x.high, exp_limit<R>), -exp_limit<R>);
+  const R low = xsimd::select(high == x.high, x.low, R(0));
+  const R n = doublings(high);
+  const Wide r = Wide<R>{xsimd::fma(n, R(-ln2_high<R>), high)} +
+                 Wide<R>{xsimd::fma(n, R(-ln2_low<R>), low)};
+  const Wide y = Wide<R>{R(1), exp_curvature(r.high) * (r.high * r.high)} + r;
+  return scale(y.high + y.low, n);
+}
+
+template <class R>
+WEFT_INLINE R general_pow(R x, R y) {
+  using F = Real<R>;
+  const auto whole = xsimd::trunc(y) == y;
+  const auto zero = x == R(0);
+  const auto usual = (xsimd::abs(x) < R(F::infinity)) & (xsimd::abs(y) < R(F::shifter)) &
+                     ((x > R(0)) | whole | zero) & ~(zero & (y <= R(0)));
+  const R base = xsimd::select(usual & ~zero, xsimd::abs(x), R(1));
+  const R exponent = xsimd::select(usual, y, R(0));
+  const R size = wide_exp((wide_log(base) * Wide<R>{exponent}).normalized());
+
+  const R half = exponent * R(0.5F);
+  const R sign = xsimd::select(whole & (xsimd::trunc(half) != half), xsimd::bitofsign(x), R(0));
+  const R result = xsimd::select(zero, R(0), size) | sign;
+  if (xsimd::all(usual)) return result;
+  return patch(result, ~usual, [](auto a, auto b) { return std::pow(a, b); }, x, y);
+}
+
+/// The exponents 0 to 3 are products, whatever the other lanes hold.
+template <RealRegister R>
+WEFT_INLINE R pow(R x, R y) {
+  const auto easy = (y == R(0)) | (y == R(1)) | (y == R(2)) | (y == R(3));
+  R product(1);
+  for (const R least : {R(1), R(2), R(3)}) product *= xsimd::select(easy & (y >= least), x, R(1));
+  if (xsimd::all(easy)) return product;
+  return xsimd::select(easy, product, general_pow(xsimd::select(easy, R(1), x), y));
+}
+
+/// Integers, by squaring. A negative exponent truncates the quotient: 0 unless the base is 1 or -1.
+template <class R>
+WEFT_INLINE R pow(R x, R y) {
+  const auto vanishes = (y < R(0)) & (xsimd::abs(x) != R(1));
+  R result = xsimd::select(vanishes, R(0), R(1));
+  for (y = xsimd::select(y < R(0), y & R(1), y); xsimd::any(y != R(0)); y = y >> 1) {
+    result = multiply(result, xsimd::select((y & R(1)) == R(0), R(1), x));
+    x = multiply(x, x);
+  }
+  return result;
+}
+
+}  // namespace weft::detail::simd

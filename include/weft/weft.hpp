@@ -1,0 +1,6 @@
+// All of Weft.
+#pragma once
+
+#include "weft/autodiff.hpp"
+#include "weft/npy.hpp"
+#include "weft/tensor.hpp"

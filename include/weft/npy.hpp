@@ -2,8 +2,8 @@
 #pragma once
 
 // clang-format off
-#include "weft/core/macros_suspend.hpp"
+#include "weft/core/prologue.hpp"
 #include "weft/tensor.hpp"
 #include "weft/io/npy.hpp"
-#include "weft/core/macros_restore.hpp"
+#include "weft/core/epilogue.hpp"
 // clang-format on

@@ -2,7 +2,7 @@
 #pragma once
 
 // clang-format off
-#include "weft/core/macros_suspend.hpp"
+#include "weft/core/prologue.hpp"
 #include "weft/expr/borrow.hpp"
 #include "weft/io/print.hpp"
 #include "weft/ops/create.hpp"
@@ -16,5 +16,5 @@
 #include "weft/ops/shape/axes.hpp"
 #include "weft/ops/shape/parts.hpp"
 #include "weft/ops/shape/reshape.hpp"
-#include "weft/core/macros_restore.hpp"
+#include "weft/core/epilogue.hpp"
 // clang-format on

@@ -129,7 +129,7 @@ class Walk {
   }
 
   Scratch<512> scratch_;
-  std::pmr::vector<Node*> heap_{scratch_.resource()};
+  std::pmr::vector<Node*> heap_{&scratch_};
   Node* current_ = nullptr;
 };
 

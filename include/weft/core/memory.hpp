@@ -51,40 +51,49 @@ inline void deallocate(std::pmr::memory_resource* resource, void* block, std::si
   resource->deallocate(block, bytes, alignment);
 }
 
-/// The current resource, counted, for the standard containers.
-class CountingResource final : public std::pmr::memory_resource {
-  void* do_allocate(std::size_t bytes, std::size_t alignment) override {
-    return detail::allocate(upstream_, bytes, alignment);
-  }
-  void do_deallocate(void* block, std::size_t bytes, std::size_t alignment) override {
-    detail::deallocate(upstream_, block, bytes, alignment);
-  }
-  bool do_is_equal(const memory_resource& other) const noexcept override { return this == &other; }
-
-  std::pmr::memory_resource* upstream_ = current_resource();
-};
-
 /// Working memory for one call: `Bytes` on the stack, and the current resource beyond them.
+/// (A local `std::pmr::monotonic_buffer_resource` would do, but GCC 12 fails to link one at -O3.)
 template <std::size_t Bytes>
-class Scratch {
+class Scratch final : public std::pmr::memory_resource {
  public:
   // NOLINTNEXTLINE(modernize-use-equals-default): a defaulted one would let `Scratch{}` clear stack_
   Scratch() {}
+  Scratch(const Scratch&) = delete;
+  Scratch& operator=(const Scratch&) = delete;
+  ~Scratch() override {
+    while (overflow_) {
+      const Overflow block = *overflow_;
+      detail::deallocate(block.resource, std::exchange(overflow_, block.previous), block.bytes, buffer_alignment);
+    }
+  }
 
-  std::pmr::memory_resource* resource() { return &arena_; }
-
-  /// Room for `count` objects, uninitialized.
+  /// Room for `count` objects, aligned and uninitialized.
   template <class T = std::byte>
   T* take(Int count) {
     static_assert(std::is_trivially_destructible_v<T>);
-    const std::size_t bytes = static_cast<std::size_t>(count) * sizeof(T);
-    return static_cast<T*>(arena_.allocate(bytes, buffer_alignment));
+    return static_cast<T*>(do_allocate(static_cast<std::size_t>(count) * sizeof(T), buffer_alignment));
   }
 
  private:
+  struct alignas(buffer_alignment) Overflow {
+    Overflow* previous;
+    std::pmr::memory_resource* resource;
+    std::size_t bytes;
+  };
+
+  void* do_allocate(std::size_t bytes, std::size_t /*alignment*/) override {
+    bytes = (bytes + buffer_alignment - 1) / buffer_alignment * buffer_alignment;
+    if (bytes <= Bytes - used_) return stack_ + std::exchange(used_, used_ + bytes);
+    const Overflow block{overflow_, current_resource(), sizeof(Overflow) + bytes};
+    overflow_ = ::new (detail::allocate(block.resource, block.bytes, buffer_alignment)) Overflow(block);
+    return overflow_ + 1;
+  }
+  void do_deallocate(void* /*block*/, std::size_t /*bytes*/, std::size_t /*alignment*/) override {}
+  bool do_is_equal(const memory_resource& other) const noexcept override { return this == &other; }
+
+  std::size_t used_ = 0;
+  Overflow* overflow_ = nullptr;
   alignas(buffer_alignment) std::byte stack_[Bytes];
-  CountingResource upstream_;
-  std::pmr::monotonic_buffer_resource arena_{stack_, Bytes, &upstream_};
 };
 
 }  // namespace detail

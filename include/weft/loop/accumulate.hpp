@@ -22,7 +22,7 @@ struct Summation {
 class Detour {
  public:
   Detour(std::span<const Port> ports, std::span<const Summation* const> summations)
-      : ports_(ports.begin(), ports.end(), scratch_.resource()), summations_(summations) {}
+      : ports_(ports.begin(), ports.end(), &scratch_), summations_(summations) {}
 
   std::span<Port> ports() { return ports_; }
   std::span<Port> outputs() { return ports().last(summations_.size()); }
@@ -54,7 +54,7 @@ class Detour {
 
   Scratch<1024> scratch_;
   std::pmr::vector<Port> ports_;
-  std::pmr::vector<Diverted> diverted_{scratch_.resource()};
+  std::pmr::vector<Diverted> diverted_{&scratch_};
   std::span<const Summation* const> summations_;
 };
 

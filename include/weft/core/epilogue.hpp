@@ -1,4 +1,4 @@
-// Gives the host back the macros that macros_suspend.hpp set aside.
+// Gives the host back the macros and warnings that prologue.hpp set aside.
 #pragma pop_macro("min")
 #pragma pop_macro("max")
 #pragma pop_macro("check")
@@ -10,3 +10,7 @@
 #pragma pop_macro("None")
 #pragma pop_macro("Bool")
 #pragma pop_macro("Status")
+
+#if defined(__GNUC__) && !defined(__clang__)
+#pragma GCC diagnostic pop
+#endif

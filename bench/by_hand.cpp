@@ -1,0 +1,32 @@
+// Gradients derived on paper, and vectorized with Eigen into memory that is already there.
+#include <Eigen/Core>
+
+#include "contest.hpp"
+
+namespace bench {
+namespace {
+
+void rosenbrock(Heat& heat) {
+  constexpr Eigen::Index n = unknowns;
+  Eigen::ArrayXd x(n);
+  Eigen::ArrayXd gradient(n);
+  draw(x.data(), n, 1);
+  double value = 0;
+  heat.time([&] {
+    const auto head = x.head(n - 1);
+    const auto valley = x.tail(n - 1) - head.square();
+    value = (100 * valley.square() + (1 - head).square()).sum();
+    gradient.head(n - 1) = -400 * head * valley - 2 * (1 - head);
+    gradient(n - 1) = 0;
+    gradient.tail(n - 1) += 200 * valley;
+    benchmark::DoNotOptimize(value);
+  });
+  heat.report(&value, 1);
+  heat.report(gradient.data(), n);
+}
+
+}  // namespace
+
+std::vector<Entry> by_hand_entries() { return {{"rosenbrock", rosenbrock}}; }
+
+}  // namespace bench

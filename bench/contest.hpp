@@ -1,0 +1,67 @@
+// How a library enters the benchmark. Each has a file of its own, with a function for each row.
+#pragma once
+
+#include <benchmark/benchmark.h>
+
+#include <cstddef>
+#include <cstdint>
+#include <functional>
+#include <random>
+#include <span>
+#include <string>
+#include <vector>
+
+namespace bench {
+
+/// Fills the `count` numbers at `data` from [-2, 2]. Equal seeds give all contestants equal inputs.
+template <class T>
+void draw(T* data, std::int64_t count, unsigned seed) {
+  std::minstd_rand random(seed);
+  std::uniform_real_distribution<T> uniform(-2, 2);
+  for (std::int64_t i = 0; i < count; ++i) data[i] = uniform(random);
+}
+
+/// One timing of one contestant on one row.
+class Heat {
+ public:
+  Heat(benchmark::State& state, std::vector<double>& answer) : state_(state), answer_(answer) {}
+
+  void time(const auto& statement) {
+    statement();
+    for ([[maybe_unused]] auto iteration : state_) {
+      statement();
+      benchmark::ClobberMemory();
+    }
+  }
+
+  /// Adds to the numbers that all contestants must agree on.
+  template <class T>
+  void report(const T* data, std::int64_t count) {
+    answer_.insert(answer_.end(), data, data + count);
+  }
+
+ private:
+  benchmark::State& state_;
+  std::vector<double>& answer_;
+};
+
+struct Entry {
+  std::string row;
+  std::function<void(Heat&)> run;
+};
+
+std::vector<Entry> weft_entries();
+std::vector<Entry> eigen_entries();
+std::vector<Entry> xtensor_entries();
+std::vector<Entry> by_hand_entries();
+
+// The sizes that rows share.
+inline constexpr std::int64_t vector_size = 65536;
+inline constexpr std::int64_t huge_size = 8 << 20;
+inline constexpr std::int64_t side = 1024;
+inline constexpr std::int64_t batch = 256;
+inline constexpr std::int64_t features = 512;
+inline constexpr std::int64_t particles = 50000;
+inline constexpr std::int64_t unknowns = 100000;
+
+}  // namespace bench

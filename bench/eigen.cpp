@@ -1,0 +1,145 @@
+// Row-major arrays, with a fixed number of columns where a row is a 3-vector.
+#include <Eigen/Core>
+
+#include "contest.hpp"
+
+namespace bench {
+namespace {
+
+using Vector = Eigen::ArrayXf;
+using Row = Eigen::Array<float, 1, Eigen::Dynamic>;
+using Matrix = Eigen::Array<float, Eigen::Dynamic, Eigen::Dynamic, Eigen::RowMajor>;
+using Points = Eigen::Array<float, Eigen::Dynamic, 3, Eigen::RowMajor>;
+
+template <class Array>
+Array input(Eigen::Index rows, Eigen::Index columns, unsigned seed) {
+  Array x;
+  x.resize(rows, columns);
+  draw(x.data(), x.size(), seed);
+  return x;
+}
+
+Vector vector(Eigen::Index size, unsigned seed) { return input<Vector>(size, 1, seed); }
+Row row(Eigen::Index size, unsigned seed) { return input<Row>(1, size, seed); }
+Matrix square_matrix(unsigned seed) { return input<Matrix>(side, side, seed); }
+
+/// Times `statement(y)`.
+template <class Array>
+void compute(Heat& heat, const auto& statement) {
+  Array y;
+  heat.time([&] { statement(y); });
+  heat.report(y.data(), y.size());
+}
+
+void arithmetic(Heat& heat, Eigen::Index n) {
+  const Vector a = vector(n, 1), b = vector(n, 2), c = vector(n, 3), d = vector(n, 4);
+  compute<Vector>(heat, [&](Vector& y) { y = a * b + c * d - 0.5F; });
+}
+
+void transcendental(Heat& heat) {
+  const Vector a = vector(vector_size, 1), b = vector(vector_size, 2), c = vector(vector_size, 3);
+  compute<Vector>(heat, [&](Vector& y) { y = a.tanh() * (-b * b).exp() + c.logistic(); });
+}
+
+void masked(Heat& heat) {
+  const Vector a = vector(vector_size, 1), b = vector(vector_size, 2);
+  compute<Vector>(heat, [&](Vector& y) { y = (a > 0).select(a * b, b * 0.1F); });
+}
+
+void row_broadcast(Heat& heat) {
+  const auto x = input<Matrix>(batch, features, 1);
+  const Row m = row(features, 2), g = row(features, 3), b = row(features, 4);
+  compute<Matrix>(heat, [&](Matrix& y) {
+    y.resize(batch, features);
+    for (Eigen::Index i = 0; i < batch; ++i) y.row(i) = (x.row(i) - m) * g + b;
+  });
+}
+
+void column_broadcast(Heat& heat) {
+  const auto x = input<Matrix>(batch, features, 1);
+  const Vector s = vector(batch, 2), t = vector(batch, 3);
+  compute<Matrix>(heat, [&](Matrix& y) {
+    y.resize(batch, features);
+    for (Eigen::Index i = 0; i < batch; ++i) y.row(i) = (x.row(i) - s(i)) * t(i);
+  });
+}
+
+void short_rows(Heat& heat) {
+  const auto p = input<Points>(particles, 3, 1), v = input<Points>(particles, 3, 2);
+  const auto g = input<Eigen::Array<float, 1, 3>>(1, 3, 3);
+  compute<Points>(heat, [&](Points& y) { y = (p + v * 0.01F).rowwise() + g; });
+}
+
+void short_columns(Heat& heat) {
+  const auto p = input<Points>(particles, 3, 1), v = input<Points>(particles, 3, 2);
+  const Vector m = vector(particles, 3);
+  compute<Points>(heat, [&](Points& y) { y = p + v.colwise() * m; });
+}
+
+void transposed(Heat& heat) {
+  const Matrix a = square_matrix(1), b = square_matrix(2);
+  compute<Matrix>(heat, [&](Matrix& y) { y = a + b.transpose(); });
+}
+
+void stencil(Heat& heat) {
+  const Matrix u = square_matrix(1);
+  const auto at = [&](int i, int j) { return u.block(i, j, side - 2, side - 2); };
+  compute<Matrix>(heat, [&](Matrix& y) { y = at(0, 1) + at(2, 1) + at(1, 0) + at(1, 2) - 4 * at(1, 1); });
+}
+
+void stepped(Heat& heat) {
+  using Alternate = Eigen::Map<const Vector, 0, Eigen::InnerStride<2>>;
+  const Vector a = vector(2 * vector_size, 1), b = vector(2 * vector_size, 2);
+  compute<Vector>(heat, [&](Vector& y) {
+    y = Alternate(a.data(), a.size() / 2) * Alternate(b.data() + 1, b.size() / 2);
+  });
+}
+
+void distance(Heat& heat) {
+  const Matrix a = square_matrix(1), b = square_matrix(2);
+  compute<Vector>(heat, [&](Vector& y) { y.setConstant(1, (a - b).square().sum()); });
+}
+
+void column_sums(Heat& heat) {
+  const Matrix a = square_matrix(1);
+  compute<Row>(heat, [&](Row& y) { y = a.colwise().sum(); });
+}
+
+void row_sums(Heat& heat) {
+  const Matrix a = square_matrix(1);
+  compute<Vector>(heat, [&](Vector& y) { y = a.rowwise().sum(); });
+}
+
+void softmax(Heat& heat) {
+  const Matrix a = square_matrix(1);
+  compute<Matrix>(heat, [&](Matrix& y) {
+    y.resize(side, side);
+    for (Eigen::Index i = 0; i < side; ++i) {
+      y.row(i) = (a.row(i) - a.row(i).maxCoeff()).exp();
+      y.row(i) *= 1 / y.row(i).sum();
+    }
+  });
+}
+
+}  // namespace
+
+std::vector<Entry> eigen_entries() {
+  return {{"arithmetic_16", [](Heat& heat) { arithmetic(heat, 16); }},
+          {"arithmetic_1024", [](Heat& heat) { arithmetic(heat, 1024); }},
+          {"arithmetic_8M", [](Heat& heat) { arithmetic(heat, huge_size); }},
+          {"transcendental", transcendental},
+          {"masked", masked},
+          {"row_broadcast", row_broadcast},
+          {"column_broadcast", column_broadcast},
+          {"short_rows", short_rows},
+          {"short_columns", short_columns},
+          {"transposed", transposed},
+          {"stencil", stencil},
+          {"stepped", stepped},
+          {"distance", distance},
+          {"sum_0", column_sums},
+          {"sum_1", row_sums},
+          {"softmax", softmax}};
+}
+
+}  // namespace bench

@@ -1,0 +1,145 @@
+// Runs all contestants interleaved, checks that they agree, and prints a table of ratios.
+// Google Benchmark's flags apply: --benchmark_filter=sum picks rows.
+#include <algorithm>
+#include <cmath>
+#include <cstdio>
+#include <map>
+#include <string>
+#include <vector>
+
+#include "contest.hpp"
+
+namespace bench {
+namespace {
+
+struct Row {
+  const char* name;
+  const char* workload;
+  double target;               // for Weft's time over that of the fastest peer,
+  const char* peer = nullptr;  // or over that of this one
+  double fast_enough = 0;      // microseconds that meet the target whatever the peers take
+};
+
+constexpr Row rows[] = {
+    {"arithmetic_16", "`a*b + c*d - 0.5`, 16 elements", 1.6, "xtensor", 0.025},
+    {"arithmetic_1024", "the same, 1024", 1.25},
+    {"arithmetic_8M", "the same, 8M", 1.0},
+    {"transcendental", "`tanh(a)*exp(-b*b) + sigmoid(c)`, 65536", 1.0},
+    {"masked", "`where(a > 0, a*b, b*0.1)`, 65536", 1.05},
+    {"row_broadcast", "`(x - m)*g + b`, [256, 512] with [512]", 1.05},
+    {"column_broadcast", "`(x - s)*t`, [256, 512] with [256, 1]", 1.1},
+    {"short_rows", "`p + v*0.01 + g`, [50000, 3] with [3]", 0.4},
+    {"short_columns", "`p + v*m`, [50000, 3] with [50000, 1]", 0.55},
+    {"transposed", "`a + t(b)`, [1024, 1024]", 0.15},
+    {"stencil", "five-point stencil, [1024, 1024]", 1.05},
+    {"stepped", "`a[::2] * b[1::2]`, 65536 results", 1.25},
+    {"distance", "`sum(square(a - b))`, [1024, 1024]", 1.05},
+    {"sum_0", "`sum(a, 0)`, [1024, 1024]", 1.05},
+    {"sum_1", "`sum(a, 1)`, [1024, 1024]", 1.05},
+    {"softmax", "softmax of rows, composed, [1024, 1024]", 0.9},
+    {"rosenbrock", "Rosenbrock and gradient, 100000 doubles", 1.5},
+};
+
+struct Contestant {
+  const char* name;
+  std::vector<Entry> (*entries)();
+};
+
+constexpr Contestant contestants[] = {{"Weft", weft_entries},
+                                      {"Eigen", eigen_entries},
+                                      {"xtensor", xtensor_entries},
+                                      {"by hand", by_hand_entries}};
+
+/// Whether two answers differ by no more than a sum of a million floats can, in a naive order.
+bool agree(const std::vector<double>& a, const std::vector<double>& b) {
+  const double tolerance = a.size() == 1 ? 5e-3 : 1e-4;
+  return !a.empty() && std::equal(a.begin(), a.end(), b.begin(), b.end(), [&](double x, double y) {
+    return std::abs(x - y) <= tolerance * (1 + std::abs(x));
+  });
+}
+
+class Table : public benchmark::BenchmarkReporter {
+ public:
+  void enter(const std::string& contestant, const Entry& entry) {
+    const std::string name = entry.row + "/" + contestant;
+    benchmark::RegisterBenchmark(name.c_str(), [this, name, entry](benchmark::State& state) {
+      std::vector<double> answer;
+      Heat heat(state, answer);
+      entry.run(heat);
+      if (!agree(answers_.try_emplace(entry.row, answer).first->second, answer)) disputed_ = name;
+    })->Unit(benchmark::kMicrosecond);
+  }
+
+  bool ReportContext(const Context& /*context*/) override { return true; }
+
+  void ReportRuns(const std::vector<Run>& runs) override {
+    for (const Run& run : runs) {
+      if (run.run_type != Run::RT_Iteration) continue;
+      double& best = times_.try_emplace(run.run_name.function_name, HUGE_VAL).first->second;
+      best = std::min(best, run.GetAdjustedRealTime());
+    }
+  }
+
+  /// Returns whether all contestants agreed.
+  bool print() const {
+    std::printf("\n| %-40s |", "Microseconds, best of all rounds");
+    for (const Contestant& contestant : contestants) std::printf(" %9s |", contestant.name);
+    std::printf(" Ratio | Target | Over target |\n|%s|", std::string(42, '-').c_str());
+    for (std::size_t i = 0; i < std::size(contestants); ++i) std::printf("----------:|");
+    std::printf("------:|-------:|------------:|\n");
+    for (const Row& row : rows) print(row);
+    if (!disputed_.empty()) std::printf("\n%s computes something else than its peers\n", disputed_.c_str());
+    return disputed_.empty();
+  }
+
+ private:
+  double time(const Row& row, const char* contestant) const {
+    const auto found = times_.find(std::string(row.name) + "/" + contestant);
+    return found == times_.end() ? HUGE_VAL : found->second;
+  }
+
+  void print(const Row& row) const {
+    const double ours = time(row, contestants[0].name);
+    if (std::isinf(ours)) return;
+    double fastest = HUGE_VAL;
+    std::printf("| %-40s |", row.workload);
+    for (const Contestant& contestant : contestants) {
+      const double theirs = time(row, contestant.name);
+      if (&contestant != contestants) fastest = std::min(fastest, theirs);
+      if (std::isinf(theirs)) {
+        std::printf(" %9s |", "");
+      } else {
+        std::printf(" %9.*f |", theirs < 1 ? 3 : theirs < 100 ? 1 : 0, theirs);
+      }
+    }
+    const double peer = row.peer ? time(row, row.peer) : fastest;
+    const double allowed = std::max(row.target * peer, row.fast_enough);
+    std::printf(" %5.2f | %6.2f | %11.2f |\n", ours / peer, allowed / peer, ours / allowed);
+  }
+
+  std::map<std::string, std::vector<double>> answers_;
+  std::map<std::string, double> times_;
+  std::string disputed_;
+};
+
+}  // namespace
+}  // namespace bench
+
+int main(int argc, char** argv) {
+  // Defaults go first, so that the command line overrides them.
+  std::string defaults[] = {"--benchmark_enable_random_interleaving=true",
+                            "--benchmark_repetitions=15", "--benchmark_min_time=0.02"};
+  std::vector<char*> arguments{argv[0]};
+  for (std::string& flag : defaults) arguments.push_back(flag.data());
+  arguments.insert(arguments.end(), argv + 1, argv + argc);
+  int count = static_cast<int>(arguments.size());
+  benchmark::Initialize(&count, arguments.data());
+  if (benchmark::ReportUnrecognizedArguments(count, arguments.data())) return 2;
+
+  bench::Table table;
+  for (const auto& [name, entries] : bench::contestants) {
+    for (const bench::Entry& entry : entries()) table.enter(name, entry);
+  }
+  benchmark::RunSpecifiedBenchmarks(&table);
+  return table.print() ? 0 : 1;
+}

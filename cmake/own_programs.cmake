@@ -1,0 +1,37 @@
+# Settings for Weft's own tests, examples and benchmark. None of this reaches users of weft::weft.
+
+option(WEFT_NATIVE "Use all the instructions that this machine has" OFF)
+option(WEFT_WERROR "Treat warnings as errors" OFF)
+option(WEFT_SANITIZE "Build with AddressSanitizer and UndefinedBehaviorSanitizer" OFF)
+
+set(CMAKE_CXX_EXTENSIONS OFF)
+set(CMAKE_COMPILE_WARNING_AS_ERROR ${WEFT_WERROR})
+
+find_program(WEFT_CCACHE ccache)
+if(WEFT_CCACHE AND NOT CMAKE_CXX_COMPILER_LAUNCHER)
+  set(CMAKE_CXX_COMPILER_LAUNCHER "${CMAKE_COMMAND}" -E env
+      CCACHE_SLOPPINESS=pch_defines,time_macros "${WEFT_CCACHE}")
+endif()
+
+add_library(weft_own INTERFACE)
+target_link_libraries(weft_own INTERFACE weft::weft)
+
+if(MSVC)
+  target_compile_options(weft_own INTERFACE /W4 /bigobj)
+else()
+  target_compile_options(weft_own INTERFACE -Wall -Wextra -Wpedantic -Wshadow -Wconversion -Wundef)
+endif()
+
+if(WEFT_NATIVE)
+  include(CheckCXXCompilerFlag)
+  check_cxx_compiler_flag(-march=native WEFT_HAS_MARCH_NATIVE)
+  if(WEFT_HAS_MARCH_NATIVE)
+    target_compile_options(weft_own INTERFACE -march=native)
+  endif()
+endif()
+
+if(WEFT_SANITIZE)
+  set(sanitizers -fsanitize=address,undefined -fno-sanitize-recover=all)
+  target_compile_options(weft_own INTERFACE ${sanitizers})
+  target_link_options(weft_own INTERFACE ${sanitizers})
+endif()

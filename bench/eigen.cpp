@@ -64,16 +64,18 @@ void column_broadcast(Heat& heat) {
   });
 }
 
+template <class Rows>
 void short_rows(Heat& heat) {
-  const auto p = input<Points>(particles, 3, 1), v = input<Points>(particles, 3, 2);
-  const auto g = input<Eigen::Array<float, 1, 3>>(1, 3, 3);
-  compute<Points>(heat, [&](Points& y) { y = (p + v * 0.01F).rowwise() + g; });
+  const auto p = input<Rows>(particles, 3, 1), v = input<Rows>(particles, 3, 2);
+  const auto g = input<Eigen::Array<float, 1, Rows::ColsAtCompileTime>>(1, 3, 3);
+  compute<Rows>(heat, [&](Rows& y) { y = (p + v * 0.01F).rowwise() + g; });
 }
 
+template <class Rows>
 void short_columns(Heat& heat) {
-  const auto p = input<Points>(particles, 3, 1), v = input<Points>(particles, 3, 2);
+  const auto p = input<Rows>(particles, 3, 1), v = input<Rows>(particles, 3, 2);
   const Vector m = vector(particles, 3);
-  compute<Points>(heat, [&](Points& y) { y = p + v.colwise() * m; });
+  compute<Rows>(heat, [&](Rows& y) { y = p + v.colwise() * m; });
 }
 
 void transposed(Heat& heat) {
@@ -131,8 +133,10 @@ std::vector<Entry> eigen_entries() {
           {"masked", masked},
           {"row_broadcast", row_broadcast},
           {"column_broadcast", column_broadcast},
-          {"short_rows", short_rows},
-          {"short_columns", short_columns},
+          {"short_rows", short_rows<Points>},
+          {"short_rows_dynamic", short_rows<Matrix>},
+          {"short_columns", short_columns<Points>},
+          {"short_columns_dynamic", short_columns<Matrix>},
           {"transposed", transposed},
           {"stencil", stencil},
           {"stepped", stepped},

@@ -21,7 +21,7 @@ class Saved {
   explicit Saved(const X& x) : mover_(&copying<sizeof(ElementOf<X>)>) {
     Tensor<ElementOf<X>> kept = detached(x);
     version_ = Internals::version(kept);
-    header_ = std::move(Internals::state(kept).header);
+    header_ = std::move(Internals::state(kept));
   }
 
   Port port() const {

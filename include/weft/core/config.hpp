@@ -9,7 +9,9 @@
 #define WEFT_COLD __declspec(noinline)
 #define WEFT_KERNEL __declspec(noinline)
 #define WEFT_INLINE __forceinline
+#define WEFT_DO_NOT_UNROLL
 #else
+#define WEFT_DO_NOT_UNROLL _Pragma("GCC unroll 1")
 #define WEFT_NOINLINE __attribute__((noinline))
 #define WEFT_COLD __attribute__((noinline, cold))
 #if !defined(__OPTIMIZE__)

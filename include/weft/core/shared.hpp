@@ -59,9 +59,7 @@ class Ref {
     return *this;
   }
   WEFT_INLINE ~Ref() {
-    if (object_ && object_->owners_.fetch_sub(1, std::memory_order_acq_rel) == 1) {
-      T::destroy(object_);
-    }
+    if (object_) release(object_);
   }
 
   /// Builds a `T` in the current resource, followed by `extra` bytes for its own use.
@@ -89,6 +87,11 @@ class Ref {
  private:
   template <class U>
   friend class Ref;
+
+  // Out of line, so that the destructors of expressions stay small enough to vanish.
+  WEFT_NOINLINE static void release(T* object) noexcept {
+    if (object->owners_.fetch_sub(1, std::memory_order_acq_rel) == 1) T::destroy(object);
+  }
 
   /// Frees the block if the constructor fails.
   struct Unclaimed {

@@ -78,7 +78,7 @@ WEFT_NOINLINE inline Ref<Header> view_storage(const Ref<Header>& header, const L
 }
 
 /// Whether the `known` owners of `header` are all that can see its elements.
-inline bool is_private(const Header& header, Int known) {
+WEFT_INLINE bool is_private(const Header& header, Int known) {
   return header.owners() == known && !header.storage->foreign &&
          (header.storage == &header || header.storage->owners() == 1);
 }

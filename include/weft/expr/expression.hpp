@@ -85,6 +85,12 @@ WEFT_INLINE std::uint64_t versions_of(const Slots<std::index_sequence<I...>, Lea
   return (Internals::version(at<I>(leaves)) + ... + 0);
 }
 
+/// How many of the leaves have this very `layout`, as copies of one Tensor do.
+template <std::size_t... I, class... Leaves>
+WEFT_INLINE Int count_leaves(const Slots<std::index_sequence<I...>, Leaves...>& leaves, const Layout& layout) {
+  return (Int{&Internals::layout(at<I>(leaves)) == &layout} + ...);
+}
+
 // The next three let scalars, containers and expressions be treated alike.
 
 /// The formula of `x`, converted to `T`.

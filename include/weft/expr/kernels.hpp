@@ -63,12 +63,18 @@ WEFT_KERNEL void fold_loop(const void* erased, const Stream* streams, Int rows, 
   for (Int row = 0; row < rows; ++row) {
     Walker<F::inputs + 1> walker(streams, row);
     Pack<T, lanes> total = Reduction::template identity<T>;
-    for (Int left = packs; left > 0; left -= fold_run) {
-      Pack<T, lanes> run = Reduction::template identity<T>;
-      for (Int i = std::min(left, fold_run); i > 0; --i, walker.advance()) {
-        run = compute<T>(combine, run, formula.value(Cursor<lanes>{walker.at}));
+    if (streams[F::inputs].adds) total = simd::load<T, lanes>(walker.at[F::inputs]);
+    for (Int left = packs; left > 0; left -= 2 * fold_run) {
+      // Two runs take turns, which hides the latency of each.
+      Pack<T, lanes> older = Reduction::template identity<T>;
+      Pack<T, lanes> newer = older;
+      WEFT_DO_NOT_UNROLL
+      for (Int i = std::min(left, 2 * fold_run); i > 0; --i, walker.advance()) {
+        const auto next = compute<T>(combine, older, formula.value(Cursor<lanes>{walker.at}));
+        older = newer;
+        newer = next;
       }
-      total = compute<T>(combine, total, run);
+      total = compute<T>(combine, total, compute<T>(combine, older, newer));
     }
     simd::store(walker.at[F::inputs], total);
   }

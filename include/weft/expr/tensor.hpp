@@ -81,13 +81,11 @@ class Tensor : public detail::Writes<Tensor<T>, T> {
  private:
   friend detail::Internals;
 
-  struct State {
-    detail::Ref<detail::Header> header;
-  };
+  using State = detail::Ref<detail::Header>;
 
   explicit Tensor(State state) : state_(std::move(state)) {}
 
-  WEFT_INLINE const detail::Header* header() const { return state_.header.get(); }
+  WEFT_INLINE const detail::Header* header() const { return state_.get(); }
   WEFT_INLINE const detail::Layout& layout() const {
     return header() ? header()->layout : detail::empty_layout;
   }
@@ -103,7 +101,7 @@ class Tensor : public detail::Writes<Tensor<T>, T> {
   Tensor restride(detail::Arrangement arrangement) const& {
     const detail::Layout result = arrangement.apply(layout());
     detail::require_within(result, header() ? header()->storage->layout.footprint() : detail::Range{});
-    return Tensor(State{detail::view_storage(state_.header, result, sizeof(T))});
+    return Tensor(detail::view_storage(state_, result, sizeof(T)));
   }
 
   /// A temporary lets go of its elements, so that `is_private` sees through `clone(x)[0] = 1`.
@@ -118,9 +116,7 @@ class Tensor : public detail::Writes<Tensor<T>, T> {
     if constexpr (detail::Lazy<X>) {
       // A temporary expression, as in `x = x + 1`, is about to let go of its leaves.
       std::int64_t owners = 1;
-      if constexpr (!std::is_lvalue_reference_v<X>) {
-        for (const detail::Layout* leaf : layouts_of(x.leaves)) owners += leaf == &layout() ? 1 : 0;
-      }
+      if constexpr (!std::is_lvalue_reference_v<X>) owners += count_leaves(x.leaves, layout());
       if (!detail::is_private(*header(), owners)) return false;
       if (x.summary.dense_key != 0) return x.summary.dense_key == layout().dense_key();
     } else if (!is_private()) {

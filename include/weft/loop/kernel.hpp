@@ -20,7 +20,7 @@ struct Stream {
   std::byte* data;
   Int step;      // bytes from one pack to the next
   Int row_step;  // bytes from one row to the next
-  bool adds;     // for an output of an adjoint loop: whether to add to what is there
+  bool adds;     // for an output of a reduction or an adjoint loop: whether to keep what is there
 };
 
 /// The only code that is generated for a statement: a loop over `rows` rows of `packs` packs, with
@@ -31,9 +31,9 @@ struct Kernel {
   Int lanes;  // in a pack; a power of two
 
   /// The whole packs in so many elements.
-  Int packs_in(Int elements) const { return elements >> std::countr_zero(static_cast<unsigned>(lanes)); }
+  WEFT_INLINE Int packs_in(Int elements) const { return elements >> std::countr_zero(static_cast<unsigned>(lanes)); }
 
-  void operator()(const Stream* streams, Int rows, Int packs) const {
+  WEFT_INLINE void operator()(const Stream* streams, Int rows, Int packs) const {
     loop(formula, streams, rows, packs);
   }
 };

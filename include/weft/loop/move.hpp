@@ -18,6 +18,10 @@ class Packer {
  public:
   WEFT_NOINLINE static void gather(const Block& from, std::byte* buffer, Int pitch) {
     Block rest = from;
+    if (from.column_stride == 0 && from.columns == lanes) {
+      for (Int r = 0; r < rest.rows; ++r) store(Words(read(rest.data, r * rest.row_stride)), buffer, r * pitch);
+      return;
+    }
     if constexpr (has_shuffles) {
       if (from.row_stride == 1 && std::abs(from.column_stride) > 1 && from.columns >= square) {
         skip_rows(rest, buffer, pitch, transpose(from, buffer, pitch));

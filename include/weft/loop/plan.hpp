@@ -172,12 +172,11 @@ class Grid {
   Int rank_;
 };
 
-/// The elements of `channel` that `tile` covers.
-inline Block block_of(const Plan& plan, const Channel& channel, const Tile& tile) {
-  Int position = 0;
-  for (Int d = 0; d < plan.rank(); ++d) position += tile.starts[d] * channel.strides[d];
-  return {channel.data + position * channel.mover->size, tile.rows, tile.columns,
-          channel.strides[1], channel.strides[0]};
+/// The first element of `channel` that `tile` covers.
+inline std::byte* start_of(const Plan& plan, const Channel& channel, const Tile& tile) {
+  Int position = tile.starts[0] * channel.strides[0] + tile.starts[1] * channel.strides[1];
+  for (Int d = 2; d < plan.rank(); ++d) position += tile.starts[d] * channel.strides[d];
+  return channel.data + position * channel.mover->size;
 }
 
 }  // namespace weft::detail

@@ -46,29 +46,10 @@ WEFT_NOINLINE inline void run_tiles(const Kernel& kernel, const Shape& shape,
       tile.starts[0] = width - lanes;
       tile.columns = lanes;
     }
-    stage.load(tile);
-    const Int length = flat ? tile.rows * tile.columns : tile.columns;
-    kernel(stage.streams(), flat ? 1 : tile.rows, kernel.packs_in(length + lanes - 1));
+    const Stage::Extent extent = stage.load(tile);
+    kernel(stage.streams(), extent.rows, kernel.packs_in(extent.length));
     stage.flush();
   }
-}
-
-/// The same for ports that are all dense, with `count` elements each. Returns false, having done
-/// nothing, if the ragged end would need buffers.
-inline bool run_dense(const Kernel& kernel, Int count, std::span<const Port> ports, Revisit revisit) {
-  const Int ragged = count & (kernel.lanes - 1);
-  if (ragged != 0 && (ragged == count || revisit == Revisit::forbidden)) return false;
-  Stream streams[max_ports];
-  for (std::size_t i = 0; i < ports.size(); ++i) {
-    streams[i] = {ports[i].data, kernel.lanes * ports[i].mover->size, 0, false};
-  }
-  kernel(streams, 1, kernel.packs_in(count));
-  if (ragged == 0) return true;
-  for (std::size_t i = 0; i < ports.size(); ++i) {
-    streams[i].data += (count - kernel.lanes) * ports[i].mover->size;
-  }
-  kernel(streams, 1, 1);
-  return true;
 }
 
 inline void require_writable(const char* operation, std::span<const Port> inputs, const Layout& target) {
@@ -109,7 +90,9 @@ WEFT_COLD inline void run_through_temporary(const Kernel& kernel, std::span<Port
   run_tiles({copy, nullptr, kernel.lanes}, dense.shape(), both, Revisit::harmless);
 }
 
-WEFT_NOINLINE inline void run_strided(const char* operation, const Kernel& kernel, std::span<Port> ports) {
+/// Writes the last port from the others, as if they were all read first. Nothing is written unless
+/// the shapes fit.
+WEFT_NOINLINE inline void run_statement(const char* operation, const Kernel& kernel, std::span<Port> ports) {
   const Port& target = ports.back();
   const auto inputs = ports.first(ports.size() - 1);
   require_writable(operation, inputs, *target.layout);
@@ -122,23 +105,34 @@ WEFT_NOINLINE inline void run_strided(const char* operation, const Kernel& kerne
             worst == Overlap::apart ? Revisit::harmless : Revisit::forbidden);
 }
 
-/// Writes the last port from the others, as if they were all read first. Nothing is written unless
-/// the shapes fit.
-WEFT_NOINLINE inline void run_statement(const char* operation, const Kernel& kernel, std::span<Port> ports) {
-  const Port& target = ports.back();
+WEFT_INLINE Stream dense_stream(Port port, Int lanes) { return {port.data, lanes * port.mover->size, 0, false}; }
+
+/// Whether a dense input keeps clear of a dense target or, if `may_coincide`, is the same elements.
+WEFT_INLINE bool dense_pair_is_safe(Port input, Port target, Int count, bool may_coincide) {
+  const Int distance = byte_distance(target.data, input.data);
+  if (distance >= count * target.mover->size || -distance >= count * input.mover->size) return true;
+  return may_coincide && distance == 0 && input.mover->size == target.mover->size;
+}
+
+WEFT_NOINLINE inline void run_last_pack(Kernel kernel, std::span<Stream> streams, Int count) {
+  for (Stream& stream : streams) stream.data += kernel.packs_in(stream.step) * (count - kernel.lanes);
+  kernel(streams.data(), 1, 1);
+}
+
+/// The short way through `run_statement`, for dense ports of one shape that do not partly overlap.
+/// Returns false, having done nothing, if they are otherwise or the ragged end would need buffers.
+template <std::same_as<Port>... Inputs>
+WEFT_INLINE bool run_dense(Kernel kernel, Port target, Inputs... inputs) {
   const std::uint64_t key = target.layout->dense_key();
+  if (key == 0 || ((inputs.layout->dense_key() != key) || ...)) return false;
   const Int count = target.layout->numel();
-  bool dense = key != 0;
-  Revisit revisit = Revisit::harmless;
-  for (const Port& input : ports.first(ports.size() - 1)) {
-    dense = dense && input.layout->dense_key() == key;
-    const Int distance = byte_distance(target.data, input.data);
-    if (distance < count * target.mover->size && -distance < count * input.mover->size) {
-      dense = dense && distance == 0 && input.mover == target.mover;
-      revisit = Revisit::forbidden;
-    }
-  }
-  if (!dense || !run_dense(kernel, count, ports, revisit)) run_strided(operation, kernel, ports);
+  const Int ragged = count & (kernel.lanes - 1);
+  if (!(dense_pair_is_safe(inputs, target, count, ragged == 0) && ...) || count < kernel.lanes) return false;
+
+  Stream streams[] = {dense_stream(inputs, kernel.lanes)..., dense_stream(target, kernel.lanes)};
+  kernel(streams, 1, kernel.packs_in(count));
+  if (ragged != 0) run_last_pack(kernel, streams, count);
+  return true;
 }
 
 }  // namespace weft::detail

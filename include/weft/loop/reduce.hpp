@@ -16,8 +16,8 @@
 
 namespace weft::detail {
 
-/// A kernel folds runs of this many packs, and then at most as many runs. No chain of roundings is
-/// longer, and the processor can overlap the runs.
+/// A kernel folds runs of this many packs, and then at most as many pairs of runs, so that no chain
+/// of roundings is longer.
 inline constexpr Int fold_run = 16;
 
 /// An associative operation on one element type.
@@ -78,7 +78,7 @@ class Reducer {
   }
 
   Grid cut() {
-    constexpr Int most_packs = fold_run * fold_run;
+    constexpr Int most_packs = 2 * fold_run * fold_run;
     constexpr Int partial_bytes = 1024;
     const Int lanes = kernel_.lanes;
     Int rows = 1;
@@ -93,15 +93,19 @@ class Reducer {
     }
     rows = std::min(rows, plan_.size(1));
     stage_.fit(rows, columns);
+    if (!across_ && rows <= fold_run) chain_ = fold_run;
     width_ = across_ ? static_cast<Int>(std::bit_ceil(static_cast<std::uint64_t>(rows))) * lanes : columns;
     return {plan_, rows, columns, 0, lanes};
   }
 
   /// Leaves the total of a range of tiles in `partials`, and uses the memory after it.
   void fold_tiles(Range tiles, std::byte* partials) {  // NOLINT(misc-no-recursion): log n deep
-    if (tiles.size() == 1) {
-      grid_.place(tile_, tiles.begin, reduced_);
-      return across_ ? fold_across(partials) : fold_down(partials);
+    if (tiles.size() <= chain_) {
+      for (Int index = tiles.begin; index < tiles.end; ++index) {
+        grid_.place(tile_, index, reduced_);
+        across_ ? fold_across(partials) : fold_down(partials, index > tiles.begin);
+      }
+      return;
     }
     const Int middle = tiles.begin + tiles.size() / 2;
     std::byte* others = partials + width_ * size_;
@@ -110,35 +114,45 @@ class Reducer {
     fold_.combine(partials, others, across_ ? width_ : round_up(tile_.columns, kernel_.lanes));
   }
 
+  /// How many lanes come before the tile's own. A ragged end is loaded in place, as one whole pack
+  /// that ends where the row does, if the row is long enough.
+  Int lead() const {
+    return plan_.size(0) > kernel_.lanes ? std::max<Int>(kernel_.lanes - tile_.columns, 0) : 0;
+  }
+
+  /// Stages the tile, and returns the packs in each of its rows.
+  Int load() {
+    const Int extra = lead();
+    tile_.starts[0] -= extra;
+    tile_.columns += extra;
+    const Int packs = kernel_.packs_in(stage_.load(tile_).length);
+    tile_.starts[0] += extra;
+    tile_.columns -= extra;
+    return packs;
+  }
+
   void fold_across(std::byte* partials) {
-    const Int lanes = kernel_.lanes;
-    const Int surplus = std::max<Int>(lanes - tile_.columns, 0);
-    const bool backs_up = surplus > 0 && plan_.size(0) > lanes;
-    Tile tile = tile_;
-    if (backs_up) {
-      tile.starts[0] -= surplus;
-      tile.columns = lanes;
-    }
-    stage_.load(tile);
-    run_kernel(partials, tile.rows, kernel_.packs_in(tile.columns + lanes - 1));
+    run_kernel(partials, tile_.rows, load(), false);
 
     // Lanes that were padding, or that another tile counts, and rows beyond the tile add nothing.
-    for (Int r = 0; surplus > 0 && r < tile.rows; ++r) {
-      fold_.reset(partials + (r * lanes + (backs_up ? 0 : tile.columns)) * size_, surplus);
+    const Int lanes = kernel_.lanes;
+    const Int first_surplus = lead() > 0 ? 0 : tile_.columns;
+    for (Int r = 0; tile_.columns < lanes && r < tile_.rows; ++r) {
+      fold_.reset(partials + (r * lanes + first_surplus) * size_, lanes - tile_.columns);
     }
-    const Int used = tile.rows * lanes;
+    const Int used = tile_.rows * lanes;
     if (used < width_) fold_.reset(partials + used * size_, width_ - used);
   }
 
-  void fold_down(std::byte* partials) {
-    stage_.load(tile_);
+  void fold_down(std::byte* partials, bool continues) {
+    const Int packs = load();
     Stream* streams = stage_.streams();
     for (Int i = 0; i < inputs(); ++i) std::swap(streams[i].step, streams[i].row_step);
-    run_kernel(partials, kernel_.packs_in(tile_.columns + kernel_.lanes - 1), tile_.rows);
+    run_kernel(partials, packs, tile_.rows, continues);
   }
 
-  void run_kernel(std::byte* partials, Int rows, Int packs) {
-    stage_.streams()[inputs()] = {partials, 0, kernel_.lanes * size_, false};
+  void run_kernel(std::byte* partials, Int rows, Int packs, bool continues) {
+    stage_.streams()[inputs()] = {partials, 0, kernel_.lanes * size_, continues};
     kernel_(stage_.streams(), rows, packs);
   }
 
@@ -150,10 +164,11 @@ class Reducer {
   }
 
   void deliver(std::byte* partials) const {
-    const Block block = block_of(plan_, result_, tile_);
-    Block totals{block.data, 1, 1, 0, 0};
+    Block totals{start_of(plan_, result_, tile_), 1, 1, 0, 0};
     if (!across_) {
-      totals = {block.data, 1, block.columns, 0, block.column_stride};
+      partials += lead() * size_;
+      totals.columns = tile_.columns;
+      totals.column_stride = result_.strides[0];
     } else if (reduced_.contains(1)) {
       halve(partials, width_, 1);
     } else {
@@ -162,7 +177,8 @@ class Reducer {
       fold_.mover->gather({partials, kernel_.lanes, rows, 1, kernel_.lanes}, turned, rows);
       partials = turned;
       halve(partials, kernel_.lanes, rows);
-      totals = {block.data, 1, block.rows, 0, block.row_stride};
+      totals.columns = tile_.rows;
+      totals.column_stride = result_.strides[1];
     }
     result_.mover->scatter(totals, partials, 0);
   }
@@ -174,6 +190,7 @@ class Reducer {
   const Fold& fold_;
   Int size_;       // of a partial result, in bytes
   Int width_ = 0;  // partial results that a tile leaves
+  Int chain_ = 1;  // tiles that are folded one after another, where each has only a short run
   Plan plan_;
   const Channel& result_;
   DimSet reduced_;

@@ -25,7 +25,8 @@ class Stage {
         scratch_(scratch),
         count_(count),
         lanes_(lanes),
-        flat_(flat) {
+        flat_(flat),
+        period_(lanes) {
     for (Int i = 0; i < count; ++i) bays_[i] = {.route = route_of(i), .twin = twin_of(i)};
     for (Int i = count; i-- > 0;) {
       if (bays_[i].twin == i && trails_another(i)) bays_[i].route = Route::buffered;
@@ -36,10 +37,12 @@ class Stage {
   WEFT_NOINLINE void fit(Int& rows, Int& columns) {
     Int all = 0;
     Int buffered = 0;
+    Int patterns = 0;
     bool transposes = false;
     for (Int i = 0; i < count_; ++i) {
       if (bays_[i].twin != i) continue;
       all += channels_[i].mover->size;
+      if (bays_[i].route == Route::pattern) patterns += channels_[i].mover->size;
       if (bays_[i].route != Route::buffered) continue;
       buffered += channels_[i].mover->size;
       transposes = transposes || channels_[i].transposed();
@@ -47,9 +50,10 @@ class Stage {
 
     // Any port may need room for the ragged end: one pack a row, or `lanes` rows if they are flat.
     if (flat_) {
+      while (2 * period_ * columns * std::max<Int>(patterns, 4) <= pattern_budget) period_ *= 2;
       const Int room = std::min(tile_budget - (all - buffered) * lanes_ * columns, streaming_budget);
-      const Int most = room / std::max<Int>(buffered * columns, 1);
-      rows = std::min(round_up(rows, lanes_), std::max(most & -lanes_, lanes_));
+      const Int most = buffered == 0 ? 16 * period_ : room / (buffered * columns);
+      rows = std::min(round_up(rows, lanes_), std::max(most & -(most < period_ ? lanes_ : period_), lanes_));
     } else {
       const Int budget = buffered == 0 || transposes ? tile_budget : streaming_budget;
       const Int widest = transposes ? 64 : buffered == 0 ? columns : budget / buffered;
@@ -64,10 +68,18 @@ class Stage {
   /// One stream for each channel, and room for one more.
   Stream* streams() const { return streams_; }
 
+  /// What a kernel is to run over: `length` is a multiple of its lanes.
+  struct Extent {
+    Int rows;
+    Int length;
+  };
+
   /// Points the streams at `tile`, packing the inputs that need it. Lanes beyond the tile repeat its
   /// last element, so they raise no floating-point exception of their own.
-  WEFT_NOINLINE void load(const Tile& tile) {
-    const Int length = flat_ ? tile.rows * tile.columns : tile.columns;
+  WEFT_NOINLINE Extent load(const Tile& tile) {
+    // How many of the tile's rows make one of the kernel's.
+    const Int group = !flat_ ? 1 : tile.rows < lanes_ ? tile.rows : std::min(tile.rows & -tile.rows, period_);
+    const Int length = group * tile.columns;
     const Int padded = round_up(length, lanes_);
     pitch_ = flat_ ? tile.columns : padded;
     for (Int i = 0; i < count_; ++i) {
@@ -81,22 +93,25 @@ class Stage {
         continue;
       }
 
-      const Block block = block_of(plan_, channel, tile);
+      std::byte* first = start_of(plan_, channel, tile);
+      const Int row_stride = channel.strides[1];
       if (bay.route == Route::direct && length == padded) {
-        streams_[i] = {block.data, lanes_ * size, block.row_stride * size, channel.access == Access::add};
+        streams_[i] = {first, lanes_ * size, group * row_stride * size, channel.access == Access::add};
       } else if (bay.route == Route::splat) {
-        const bool constant = block.row_stride == 0;
-        streams_[i] = {buffer(i), 0, constant ? 0 : lanes_ * size, false};
-        if (hold(bay, block)) {
-          channel.mover->gather({block.data, constant ? 1 : block.rows, lanes_, block.row_stride, 0},
-                                bay.buffer, lanes_);
+        streams_[i] = {buffer(i), 0, row_stride == 0 ? 0 : lanes_ * size, false};
+        if (hold(i, first, row_stride == 0 ? 1 : tile.rows, lanes_)) {
+          channel.mover->gather(bay.held, bay.buffer, lanes_);
         }
       } else {
-        streams_[i] = {buffer(i), lanes_ * size, padded * size, false};
+        const bool repeats = bay.route == Route::pattern;
+        streams_[i] = {buffer(i), lanes_ * size, repeats ? 0 : padded * size, false};
         bay.pending = channel.access != Access::read;
-        if (hold(bay, block) && !bay.pending) pack(*channel.mover, block, bay.buffer, padded);
+        if (hold(i, first, repeats ? group : tile.rows, tile.columns) && !bay.pending) {
+          pack(*channel.mover, bay.held, bay.buffer, padded);
+        }
       }
     }
+    return {flat_ ? tile.rows / group : tile.rows, padded};
   }
 
   /// Delivers what the kernel wrote into buffers.
@@ -110,7 +125,14 @@ class Stage {
   /// Buffers that are filled and used in one sweep stay well within the first-level cache.
   static constexpr Int streaming_budget = 8 * 1024;
 
-  enum class Route : std::uint8_t { direct, splat, buffered };
+  static constexpr Int pattern_budget = 2 * 1024;
+
+  enum class Route : std::uint8_t {
+    direct,    // in place
+    splat,     // one element for each row: a pack of it, which the kernel does not step past
+    pattern,   // one short row for all: a few repeats of it, which the kernel returns to
+    buffered,  // anything else: a copy of the whole tile
+  };
 
   struct Bay {
     Route route;
@@ -122,6 +144,7 @@ class Stage {
 
   Route route_of(Int i) const {
     const Channel& c = channels_[i];
+    if (flat_ && c.strides[1] == 0 && c.strides[0] != 0) return Route::pattern;
     if (c.scattered() || (flat_ && c.strides[1] != c.strides[0] * plan_.size(0))) return Route::buffered;
     return c.strides[0] == 0 ? Route::splat : Route::direct;
   }
@@ -154,26 +177,30 @@ class Stage {
   std::byte* buffer(Int i) {
     Bay& bay = bays_[i];
     if (!bay.buffer) {
-      const bool whole = bay.route == Route::buffered;
-      const Int elements = whole ? rows_ * columns_ : lanes_ * (flat_ ? columns_ : rows_);
+      Int elements = lanes_ * (flat_ ? columns_ : rows_);
+      if (bay.route == Route::pattern) elements = period_ * columns_;
+      if (bay.route == Route::buffered) elements = rows_ * columns_;
       bay.buffer = scratch_.take(elements * channels_[i].mover->size + Int{buffer_alignment});
     }
     return bay.buffer;
   }
 
-  /// Notes that the buffer stands for `block`, and returns whether that is news. A broadcast input
-  /// is thus packed once.
-  static bool hold(Bay& bay, const Block& block) {
-    const bool same = bay.held.data == block.data && bay.held.rows == block.rows &&
-                      bay.held.columns == block.columns;
-    bay.held = block;
-    return !same;
+  /// Notes what buffer `i` stands for, and returns whether that is news. A broadcast input is thus
+  /// packed once.
+  bool hold(Int i, std::byte* first, Int rows, Int columns) {
+    Block& held = bays_[i].held;
+    if (held.data == first && held.rows == rows && held.columns == columns) return false;
+    held = {first, rows, columns, channels_[i].strides[1], channels_[i].strides[0]};
+    return true;
   }
 
   void pack(const Mover& mover, const Block& block, std::byte* buffer, Int padded) const {
     mover.gather(block, buffer, pitch_);
-    const Block rows = flat_ ? Block{buffer, 1, block.rows * block.columns, 0, 1} : block;
-    if (rows.columns < padded) mover.pad(rows, buffer, padded);
+    if (flat_ && block.rows * block.columns < padded) {
+      mover.pad({buffer, 1, block.rows * block.columns, 0, 1}, buffer, padded);
+    } else if (!flat_ && block.columns < padded) {
+      mover.pad(block, buffer, padded);
+    }
   }
 
   const Plan& plan_;
@@ -184,6 +211,7 @@ class Stage {
   Int count_;
   Int lanes_;
   bool flat_;
+  Int period_;  // rows in a pattern; a power of two
   Int rows_ = 0;
   Int columns_ = 0;
   Int pitch_ = 0;

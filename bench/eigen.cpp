@@ -86,7 +86,8 @@ void transposed(Heat& heat) {
 void stencil(Heat& heat) {
   const Matrix u = square_matrix(1);
   const auto at = [&](int i, int j) { return u.block(i, j, side - 2, side - 2); };
-  compute<Matrix>(heat, [&](Matrix& y) { y = at(0, 1) + at(2, 1) + at(1, 0) + at(1, 2) - 4 * at(1, 1); });
+  compute<Matrix>(heat,
+                  [&](Matrix& y) { y = at(0, 1) + at(2, 1) + at(1, 0) + at(1, 2) - 4 * at(1, 1); });
 }
 
 void stepped(Heat& heat) {

@@ -90,7 +90,8 @@ class Table : public benchmark::BenchmarkReporter {
     for (std::size_t i = 0; i < std::size(contestants); ++i) std::printf("----------:|");
     std::printf("------:|-------:|------------:|\n");
     for (const Row& row : rows) print(row);
-    if (!disputed_.empty()) std::printf("\n%s computes something else than its peers\n", disputed_.c_str());
+    if (!disputed_.empty())
+      std::printf("\n%s computes something else than its peers\n", disputed_.c_str());
     return disputed_.empty();
   }
 

@@ -1,4 +1,5 @@
-// Total-variation denoising of a 2-D array, by gradient descent on an energy that Weft differentiates.
+// Total-variation denoising of a 2-D array, by gradient descent on an energy that Weft
+// differentiates.
 //
 //   denoise [input.npy [output.npy]]
 #include <algorithm>
@@ -32,7 +33,9 @@ Tensor<float> denoise(const Tensor<float>& noisy) {
 
   // Pixels in the last row or column have a neighbour in one direction only.
   const auto energy = value_and_grad([&](auto u) {
-    const auto length = [](const auto& squares) { return sum(sqrt(squares + rounding * rounding)); };
+    const auto length = [](const auto& squares) {
+      return sum(sqrt(squares + rounding * rounding));
+    };
     const auto here = u[{head, head}];
     return 0.5 * sum(square(u - noisy)) +
            weight * (length(square(u[{tail, head}] - here) + square(u[{head, tail}] - here)) +
@@ -40,7 +43,8 @@ Tensor<float> denoise(const Tensor<float>& noisy) {
                      length(square(u[{tail, -1}] - u[{head, -1}])));
   });
 
-  // The energy's curvature lies between 1 and `stiffness`, which gives Nesterov's step and momentum.
+  // The energy's curvature lies between 1 and `stiffness`, which gives Nesterov's step and
+  // momentum.
   const double stiffness = 1 + 8 * weight / rounding;
   const double momentum = (std::sqrt(stiffness) - 1) / (std::sqrt(stiffness) + 1);
   Tensor u = clone(noisy);
@@ -50,7 +54,8 @@ Tensor<float> denoise(const Tensor<float>& noisy) {
     velocity = momentum * velocity - gradient / stiffness;
     u += velocity;
     if (step % 10 == 0) {
-      std::printf("step %3d of %d: energy per pixel %.4f\n", step, steps, (value / u.numel()).item());
+      std::printf("step %3d of %d: energy per pixel %.4f\n", step, steps,
+                  (value / u.numel()).item());
       std::fflush(stdout);
     }
   }
@@ -65,7 +70,8 @@ double quantile(Tensor<double> x, double fraction) {
 }
 
 /// The standard deviation of the noise. Differences of differences hold little else, and their
-/// median ignores the edges that remain. Pixels in flat or clipped areas say nothing, and are left out.
+/// median ignores the edges that remain. Pixels in flat or clipped areas say nothing, and are left
+/// out.
 double noise_level(const Tensor<double>& image) {
   Tensor<double> detail = image;
   for (const int d : {0, 1}) {
@@ -80,7 +86,9 @@ double noise_level(const Tensor<double>& image) {
 Tensor<double> make_image() {
   const Tensor x = linspace<double>(-1, 1, 384);
   const Tensor y = unsqueeze(x, 1);
-  const auto disc = [&](double cx, double cy, double r) { return square(x - cx) + square(y - cy) < r * r; };
+  const auto disc = [&](double cx, double cy, double r) {
+    return square(x - cx) + square(y - cy) < r * r;
+  };
   Tensor image = 110 + 40 * y + 90 * disc(-0.35, -0.3, 0.4) - 70 * disc(0.5, -0.45, 0.25) -
                  80 * (abs(x - 0.25) < 0.4 && abs(y - 0.45) < 0.25);
   std::mt19937 random;  // NOLINT(cert-msc*): the same picture every time
@@ -104,9 +112,11 @@ void save_picture(const fs::path& path, const Tensor<double>& before, const Tens
 }
 
 void require_image(const Tensor<double>& x) {
-  if (x.dim() != 2) throw std::runtime_error("the array must have 2 dimensions, not " + std::to_string(x.dim()));
+  if (x.dim() != 2)
+    throw std::runtime_error("the array must have 2 dimensions, not " + std::to_string(x.dim()));
   if (x.numel() == 0) throw std::runtime_error("the array is empty");
-  if (!std::isfinite(max(abs(x)).item())) throw std::runtime_error("the array holds NaN or infinity");
+  if (!std::isfinite(max(abs(x)).item()))
+    throw std::runtime_error("the array holds NaN or infinity");
 }
 
 void run(const std::vector<fs::path>& paths) {
@@ -120,7 +130,8 @@ void run(const std::vector<fs::path>& paths) {
   // the input's scale and precision are kept.
   Tensor result = noisy;
   if (sigma > 0) {
-    const Tensor scaled = cast<float>(clamp((noisy - quantile(clone(noisy), 0.5)) / sigma, -1e9, 1e9));
+    const Tensor scaled =
+        cast<float>(clamp((noisy - quantile(clone(noisy), 0.5)) / sigma, -1e9, 1e9));
     result = noisy + sigma * cast<double>(denoise(scaled) - scaled);
   }
 

@@ -35,7 +35,8 @@ inline std::string zlib_stream(const std::string& data) {
   for (std::size_t start = 0; start < data.size(); start += longest) {
     const std::size_t size = std::min(longest, data.size() - start);
     stream += static_cast<char>(start + size == data.size());
-    for (const std::size_t byte : {size, size >> 8, ~size, ~size >> 8}) stream += static_cast<char>(byte & 0xFF);
+    for (const std::size_t byte : {size, size >> 8, ~size, ~size >> 8})
+      stream += static_cast<char>(byte & 0xFF);
     stream.append(data, start, size);
   }
   std::uint32_t low = 1;

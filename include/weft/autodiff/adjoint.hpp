@@ -52,7 +52,8 @@ class Saved {
 template <class F, InputSet Active>
 using Adjoint = Derivative<F, Active, false, lanes_for<F, typename F::value_type>>;
 
-/// Its streams are the inputs that the slopes need, the cotangent, and an output for each active input.
+/// Its streams are the inputs that the slopes need, the cotangent, and an output for each active
+/// input.
 template <class F, InputSet Active, std::size_t... I>
 WEFT_INLINE void adjoint_rows(const F& formula, const Stream* streams, Int rows, Int packs,
                               std::index_sequence<I...> /*inputs*/) {
@@ -66,9 +67,11 @@ WEFT_INLINE void adjoint_rows(const F& formula, const Stream* streams, Int rows,
     Walker<cotangent + 1 + outputs> walker(streams, row);
     for (Int left = packs; left > 0; --left, walker.advance()) {
       // An input that is not needed is never loaded, so it does not matter where it points.
-      std::byte* const inputs[] = {walker.at[std::integral_constant<std::size_t, rank_in(needs, I)>::value]...};
+      std::byte* const inputs[] = {
+          walker.at[std::integral_constant<std::size_t, rank_in(needs, I)>::value]...};
       const Adjoint<F, Active> trace(formula, {inputs});
-      trace.pull(simd::load<T, lanes>(walker.at[cotangent]), Everywhere{}, {walker.at + cotangent + 1, adds});
+      trace.pull(simd::load<T, lanes>(walker.at[cotangent]), Everywhere{},
+                 {walker.at + cotangent + 1, adds});
     }
   }
 }
@@ -86,7 +89,8 @@ constexpr Kernel adjoint_kernel(const F& formula) {
 
 /// Runs an adjoint loop over the shape of `cotangent`, adding to the gradients at the `edges`.
 WEFT_NOINLINE inline void run_backward(const Kernel& kernel, std::span<const Saved> saved,
-                                       const Port& cotangent, std::span<const Edge> edges, Walk& walk) {
+                                       const Port& cotangent, std::span<const Edge> edges,
+                                       Walk& walk) {
   const Layout& space = *cotangent.layout;
   if (space.numel() == 0) return;
   Port ports[max_ports];
@@ -97,7 +101,8 @@ WEFT_NOINLINE inline void run_backward(const Kernel& kernel, std::span<const Sav
   for (std::size_t i = 0; i < edges.size(); ++i) {
     const Edge& edge = edges[i];
     bool covers = edge.window->layout.numel() == space.numel();
-    for (const Edge& other : edges) covers = covers && (other.node.get() != edge.node.get() || other.whole());
+    for (const Edge& other : edges)
+      covers = covers && (other.node.get() != edge.node.get() || other.whole());
     walk.reach(edge.node.get());
     *next++ = edge.node->open(edge.window->layout, covers);
     summations[i] = &edge.node->summation();
@@ -120,7 +125,8 @@ class StatementNode final : public NodeOf<typename F::value_type> {
   using Inputs = std::array<Saved, std::popcount(needs)>;
 
   /// `spread` lays the result over the formula's shape, if that is not its own.
-  StatementNode(const F& formula, Inputs saved, Edges edges, const Layout& result, const Layout* spread)
+  StatementNode(const F& formula, Inputs saved, Edges edges, const Layout& result,
+                const Layout* spread)
       : StatementNode::NodeOf(share_layout(result, edges), height_above(edges)),
         formula_(formula),
         saved_(std::move(saved)),
@@ -146,8 +152,10 @@ class PrimitiveNode final : public NodeOf<T> {
  public:
   using Edges = std::array<Edge, std::popcount(Active)>;
 
-  PrimitiveNode(const Primitive& primitive, Edges edges, const Tensor<T>& result, const auto&... arguments)
-      : NodeOf<T>(Ref<SharedLayout>::make(Layout::dense("backward", result.shape())), height_above(edges)),
+  PrimitiveNode(const Primitive& primitive, Edges edges, const Tensor<T>& result,
+                const auto&... arguments)
+      : NodeOf<T>(Ref<SharedLayout>::make(Layout::dense("backward", result.shape())),
+                  height_above(edges)),
         primitive_(primitive),
         edges_(std::move(edges)),
         result_(result),
@@ -164,7 +172,8 @@ class PrimitiveNode final : public NodeOf<T> {
   template <std::size_t K, class Own>
   void pull([[maybe_unused]] Walk& walk, [[maybe_unused]] const auto&... values) const {
     if constexpr (subset(Active, K, 1) != 0) {
-      send<Own>(edges_[rank_in(Active, K)], primitive_.pullback(Wrt<K>{}, *this->gradient_, values...), walk);
+      send<Own>(edges_[rank_in(Active, K)],
+                primitive_.pullback(Wrt<K>{}, *this->gradient_, values...), walk);
     }
   }
 

@@ -99,7 +99,8 @@ struct Derivative {
   using T = typename F::value_type;
   static constexpr InputSet needs = Wanted ? first_inputs(F::inputs) : 0;
 
-  WEFT_INLINE static auto evaluate([[maybe_unused]] const F& formula, [[maybe_unused]] Cursor<N> cursor) {
+  WEFT_INLINE static auto evaluate([[maybe_unused]] const F& formula,
+                                   [[maybe_unused]] Cursor<N> cursor) {
     if constexpr (Wanted) {
       return formula.value(cursor);
     } else {
@@ -111,7 +112,8 @@ struct Derivative {
 
   /// Reverse mode: passes down the cotangent `g`, which counts only in the `live` lanes.
   WEFT_INLINE static void pull(const Pack<T, N>& g, const auto& live, Sinks sinks) {
-    const auto before = where(Pack<bool, N, simd::LaneOf<T>>(*sinks.adds), simd::load<T, N>(*sinks.at), 0);
+    const auto before =
+        where(Pack<bool, N, simd::LaneOf<T>>(*sinks.adds), simd::load<T, N>(*sinks.at), 0);
     simd::store(*sinks.at, before + zero_unless(live, g));
   }
 
@@ -126,13 +128,15 @@ WEFT_INLINE constexpr auto slope_of(const Values&... values) {
   if constexpr (requires { Rule::slope(Wrt<I>{}, values...); }) {
     return Rule::slope(Wrt<I>{}, values...);
   } else {
-    static_assert(requires { Rule::slope(values...); },
-                  "weft: this operation has no derivative; detach() its argument if none is wanted");
+    static_assert(
+        requires { Rule::slope(values...); },
+        "weft: this operation has no derivative; detach() its argument if none is wanted");
     return Rule::slope(values...);
   }
 }
 
-template <class Rule, class T, std::size_t... I, class... Args, InputSet Active, bool Wanted, std::size_t N>
+template <class Rule, class T, std::size_t... I, class... Args, InputSet Active, bool Wanted,
+          std::size_t N>
   requires(Active != 0)
 struct Derivative<CallOf<Rule, T, std::index_sequence<I...>, Args...>, Active, Wanted, N> {
   using F = Call<Rule, T, Args...>;
@@ -161,7 +165,8 @@ struct Derivative<CallOf<Rule, T, std::index_sequence<I...>, Args...>, Active, W
 
   static constexpr InputSet needs = ((Below<I, Args>::needs << first<I> % 64) | ...);
 
-  WEFT_INLINE static auto evaluate([[maybe_unused]] const F& formula, [[maybe_unused]] const Traces& traces) {
+  WEFT_INLINE static auto evaluate([[maybe_unused]] const F& formula,
+                                   [[maybe_unused]] const Traces& traces) {
     if constexpr (computes) {
       return compute<T>(formula.rule, at<I>(traces).value...);
     } else {
@@ -192,7 +197,8 @@ struct Derivative<CallOf<Rule, T, std::index_sequence<I...>, Args...>, Active, W
   }
 
   template <std::size_t K, class U, class Live>
-  WEFT_INLINE void pull_argument([[maybe_unused]] const Pack<T, N>& g, [[maybe_unused]] const Live& live,
+  WEFT_INLINE void pull_argument([[maybe_unused]] const Pack<T, N>& g,
+                                 [[maybe_unused]] const Live& live,
                                  [[maybe_unused]] Sinks sinks) const {
     if constexpr (active<K> != 0) {
       constexpr std::size_t skipped = rank_in(Active, first<K>);
@@ -206,7 +212,8 @@ struct Derivative<CallOf<Rule, T, std::index_sequence<I...>, Args...>, Active, W
     if constexpr (active<K> != 0) {
       constexpr std::size_t skipped = rank_in(Active, first<K>);
       const auto [mask, factor] = slope<K>();
-      return zero_unless(mask, simd::convert<T>(at<K>(below).push({tangents.at + skipped}) * factor));
+      return zero_unless(mask,
+                         simd::convert<T>(at<K>(below).push({tangents.at + skipped}) * factor));
     } else {
       return -0.0;
     }

@@ -78,7 +78,8 @@ class DualTensor<Tensor<T>, Tag> : public Tracking<DualTensor<Tensor<T>, Tag>, T
 template <class Tag>
 struct Forward {
   template <class T>
-  static DualTensor<Tensor<T>, Tag> track(Tensor<T> value, std::type_identity_t<Tensor<T>> tangent) {
+  static DualTensor<Tensor<T>, Tag> track(Tensor<T> value,
+                                          std::type_identity_t<Tensor<T>> tangent) {
     return Internals::make<DualTensor<Tensor<T>, Tag>>(std::move(value), std::move(tangent));
   }
 
@@ -90,7 +91,8 @@ struct Forward {
     using F = decltype(formula_of<ElementOf<X>>(x));
     const auto values = detached(x);
     const auto tangents = with_members<active>(leaves, [](const auto&... leaf) {
-      return Tuple<const Tensor<ElementOf<decltype(leaf)>>&...>{{Internals::state(leaf).tangent}...};
+      return Tuple<const Tensor<ElementOf<decltype(leaf)>>&...>{
+          {Internals::state(leaf).tangent}...};
     });
     const auto tangent = make_expression(Tangent<F, active>{formula_of<ElementOf<X>>(x)}, {},
                                          [&] { return concatenate(leaves_of(values), tangents); });

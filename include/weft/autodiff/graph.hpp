@@ -166,7 +166,8 @@ class NodeOf : public Node {
 template <class T>
 class Leaf final : public NodeOf<T> {
  public:
-  explicit Leaf(const Shape& shape) : NodeOf<T>(Ref<SharedLayout>::make(Layout::dense("Var", shape)), 0) {}
+  explicit Leaf(const Shape& shape)
+      : NodeOf<T>(Ref<SharedLayout>::make(Layout::dense("Var", shape)), 0) {}
 
   const Tensor<T>& total() {
     if (!total_) total_ = zeros<T>(this->whole()->layout.shape());

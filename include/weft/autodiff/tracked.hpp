@@ -15,7 +15,8 @@ namespace weft::detail {
 
 /// A tracked operand that converts to a container of `T` at `Level` without `cast`.
 template <class X, class T, class Level>
-concept TrackedAt = Operand<X> && std::same_as<LevelOf<X>, Level> && kind_of<ElementOf<X>> <= kind_of<T>;
+concept TrackedAt =
+    Operand<X> && std::same_as<LevelOf<X>, Level> && kind_of<ElementOf<X>> <= kind_of<T>;
 
 /// `eval(x)`, with elements of type `T`.
 template <class T, class X>
@@ -30,7 +31,8 @@ auto computed_as(X&& x) {
 /// `Self` has a state whose member `value` is a `Tensor<T>`.
 template <class Self, class T>
 class Tracking : public Container<Self> {
-  static_assert(kind_of<T> >= Kind::real, "weft: only real numbers have derivatives; cast<float>() first");
+  static_assert(kind_of<T> >= Kind::real,
+                "weft: only real numbers have derivatives; cast<float>() first");
 
  public:
   using value_type = T;
@@ -41,7 +43,8 @@ class Tracking : public Container<Self> {
 
   /// One element, checked, as a tracked 0-d tensor.
   Self operator()(Integer auto... i) const {
-    return restride("index", this->self(), [&](const Layout& layout) { return element_at(layout, {i...}); });
+    return restride("index", this->self(),
+                    [&](const Layout& layout) { return element_at(layout, {i...}); });
   }
 
  private:

@@ -28,7 +28,9 @@ namespace detail {
 /// The argument of a transform, as contiguous values.
 template <class X>
 auto argument_values(X&& x) {
-  static_assert(Operand<X>, "weft: the argument of a transform is a tensor; say tensor<double>(x) for a number");
+  static_assert(
+      Operand<X>,
+      "weft: the argument of a transform is a tensor; say tensor<double>(x) for a number");
   static_assert(!Tracked<X>, "weft: the argument of a transform is already tracked; detach() it");
   return contiguous(WEFT_FORWARD(x));
 }
@@ -54,11 +56,14 @@ auto differentiate(F& f, const Tensor<T>&... x) {
   if (y.numel() != 1) fail("grad", "the function must give one number, not shape ", y.shape());
   if constexpr (Tracked<decltype(y)>) y.backward();
 
-  auto gradients = std::apply([](const auto&... leaf) { return std::tuple{leaf.grad()...}; }, leaves);
+  auto gradients =
+      std::apply([](const auto&... leaf) { return std::tuple{leaf.grad()...}; }, leaves);
   if constexpr (sizeof...(T) == 1) {
-    return ValueAndGradient<decltype(detached(y)), Tensor<T>...>{detached(y), std::get<0>(std::move(gradients))};
+    return ValueAndGradient<decltype(detached(y)), Tensor<T>...>{detached(y),
+                                                                 std::get<0>(std::move(gradients))};
   } else {
-    return ValueAndGradient<decltype(detached(y)), decltype(gradients)>{detached(y), std::move(gradients)};
+    return ValueAndGradient<decltype(detached(y)), decltype(gradients)>{detached(y),
+                                                                        std::move(gradients)};
   }
 }
 
@@ -85,7 +90,9 @@ auto value_and_grad(F f) {
 /// The function that gives the gradient of `f`; otherwise like `value_and_grad`.
 template <class F>
 auto grad(F f) {
-  return [both = value_and_grad(std::move(f))](auto&&... x) { return both(WEFT_FORWARD(x)...).gradient; };
+  return [both = value_and_grad(std::move(f))](auto&&... x) {
+    return both(WEFT_FORWARD(x)...).gradient;
+  };
 }
 
 /// `[value, tangent]`: `f` at the arguments `x`, and its derivative along the directions `v`.

@@ -15,7 +15,8 @@ namespace detail {
 template <class T, class Level>
 struct Traits<Var<T, Level>> : Description<Role::container, T, Level> {};
 
-/// The level of reverse mode. `Tag` tells one transform from another, and is void for a user's `Var`.
+/// The level of reverse mode. `Tag` tells one transform from another, and is void for a user's
+/// `Var`.
 template <class Tag>
 struct Reverse {
   /// Runs `evaluate` on the values of `x`, and records how to take the gradient back. `evaluate`
@@ -29,9 +30,8 @@ struct Reverse {
     using Statement = StatementNode<std::remove_const_t<decltype(formula)>, active>;
 
     Tensor<T> value = evaluate(detached(x));
-    auto saved = with_members<Statement::needs>(leaves, [](const auto&... leaf) {
-      return typename Statement::Inputs{Saved(leaf)...};
-    });
+    auto saved = with_members<Statement::needs>(
+        leaves, [](const auto&... leaf) { return typename Statement::Inputs{Saved(leaf)...}; });
     return track(value, Ref<Statement>::make(formula, std::move(saved), edges_of<active>(leaves),
                                              Internals::layout(value), spread));
   }
@@ -41,13 +41,15 @@ struct Reverse {
     constexpr InputSet active = tracked_inputs<Tuple<X...>>;
     auto value = operation.value(detached(x)...);
     using Step = PrimitiveNode<Primitive, active, ElementOf<decltype(value)>, ElementOf<X>...>;
-    return track(value, Ref<Step>::make(operation, edges_of<active>(Tuple<const X&...>{{x}...}), value, x...));
+    return track(value, Ref<Step>::make(operation, edges_of<active>(Tuple<const X&...>{{x}...}),
+                                        value, x...));
   }
 
  private:
   template <InputSet Active>
   static auto edges_of(const auto& operands) {
-    return with_members<Active>(operands, [](const auto&... x) { return std::array{Internals::state(x).edge...}; });
+    return with_members<Active>(
+        operands, [](const auto&... x) { return std::array{Internals::state(x).edge...}; });
   }
 
   template <class T>
@@ -99,7 +101,8 @@ class Var : public detail::Tracking<Var<T, Level>, T> {
   /// The same for `sum(*this * cotangent)`.
   void backward(const Tensor<T>& cotangent) const {
     if (cotangent.shape() != this->shape()) {
-      detail::fail("backward", "the cotangent has shape ", cotangent.shape(), ", and the value ", this->shape());
+      detail::fail("backward", "the cotangent has shape ", cotangent.shape(), ", and the value ",
+                   this->shape());
     }
     detail::Walk walk;
     detail::send(state_.edge, cotangent, walk);
@@ -127,7 +130,9 @@ class Var : public detail::Tracking<Var<T, Level>, T> {
 
   detail::Leaf<T>& leaf(const char* operation) const {
     if (!is_leaf()) {
-      detail::fail(operation, "only a Var made from a plain tensor keeps a gradient, and this one was computed");
+      detail::fail(
+          operation,
+          "only a Var made from a plain tensor keeps a gradient, and this one was computed");
     }
     return static_cast<detail::Leaf<T>&>(*state_.edge.node.get());
   }

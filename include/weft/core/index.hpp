@@ -25,7 +25,8 @@ namespace detail {
 using OptionalInteger = std::optional<AnyInteger>;
 }
 
-/// Python's `start:stop:step`. Bounds may be `none`, negative or out of range, and the step negative.
+/// Python's `start:stop:step`. Bounds may be `none`, negative or out of range, and the step
+/// negative.
 struct Slice {
   constexpr Slice() = default;
   constexpr Slice(detail::OptionalInteger from, detail::OptionalInteger to = none,
@@ -138,7 +139,8 @@ inline Layout indexed(const Layout& layout, std::span<const Index> indices) {
     ellipses += index.kind_ == Index::Kind::the_rest ? 1 : 0;
   }
   if (ellipses > 1) fail("index", "only one ellipsis is allowed");
-  if (named > layout.rank()) fail("index", named, " indices are too many for shape ", layout.shape());
+  if (named > layout.rank())
+    fail("index", named, " indices are too many for shape ", layout.shape());
 
   LayoutBuilder result("index", layout);
   Int d = 0;

@@ -41,7 +41,8 @@ WEFT_NOINLINE inline void* allocate(std::pmr::memory_resource* resource, std::si
   const auto size = static_cast<Int>(bytes);
   const Int now = bytes_in_use.fetch_add(size, std::memory_order_relaxed) + size;
   Int most = most_bytes_in_use.load(std::memory_order_relaxed);
-  while (most < now && !most_bytes_in_use.compare_exchange_weak(most, now)) {}
+  while (most < now && !most_bytes_in_use.compare_exchange_weak(most, now)) {
+  }
   return block;
 }
 
@@ -56,14 +57,16 @@ inline void deallocate(std::pmr::memory_resource* resource, void* block, std::si
 template <std::size_t Bytes>
 class Scratch final : public std::pmr::memory_resource {
  public:
-  // NOLINTNEXTLINE(modernize-use-equals-default): a defaulted one would let `Scratch{}` clear stack_
+  // NOLINTNEXTLINE(modernize-use-equals-default): a defaulted one would let `Scratch{}` clear
+  // stack_
   Scratch() {}
   Scratch(const Scratch&) = delete;
   Scratch& operator=(const Scratch&) = delete;
   ~Scratch() override {
     while (overflow_) {
       const Overflow block = *overflow_;
-      detail::deallocate(block.resource, std::exchange(overflow_, block.previous), block.bytes, buffer_alignment);
+      detail::deallocate(block.resource, std::exchange(overflow_, block.previous), block.bytes,
+                         buffer_alignment);
     }
   }
 
@@ -71,7 +74,8 @@ class Scratch final : public std::pmr::memory_resource {
   template <class T = std::byte>
   T* take(Int count) {
     static_assert(std::is_trivially_destructible_v<T>);
-    return static_cast<T*>(do_allocate(static_cast<std::size_t>(count) * sizeof(T), buffer_alignment));
+    return static_cast<T*>(
+        do_allocate(static_cast<std::size_t>(count) * sizeof(T), buffer_alignment));
   }
 
  private:
@@ -85,7 +89,8 @@ class Scratch final : public std::pmr::memory_resource {
     bytes = (bytes + buffer_alignment - 1) / buffer_alignment * buffer_alignment;
     if (bytes <= Bytes - used_) return stack_ + std::exchange(used_, used_ + bytes);
     const Overflow block{overflow_, current_resource(), sizeof(Overflow) + bytes};
-    overflow_ = ::new (detail::allocate(block.resource, block.bytes, buffer_alignment)) Overflow(block);
+    overflow_ =
+        ::new (detail::allocate(block.resource, block.bytes, buffer_alignment)) Overflow(block);
     return overflow_ + 1;
   }
   void do_deallocate(void* /*block*/, std::size_t /*bytes*/, std::size_t /*alignment*/) override {}

@@ -92,8 +92,9 @@ struct Application<Rule, std::index_sequence<I...>, X...> {
 
   template <class... Y>
   WEFT_INLINE static auto lazily(const char* operation, const Rule& rule, Y&&... x) {
-    static_assert(((role_of<X> != Role::number) && ...),
-                  "weft: a lambda given to map() cannot use a tensor; pass it to map() as an argument");
+    static_assert(
+        ((role_of<X> != Role::number) && ...),
+        "weft: a lambda given to map() cannot use a tensor; pass it to map() as an argument");
     (require_fresh(operation, WEFT_FORWARD(x)), ...);
     using F = Call<Rule, Result, decltype(formula_of<Argument<I, X>>(x))...>;
     static_assert(F::inputs <= max_inputs,
@@ -131,18 +132,18 @@ WEFT_INLINE constexpr auto apply_rule(const char* operation, const Rule& rule, X
 
 // The public function or operator `name`, which applies `Rule` and is called `label` in errors.
 
-#define WEFT_UNARY_AS(name, label, Rule)                                       \
-  template <class X>                                                           \
-    requires detail::Arguments<X>                                              \
-  WEFT_INLINE constexpr auto name(X&& x) {                                     \
-    return detail::apply_rule(label, detail::Rule{}, static_cast<X&&>(x));     \
+#define WEFT_UNARY_AS(name, label, Rule)                                   \
+  template <class X>                                                       \
+    requires detail::Arguments<X>                                          \
+  WEFT_INLINE constexpr auto name(X&& x) {                                 \
+    return detail::apply_rule(label, detail::Rule{}, static_cast<X&&>(x)); \
   }
 
-#define WEFT_BINARY_AS(name, label, Rule)                                                        \
-  template <class A, class B>                                                                    \
-    requires detail::Arguments<A, B>                                                             \
-  WEFT_INLINE constexpr auto name(A&& a, B&& b) {                                                \
-    return detail::apply_rule(label, detail::Rule{}, static_cast<A&&>(a), static_cast<B&&>(b));  \
+#define WEFT_BINARY_AS(name, label, Rule)                                                       \
+  template <class A, class B>                                                                   \
+    requires detail::Arguments<A, B>                                                            \
+  WEFT_INLINE constexpr auto name(A&& a, B&& b) {                                               \
+    return detail::apply_rule(label, detail::Rule{}, static_cast<A&&>(a), static_cast<B&&>(b)); \
   }
 
 #define WEFT_UNARY(name, Rule) WEFT_UNARY_AS(name, #name, Rule)

@@ -41,11 +41,13 @@ concept Borrowable = !Operand<R> && requires(R& range) {
 
 template <class T>
 Layout foreign_layout(const char* operation, T* data, const Layout& layout) {
-  if (!data && layout.numel() > 0) fail(operation, "the pointer for shape ", layout.shape(), " is null");
+  if (!data && layout.numel() > 0)
+    fail(operation, "the pointer for shape ", layout.shape(), " is null");
   return layout;
 }
 
-/// `count` objects of type `M`, `Pitch` bytes apart, as elements of type `As` (or of `M`'s own type).
+/// `count` objects of type `M`, `Pitch` bytes apart, as elements of type `As` (or of `M`'s own
+/// type).
 template <class As, std::size_t Pitch, class M>
 auto borrow_objects(M* first, std::size_t count) {
   using Parts = Nesting<std::remove_const_t<M>>;
@@ -53,8 +55,9 @@ auto borrow_objects(M* first, std::size_t count) {
   using Value = std::conditional_t<std::is_void_v<As>, Leaf, std::remove_const_t<As>>;
   using T = std::conditional_t<std::is_const_v<M> || std::is_const_v<As>, const Value, Value>;
   static_assert(Element<Value>, "weft: say what this struct is made of, as in borrow<float>(...)");
-  static_assert(std::same_as<Leaf, Value> || (std::is_class_v<Leaf> && std::is_standard_layout_v<Leaf>),
-                "weft: borrow<T> reads a plain struct as T's; it does not convert numbers");
+  static_assert(
+      std::same_as<Leaf, Value> || (std::is_class_v<Leaf> && std::is_standard_layout_v<Leaf>),
+      "weft: borrow<T> reads a plain struct as T's; it does not convert numbers");
   static_assert(sizeof(Leaf) % sizeof(Value) == 0 && Pitch % sizeof(Value) == 0,
                 "weft: the size of the struct is not a multiple of the size of the elements");
 
@@ -79,7 +82,8 @@ View<T> borrow(T* data, const Shape& shape) {
 template <class T>
 View<T> borrow(T* data, const Shape& shape, const Strides& strides) {
   return detail::Internals::make<View<T>>(
-      data, detail::foreign_layout("borrow", data, detail::Layout::checked("borrow", shape, strides, 0)));
+      data,
+      detail::foreign_layout("borrow", data, detail::Layout::checked("borrow", shape, strides, 0)));
 }
 
 /// A view of a contiguous range. Entries that are arrays add their dimensions, and `borrow<float>`
@@ -97,11 +101,13 @@ auto borrow(R&& structs, M Struct::* member) {
       count == 0 ? nullptr : std::addressof(std::data(structs)->*member), count);
 }
 
-/// A Tensor over the host's memory. `deleter(data)` runs when the last tensor that shares it is gone.
+/// A Tensor over the host's memory. `deleter(data)` runs when the last tensor that shares it is
+/// gone.
 template <Element T, std::invocable<T*> Deleter>
 Tensor<T> from_blob(T* data, const Shape& shape, const Strides& strides, Deleter deleter) {
   using namespace detail;
-  const Layout layout = foreign_layout("from_blob", data, Layout::checked("from_blob", shape, strides, 0));
+  const Layout layout =
+      foreign_layout("from_blob", data, Layout::checked("from_blob", shape, strides, 0));
   auto release = [data, deleter = std::move(deleter)]() mutable { deleter(data); };
   return Internals::make<Tensor<T>>(Ref<ForeignStorage<decltype(release)>>::make(
       reinterpret_cast<std::byte*>(data), layout, std::move(release)));
@@ -109,7 +115,8 @@ Tensor<T> from_blob(T* data, const Shape& shape, const Strides& strides, Deleter
 
 template <Element T, std::invocable<T*> Deleter>
 Tensor<T> from_blob(T* data, const Shape& shape, Deleter deleter) {
-  return from_blob(data, shape, detail::Layout::dense("from_blob", shape).strides(), std::move(deleter));
+  return from_blob(data, shape, detail::Layout::dense("from_blob", shape).strides(),
+                   std::move(deleter));
 }
 
 /// A Tensor over the host's memory, which must outlive it and all that shares it.

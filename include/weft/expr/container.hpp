@@ -14,7 +14,7 @@ namespace weft::detail {
   Self& name##_ parameters { return become(this->name arguments); }
 #define WEFT_VIEW_MEMBER(name) \
   template <class... A>        \
-  WEFT_BRACED_VIEW_MEMBER(name, (A&&... a), (static_cast<A&&>(a)...))
+  WEFT_BRACED_VIEW_MEMBER(name, (A && ... a), (static_cast<A&&>(a)...))
 
 /// For plain and tracked containers alike.
 template <class Self>
@@ -24,7 +24,9 @@ class Container : public Members<Self> {
 
   /// The distances between neighbours along each dimension, in elements.
   const Strides& strides() const { return Internals::layout(self()).strides(); }
-  std::int64_t stride(std::int64_t d) const { return strides()[wrap_dim("stride", d, this->dim())]; }
+  std::int64_t stride(std::int64_t d) const {
+    return strides()[wrap_dim("stride", d, this->dim())];
+  }
 
   /// The number of elements.
   std::int64_t numel() const { return Internals::layout(self()).numel(); }
@@ -73,7 +75,8 @@ class Elements : public Container<Self> {
   template <std::size_t Rank>
   Accessor<T, Rank> accessor() const {
     const Shape& shape = this->shape();
-    if (shape.size() != Rank) fail("accessor", "shape ", shape, " does not have ", Rank, " dimensions");
+    if (shape.size() != Rank)
+      fail("accessor", "shape ", shape, " does not have ", Rank, " dimensions");
     return {this->self().data(), shape.data(), this->strides().data()};
   }
 

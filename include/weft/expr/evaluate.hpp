@@ -22,13 +22,15 @@ WEFT_INLINE Port port_of(const C& x, Access access = Access::read) {
 
 /// The ports of `leaves`, followed by `output`.
 template <std::size_t... I, class... Leaves>
-WEFT_INLINE auto ports_of(const Slots<std::index_sequence<I...>, Leaves...>& leaves, const Port& output) {
+WEFT_INLINE auto ports_of(const Slots<std::index_sequence<I...>, Leaves...>& leaves,
+                          const Port& output) {
   return std::array<Port, sizeof...(I) + 1>{port_of(at<I>(leaves))..., output};
 }
 
 template <std::size_t... I, class... Leaves>
 WEFT_INLINE void run_on_leaves(const char* operation, Kernel kernel,
-                               const Slots<std::index_sequence<I...>, Leaves...>& leaves, Port target) {
+                               const Slots<std::index_sequence<I...>, Leaves...>& leaves,
+                               Port target) {
   if (run_dense(kernel, target, port_of(at<I>(leaves))...)) return;
   auto ports = ports_of(leaves, target);
   run_statement(operation, Kernel(kernel), ports);
@@ -38,7 +40,8 @@ WEFT_INLINE void run_on_leaves(const char* operation, Kernel kernel,
 template <class C, class X>
 WEFT_INLINE void store(const char* operation, const C& target, const X& source) {
   const auto formula = formula_of<ElementOf<C>>(source);
-  run_on_leaves(operation, pointwise_kernel(formula), leaves_of(source), port_of(target, Access::write));
+  run_on_leaves(operation, pointwise_kernel(formula), leaves_of(source),
+                port_of(target, Access::write));
 }
 
 /// Uninitialized elements.
@@ -51,7 +54,8 @@ WEFT_NOINLINE Tensor<T> allocate_tensor(const char* operation, const Shape& shap
 template <class X>
 auto materialize(const char* operation, const X& x) {
   if constexpr (Tracked<X>) {
-    return LevelOf<X>::statement(x, [&](const auto& plain) { return materialize(operation, plain); }, nullptr);
+    return LevelOf<X>::statement(
+        x, [&](const auto& plain) { return materialize(operation, plain); }, nullptr);
   } else {
     Tensor<ElementOf<X>> result = allocate_tensor<ElementOf<X>>(operation, x.shape());
     store(operation, result, x);

@@ -56,9 +56,7 @@ class [[nodiscard]] Expression : public Members<Expression<F, Leaves...>> {
 
  private:
   static auto element(auto&& self, auto... i) {
-    const auto pick = [&](const Layout& layout) {
-      return element_at(layout, {i...});
-    };
+    const auto pick = [&](const Layout& layout) { return element_at(layout, {i...}); };
     return eval(restride("index", WEFT_FORWARD(self), pick))();
   }
 };
@@ -87,7 +85,8 @@ WEFT_INLINE std::uint64_t versions_of(const Slots<std::index_sequence<I...>, Lea
 
 /// How many of the leaves have this very `layout`, as copies of one Tensor do.
 template <std::size_t... I, class... Leaves>
-WEFT_INLINE Int count_leaves(const Slots<std::index_sequence<I...>, Leaves...>& leaves, const Layout& layout) {
+WEFT_INLINE Int count_leaves(const Slots<std::index_sequence<I...>, Leaves...>& leaves,
+                             const Layout& layout) {
   return (Int{&Internals::layout(at<I>(leaves)) == &layout} + ...);
 }
 
@@ -153,7 +152,8 @@ std::remove_cvref_t<X> restride(const char* operation, X&& x, Arrangement arrang
     const auto broadcast_first = [&](const Layout& layout) {
       return arrangement.apply(expanded(operation, layout, shape));
     };
-    return transform_leaves(x, [&](const auto& leaf) { return restride(operation, leaf, broadcast_first); });
+    return transform_leaves(
+        x, [&](const auto& leaf) { return restride(operation, leaf, broadcast_first); });
   } else {
     return Internals::restride(WEFT_FORWARD(x), arrangement);
   }

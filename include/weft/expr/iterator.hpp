@@ -12,8 +12,8 @@
 
 namespace weft {
 
-/// Elements of a tensor of known rank, at the speed of a pointer: `a(i, j)` or `a[i][j]`, unchecked.
-/// Like a pointer, it does not keep them alive.
+/// Elements of a tensor of known rank, at the speed of a pointer: `a(i, j)` or `a[i][j]`,
+/// unchecked. Like a pointer, it does not keep them alive.
 template <class T, std::size_t Rank>
 class Accessor {
   static_assert(Rank > 0, "weft: use item() for the element of a 0-d tensor");
@@ -67,7 +67,8 @@ class Iterator {
   using reference = T&;
 
   Iterator() = default;
-  Iterator(T* data, const Layout& layout, Int index) : data_(data), layout_(&layout), index_(index) {}
+  Iterator(T* data, const Layout& layout, Int index)
+      : data_(data), layout_(&layout), index_(index) {}
 
   T& operator*() const { return (*this)[0]; }
   T& operator[](Int n) const { return data_[layout_->position_of(index_ + n)]; }

@@ -15,7 +15,8 @@ namespace weft::detail {
 template <class Indices>
 struct WalkerOf;
 
-/// A kernel's position in each of its streams. Spelled without loops, so that it lives in registers.
+/// A kernel's position in each of its streams. Spelled without loops, so that it lives in
+/// registers.
 template <std::size_t... I>
 struct WalkerOf<std::index_sequence<I...>> {
   WEFT_INLINE WalkerOf([[maybe_unused]] const Stream* streams, [[maybe_unused]] Int row)

@@ -51,23 +51,24 @@ std::remove_cvref_t<X> restride(const char* operation, X&& x, Arrangement arrang
 #define WEFT_UNWRAP(...) __VA_ARGS__
 
 // A member passes on whether its object is a temporary, since only named expressions can go stale.
-#define WEFT_FORWARDING_MEMBER(head, name, parameters, arguments)         \
-  head auto name parameters const& {                                      \
-    using decoy::name;                                                    \
-    return name(static_cast<const Self&>(*this), WEFT_UNWRAP arguments);  \
-  }                                                                       \
-  head auto name parameters&& {                                           \
-    using decoy::name;                                                    \
-    return name(static_cast<Self&&>(*this), WEFT_UNWRAP arguments);       \
+#define WEFT_FORWARDING_MEMBER(head, name, parameters, arguments)        \
+  head auto name parameters const& {                                     \
+    using decoy::name;                                                   \
+    return name(static_cast<const Self&>(*this), WEFT_UNWRAP arguments); \
+  }                                                                      \
+  head auto name parameters&& {                                          \
+    using decoy::name;                                                   \
+    return name(static_cast<Self&&>(*this), WEFT_UNWRAP arguments);      \
   }
 
 #define WEFT_MEMBER(name) \
-  WEFT_FORWARDING_MEMBER(template <class... A>, name, (A&&... a), (static_cast<A&&>(a)...))
-#define WEFT_BRACED_MEMBER(name, parameters, arguments) WEFT_FORWARDING_MEMBER(, name, parameters, arguments)
+  WEFT_FORWARDING_MEMBER(template <class... A>, name, (A && ... a), (static_cast<A&&>(a)...))
+#define WEFT_BRACED_MEMBER(name, parameters, arguments) \
+  WEFT_FORWARDING_MEMBER(, name, parameters, arguments)
 #define WEFT_OPTIONS_MEMBER(name, Options) WEFT_BRACED_MEMBER(name, (const Options& a), (a))
-#define WEFT_REDUCTION_MEMBER(name, Options)                                          \
-  WEFT_OPTIONS_MEMBER(name, Options)                                                  \
-  WEFT_FORWARDING_MEMBER(template <class D = Dims>, name, (const D& a), (a))          \
+#define WEFT_REDUCTION_MEMBER(name, Options)                                 \
+  WEFT_OPTIONS_MEMBER(name, Options)                                         \
+  WEFT_FORWARDING_MEMBER(template <class D = Dims>, name, (const D& a), (a)) \
   WEFT_FORWARDING_MEMBER(template <class D = Dims>, name, (const D& a, const Options& b), (a, b))
 
 template <class Self>
@@ -114,7 +115,8 @@ class Members {
   const Self& self() const { return static_cast<const Self&>(*this); }
 
   static auto index(auto&& x, std::initializer_list<Index> indices) {
-    return restride("index", WEFT_FORWARD(x), [&](const Layout& layout) { return indexed(layout, indices); });
+    return restride("index", WEFT_FORWARD(x),
+                    [&](const Layout& layout) { return indexed(layout, indices); });
   }
 };
 

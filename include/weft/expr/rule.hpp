@@ -7,9 +7,9 @@
 //   slope(First, x..., y)  and so on, where there are several arguments.
 //
 // Slopes are constexpr, and written with Weft's own functions over whatever numbers they are given.
-// They serve forward and reverse mode, and tell the compiler which values a backward pass must keep.
-// A slope may be a constant, a number, a mask, or `only_where(mask, number)`. Where a mask is false,
-// all that lies behind that argument contributes exactly zero, even if it is NaN.
+// They serve forward and reverse mode, and tell the compiler which values a backward pass must
+// keep. A slope may be a constant, a number, a mask, or `only_where(mask, number)`. Where a mask is
+// false, all that lies behind that argument contributes exactly zero, even if it is NaN.
 #pragma once
 
 #include <concepts>
@@ -132,7 +132,8 @@ WEFT_INLINE auto compute(const Rule& rule, const P&... x) {
     using Value = decltype(rule.value(with_lanes<Lane>(x).registers[0]...));
     using Own = std::conditional_t<std::same_as<Value, xsimd::batch_bool<Lane>>, bool,
                                    typename Last::value_type>;
-    return simd::convert<T>(each_register<Pack<Own, Last::lanes, Lane>>(rule, with_lanes<Lane>(x)...));
+    return simd::convert<T>(
+        each_register<Pack<Own, Last::lanes, Lane>>(rule, with_lanes<Lane>(x)...));
   }
 }
 

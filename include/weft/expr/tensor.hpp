@@ -17,7 +17,8 @@ namespace detail {
 inline void require_within(const Layout& layout, Range available) {
   if (!available.contains(layout.footprint())) {
     fail("as_strided", "shape ", layout.shape(), ", strides ", layout.strides(), " and offset ",
-         layout.offset(), " reach beyond the positions ", available.begin, " to ", available.end - 1);
+         layout.offset(), " reach beyond the positions ", available.begin, " to ",
+         available.end - 1);
   }
 }
 
@@ -46,7 +47,8 @@ class Tensor : public detail::Writes<Tensor<T>, T> {
 
   template <Operand X>
     requires(!detail::Storable<X, T>)
-  Tensor(X&&) = delete;  // say cast<T>(x) to drop to a lower kind, and detach(x) to drop a derivative
+  Tensor(X&&) =
+      delete;  // say cast<T>(x) to drop to a lower kind, and detach(x) to drop a derivative
 
   Tensor& operator=(const Tensor&) & = default;
   Tensor& operator=(Tensor&&) & noexcept = default;
@@ -100,7 +102,8 @@ class Tensor : public detail::Writes<Tensor<T>, T> {
 
   Tensor restride(detail::Arrangement arrangement) const& {
     const detail::Layout result = arrangement.apply(layout());
-    detail::require_within(result, header() ? header()->storage->layout.footprint() : detail::Range{});
+    detail::require_within(result,
+                           header() ? header()->storage->layout.footprint() : detail::Range{});
     return Tensor(detail::view_storage(state_, result, sizeof(T)));
   }
 

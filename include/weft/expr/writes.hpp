@@ -9,52 +9,52 @@
 namespace weft::detail {
 
 // A write returns its container: a named one by reference, and a temporary by value.
-#define WEFT_WRITER(head, name, parameters, action)       \
-  head Self& name parameters& {                           \
-    WEFT_UNWRAP action;                                   \
-    return static_cast<Self&>(*this);                     \
-  }                                                       \
-  head const Self& name parameters const& {               \
-    WEFT_UNWRAP action;                                   \
-    return this->self();                                  \
-  }                                                       \
-  head Self name parameters&& {                           \
-    WEFT_UNWRAP action;                                   \
-    return static_cast<Self&&>(*this);                    \
+#define WEFT_WRITER(head, name, parameters, action) \
+  head Self& name parameters& {                     \
+    WEFT_UNWRAP action;                             \
+    return static_cast<Self&>(*this);               \
+  }                                                 \
+  head const Self& name parameters const& {         \
+    WEFT_UNWRAP action;                             \
+    return this->self();                            \
+  }                                                 \
+  head Self name parameters&& {                     \
+    WEFT_UNWRAP action;                             \
+    return static_cast<Self&&>(*this);              \
   }
 
-#define WEFT_IN_PLACE(name)                                       \
-  WEFT_WRITER(template <class... A>, name##_, (A&&... a),         \
+#define WEFT_IN_PLACE(name)                                 \
+  WEFT_WRITER(template <class... A>, name##_, (A && ... a), \
               (update(#name "_", this->name(static_cast<A&&>(a)...))))
 #define WEFT_IN_PLACE_WITH(name, Options) \
   WEFT_WRITER(, name##_, (const Options& a), (update(#name "_", this->name(a))))
 
-#define WEFT_COMPOUND_ASSIGNMENT(symbol, name)                      \
-  template <class X>                                                \
-    requires Storable<X, ElementOf<Self>>                           \
-  Self& operator symbol(X&& x)& {                                   \
-    return name(static_cast<X&&>(x));                               \
-  }                                                                 \
-  template <class X>                                                \
-    requires Storable<X, ElementOf<Self>>                           \
-  const Self& operator symbol(X&& x) const& {                       \
-    return name(static_cast<X&&>(x));                               \
-  }                                                                 \
-  template <class X>                                                \
-    requires Storable<X, ElementOf<Self>>                           \
-  Self operator symbol(X&& x)&& {                                   \
-    require_visible(#name);                                         \
-    return std::move(*this).name(static_cast<X&&>(x));              \
+#define WEFT_COMPOUND_ASSIGNMENT(symbol, name)         \
+  template <class X>                                   \
+    requires Storable<X, ElementOf<Self>>              \
+  Self& operator symbol(X && x)& {                     \
+    return name(static_cast<X&&>(x));                  \
+  }                                                    \
+  template <class X>                                   \
+    requires Storable<X, ElementOf<Self>>              \
+  const Self& operator symbol(X && x) const& {         \
+    return name(static_cast<X&&>(x));                  \
+  }                                                    \
+  template <class X>                                   \
+    requires Storable<X, ElementOf<Self>>              \
+  Self operator symbol(X&& x)&& {                      \
+    require_visible(#name);                            \
+    return std::move(*this).name(static_cast<X&&>(x)); \
   }
 
 template <class Self, class T>
 class Writes : public Elements<Self, T> {
  public:
   /// Writes `x`, broadcast and converted, into the elements, as if all of `x` were read first.
-  WEFT_WRITER(template <Storable<T> X>, copy_, (X&& x), (write("copy_", static_cast<X&&>(x))))
+  WEFT_WRITER(template <Storable<T> X>, copy_, (X && x), (write("copy_", static_cast<X&&>(x))))
 
   /// Sets every element to a scalar, or to the value of a 0-d tensor.
-  WEFT_WRITER(template <Storable<T> X>, fill_, (X&& x), (write("fill_", static_cast<X&&>(x))))
+  WEFT_WRITER(template <Storable<T> X>, fill_, (X && x), (write("fill_", static_cast<X&&>(x))))
   WEFT_WRITER(, zero_, (), (write("zero_", T{})))
 
   WEFT_POINTWISE_MEMBERS(WEFT_IN_PLACE)

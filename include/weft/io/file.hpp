@@ -46,7 +46,8 @@ class InputFile : public NamedFile {
   /// Checks that `bytes` more are there, before anything is allocated for them.
   void expect(Int bytes, const char* what) const {
     if (bytes > remaining_) {
-      fail("the file is truncated: ", what, " needs ", bytes, " bytes, and ", remaining_, " are left");
+      fail("the file is truncated: ", what, " needs ", bytes, " bytes, and ", remaining_,
+           " are left");
     }
   }
 
@@ -68,7 +69,8 @@ class InputFile : public NamedFile {
 };
 
 /// Writes beside the target, and takes its place only on `commit`. A symbolic link is followed, and
-/// the old file's permissions carry over. Devices and pipes cannot be replaced, so they are written.
+/// the old file's permissions carry over. Devices and pipes cannot be replaced, so they are
+/// written.
 class OutputFile : public NamedFile {
  public:
   OutputFile(const char* name, const std::filesystem::path& destination)
@@ -82,7 +84,8 @@ class OutputFile : public NamedFile {
         target_ = target_.parent_path() / fs::read_symlink(target_, ignored);
       }
       std::random_device random;
-      draft_ = target_.parent_path() / (".weft-" + std::to_string(random()) + std::to_string(random()));
+      draft_ =
+          target_.parent_path() / (".weft-" + std::to_string(random()) + std::to_string(random()));
     }
     stream_.open(draft_.empty() ? target_ : draft_, std::ios::binary);
     if (!stream_) fail_with_errno("cannot write: ");
@@ -92,7 +95,8 @@ class OutputFile : public NamedFile {
   ~OutputFile() { discard(); }
 
   void write(const void* from, Int bytes) {
-    if (!stream_.write(static_cast<const char*>(from), bytes)) abandon({errno, std::generic_category()});
+    if (!stream_.write(static_cast<const char*>(from), bytes))
+      abandon({errno, std::generic_category()});
   }
 
   void commit() {
@@ -101,7 +105,8 @@ class OutputFile : public NamedFile {
     if (draft_.empty()) return;
     std::error_code error;
     // Some file systems have no permissions to set, which is no reason to lose the data.
-    if (std::filesystem::exists(status_)) std::filesystem::permissions(draft_, status_.permissions(), error);
+    if (std::filesystem::exists(status_))
+      std::filesystem::permissions(draft_, status_.permissions(), error);
     std::filesystem::rename(draft_, target_, error);
     if (error) abandon(error);
     draft_.clear();

@@ -24,7 +24,10 @@ inline constexpr char native_order = std::endian::native == std::endian::little 
 /// NumPy's code for `T`, without the byte order.
 template <class T>
 std::string npy_code() {
-  const char kind = std::same_as<T, bool> ? 'b' : std::floating_point<T> ? 'f' : std::is_signed_v<T> ? 'i' : 'u';
+  const char kind = std::same_as<T, bool>    ? 'b'
+                    : std::floating_point<T> ? 'f'
+                    : std::is_signed_v<T>    ? 'i'
+                                             : 'u';
   return {kind, static_cast<char>('0' + sizeof(T))};
 }
 
@@ -35,9 +38,10 @@ struct StoredHalf {
   float value() const {
     const int exponent = bits >> 10 & 31;
     const int fraction = bits & 1023;
-    const float size = exponent == 31 ? (fraction == 0 ? HUGE_VALF : std::numeric_limits<float>::quiet_NaN())
-                       : exponent == 0 ? std::ldexp(static_cast<float>(fraction), -24)
-                                       : std::ldexp(static_cast<float>(fraction + 1024), exponent - 25);
+    const float size =
+        exponent == 31  ? (fraction == 0 ? HUGE_VALF : std::numeric_limits<float>::quiet_NaN())
+        : exponent == 0 ? std::ldexp(static_cast<float>(fraction), -24)
+                        : std::ldexp(static_cast<float>(fraction + 1024), exponent - 25);
     return bits >> 15 != 0 ? -size : size;
   }
 };
@@ -93,13 +97,15 @@ NpyDecoder<T> npy_decoder(const NamedFile& file, std::string_view descr) {
   if (code.starts_with('c')) file.fail("it holds complex numbers, and real ones were asked for");
   std::string shown(descr.substr(0, 16));
   std::replace_if(shown.begin(), shown.end(), [](char c) { return c < ' ' || c > '~'; }, '?');
-  file.fail("its element type '", shown, "' is not bool, an integer, or a float of 16, 32 or 64 bits");
+  file.fail("its element type '", shown,
+            "' is not bool, an integer, or a float of 16, 32 or 64 bits");
 }
 
 template <class T>
 void read_elements(InputFile& file, const NpyDecoder<T>& decoder, bool swapped, T* to, Int count) {
   const Int size = decoder.size();
-  if (!swapped && decoder.code == npy_code<T>() && !std::same_as<T, bool>) return file.read(to, count * size);
+  if (!swapped && decoder.code == npy_code<T>() && !std::same_as<T, bool>)
+    return file.read(to, count * size);
   std::byte chunk[16 * 1024];
   for (Int done = 0; done < count;) {
     const Int n = std::min(count - done, Int{sizeof chunk} / size);
@@ -112,8 +118,8 @@ void read_elements(InputFile& file, const NpyDecoder<T>& decoder, bool swapped, 
 
 }  // namespace detail
 
-/// Reads a `.npy` file into a contiguous tensor. Elements convert to `T` as in an assignment: within
-/// a kind, or from `bool` to integers to reals.
+/// Reads a `.npy` file into a contiguous tensor. Elements convert to `T` as in an assignment:
+/// within a kind, or from `bool` to integers to reals.
 template <Element T = float>
 Tensor<T> load_npy(const std::filesystem::path& path) {
   using namespace detail;
@@ -124,8 +130,8 @@ Tensor<T> load_npy(const std::filesystem::path& path) {
   Int count = std::count(header.shape.begin(), header.shape.end(), 0) > 0 ? 0 : 1;
   for (const Int size : header.shape) {
     if (count > 0 && size > file.remaining() / decoder.size() / count) {
-      file.fail("the file is truncated: its header promises shape ", header.shape, " of ", decoder.name,
-                ", and only ", file.remaining(), " bytes follow");
+      file.fail("the file is truncated: its header promises shape ", header.shape, " of ",
+                decoder.name, ", and only ", file.remaining(), " bytes follow");
     }
     count *= size;
   }
@@ -150,7 +156,8 @@ void save_npy(const std::filesystem::path& path, X&& x) {
   require_fresh("save_npy", WEFT_FORWARD(x));
   const auto values = computed(detached(x));
   const Tensor<T> copy = values.is_contiguous() ? Tensor<T>() : clone(values);
-  const std::string header = npy_header_bytes((sizeof(T) == 1 ? '|' : native_order) + npy_code<T>(), values.shape());
+  const std::string header =
+      npy_header_bytes((sizeof(T) == 1 ? '|' : native_order) + npy_code<T>(), values.shape());
 
   OutputFile file("save_npy", path);
   file.write(header.data(), std::ssize(header));

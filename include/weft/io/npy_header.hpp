@@ -58,7 +58,9 @@ class NpyHeaderParser {
   }
 
  private:
-  void skip_space() { rest_.remove_prefix(std::min(rest_.find_first_not_of(" \t\r\n"), rest_.size())); }
+  void skip_space() {
+    rest_.remove_prefix(std::min(rest_.find_first_not_of(" \t\r\n"), rest_.size()));
+  }
 
   bool accept(std::string_view token) {
     skip_space();
@@ -108,14 +110,17 @@ class NpyHeaderParser {
 };
 
 inline NpyHeader read_npy_header(InputFile& file) {
-  const std::string start = file.read_text(std::min(file.remaining(), Int{npy_magic.size()}), "the signature");
-  if (start.starts_with("PK")) file.fail("this is a .npz archive; unzip it and load one of its .npy files");
+  const std::string start =
+      file.read_text(std::min(file.remaining(), Int{npy_magic.size()}), "the signature");
+  if (start.starts_with("PK"))
+    file.fail("this is a .npz archive; unzip it and load one of its .npy files");
   if (start.empty()) file.fail("the file is empty");
   if (!npy_magic.starts_with(start)) file.fail("this is not a .npy file");
 
   const std::string version = file.read_text(2, "the header");
   if (version[0] < 1 || version[0] > 3 || version[1] != 0) {
-    file.fail("format version ", version[0] & 0xFF, ".", version[1] & 0xFF, " is not one of 1.0, 2.0 and 3.0");
+    file.fail("format version ", version[0] & 0xFF, ".", version[1] & 0xFF,
+              " is not one of 1.0, 2.0 and 3.0");
   }
   const std::string digits = file.read_text(version[0] == 1 ? 2 : 4, "the header");
   Int length = 0;
@@ -130,11 +135,13 @@ inline NpyHeader read_npy_header(InputFile& file) {
 /// A version 1.0 header, padded so that the elements start at a multiple of 64 bytes.
 inline std::string npy_header_bytes(const std::string& descr, const Shape& shape) {
   std::string text = "{'descr': '" + descr + "', 'fortran_order': False, 'shape': (";
-  for (Int d = 0; d < rank_of(shape); ++d) text.append(d > 0 ? ", " : "").append(std::to_string(shape[d]));
+  for (Int d = 0; d < rank_of(shape); ++d)
+    text.append(d > 0 ? ", " : "").append(std::to_string(shape[d]));
   text += shape.size() == 1 ? ",), }" : "), }";
   constexpr std::size_t prefix = npy_magic.size() + 4;
   text.append(63 - (prefix + text.size()) % 64, ' ') += '\n';
-  const char fields[] = {1, 0, static_cast<char>(text.size() & 0xFF), static_cast<char>(text.size() >> 8)};
+  const char fields[] = {1, 0, static_cast<char>(text.size() & 0xFF),
+                         static_cast<char>(text.size() >> 8)};
   return std::string(npy_magic).append(fields, sizeof fields).append(text);
 }
 

@@ -29,7 +29,8 @@ std::vector<std::string> spell(const std::vector<T>& numbers, int precision) {
   const auto format = scientific ? std::chars_format::scientific : std::chars_format::fixed;
   const auto text = [&](T x, auto... decimals) {
     char letters[64];
-    return std::string(letters, std::to_chars(letters, std::end(letters), x, format, decimals...).ptr);
+    return std::string(letters,
+                       std::to_chars(letters, std::end(letters), x, format, decimals...).ptr);
   };
   const auto decimals_in = [](const std::string& word) {
     const std::size_t point = word.find('.');
@@ -44,7 +45,8 @@ std::vector<std::string> spell(const std::vector<T>& numbers, int precision) {
   std::vector<std::string> words;
   for (const T x : numbers) {
     std::string word = std::isnan(x) ? "nan" : text(x, decimals);
-    if (decimals == 0 && std::isfinite(x)) word.insert(std::min(word.find('e'), word.size()), 1, '.');
+    if (decimals == 0 && std::isfinite(x))
+      word.insert(std::min(word.find('e'), word.size()), 1, '.');
     words.push_back(std::move(word));
   }
   return words;
@@ -53,7 +55,8 @@ std::vector<std::string> spell(const std::vector<T>& numbers, int precision) {
 template <std::integral T>
 std::vector<std::string> spell(const std::vector<T>& numbers, int /*precision*/) {
   std::vector<std::string> words;
-  for (const T x : numbers) words.push_back(std::same_as<T, bool> ? (x ? "true" : "false") : std::to_string(x));
+  for (const T x : numbers)
+    words.push_back(std::same_as<T, bool> ? (x ? "true" : "false") : std::to_string(x));
   return words;
 }
 
@@ -68,7 +71,8 @@ class Printer {
     for (Int d = 0; d < layout_.rank(); ++d) {
       std::vector<Int> next;
       for (const Int position : found) {
-        for (Int i = 0; i < layout_.size(d); i = after(d, i)) next.push_back(position + i * layout_.stride(d));
+        for (Int i = 0; i < layout_.size(d); i = after(d, i))
+          next.push_back(position + i * layout_.stride(d));
       }
       found.swap(next);
     }
@@ -88,7 +92,8 @@ class Printer {
   static constexpr std::size_t line_width = 80;
 
   Int after(Int d, Int i) const {
-    const bool skips = layout_.numel() > most_in_full && i + 1 == edge && layout_.size(d) > 2 * edge;
+    const bool skips =
+        layout_.numel() > most_in_full && i + 1 == edge && layout_.size(d) > 2 * edge;
     return skips ? layout_.size(d) - edge : i + 1;
   }
 
@@ -116,7 +121,8 @@ class Printer {
     if (inner == 0 && column + width_ + 2 <= line_width) {
       text_ += ' ';
     } else {
-      text_.append(std::max<std::size_t>(inner, 1), '\n').append(static_cast<std::size_t>(d + 1), ' ');
+      text_.append(std::max<std::size_t>(inner, 1), '\n')
+          .append(static_cast<std::size_t>(d + 1), ' ');
     }
   }
 
@@ -136,7 +142,8 @@ std::string to_text(const T* data, const Layout& layout, std::streamsize precisi
   Printer printer(layout);
   std::vector<T> shown;
   for (const Int position : printer.positions()) shown.push_back(data[position]);
-  return printer.lay_out(spell(shown, static_cast<int>(std::clamp<std::streamsize>(precision, 0, 24))));
+  return printer.lay_out(
+      spell(shown, static_cast<int>(std::clamp<std::streamsize>(precision, 0, 24))));
 }
 
 }  // namespace detail

@@ -18,7 +18,8 @@ struct Summation {
   const Fold* fold;
 };
 
-/// A copy of a loop's ports, in which some outputs go to temporaries that are summed into them later.
+/// A copy of a loop's ports, in which some outputs go to temporaries that are summed into them
+/// later.
 class Detour {
  public:
   Detour(std::span<const Port> ports, std::span<const Summation* const> summations)
@@ -40,7 +41,8 @@ class Detour {
 
   void deliver() const {
     for (const auto& [terms, target, summation] : diverted_) {
-      const Port both[] = {{terms->data, &terms->layout, summation->fold->mover, Access::read}, target};
+      const Port both[] = {{terms->data, &terms->layout, summation->fold->mover, Access::read},
+                           target};
       run_reduction(summation->kernel, *summation->fold, terms->layout.shape(), both);
     }
   }
@@ -69,7 +71,8 @@ inline Shape distinct_part(const Port& port, Shape shape) {
 /// Runs `kernel` over a `shape` that is not empty. The last ports are the outputs, one for each of
 /// the `summations`.
 // NOLINTNEXTLINE(misc-no-recursion): log n deep
-WEFT_NOINLINE inline void run_adjoint(const Kernel& kernel, Shape shape, std::span<const Port> ports,
+WEFT_NOINLINE inline void run_adjoint(const Kernel& kernel, Shape shape,
+                                      std::span<const Port> ports,
                                       std::span<const Summation* const> summations) {
   // The most terms that are kept at once for an output: few enough to stay in cache.
   constexpr Int slab = 32 * 1024;
@@ -94,7 +97,9 @@ WEFT_NOINLINE inline void run_adjoint(const Kernel& kernel, Shape shape, std::sp
     run_adjoint(kernel, shape, ports, summations);
 
     shape[d] = size - size / 2;
-    const auto stride = [&](const Port& port) { return port.layout->stride_within(rank_of(shape), d); };
+    const auto stride = [&](const Port& port) {
+      return port.layout->stride_within(rank_of(shape), d);
+    };
     for (Port& port : detour.ports()) port.data += size / 2 * stride(port) * port.mover->size;
     for (std::size_t i = 0; i < outputs.size(); ++i) {
       if (stride(outputs[i]) == 0) detour.divert(i, distinct_part(outputs[i], shape), Access::add);

@@ -31,7 +31,9 @@ struct Kernel {
   Int lanes;  // in a pack; a power of two
 
   /// The whole packs in so many elements.
-  WEFT_INLINE Int packs_in(Int elements) const { return elements >> std::countr_zero(static_cast<unsigned>(lanes)); }
+  WEFT_INLINE Int packs_in(Int elements) const {
+    return elements >> std::countr_zero(static_cast<unsigned>(lanes));
+  }
 
   WEFT_INLINE void operator()(const Stream* streams, Int rows, Int packs) const {
     loop(formula, streams, rows, packs);
@@ -47,7 +49,8 @@ struct Block {
   Int column_stride;
 };
 
-/// Moves the elements of one type between a block and a buffer whose rows are `pitch` elements apart.
+/// Moves the elements of one type between a block and a buffer whose rows are `pitch` elements
+/// apart.
 struct Mover {
   Int size;  // of an element, in bytes
   /// May write up to a register's worth beyond each row of the buffer.

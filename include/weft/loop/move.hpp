@@ -19,7 +19,8 @@ class Packer {
   WEFT_NOINLINE static void gather(const Block& from, std::byte* buffer, Int pitch) {
     Block rest = from;
     if (from.column_stride == 0 && from.columns == lanes) {
-      for (Int r = 0; r < rest.rows; ++r) store(Words(read(rest.data, r * rest.row_stride)), buffer, r * pitch);
+      for (Int r = 0; r < rest.rows; ++r)
+        store(Words(read(rest.data, r * rest.row_stride)), buffer, r * pitch);
       return;
     }
     if constexpr (has_shuffles) {
@@ -36,7 +37,8 @@ class Packer {
 
   WEFT_NOINLINE static void pad(const Block& from, std::byte* buffer, Int pitch) {
     for (Int r = 0; r < from.rows; ++r) {
-      const Word last = read(from.data, r * from.row_stride + (from.columns - 1) * from.column_stride);
+      const Word last =
+          read(from.data, r * from.row_stride + (from.columns - 1) * from.column_stride);
       std::byte* row = buffer + r * pitch * size;
       Int c = pitch;
       for (; c - lanes >= from.columns; c -= lanes) store(Words(last), row, c - lanes);
@@ -51,7 +53,8 @@ class Packer {
       if (to.column_stride == 1 && to.columns >= 8) {
         std::memcpy(row, buffer + r * pitch * size, static_cast<std::size_t>(to.columns * size));
       } else {
-        for (Int c = 0; c < to.columns; ++c) write(row, c * to.column_stride, read(buffer, r * pitch + c));
+        for (Int c = 0; c < to.columns; ++c)
+          write(row, c * to.column_stride, read(buffer, r * pitch + c));
       }
     }
   }
@@ -158,7 +161,8 @@ class Packer {
       const Int c = std::min(next, from.columns - square);
       for (Int r = 0; r < rows; r += square) {
         R lines[square];
-        for (Int i = 0; i < square; ++i) lines[i] = load<R>(from.data, (c + i) * from.column_stride + r);
+        for (Int i = 0; i < square; ++i)
+          lines[i] = load<R>(from.data, (c + i) * from.column_stride + r);
         xsimd::transpose(lines, lines + square);
         for (Int i = 0; i < square; ++i) store(lines[i], to, (r + i) * pitch + c);
       }
@@ -185,7 +189,8 @@ WEFT_NOINLINE void scatter_add(const Block& block, const std::byte* buffer, Int 
 }
 
 template <std::size_t Size>
-inline constexpr Mover copying{Size, Packer<Size>::gather, Packer<Size>::pad, Packer<Size>::scatter};
+inline constexpr Mover copying{Size, Packer<Size>::gather, Packer<Size>::pad,
+                               Packer<Size>::scatter};
 
 template <class T>
 inline constexpr Mover adding{sizeof(T), nullptr, nullptr, scatter_add<T>};

@@ -80,7 +80,8 @@ class Plan {
   bool belongs_inside(Int d, std::size_t leader) const {
     for (std::size_t i = 0; i < channels_.size(); ++i) {
       const Int* strides = channels_[(leader + i) % channels_.size()].strides;
-      if (strides[d] != 0 && strides[d - 1] != 0) return std::abs(strides[d]) < std::abs(strides[d - 1]);
+      if (strides[d] != 0 && strides[d - 1] != 0)
+        return std::abs(strides[d]) < std::abs(strides[d - 1]);
     }
     return false;
   }
@@ -117,7 +118,8 @@ class Plan {
   Int rank_ = 0;
 };
 
-/// Where a tile starts along each of a plan's dimensions, and how far it extends along the first two.
+/// Where a tile starts along each of a plan's dimensions, and how far it extends along the first
+/// two.
 struct Tile {
   Int starts[max_rank];
   Int rows = 1;

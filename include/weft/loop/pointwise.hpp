@@ -23,7 +23,8 @@ WEFT_NOINLINE inline void run_tiles(const Kernel& kernel, const Shape& shape,
 
   const Int lanes = kernel.lanes;
   const Int width = plan.size(0);
-  const bool short_rows = width < lanes || (width < 3 * lanes && width % lanes != 0 && revisit == Revisit::forbidden);
+  const bool short_rows =
+      width < lanes || (width < 3 * lanes && width % lanes != 0 && revisit == Revisit::forbidden);
   Int bytes = 0;
   for (const Port& port : ports) bytes += port.mover->size;
   const bool flat = short_rows && plan.size(1) > 1 && lanes * width * bytes <= tile_budget;
@@ -52,12 +53,14 @@ WEFT_NOINLINE inline void run_tiles(const Kernel& kernel, const Shape& shape,
   }
 }
 
-inline void require_writable(const char* operation, std::span<const Port> inputs, const Layout& target) {
+inline void require_writable(const char* operation, std::span<const Port> inputs,
+                             const Layout& target) {
   for (const Port& input : inputs) {
     const Layout& source = *input.layout;
     for (Int back = 1; back <= source.rank(); ++back) {
       const Int size = source.size(source.rank() - back);
-      if (size == 1 || (back <= target.rank() && size == target.size(target.rank() - back))) continue;
+      if (size == 1 || (back <= target.rank() && size == target.size(target.rank() - back)))
+        continue;
       Shape shape;
       for (const Port& each : inputs) broadcast_into(shape, each.layout->shape());
       fail(operation, "cannot write shape ", shape, " into shape ", target.shape());
@@ -92,7 +95,8 @@ WEFT_COLD inline void run_through_temporary(const Kernel& kernel, std::span<Port
 
 /// Writes the last port from the others, as if they were all read first. Nothing is written unless
 /// the shapes fit.
-WEFT_NOINLINE inline void run_statement(const char* operation, const Kernel& kernel, std::span<Port> ports) {
+WEFT_NOINLINE inline void run_statement(const char* operation, const Kernel& kernel,
+                                        std::span<Port> ports) {
   const Port& target = ports.back();
   const auto inputs = ports.first(ports.size() - 1);
   require_writable(operation, inputs, *target.layout);
@@ -105,7 +109,9 @@ WEFT_NOINLINE inline void run_statement(const char* operation, const Kernel& ker
             worst == Overlap::apart ? Revisit::harmless : Revisit::forbidden);
 }
 
-WEFT_INLINE Stream dense_stream(Port port, Int lanes) { return {port.data, lanes * port.mover->size, 0, false}; }
+WEFT_INLINE Stream dense_stream(Port port, Int lanes) {
+  return {port.data, lanes * port.mover->size, 0, false};
+}
 
 /// Whether a dense input keeps clear of a dense target or, if `may_coincide`, is the same elements.
 WEFT_INLINE bool dense_pair_is_safe(Port input, Port target, Int count, bool may_coincide) {
@@ -115,7 +121,8 @@ WEFT_INLINE bool dense_pair_is_safe(Port input, Port target, Int count, bool may
 }
 
 WEFT_NOINLINE inline void run_last_pack(Kernel kernel, std::span<Stream> streams, Int count) {
-  for (Stream& stream : streams) stream.data += kernel.packs_in(stream.step) * (count - kernel.lanes);
+  for (Stream& stream : streams)
+    stream.data += kernel.packs_in(stream.step) * (count - kernel.lanes);
   kernel(streams.data(), 1, 1);
 }
 
@@ -127,7 +134,8 @@ WEFT_INLINE bool run_dense(Kernel kernel, Port target, Inputs... inputs) {
   if (key == 0 || ((inputs.layout->dense_key() != key) || ...)) return false;
   const Int count = target.layout->numel();
   const Int ragged = count & (kernel.lanes - 1);
-  if (!(dense_pair_is_safe(inputs, target, count, ragged == 0) && ...) || count < kernel.lanes) return false;
+  if (!(dense_pair_is_safe(inputs, target, count, ragged == 0) && ...) || count < kernel.lanes)
+    return false;
 
   Stream streams[] = {dense_stream(inputs, kernel.lanes)..., dense_stream(target, kernel.lanes)};
   kernel(streams, 1, kernel.packs_in(count));

@@ -94,7 +94,8 @@ class Reducer {
     rows = std::min(rows, plan_.size(1));
     stage_.fit(rows, columns);
     if (!across_ && rows <= fold_run) chain_ = fold_run;
-    width_ = across_ ? static_cast<Int>(std::bit_ceil(static_cast<std::uint64_t>(rows))) * lanes : columns;
+    width_ = across_ ? static_cast<Int>(std::bit_ceil(static_cast<std::uint64_t>(rows))) * lanes
+                     : columns;
     return {plan_, rows, columns, 0, lanes};
   }
 

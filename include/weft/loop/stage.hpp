@@ -51,9 +51,11 @@ class Stage {
     // Any port may need room for the ragged end: one pack a row, or `lanes` rows if they are flat.
     if (flat_) {
       while (2 * period_ * columns * std::max<Int>(patterns, 4) <= pattern_budget) period_ *= 2;
-      const Int room = std::min(tile_budget - (all - buffered) * lanes_ * columns, streaming_budget);
+      const Int room =
+          std::min(tile_budget - (all - buffered) * lanes_ * columns, streaming_budget);
       const Int most = buffered == 0 ? 16 * period_ : room / (buffered * columns);
-      rows = std::min(round_up(rows, lanes_), std::max(most & -(most < period_ ? lanes_ : period_), lanes_));
+      rows = std::min(round_up(rows, lanes_),
+                      std::max(most & -(most < period_ ? lanes_ : period_), lanes_));
     } else {
       const Int budget = buffered == 0 || transposes ? tile_budget : streaming_budget;
       const Int widest = transposes ? 64 : buffered == 0 ? columns : budget / buffered;
@@ -74,11 +76,13 @@ class Stage {
     Int length;
   };
 
-  /// Points the streams at `tile`, packing the inputs that need it. Lanes beyond the tile repeat its
-  /// last element, so they raise no floating-point exception of their own.
+  /// Points the streams at `tile`, packing the inputs that need it. Lanes beyond the tile repeat
+  /// its last element, so they raise no floating-point exception of their own.
   WEFT_NOINLINE Extent load(const Tile& tile) {
     // How many of the tile's rows make one of the kernel's.
-    const Int group = !flat_ ? 1 : tile.rows < lanes_ ? tile.rows : std::min(tile.rows & -tile.rows, period_);
+    const Int group = !flat_               ? 1
+                      : tile.rows < lanes_ ? tile.rows
+                                           : std::min(tile.rows & -tile.rows, period_);
     const Int length = group * tile.columns;
     const Int padded = round_up(length, lanes_);
     pitch_ = flat_ ? tile.columns : padded;
@@ -96,7 +100,8 @@ class Stage {
       std::byte* first = start_of(plan_, channel, tile);
       const Int row_stride = channel.strides[1];
       if (bay.route == Route::direct && length == padded) {
-        streams_[i] = {first, lanes_ * size, group * row_stride * size, channel.access == Access::add};
+        streams_[i] = {first, lanes_ * size, group * row_stride * size,
+                       channel.access == Access::add};
       } else if (bay.route == Route::splat) {
         streams_[i] = {buffer(i), 0, row_stride == 0 ? 0 : lanes_ * size, false};
         if (hold(i, first, row_stride == 0 ? 1 : tile.rows, lanes_)) {
@@ -145,7 +150,8 @@ class Stage {
   Route route_of(Int i) const {
     const Channel& c = channels_[i];
     if (flat_ && c.strides[1] == 0 && c.strides[0] != 0) return Route::pattern;
-    if (c.scattered() || (flat_ && c.strides[1] != c.strides[0] * plan_.size(0))) return Route::buffered;
+    if (c.scattered() || (flat_ && c.strides[1] != c.strides[0] * plan_.size(0)))
+      return Route::buffered;
     return c.strides[0] == 0 ? Route::splat : Route::direct;
   }
 

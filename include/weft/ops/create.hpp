@@ -63,7 +63,8 @@ struct Innermost {
   using type = R;
 };
 template <NestedRange R>
-struct Innermost<R> : Innermost<std::remove_cvref_t<decltype(*std::begin(std::declval<const R&>()))>> {};
+struct Innermost<R>
+    : Innermost<std::remove_cvref_t<decltype(*std::begin(std::declval<const R&>()))>> {};
 
 /// Reads nested braces or ranges into a tensor, whose shape the first entry at each depth decides.
 template <class T>
@@ -106,7 +107,8 @@ class NestedReader {
   }
 
   [[noreturn]] void ragged(Int depth) const {
-    fail("tensor", "the entries at depth ", depth, " differ in length; the first give shape ", shape_);
+    fail("tensor", "the entries at depth ", depth, " differ in length; the first give shape ",
+         shape_);
   }
 
   Shape shape_;
@@ -115,7 +117,8 @@ class NestedReader {
 
 }  // namespace detail
 
-/// A tensor of the numbers in nested braces: `tensor<float>({{1, 2}, {3, 4}})`. A lone number is 0-d.
+/// A tensor of the numbers in nested braces: `tensor<float>({{1, 2}, {3, 4}})`. A lone number is
+/// 0-d.
 template <Element T = float>
 Tensor<T> tensor(const std::type_identity_t<detail::Braces<T>>& numbers) {
   return detail::NestedReader<T>::read(numbers);
@@ -149,7 +152,8 @@ auto full(const Shape& shape, S value) {
   return detail::filled<detail::Or<T, detail::DefaultElement<S>>>("full", shape, value);
 }
 
-/// These four take the shape of `x` and, unless one is named, its element type. They are never tracked.
+/// These four take the shape of `x` and, unless one is named, its element type. They are never
+/// tracked.
 template <class T = void, Operand X>
 auto empty_like(const X& x) {
   return empty<detail::Or<T, detail::ElementOf<X>>>(x.shape());
@@ -200,16 +204,17 @@ auto arange(A start, B end, C step = 1) {
     // Unsigned, since the distance between two int64s need not be one.
     const auto word = [](Int i) { return static_cast<std::uint64_t>(i); };
     const std::uint64_t distance = stride > 0 ? word(last) - word(first) : word(first) - word(last);
-    const AnyInteger count = distance == 0 ? 0 : (distance - 1) / (stride > 0 ? word(stride) : 0 - word(stride)) + 1;
+    const AnyInteger count =
+        distance == 0 ? 0 : (distance - 1) / (stride > 0 ? word(stride) : 0 - word(stride)) + 1;
     return generate<Or<T, Default>>("arange", count, [&](Int i) {
       return static_cast<Int>(word(first) + word(i) * word(stride));
     });
   } else {
     const double count = std::ceil((last - first) / stride);
-    if (!(count < static_cast<double>(max_elements))) fail("arange", "the range is not finite, or too long");
-    return generate<Or<T, Default>>("arange", static_cast<Int>(count), [&](Int i) {
-      return first + static_cast<double>(i) * stride;
-    });
+    if (!(count < static_cast<double>(max_elements)))
+      fail("arange", "the range is not finite, or too long");
+    return generate<Or<T, Default>>("arange", static_cast<Int>(count),
+                                    [&](Int i) { return first + static_cast<double>(i) * stride; });
   }
 }
 

@@ -12,8 +12,8 @@ struct NamedOnly {};
 }  // namespace weft::detail
 
 /// Lets `name(x, {2, 3})` also be written `name(x, 2, 3)`, as PyTorch's members are.
-#define WEFT_SPREAD_ARGUMENTS(name)                                                              \
-  auto name(Operand auto&& x, detail::Integer auto first, detail::Integer auto second,           \
-            detail::Integer auto... rest) {                                                      \
-    return name(WEFT_FORWARD(x), Shape{first, second, rest...});                                 \
+#define WEFT_SPREAD_ARGUMENTS(name)                                                    \
+  auto name(Operand auto&& x, detail::Integer auto first, detail::Integer auto second, \
+            detail::Integer auto... rest) {                                            \
+    return name(WEFT_FORWARD(x), Shape{first, second, rest...});                       \
   }

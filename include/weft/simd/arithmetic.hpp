@@ -24,6 +24,16 @@ WEFT_INLINE R multiply(R a, R b) {
   }
 }
 
+/// xsimd may compute 0 - x, which is not -0 for 0.
+template <class R>
+WEFT_INLINE R negate(R x) {
+  if constexpr (RealRegister<R>) {
+    return x ^ R(-0.0F);
+  } else {
+    return R(0) - x;
+  }
+}
+
 /// The greater of two numbers, or NaN if either is.
 template <class R>
 WEFT_INLINE R maximum(R a, R b) {

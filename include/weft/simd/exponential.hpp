@@ -55,7 +55,8 @@ WEFT_INLINE R scale(R x, R n) {
   using F = Real<R>;
   const auto both = F::bits(n + R(F::shifter + 2 * F::bias));
   const auto half = both >> 1;
-  return x * F::from_bits(half << F::fraction_bits) * F::from_bits((both - half) << F::fraction_bits);
+  return x * F::from_bits(half << F::fraction_bits) *
+         F::from_bits((both - half) << F::fraction_bits);
 }
 
 template <class R>
@@ -88,7 +89,8 @@ WEFT_INLINE R tanh(R x) {
   return (m / (m + R(2))) | xsimd::bitofsign(x);
 }
 
-/// A positive, finite number as (1 + fraction) * 2^exponent, with 1 + fraction in [sqrt 1/2, sqrt 2).
+/// A positive, finite number as (1 + fraction) * 2^exponent, with 1 + fraction in [sqrt 1/2, sqrt
+/// 2).
 template <class R>
 struct Octave {
   WEFT_INLINE explicit Octave(R x) {
@@ -123,7 +125,8 @@ WEFT_INLINE R log(R x) {
   const R z = s * s;
   // 2s = f - s f, so the leading term is f, which is exact.
   const R rest = xsimd::fms(z, series<log_coefficient, (F::single ? 5 : 11), 1>(z), f);
-  const R y = xsimd::fma(exponent, R(ln2_high<R>), f + xsimd::fma(s, rest, exponent * R(ln2_low<R>)));
+  const R y =
+      xsimd::fma(exponent, R(ln2_high<R>), f + xsimd::fma(s, rest, exponent * R(ln2_low<R>)));
   const R nan(std::numeric_limits<typename F::T>::quiet_NaN());
   const R special = xsimd::select(x == R(0), R(-F::infinity), xsimd::select(x < R(0), nan, x));
   return xsimd::select(ordinary, y, special);

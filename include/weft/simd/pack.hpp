@@ -16,9 +16,9 @@ namespace detail::simd {
 /// The type that a register holds for elements of type `T`: bytes for `bool`, and one spelling for
 /// integers that have two, such as `long` and `long long`.
 template <class T>
-using LaneOf =
-    std::conditional_t<std::floating_point<T>, T,
-                       std::conditional_t<std::is_signed_v<T>, Signed<sizeof(T)>, Unsigned<sizeof(T)>>>;
+using LaneOf = std::conditional_t<
+    std::floating_point<T>, T,
+    std::conditional_t<std::is_signed_v<T>, Signed<sizeof(T)>, Unsigned<sizeof(T)>>>;
 
 template <class T>
 using Register = xsimd::batch<LaneOf<T>>;

@@ -67,8 +67,8 @@ WEFT_INLINE R wide_exp(Wide<R> x) {
   const R high = at_least(at_most(x.high, exp_limit<R>), -exp_limit<R>);
   const R low = xsimd::select(high == x.high, x.low, R(0));
   const R n = doublings(high);
-  const Wide r = Wide<R>{xsimd::fma(n, R(-ln2_high<R>), high)} +
-                 Wide<R>{xsimd::fma(n, R(-ln2_low<R>), low)};
+  const Wide r =
+      Wide<R>{xsimd::fma(n, R(-ln2_high<R>), high)} + Wide<R>{xsimd::fma(n, R(-ln2_low<R>), low)};
   const Wide y = Wide<R>{R(1), exp_curvature(r.high) * (r.high * r.high)} + r;
   return scale(y.high + y.low, n);
 }

@@ -32,7 +32,8 @@ WEFT_INLINE R shifted_sin(R x) {
   const R cosine = series<cos_coefficient, (F::single ? 6 : 9)>(z);
   const Bits quadrant = F::bits(n + R(F::shifter + Quarters));
   const auto even = xsimd::batch_bool_cast<T>((quadrant & Bits(1)) == Bits(0));
-  const R y = xsimd::select(even, sine, cosine) ^ F::from_bits(quadrant >> 1 << (8 * sizeof(T) - 1));
+  const R y =
+      xsimd::select(even, sine, cosine) ^ F::from_bits(quadrant >> 1 << (8 * sizeof(T) - 1));
 
   // Large arguments, and those so near a multiple of pi/2 that too few digits are left.
   const auto rare = ~moderate | (xsimd::abs(r) < n * R(std::numeric_limits<T>::epsilon() / 16));

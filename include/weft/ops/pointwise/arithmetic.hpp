@@ -33,7 +33,7 @@ struct Div : RealRule {
 };
 
 struct Neg : NumberRule {
-  static auto value(auto x) { return -x; }
+  static auto value(auto x) { return simd::negate(x); }
   static constexpr auto slope(auto /*x*/, auto /*y*/) { return -1; }
 };
 

@@ -47,18 +47,20 @@ template <class F, class... X>
 auto map(F f, X&&... x) {
   using namespace detail;
   using Common = CommonElement<X...>;
-  static_assert(std::is_invocable_v<const F&, const Pack<MapArgument<X, Common>, simd::register_bytes>&...>,
-                "weft: map() needs a generic lambda, with one `auto` parameter for each tensor");
-  using Y = std::invoke_result_t<const F&, const Pack<MapArgument<X, Common>, simd::register_bytes>&...>;
+  static_assert(
+      std::is_invocable_v<const F&, const Pack<MapArgument<X, Common>, simd::register_bytes>&...>,
+      "weft: map() needs a generic lambda, with one `auto` parameter for each tensor");
+  using Y =
+      std::invoke_result_t<const F&, const Pack<MapArgument<X, Common>, simd::register_bytes>&...>;
   using T = std::conditional_t<Scalar<Y>, DefaultElement<Y>, ElementOf<Y>>;
   return apply_rule("map", Map<F, T>{{}, std::move(f)}, WEFT_FORWARD(x)...);
 }
 
 // Within such a lambda, packs may also be updated in place.
-#define WEFT_PACK_ASSIGNMENT(symbol)                                          \
-  template <class T, std::size_t N, class X>                                  \
-  WEFT_INLINE Pack<T, N>& operator symbol##=(Pack<T, N>& a, const X& b) {     \
-    return a = a symbol b;                                                    \
+#define WEFT_PACK_ASSIGNMENT(symbol)                                       \
+  template <class T, std::size_t N, class X>                               \
+  WEFT_INLINE Pack<T, N>& operator symbol##=(Pack<T, N>& a, const X & b) { \
+    return a = a symbol b;                                                 \
   }
 WEFT_PACK_ASSIGNMENT(+)
 WEFT_PACK_ASSIGNMENT(-)

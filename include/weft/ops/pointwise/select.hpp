@@ -18,8 +18,12 @@ struct Where : ArithmeticRule {
   using Argument = std::conditional_t<I == 0, bool, Numeric<Common>>;
 
   static auto value(auto mask, auto a, auto b) { return xsimd::select(mask, a, b); }
-  static constexpr auto slope(Second, auto mask, auto /*a*/, auto /*b*/, auto /*y*/) { return mask; }
-  static constexpr auto slope(Third, auto mask, auto /*a*/, auto /*b*/, auto /*y*/) { return !mask; }
+  static constexpr auto slope(Second, auto mask, auto /*a*/, auto /*b*/, auto /*y*/) {
+    return mask;
+  }
+  static constexpr auto slope(Third, auto mask, auto /*a*/, auto /*b*/, auto /*y*/) {
+    return !mask;
+  }
 };
 
 /// At a tie the arguments share the derivative equally, and a NaN passes it to both.
@@ -64,7 +68,8 @@ struct Relu : NumberRule {
 template <class X>
 concept Absent = std::same_as<std::remove_cvref_t<X>, std::nullopt_t>;
 
-/// An optional bound as a `T`. One that is absent, or beyond what `T` holds, is the end of its range.
+/// An optional bound as a `T`. One that is absent, or beyond what `T` holds, is the end of its
+/// range.
 template <class T>
 constexpr T bound_as(std::optional<double> bound, bool upper) {
   using Limits = std::numeric_limits<T>;
@@ -84,7 +89,8 @@ template <class Mask, class A, class B>
 WEFT_INLINE constexpr auto where(Mask&& mask, A&& a, B&& b) {
   static_assert(std::same_as<detail::ElementOf<Mask>, bool>,
                 "weft: the condition of where() is a mask, such as x != 0");
-  return detail::apply_rule("where", detail::Where{}, WEFT_FORWARD(mask), WEFT_FORWARD(a), WEFT_FORWARD(b));
+  return detail::apply_rule("where", detail::Where{}, WEFT_FORWARD(mask), WEFT_FORWARD(a),
+                            WEFT_FORWARD(b));
 }
 
 /// The greater of two, element by element; NaN if either is.
@@ -100,9 +106,10 @@ WEFT_UNARY(relu, Relu)
 
 /// `x` limited to [low, high]; `high` wins if they cross. Either bound may be a tensor or `none`.
 template <class X, class Low, class High = const std::nullopt_t&>
-  requires detail::Arguments<X> && (!detail::Absent<Low> || !detail::Absent<High>)
-WEFT_INLINE constexpr auto clamp(X&& x, Low&& low, High&& high = none)
-  requires(detail::Arguments<X, Low> || detail::Absent<Low>)
+  requires detail::Arguments<X> &&
+           (!detail::Absent<Low> || !detail::Absent<High>)
+           WEFT_INLINE constexpr auto clamp(X&& x, Low&& low, High&& high = none)
+             requires(detail::Arguments<X, Low> || detail::Absent<Low>)
 {
   if constexpr (detail::Absent<High>) {
     return clamp_min(WEFT_FORWARD(x), WEFT_FORWARD(low));
@@ -125,7 +132,8 @@ template <class X>
 WEFT_INLINE constexpr auto clamp(X&& x, const ClampOptions& options) {
   using T = detail::ElementOf<X>;
   if (!options.min && !options.max) detail::fail("clamp", "give min, max or both");
-  return clamp(WEFT_FORWARD(x), detail::bound_as<T>(options.min, false), detail::bound_as<T>(options.max, true));
+  return clamp(WEFT_FORWARD(x), detail::bound_as<T>(options.min, false),
+               detail::bound_as<T>(options.max, true));
 }
 
 }  // namespace weft

@@ -40,7 +40,9 @@ struct Extremum {
     return sum_over(where(winners(y, x), t, 0), reduced) / ties(y, x);
   }
 
-  auto winners(const auto& y, const auto& x) const { return x == spread_back(y, reduced) || x != x; }
+  auto winners(const auto& y, const auto& x) const {
+    return x == spread_back(y, reduced) || x != x;
+  }
 
   template <class X>
   auto ties(const auto& y, const X& x) const {

@@ -31,7 +31,8 @@ auto sum_over(const X& x, const Reduced& reduced) {
 
 template <class X>
 auto mean_over(const X& x, const Reduced& reduced) {
-  static_assert(kind_of<ElementOf<X>> >= Kind::real, "weft: mean() needs real elements; cast<float>() first");
+  static_assert(kind_of<ElementOf<X>> >= Kind::real,
+                "weft: mean() needs real elements; cast<float>() first");
   auto total = sum_over(x, reduced);
   total = total / reduced.terms;
   return total;

@@ -30,7 +30,8 @@ inline Layout transposed(const Layout& layout, Int dim0, Int dim1) {
 }
 
 inline Layout moved(const Layout& layout, const Dims& from, const Dims& to) {
-  if (from.size() != to.size()) fail("movedim", "the lists ", from, " and ", to, " differ in length");
+  if (from.size() != to.size())
+    fail("movedim", "the lists ", from, " and ", to, " differ in length");
   const Int rank = layout.rank();
   const DimSet sources("movedim", from, rank);
   const DimSet targets("movedim", to, rank);
@@ -66,8 +67,9 @@ inline Layout unsqueezed(const Layout& layout, Int dim) {
 
 /// Exchanges two dimensions.
 auto transpose(Operand auto&& x, std::int64_t dim0, std::int64_t dim1) {
-  return detail::restride("transpose", WEFT_FORWARD(x),
-                          [&](const detail::Layout& layout) { return transposed(layout, dim0, dim1); });
+  return detail::restride("transpose", WEFT_FORWARD(x), [&](const detail::Layout& layout) {
+    return transposed(layout, dim0, dim1);
+  });
 }
 
 /// Other names of `transpose`.
@@ -80,27 +82,31 @@ auto swapdims(Operand auto&& x, std::int64_t dim0, std::int64_t dim1) {
 
 /// The transpose of a matrix. Tensors of fewer dimensions stay as they are.
 auto t(Operand auto&& x) {
-  if (x.dim() > 2) detail::fail("t", "shape ", x.shape(), " has more than 2 dimensions; use transpose");
+  if (x.dim() > 2)
+    detail::fail("t", "shape ", x.shape(), " has more than 2 dimensions; use transpose");
   return transpose(WEFT_FORWARD(x), 0, -1);
 }
 
 /// Reorders the dimensions: the result's dimension `i` is `dims[i]`.
 auto permute(Operand auto&& x, const Dims& dims) {
-  return detail::restride("permute", WEFT_FORWARD(x),
-                          [&](const detail::Layout& layout) { return permuted("permute", layout, dims); });
+  return detail::restride("permute", WEFT_FORWARD(x), [&](const detail::Layout& layout) {
+    return permuted("permute", layout, dims);
+  });
 }
 WEFT_SPREAD_ARGUMENTS(permute)
 
 /// Moves dimensions `source` to the places `destination`. The others keep their order.
 auto movedim(Operand auto&& x, const Dims& source, const Dims& destination) {
-  return detail::restride("movedim", WEFT_FORWARD(x),
-                          [&](const detail::Layout& layout) { return moved(layout, source, destination); });
+  return detail::restride("movedim", WEFT_FORWARD(x), [&](const detail::Layout& layout) {
+    return moved(layout, source, destination);
+  });
 }
 
 /// Drops all dimensions of size 1.
 auto squeeze(Operand auto&& x) {
-  return detail::restride("squeeze", WEFT_FORWARD(x),
-                          [](const detail::Layout& layout) { return squeezed(layout, detail::DimSet::all()); });
+  return detail::restride("squeeze", WEFT_FORWARD(x), [](const detail::Layout& layout) {
+    return squeezed(layout, detail::DimSet::all());
+  });
 }
 
 /// Drops those of `dims` that have size 1.
@@ -118,8 +124,9 @@ auto unsqueeze(Operand auto&& x, std::int64_t dim) {
 
 /// Repeats dimensions of size 1, and adds leading ones, without copying. A size of -1 is kept.
 auto expand(Operand auto&& x, const Shape& shape) {
-  return detail::restride("expand", WEFT_FORWARD(x),
-                          [&](const detail::Layout& layout) { return expanded("expand", layout, shape); });
+  return detail::restride("expand", WEFT_FORWARD(x), [&](const detail::Layout& layout) {
+    return expanded("expand", layout, shape);
+  });
 }
 WEFT_SPREAD_ARGUMENTS(expand)
 
@@ -127,6 +134,8 @@ WEFT_SPREAD_ARGUMENTS(expand)
 auto broadcast_to(Operand auto&& x, const Shape& shape) { return expand(WEFT_FORWARD(x), shape); }
 
 /// `x` expanded to the shape of `other`.
-auto expand_as(Operand auto&& x, const Operand auto& other) { return expand(WEFT_FORWARD(x), other.shape()); }
+auto expand_as(Operand auto&& x, const Operand auto& other) {
+  return expand(WEFT_FORWARD(x), other.shape());
+}
 
 }  // namespace weft

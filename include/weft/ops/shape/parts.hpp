@@ -79,44 +79,52 @@ auto list_of(auto&& x, Int count, const auto& make) {
 
 /// The slice at `index` along `dim`, without that dimension.
 auto select(Operand auto&& x, std::int64_t dim, std::int64_t index) {
-  return detail::restride_along("select", WEFT_FORWARD(x), dim,
-                                [&](detail::LayoutBuilder& result, std::int64_t d) { result.select(d, index); });
+  return detail::restride_along(
+      "select", WEFT_FORWARD(x), dim,
+      [&](detail::LayoutBuilder& result, std::int64_t d) { result.select(d, index); });
 }
 
 /// Python's `start:end:step` along `dim`.
 auto slice(Operand auto&& x, std::int64_t dim = 0, detail::OptionalInteger start = none,
            detail::OptionalInteger end = none, std::int64_t step = 1) {
-  return detail::restride_along("slice", WEFT_FORWARD(x), dim, [&](detail::LayoutBuilder& result, std::int64_t d) {
-    result.slice(d, Slice(start, end, step));
-  });
+  return detail::restride_along("slice", WEFT_FORWARD(x), dim,
+                                [&](detail::LayoutBuilder& result, std::int64_t d) {
+                                  result.slice(d, Slice(start, end, step));
+                                });
 }
 
-/// `length` slices from `start` along `dim`. Unlike `slice`, it is an error if they are not all there.
+/// `length` slices from `start` along `dim`. Unlike `slice`, it is an error if they are not all
+/// there.
 auto narrow(Operand auto&& x, std::int64_t dim, std::int64_t start, std::int64_t length) {
   const std::int64_t size = x.shape()[detail::wrap_dim("narrow", dim, x.dim())];
   const std::int64_t first = start < 0 ? start + size : start;
   if (first < 0 || length < 0 || length > size - first) {
-    detail::fail("narrow", length, " slices from ", start, " do not fit dimension ", dim, " of shape ", x.shape());
+    detail::fail("narrow", length, " slices from ", start, " do not fit dimension ", dim,
+                 " of shape ", x.shape());
   }
   return slice(WEFT_FORWARD(x), dim, first, first + length);
 }
 
 /// A diagonal of two dimensions, which become one last dimension.
 auto diagonal(Operand auto&& x, const DiagonalOptions& options = {}) {
-  return detail::restride("diagonal", WEFT_FORWARD(x),
-                          [&](const detail::Layout& layout) { return detail::diagonal_of(layout, options); });
+  return detail::restride("diagonal", WEFT_FORWARD(x), [&](const detail::Layout& layout) {
+    return detail::diagonal_of(layout, options);
+  });
 }
 
-/// The windows of `size` that start every `step` along `dim`. A new last dimension runs within them.
+/// The windows of `size` that start every `step` along `dim`. A new last dimension runs within
+/// them.
 auto unfold(Operand auto&& x, std::int64_t dim, std::int64_t size, std::int64_t step) {
-  return detail::restride("unfold", WEFT_FORWARD(x),
-                          [&](const detail::Layout& layout) { return unfolded(layout, dim, size, step); });
+  return detail::restride("unfold", WEFT_FORWARD(x), [&](const detail::Layout& layout) {
+    return unfolded(layout, dim, size, step);
+  });
 }
 
 /// The list of the slices along `dim`.
 auto unbind(Operand auto&& x, std::int64_t dim = 0) {
   const std::int64_t count = x.shape()[detail::wrap_dim("unbind", dim, x.dim())];
-  return detail::list_of(WEFT_FORWARD(x), count, [&](const auto& whole, std::int64_t i) { return select(whole, dim, i); });
+  return detail::list_of(WEFT_FORWARD(x), count,
+                         [&](const auto& whole, std::int64_t i) { return select(whole, dim, i); });
 }
 
 /// Consecutive parts along `dim` that have the given sizes: braces, or a range of any length.
@@ -129,11 +137,12 @@ auto split_with_sizes(Operand auto&& x, const Sizes& sizes, std::int64_t dim = 0
 
   auto next = std::begin(sizes);
   std::int64_t start = 0;
-  return detail::list_of(WEFT_FORWARD(x), std::distance(next, std::end(sizes)), [&](const auto& whole, std::int64_t /*i*/) {
-    const detail::AnyInteger part = *next++;
-    start += part;
-    return narrow(whole, dim, start - part, part);
-  });
+  return detail::list_of(WEFT_FORWARD(x), std::distance(next, std::end(sizes)),
+                         [&](const auto& whole, std::int64_t /*i*/) {
+                           const detail::AnyInteger part = *next++;
+                           start += part;
+                           return narrow(whole, dim, start - part, part);
+                         });
 }
 
 /// Another name of `split_with_sizes`.
@@ -147,9 +156,10 @@ auto split(Operand auto&& x, detail::Integer auto size, std::int64_t dim = 0) {
   const std::int64_t total = x.shape()[detail::wrap_dim("split", dim, x.dim())];
   const std::int64_t part = detail::AnyInteger(size);
   if (part < 0 || (part == 0 && total > 0)) detail::fail("split", "parts cannot have size ", part);
-  return detail::list_of(WEFT_FORWARD(x), total == 0 ? 1 : (total - 1) / part + 1, [&](const auto& whole, std::int64_t i) {
-    return narrow(whole, dim, i * part, std::min(part, total - i * part));
-  });
+  return detail::list_of(WEFT_FORWARD(x), total == 0 ? 1 : (total - 1) / part + 1,
+                         [&](const auto& whole, std::int64_t i) {
+                           return narrow(whole, dim, i * part, std::min(part, total - i * part));
+                         });
 }
 
 /// At most `chunks` consecutive parts along `dim`, all of one size except perhaps the last.
@@ -157,7 +167,8 @@ auto chunk(Operand auto&& x, std::int64_t chunks, std::int64_t dim = 0) {
   const std::int64_t total = x.shape()[detail::wrap_dim("chunk", dim, x.dim())];
   if (chunks <= 0) detail::fail("chunk", "cannot make ", chunks, " chunks");
   if (total > 0) return split(WEFT_FORWARD(x), (total - 1) / chunks + 1, dim);
-  return detail::list_of(WEFT_FORWARD(x), chunks, [](const auto& whole, std::int64_t /*i*/) { return whole; });
+  return detail::list_of(WEFT_FORWARD(x), chunks,
+                         [](const auto& whole, std::int64_t /*i*/) { return whole; });
 }
 
 }  // namespace weft

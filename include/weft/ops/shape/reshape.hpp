@@ -109,14 +109,19 @@ auto view(Operand auto&& x, const Shape& shape) {
 WEFT_SPREAD_ARGUMENTS(view)
 
 /// `x` viewed in the shape of `other`.
-auto view_as(Operand auto&& x, const Operand auto& other) { return view(WEFT_FORWARD(x), other.shape()); }
+auto view_as(Operand auto&& x, const Operand auto& other) {
+  return view(WEFT_FORWARD(x), other.shape());
+}
 
-/// Like `view`, but copies when it must. The result owns its elements, so a `View` is always copied.
+/// Like `view`, but copies when it must. The result owns its elements, so a `View` is always
+/// copied.
 template <Operand X>
 auto reshape(X&& x, const Shape& shape) {
   const Shape sizes = detail::resolve("reshape", x.shape(), shape);
   if constexpr (detail::Owning<X>) {
-    const auto viewable = [&](const detail::Layout& layout) { return try_view(layout, sizes).has_value(); };
+    const auto viewable = [&](const detail::Layout& layout) {
+      return try_view(layout, sizes).has_value();
+    };
     if (detail::Internals::all_layouts(x, viewable)) return view(WEFT_FORWARD(x), sizes);
   }
   return view(clone(WEFT_FORWARD(x)), sizes);
@@ -124,14 +129,17 @@ auto reshape(X&& x, const Shape& shape) {
 WEFT_SPREAD_ARGUMENTS(reshape)
 
 /// `x` reshaped to the shape of `other`.
-auto reshape_as(Operand auto&& x, const Operand auto& other) { return reshape(WEFT_FORWARD(x), other.shape()); }
+auto reshape_as(Operand auto&& x, const Operand auto& other) {
+  return reshape(WEFT_FORWARD(x), other.shape());
+}
 
 /// Merges the dimensions from `start_dim` to `end_dim`, inclusive. Copies when `reshape` would.
 auto flatten(Operand auto&& x, std::int64_t start_dim = 0, std::int64_t end_dim = -1) {
   const Shape shape = x.dim() == 0 ? Shape{1} : x.shape();
   const detail::Range merged{detail::wrap_dim("flatten", start_dim, detail::rank_of(shape)),
                              detail::wrap_dim("flatten", end_dim, detail::rank_of(shape)) + 1};
-  if (merged.size() <= 0) detail::fail("flatten", "dimension ", start_dim, " comes after ", end_dim);
+  if (merged.size() <= 0)
+    detail::fail("flatten", "dimension ", start_dim, " comes after ", end_dim);
   std::int64_t size = 1;
   for (std::int64_t d = merged.begin; d < merged.end; ++d) size *= shape[d];
   return reshape(WEFT_FORWARD(x), detail::splice(shape, merged, size));
@@ -140,7 +148,8 @@ auto flatten(Operand auto&& x, std::int64_t start_dim = 0, std::int64_t end_dim 
 /// Splits dimension `dim` into several, of which one may have size -1.
 auto unflatten(Operand auto&& x, std::int64_t dim, const Shape& sizes) {
   const std::int64_t d = detail::wrap_dim("unflatten", dim, x.dim());
-  const Shape shape = detail::splice(x.shape(), {d, d + 1}, detail::resolve("unflatten", x.size(d), sizes));
+  const Shape shape =
+      detail::splice(x.shape(), {d, d + 1}, detail::resolve("unflatten", x.size(d), sizes));
   return view(WEFT_FORWARD(x), shape);
 }
 
@@ -150,7 +159,8 @@ auto as_strided(Operand auto&& x, const Shape& shape, const Strides& strides,
                 detail::OptionalInteger storage_offset = none) {
   auto whole = eval(WEFT_FORWARD(x));
   const detail::Layout own = detail::Internals::layout(whole);
-  const auto wanted = detail::Layout::checked("as_strided", shape, strides, storage_offset.value_or(own.offset()));
+  const auto wanted =
+      detail::Layout::checked("as_strided", shape, strides, storage_offset.value_or(own.offset()));
   return detail::restride("as_strided", std::move(whole), [&](const detail::Layout& layout) {
     // A derivative has a storage of its own, which must be arranged like that of the values.
     for (std::int64_t d = 0; d < own.rank(); ++d) {
@@ -162,11 +172,14 @@ auto as_strided(Operand auto&& x, const Shape& shape, const Strides& strides,
   });
 }
 
-/// A copy in which dimension `d` is laid end to end `repeats[d]` times. Extra entries add dimensions.
+/// A copy in which dimension `d` is laid end to end `repeats[d]` times. Extra entries add
+/// dimensions.
 auto repeat(Operand auto&& x, const Shape& repeats) {
   const std::int64_t added = detail::rank_of(repeats) - x.dim();
-  const bool negative = std::any_of(repeats.begin(), repeats.end(), [](std::int64_t n) { return n < 0; });
-  if (added < 0 || negative) detail::fail("repeat", "cannot repeat shape ", x.shape(), " by ", repeats);
+  const bool negative =
+      std::any_of(repeats.begin(), repeats.end(), [](std::int64_t n) { return n < 0; });
+  if (added < 0 || negative)
+    detail::fail("repeat", "cannot repeat shape ", x.shape(), " by ", repeats);
 
   // Each dimension gains a broadcast one in front of it, and the copy merges the two.
   const auto tiled = [&](const detail::Layout& layout) {

@@ -1,0 +1,26 @@
+weft_require_catch2()
+
+# One program, so that the precompiled header is built once. Each file is a test of its own.
+set(files
+    autodiff/gradients autodiff/graph autodiff/layouts
+    core/memory core/shape
+    expr/borrow expr/containers expr/expression
+    io/npy io/print
+    loop/pointwise loop/reduce
+    ops/create ops/pointwise ops/reduce ops/types ops/views
+    simd/math)
+list(TRANSFORM files APPEND .cpp OUTPUT_VARIABLE sources)
+
+find_package(Threads REQUIRED)
+add_executable(weft_tests ${sources})
+target_link_libraries(weft_tests PRIVATE weft_own Catch2::Catch2WithMain Threads::Threads)
+target_include_directories(weft_tests PRIVATE .)
+target_precompile_headers(weft_tests PRIVATE support.hpp)
+target_compile_definitions(weft_tests PRIVATE WEFT_TEST_DATA="${CMAKE_CURRENT_SOURCE_DIR}/io/data")
+
+foreach(file IN LISTS files)
+  string(REPLACE / . tag ${file})
+  add_test(NAME ${tag} COMMAND weft_tests "[${tag}]" --warn NoAssertions)
+endforeach()
+
+add_subdirectory(host)

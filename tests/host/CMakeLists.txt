@@ -1,0 +1,27 @@
+# Weft as a guest in other people's builds.
+
+# Each public header compiles alone.
+file(GLOB headers CONFIGURE_DEPENDS RELATIVE "${PROJECT_SOURCE_DIR}/include" "${PROJECT_SOURCE_DIR}/include/weft/*.hpp")
+add_library(weft_headers OBJECT)
+target_link_libraries(weft_headers PRIVATE weft_own)
+foreach(header IN LISTS headers)
+  string(MAKE_C_IDENTIFIER ${header} name)
+  file(CONFIGURE OUTPUT ${name}.cpp CONTENT "#include <${header}>\n")
+  target_sources(weft_headers PRIVATE "${CMAKE_CURRENT_BINARY_DIR}/${name}.cpp")
+endforeach()
+
+if(NOT MSVC)
+  add_executable(weft_strict_host strict_host.cpp)
+  target_link_libraries(weft_strict_host PRIVATE weft_own)
+  target_compile_options(weft_strict_host PRIVATE -fno-exceptions -fno-rtti)
+  add_test(NAME host.strict COMMAND weft_strict_host)
+  set_tests_properties(host.strict PROPERTIES PASS_REGULAR_EXPRESSION
+                       "^gradient 2\nhandled add: shapes \\[2\\] and \\[3\\] do not broadcast\n$")
+endif()
+
+if(TARGET denoise)
+  add_executable(weft_denoise_test denoise.cpp)
+  target_link_libraries(weft_denoise_test PRIVATE weft_own Catch2::Catch2WithMain)
+  target_compile_definitions(weft_denoise_test PRIVATE DENOISE="$<TARGET_FILE:denoise>")
+  add_test(NAME host.denoise COMMAND weft_denoise_test)
+endif()

@@ -1,0 +1,66 @@
+#include "support.hpp"
+
+using namespace test;
+
+TEST_CASE("arithmetic", "[ops.pointwise]") {
+  const Tensor x = tensor({-2, 0.25, 4});
+  CHECK_THAT(2 - -x / 2 + 1 / x, Holds({0.5, 6.125, 4.25}));
+  CHECK_THAT(abs(x) * sign(x - 4), Holds({-2, -0.25, 0}));
+  CHECK_THAT(square(x) + reciprocal(x), Holds({3.5, 4.0625, 16.25}));
+  CHECK_THAT(sqrt(x) + rsqrt(x), Holds({not_a_number, 2.5, 2.5}));
+  CHECK_THAT(tensor<int>({7, -1}) / 2, Holds({3.5, -0.5}));
+  CHECK(std::signbit((-tensor(0)).item()));
+}
+
+TEST_CASE("integer powers", "[ops.pointwise]") {
+  CHECK_THAT(
+      pow(tensor<int>({0, -3, 2, 2, 5, -1, -1, 1}), tensor<int>({0, 3, 10, 32, -1, -3, -4, -9})),
+      Holds({1, -27, 1024, 0, 0, -1, 1, 1}));
+  CHECK_THAT(pow(tensor<std::uint8_t>({3, 255}), 200), Holds({161, 1}));
+}
+
+TEST_CASE("comparisons, with NaN", "[ops.pointwise]") {
+  const Tensor x = tensor({0, 1, 2, not_a_number});
+  CHECK_THAT(x == 1, Holds({0, 1, 0, 0}));
+  CHECK_THAT(x != 1, Holds({1, 0, 1, 1}));
+  CHECK_THAT(x < 1, Holds({1, 0, 0, 0}));
+  CHECK_THAT(x <= 1, Holds({1, 1, 0, 0}));
+  CHECK_THAT(x > 1, Holds({0, 0, 1, 0}));
+  CHECK_THAT(x >= 1, Holds({0, 1, 1, 0}));
+}
+
+TEST_CASE("logic and bits", "[ops.pointwise]") {
+  const Tensor a = tensor<int>({0, 0, 6, 6});
+  const Tensor b = tensor<int>({0, 3, 0, 3});
+  CHECK_THAT(a && b, Holds({0, 0, 0, 1}));
+  CHECK_THAT(a || b, Holds({0, 1, 1, 1}));
+  CHECK_THAT(logical_xor(!a, b), Holds({1, 0, 0, 1}));
+  CHECK_THAT((a & b) + 10 * (a | b) + 100 * (a ^ b), Holds({0, 330, 660, 572}));
+  CHECK_THAT(~a, Holds({-1, -1, -7, -7}));
+  Tensor mask = ~(a > 0);
+  mask |= b > 0;
+  CHECK_THAT(mask, Holds({1, 1, 0, 1}));
+}
+
+TEST_CASE("choosing among arguments", "[ops.pointwise]") {
+  const Tensor x = tensor({-3, 0.5, 3, not_a_number});
+  CHECK_THAT(maximum(1, x), Holds({1, 1, 3, not_a_number}));
+  CHECK_THAT(minimum(x, 1), Holds({-3, 0.5, 1, not_a_number}));
+  CHECK_THAT(relu(x), Holds({0, 0.5, 3, not_a_number}));
+  CHECK_THAT(clamp(x, -1, 1), Holds({-1, 0.5, 1, not_a_number}));
+  CHECK_THAT(clamp(x, 2, 1), Holds({1, 1, 1, not_a_number}));
+  CHECK_THAT(clamp(x, none, 1), Holds({-3, 0.5, 1, not_a_number}));
+  CHECK_THAT(clamp(x, -x), Holds({3, 0.5, 3, not_a_number}));
+  CHECK_THAT(x.clamp({.min = 0}), Holds({0, 0.5, 3, not_a_number}));
+  CHECK_THAT(clamp(tensor<std::uint8_t>({0, 9, 255}), {.min = -5, .max = 300}), Holds({0, 9, 255}));
+  CHECK_FAILS("give min, max or both", clamp(x, ClampOptions{}));
+}
+
+TEST_CASE("members, and their in-place forms", "[ops.pointwise]") {
+  Tensor x = tensor({1, 4, 9});
+  CHECK_THAT(x.sqrt().mul(2).sub(x), Holds({1, 0, -3}));
+  CHECK(&x.sqrt_().pow_(3).clamp_({.max = 10}).div_(2) == &x);
+  CHECK_THAT(x, Holds({0.5, 4, 5}));
+  x[Slice(1, none)].gt_(4);
+  CHECK_THAT(x, Holds({0.5, 0, 1}));
+}

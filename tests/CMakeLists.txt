@@ -18,6 +18,14 @@ target_include_directories(weft_tests PRIVATE .)
 target_precompile_headers(weft_tests PRIVATE support.hpp)
 target_compile_definitions(weft_tests PRIVATE WEFT_TEST_DATA="${CMAKE_CURRENT_SOURCE_DIR}/io/data")
 
+# Two faults of GCC 12 with AVX-512. A precompiled header forgets the pragmas that silence warnings
+# about its intrinsics, and `std::vector<double>{1, 1, 0, 0}` comes out as four ones.
+if(CMAKE_CXX_COMPILER_ID STREQUAL "GNU" AND CMAKE_CXX_COMPILER_VERSION MATCHES "^12"
+   AND CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64")
+  target_compile_options(weft_tests PRIVATE -Wno-uninitialized -Wno-maybe-uninitialized
+                                            -mmove-max=128 -mstore-max=128)
+endif()
+
 foreach(file IN LISTS files)
   string(REPLACE / . tag ${file})
   add_test(NAME ${tag} COMMAND weft_tests "[${tag}]" --warn NoAssertions)

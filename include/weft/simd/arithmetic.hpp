@@ -11,13 +11,13 @@ namespace weft::detail::simd {
 template <class R>
 concept RealRegister = std::floating_point<typename R::value_type>;
 
-/// A product that wraps. Where an instruction is missing, xsimd multiplies lane by lane, and signed
-/// overflow would be undefined.
+/// A product that wraps. Where an instruction is missing, xsimd multiplies lane by lane in C++, so
+/// the lanes must be of a type whose products cannot overflow an `int`, or do not promote to one.
 template <class R>
 WEFT_INLINE R multiply(R a, R b) {
   using T = typename R::value_type;
-  if constexpr (std::signed_integral<T>) {
-    using U = std::make_unsigned_t<T>;
+  if constexpr (std::integral<T>) {
+    using U = std::conditional_t<(sizeof(T) < sizeof(int)), Signed<sizeof(T)>, Unsigned<sizeof(T)>>;
     return xsimd::bitwise_cast<T>(xsimd::bitwise_cast<U>(a) * xsimd::bitwise_cast<U>(b));
   } else {
     return a * b;

@@ -1,0 +1,16 @@
+#!/usr/bin/env bash
+# Disassembles an x86-64 program, and fails if one of Weft's kernels in it holds a call or scalar
+# floating-point arithmetic.
+set -euo pipefail
+
+objdump --disassemble --no-show-raw-insn "$1" | awk '
+  /^[0-9a-f]+ <.*>:$/ {
+    name = $2
+    kernel = name ~ /^<_ZN4weft6detail[0-9]+(pointwise|fold|adjoint)_loop/
+    kernels += kernel
+  }
+  kernel && $2 ~ /^(call|v?(add|sub|mul|div|sqrt|fn?m(add|sub)[0-9]+)s[sd])/ { print name, $2; ++faults }
+  END {
+    print kernels " kernels, " faults + 0 " calls or scalar instructions"
+    exit faults > 0 || kernels == 0
+  }'

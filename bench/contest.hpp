@@ -3,6 +3,7 @@
 
 #include <benchmark/benchmark.h>
 
+#include <array>
 #include <cstddef>
 #include <cstdint>
 #include <functional>
@@ -51,11 +52,14 @@ struct Entry {
 };
 
 std::vector<Entry> weft_entries();
+std::vector<Entry> weft_simulation_entries();
+std::vector<Entry> fixed_loop_entries();
+std::vector<Entry> ceres_entries();
 std::vector<Entry> eigen_entries();
 std::vector<Entry> xtensor_entries();
 std::vector<Entry> by_hand_entries();
 
-// The sizes that rows share.
+// The sizes and inputs that rows share.
 inline constexpr std::int64_t vector_size = 65536;
 inline constexpr std::int64_t huge_size = 8 << 20;
 inline constexpr std::int64_t side = 1024;
@@ -63,5 +67,13 @@ inline constexpr std::int64_t batch = 256;
 inline constexpr std::int64_t features = 512;
 inline constexpr std::int64_t particles = 50000;
 inline constexpr std::int64_t unknowns = 100000;
+inline constexpr std::int64_t tetrahedra = 100000;
+inline constexpr std::size_t small_values = 100;
+
+inline constexpr std::array<double, 12> camera_and_point{0.1, -0.2, 0.3,  0.5, -0.4, -6,
+                                                         500, -0.1, 0.02, 1,   2,    -1};
+inline constexpr std::array<double, 12> corners{0, 0.1, 0, 1.1, 0, 0.1, 0.1, 0.9, 0, 0, 0.2, 1.2};
+inline constexpr std::array<double, 9> inverse_rest_shape{1,   0.1,  -0.1, 0.2, 1.1,
+                                                          0.1, -0.1, 0.1,  0.9};
 
 }  // namespace bench

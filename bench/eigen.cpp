@@ -1,5 +1,7 @@
 // Row-major arrays, with a fixed number of columns where a row is a 3-vector.
 #include <Eigen/Core>
+#include <Eigen/Geometry>
+#include <Eigen/LU>
 
 #include "contest.hpp"
 
@@ -124,6 +126,43 @@ void softmax(Heat& heat) {
   });
 }
 
+/// Times `f(y, a, b)` on each of many values of a fixed size, or pairs of them.
+template <class X>
+void time_each(Heat& heat, const auto& f) {
+  std::vector<X> x(small_values + 1);
+  std::vector<X> y(small_values);
+  draw(x[0].data(), std::ssize(x) * X::SizeAtCompileTime, 1);
+  heat.time([&] {
+    for (std::size_t i = 0; i < y.size(); ++i) f(y[i], x[i], x[i + 1]);
+  });
+  heat.report(y[0].data(), std::ssize(y) * X::SizeAtCompileTime);
+}
+
+template <int N>
+using Square = Eigen::Matrix<float, N, N, Eigen::RowMajor>;
+
+void fixed_arithmetic(Heat& heat) {
+  time_each<Eigen::Array<float, 16, 1>>(
+      heat, [](auto& y, const auto& a, const auto& b) { y = a * a + a * b - 0.5F; });
+}
+
+void fixed_product(Heat& heat) {
+  time_each<Square<4>>(heat, [](auto& y, const auto& a, const auto& b) { y.noalias() = a * b; });
+}
+
+void fixed_inverse(Heat& heat) {
+  time_each<Square<3>>(heat, [](auto& y, const auto& a, const auto& /*b*/) { y = a.inverse(); });
+}
+
+void fixed_cross(Heat& heat) {
+  time_each<Eigen::Vector3f>(heat, [](auto& y, const auto& a, const auto& b) { y = a.cross(b); });
+}
+
+void fixed_normalize(Heat& heat) {
+  time_each<Eigen::Vector3f>(heat,
+                             [](auto& y, const auto& a, const auto& /*b*/) { y = a.normalized(); });
+}
+
 }  // namespace
 
 std::vector<Entry> eigen_entries() {
@@ -144,7 +183,12 @@ std::vector<Entry> eigen_entries() {
           {"distance", distance},
           {"sum_0", column_sums},
           {"sum_1", row_sums},
-          {"softmax", softmax}};
+          {"softmax", softmax},
+          {"fixed_arithmetic", fixed_arithmetic},
+          {"fixed_product", fixed_product},
+          {"fixed_inverse", fixed_inverse},
+          {"fixed_cross", fixed_cross},
+          {"fixed_normalize", fixed_normalize}};
 }
 
 }  // namespace bench

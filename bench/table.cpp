@@ -1,9 +1,13 @@
 // Runs all contestants interleaved, checks that they agree, and prints a table of ratios.
-// Google Benchmark's flags apply: --benchmark_filter=sum picks rows.
+// Google Benchmark's flags apply: --benchmark_filter=sum picks rows. One more argument names the
+// file that pytorch.py wrote.
 #include <algorithm>
 #include <cmath>
 #include <cstdio>
+#include <fstream>
+#include <iterator>
 #include <map>
+#include <sstream>
 #include <string>
 #include <vector>
 
@@ -40,6 +44,16 @@ constexpr Row rows[] = {
     {"sum_1", "`sum(a, 1)`, [1024, 1024]", 1.05},
     {"softmax", "softmax of rows, composed, [1024, 1024]", 0.9},
     {"rosenbrock", "Rosenbrock and gradient, 100000 doubles", 1.5},
+    {"fixed_arithmetic", "100 `Fixed`: `a*a + a*b - 0.5` on 16", 1.1},
+    {"fixed_product", "100 `Fixed`: 4x4 product", 1.1},
+    {"fixed_inverse", "100 `Fixed`: 3x3 inverse", 1.1},
+    {"fixed_cross", "100 `Fixed`: cross product", 1.1},
+    {"fixed_normalize", "100 `Fixed`: normalize", 1.1},
+    {"reprojection", "reprojection Jacobian, 2x12 doubles", 1.0},
+    {"tetrahedron", "neo-Hookean gradient, 4x3 doubles", 0.5},
+    {"mesh", "the same by `vmap`, 100000 in float", 0.35},
+    {"chain", "gradient of 1000 steps of 256 masses", 0.1},
+    {"wave", "gradient of 100 steps of a 64^3 wave", 0.25},
 };
 
 struct Contestant {
@@ -47,12 +61,16 @@ struct Contestant {
   std::vector<Entry> (*entries)();
 };
 
-constexpr Contestant contestants[] = {{"Weft", weft_entries},
-                                      {"Eigen", eigen_entries},
-                                      {"xtensor", xtensor_entries},
-                                      {"by hand", by_hand_entries}};
+constexpr Contestant contestants[] = {
+    {"Weft", weft_entries},       {"Weft", weft_simulation_entries},
+    {"Eigen", eigen_entries},     {"xtensor", xtensor_entries},
+    {"by hand", by_hand_entries}, {"Fixed loop", fixed_loop_entries},
+#ifdef WEFT_HAS_CERES
+    {"Ceres Jet", ceres_entries},
+#endif
+};
 
-/// Whether two answers differ by no more than a sum of a million floats can, in a naive order.
+/// Whether two answers differ by no more than long chains of operations on floats can.
 bool agree(const std::vector<double>& a, const std::vector<double>& b) {
   const double tolerance = a.size() == 1 ? 5e-3 : 1e-4;
   return !a.empty() && std::equal(a.begin(), a.end(), b.begin(), b.end(), [&](double x, double y) {
@@ -72,6 +90,17 @@ class Table : public benchmark::BenchmarkReporter {
     })->Unit(benchmark::kMicrosecond);
   }
 
+  /// Enters the times and answers that pytorch.py wrote.
+  void enter_pytorch(std::istream& lines) {
+    for (std::string line; std::getline(lines, line);) {
+      std::istringstream words(line);
+      std::string row;
+      words >> row;
+      words >> times_[row + "/PyTorch"];
+      answers_[row].assign(std::istream_iterator<double>(words), {});
+    }
+  }
+
   bool ReportContext(const Context& /*context*/) override { return true; }
 
   void ReportRuns(const std::vector<Run>& runs) override {
@@ -84,11 +113,13 @@ class Table : public benchmark::BenchmarkReporter {
 
   /// Returns whether all contestants agreed.
   bool print() const {
-    std::printf("\n| %-40s |", "Microseconds, best of all rounds");
-    for (const Contestant& contestant : contestants) std::printf(" %9s |", contestant.name);
-    std::printf(" Ratio | Target | Over target |\n|%s|", std::string(42, '-').c_str());
-    for (std::size_t i = 0; i < std::size(contestants); ++i) std::printf("----------:|");
-    std::printf("------:|-------:|------------:|\n");
+    std::printf(
+        "\n| %-40s |      Weft |     Eigen |   xtensor | %-20s | Ratio | Target | Over target |\n",
+        "Microseconds, best of all rounds", "Other peer");
+    std::printf(
+        "|%s|----------:|----------:|----------:|---------------------:|------:|-------:|----------"
+        "--:|\n",
+        std::string(42, '-').c_str());
     for (const Row& row : rows) print(row);
     if (!disputed_.empty())
       std::printf("\n%s computes something else than its peers\n", disputed_.c_str());
@@ -101,23 +132,37 @@ class Table : public benchmark::BenchmarkReporter {
     return found == times_.end() ? HUGE_VAL : found->second;
   }
 
+  static std::string cell(double microseconds) {
+    if (std::isinf(microseconds)) return "";
+    char text[32];
+    std::snprintf(text, sizeof text, "%.*f",
+                  microseconds < 1     ? 3
+                  : microseconds < 100 ? 1
+                                       : 0,
+                  microseconds);
+    return text;
+  }
+
   void print(const Row& row) const {
-    const double ours = time(row, contestants[0].name);
+    const double ours = time(row, "Weft");
     if (std::isinf(ours)) return;
-    double fastest = HUGE_VAL;
-    std::printf("| %-40s |", row.workload);
-    for (const Contestant& contestant : contestants) {
-      const double theirs = time(row, contestant.name);
-      if (&contestant != contestants) fastest = std::min(fastest, theirs);
-      if (std::isinf(theirs)) {
-        std::printf(" %9s |", "");
-      } else {
-        std::printf(" %9.*f |", theirs < 1 ? 3 : theirs < 100 ? 1 : 0, theirs);
-      }
+    double fastest = std::min(time(row, "Eigen"), time(row, "xtensor"));
+    std::string other;
+    for (const char* name : {"by hand", "Fixed loop", "Ceres Jet", "PyTorch"}) {
+      if (std::isinf(time(row, name))) continue;
+      fastest = std::min(fastest, time(row, name));
+      other = name + (" " + cell(time(row, name)));
     }
+    std::printf("| %-40s | %9s | %9s | %9s | %20s |", row.workload, cell(ours).c_str(),
+                cell(time(row, "Eigen")).c_str(), cell(time(row, "xtensor")).c_str(),
+                other.c_str());
     const double peer = row.peer ? time(row, row.peer) : fastest;
     const double allowed = std::max(row.target * peer, row.fast_enough);
-    std::printf(" %5.2f | %6.2f | %11.2f |\n", ours / peer, allowed / peer, ours / allowed);
+    if (std::isinf(peer)) {
+      std::printf("       | %6.2f |     no peer |\n", row.target);
+    } else {
+      std::printf(" %5.2f | %6.2f | %11.2f |\n", ours / peer, allowed / peer, ours / allowed);
+    }
   }
 
   std::map<std::string, std::vector<double>> answers_;
@@ -137,9 +182,13 @@ int main(int argc, char** argv) {
   arguments.insert(arguments.end(), argv + 1, argv + argc);
   int count = static_cast<int>(arguments.size());
   benchmark::Initialize(&count, arguments.data());
-  if (benchmark::ReportUnrecognizedArguments(count, arguments.data())) return 2;
 
   bench::Table table;
+  if (std::ifstream pytorch(count == 2 ? arguments[1] : ""); pytorch) {
+    table.enter_pytorch(pytorch);
+  } else if (benchmark::ReportUnrecognizedArguments(count, arguments.data())) {
+    return 2;
+  }
   for (const auto& [name, entries] : bench::contestants) {
     for (const bench::Entry& entry : entries()) table.enter(name, entry);
   }

@@ -2,11 +2,13 @@ weft_require_catch2()
 
 # One program, so that the precompiled header is built once. Each file is a test of its own.
 set(files
-    autodiff/gradients autodiff/graph autodiff/layouts
+    autodiff/compositions autodiff/dot autodiff/dual autodiff/fixed autodiff/gradients autodiff/graph
+    autodiff/layouts autodiff/nesting autodiff/simulation autodiff/vmap
     core/memory core/shape
-    expr/borrow expr/containers expr/expression
+    expr/borrow expr/containers expr/expression expr/fixed
     io/npy io/print
     loop/pointwise loop/reduce
+    optim/optim
     ops/create ops/pointwise ops/reduce ops/types ops/views
     simd/math)
 list(TRANSFORM files APPEND .cpp OUTPUT_VARIABLE sources)

@@ -3,4 +3,5 @@
 
 #include "weft/autodiff.hpp"
 #include "weft/npy.hpp"
+#include "weft/optim.hpp"
 #include "weft/tensor.hpp"

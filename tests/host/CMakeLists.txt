@@ -19,9 +19,18 @@ if(NOT MSVC)
                        "^gradient 2\nhandled add: shapes \\[2\\] and \\[3\\] do not broadcast\n$")
 endif()
 
+add_executable(weft_no_heap no_heap.cpp)
+target_link_libraries(weft_no_heap PRIVATE weft_own)
+add_test(NAME host.no_heap COMMAND weft_no_heap)
+set_tests_properties(host.no_heap PROPERTIES PASS_REGULAR_EXPRESSION "^-10 -10 50 with 0 allocations and 0 bytes")
+
 if(TARGET denoise)
   add_executable(weft_denoise_test denoise.cpp)
   target_link_libraries(weft_denoise_test PRIVATE weft_own Catch2::Catch2WithMain)
   target_compile_definitions(weft_denoise_test PRIVATE DENOISE="$<TARGET_FILE:denoise>")
   add_test(NAME host.denoise COMMAND weft_denoise_test)
+
+  # These fail unless they converge.
+  add_test(NAME host.inverse_kinematics COMMAND inverse_kinematics)
+  add_test(NAME host.steer_chain COMMAND steer_chain)
 endif()

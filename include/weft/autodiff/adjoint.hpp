@@ -13,13 +13,22 @@
 
 namespace weft::detail {
 
+template <class T>
+const Storage* storage_of(const Tensor<T>& x) {
+  const Ref<Header>& header = Internals::state(x);
+  return header ? header->storage : nullptr;
+}
+
 /// Values that a backward pass needs, and how often they had been written when they were used.
 class Saved {
  public:
-  /// A `View` is copied, since nothing says how long its elements last or stay the same.
+  /// A `View` is copied, since nothing says how long its elements last or stay the same. So is
+  /// anything in the `doomed` storage, which is about to be written.
   template <class X>
-  explicit Saved(const X& x) : mover_(&copying<sizeof(ElementOf<X>)>) {
+  explicit Saved(const X& x, const Storage* doomed = nullptr)
+      : mover_(&copying<sizeof(ElementOf<X>)>) {
     Tensor<ElementOf<X>> kept = detached(x);
+    if (doomed && storage_of(kept) == doomed) kept = clone(kept);
     version_ = Internals::version(kept);
     header_ = std::move(Internals::state(kept));
   }
@@ -113,7 +122,40 @@ WEFT_NOINLINE inline void run_backward(const Kernel& kernel, std::span<const Sav
 /// Adds `gradient`, which has the shape of the window, to the gradient at `edge`.
 template <class T>
 void send(const Edge& edge, const Tensor<T>& gradient, Walk& walk) {
+  const Shape& shape = edge.window->layout.shape();
+  if (gradient.shape() != shape)
+    fail("backward", "the cotangent has shape ", gradient.shape(), ", and the value ", shape);
   run_backward(adjoint_kernel<1>(Input<T>{}), {}, port_of(gradient), {&edge, 1}, walk);
+}
+
+template <class F>
+inline constexpr std::size_t term_count = 1;
+template <class Rule, class T, class Indices, class... Args>
+inline constexpr std::size_t term_count<CallOf<Rule, T, Indices, Args...>> =
+    (1 + ... + term_count<Args>);
+
+/// Lists the terms of a formula, taking a bit of `active` for each input.
+template <class F>
+constexpr void list_terms(const F* /*formula*/, Term*& next, InputSet& active) {
+  const bool tracked = F::inputs > 0 && (std::exchange(active, active >> 1) & 1) != 0;
+  *next++ = {"", 0,
+             F::inputs == 0 ? Term::Kind::constant
+             : tracked      ? Term::Kind::tracked
+                            : Term::Kind::plain};
+}
+template <class Rule, class T, class Indices, class... Args>
+constexpr void list_terms(const CallOf<Rule, T, Indices, Args...>* /*formula*/, Term*& next,
+                          InputSet& active) {
+  (list_terms(static_cast<const Args*>(nullptr), next, active), ...);
+  *next++ = {class_name<Rule>(), sizeof...(Args), Term::Kind::operation};
+}
+
+template <class F>
+constexpr std::array<Term, term_count<F>> terms_of(InputSet active) {
+  std::array<Term, term_count<F>> terms{};
+  Term* next = terms.data();
+  list_terms(static_cast<const F*>(nullptr), next, active);
+  return terms;
 }
 
 /// The result of a formula, or its sum over some dimensions.
@@ -133,9 +175,14 @@ class StatementNode final : public NodeOf<typename F::value_type> {
         edges_(std::move(edges)),
         spread_(spread ? Ref<SharedLayout>::make(*spread) : this->whole()) {}
 
+  Outline outline() const override {
+    static constexpr auto terms = terms_of<F>(Active);
+    return {spread_.get() == this->whole().get() ? "" : "sum", edges_, terms};
+  }
+
  private:
   void propagate(Walk& walk) override {
-    Port cotangent = port_of(*this->gradient_);
+    Port cotangent = port_of(this->gradient_);
     cotangent.layout = &spread_->layout;
     run_backward(adjoint_kernel<Active>(formula_), saved_, cotangent, edges_, walk);
   }
@@ -154,12 +201,13 @@ class PrimitiveNode final : public NodeOf<T> {
 
   PrimitiveNode(const Primitive& primitive, Edges edges, const Tensor<T>& result,
                 const auto&... arguments)
-      : NodeOf<T>(Ref<SharedLayout>::make(Layout::dense("backward", result.shape())),
-                  height_above(edges)),
+      : NodeOf<T>(result.shape(), height_above(edges)),
         primitive_(primitive),
         edges_(std::move(edges)),
         result_(result),
         arguments_{Saved(arguments)...} {}
+
+  Outline outline() const override { return {class_name<Primitive>(), edges_}; }
 
  private:
   void propagate(Walk& walk) override { pull_each(walk, std::index_sequence_for<U...>{}); }
@@ -173,7 +221,7 @@ class PrimitiveNode final : public NodeOf<T> {
   void pull([[maybe_unused]] Walk& walk, [[maybe_unused]] const auto&... values) const {
     if constexpr (subset(Active, K, 1) != 0) {
       send<Own>(edges_[rank_in(Active, K)],
-                primitive_.pullback(Wrt<K>{}, *this->gradient_, values...), walk);
+                primitive_.pullback(Wrt<K>{}, this->gradient_, values...), walk);
     }
   }
 
@@ -181,6 +229,33 @@ class PrimitiveNode final : public NodeOf<T> {
   Edges edges_;
   Saved result_;
   std::array<Saved, sizeof...(U)> arguments_;
+};
+
+/// A tensor after some of its elements were overwritten. The first edge leads to its previous
+/// values, through the window that was written, and the second, if any, to what was written there.
+template <class T, std::size_t Edges>
+class WriteNode final : public NodeOf<T> {
+ public:
+  explicit WriteNode(std::array<Edge, Edges> edges)
+      : NodeOf<T>(edges[0].node->whole(), height_above(edges)), edges_(std::move(edges)) {}
+
+  Outline outline() const override { return {"write", edges_}; }
+
+ private:
+  /// The gradient itself is handed on, so that this costs only the window. Those who read the
+  /// previous values are lower, and add to it later.
+  void propagate(Walk& walk) override {
+    const Layout& window = edges_[0].window->layout;
+    const auto written = Internals::make<View<T>>(this->gradient_.data() + window.offset(), window);
+    if constexpr (Edges > 1)
+      run_backward(adjoint_kernel<1>(Input<T>{}), {}, port_of(written), {&edges_[1], 1}, walk);
+    if (edges_[0].whole()) return;
+    written.zero_();
+    walk.reach(edges_[0].node.get());
+    static_cast<NodeOf<T>&>(*edges_[0].node.get()).adopt(std::move(this->gradient_));
+  }
+
+  std::array<Edge, Edges> edges_;
 };
 
 }  // namespace weft::detail

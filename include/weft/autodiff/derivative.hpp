@@ -7,10 +7,7 @@
 #include <cstdint>
 #include <utility>
 
-#include "weft/expr/apply.hpp"
-#include "weft/ops/pointwise/arithmetic.hpp"
-#include "weft/ops/pointwise/compare.hpp"
-#include "weft/ops/pointwise/select.hpp"
+#include "weft/autodiff/dual.hpp"
 
 namespace weft::detail {
 
@@ -31,55 +28,15 @@ constexpr std::size_t rank_in(InputSet set, std::size_t i) {
   return static_cast<std::size_t>(std::popcount(set & first_inputs(i)));
 }
 
-/// Which of a tuple of leaves are tracked.
-template <class Leaves>
+/// Which of a tuple of leaves are tracked at `Level`.
+template <class Level, class Leaves>
 inline constexpr InputSet tracked_inputs = 0;
-template <std::size_t... I, class... Leaves>
-inline constexpr InputSet tracked_inputs<Slots<std::index_sequence<I...>, Leaves...>> =
-    ((InputSet{Tracked<Leaves>} << I) | ...);
+template <class Level, std::size_t... I, class... Leaves>
+inline constexpr InputSet tracked_inputs<Level, Slots<std::index_sequence<I...>, Leaves...>> =
+    ((InputSet{std::same_as<LevelOf<Leaves>, Level>} << I) | ...);
 
 /// A value that no slope reads, and that is therefore not computed.
 struct Unread {};
-
-/// The mask that is true everywhere.
-struct Everywhere {};
-
-template <class Mask, class Factor>
-constexpr std::uint64_t bits_read(Gated<Mask, Factor> slope) {
-  return bits_read(slope.mask) | bits_read(slope.factor);
-}
-
-/// Any slope as a mask and a factor.
-template <std::size_t N, class Slope>
-WEFT_INLINE auto gated(const Slope& slope) {
-  if constexpr (role_of<Slope> == Role::foreign) {
-    return slope;
-  } else if constexpr (std::same_as<ElementOf<Slope>, bool>) {
-    return only_where(pack_of<bool, N>(slope), 1);
-  } else {
-    return only_where(Everywhere{}, slope);
-  }
-}
-
-template <class A, class B>
-WEFT_INLINE auto both(const A& a, const B& b) {
-  if constexpr (std::same_as<A, Everywhere>) {
-    return b;
-  } else if constexpr (std::same_as<B, Everywhere>) {
-    return a;
-  } else {
-    return a && b;
-  }
-}
-
-template <class Mask, class P>
-WEFT_INLINE P zero_unless(const Mask& mask, const P& x) {
-  if constexpr (std::same_as<Mask, Everywhere>) {
-    return x;
-  } else {
-    return where(mask, x, 0);
-  }
-}
 
 /// Where an adjoint loop puts the cotangent of each active input.
 struct Sinks {
@@ -123,18 +80,6 @@ struct Derivative {
   decltype(evaluate(std::declval<const F&>(), {})) value;
 };
 
-template <class Rule, std::size_t I, class... Values>
-WEFT_INLINE constexpr auto slope_of(const Values&... values) {
-  if constexpr (requires { Rule::slope(Wrt<I>{}, values...); }) {
-    return Rule::slope(Wrt<I>{}, values...);
-  } else {
-    static_assert(
-        requires { Rule::slope(values...); },
-        "weft: this operation has no derivative; detach() its argument if none is wanted");
-    return Rule::slope(values...);
-  }
-}
-
 template <class Rule, class T, std::size_t... I, class... Args, InputSet Active, bool Wanted,
           std::size_t N>
   requires(Active != 0)
@@ -151,9 +96,11 @@ struct Derivative<CallOf<Rule, T, std::index_sequence<I...>, Args...>, Active, W
   static constexpr std::uint64_t reads_of() {
     if constexpr (active<K> == 0) {
       return 0;
+    } else if constexpr (Rule::takes_numbers) {
+      return first_inputs(arity);
     } else {
-      return bits_read(slope_of<Rule, K>(Reads<Pack<typename Args::value_type, 1>>::of(1U << I)...,
-                                         Reads<Pack<T, 1>>::of(1U << arity)));
+      return bits_read(written_slope<Rule, K>(Reads<Pack<typename Args::value_type, 1>>{1U << I}...,
+                                              Reads<Pack<T, 1>>{1U << arity}));
     }
   }
   static constexpr std::uint64_t reads = (reads_of<I>() | ...);
@@ -175,7 +122,8 @@ struct Derivative<CallOf<Rule, T, std::index_sequence<I...>, Args...>, Active, W
   }
 
   WEFT_INLINE Derivative(const F& formula, Cursor<N> cursor)
-      : below{{Below<I, Args>(at<I>(formula.args), {cursor.at + first<I>})}...},
+      : rule(formula.rule),
+        below{{Below<I, Args>(at<I>(formula.args), {cursor.at + first<I>})}...},
         value(evaluate(formula, below)) {}
 
   WEFT_INLINE void pull(const Pack<T, N>& g, const auto& live, Sinks sinks) const {
@@ -187,13 +135,14 @@ struct Derivative<CallOf<Rule, T, std::index_sequence<I...>, Args...>, Active, W
     return (Pack<T, N>(-0.0) + ... + push_argument<I>(tangents));
   }
 
+  const Rule& rule;
   Traces below;
   decltype(evaluate(std::declval<const F&>(), std::declval<const Traces&>())) value;
 
  private:
   template <std::size_t K>
   WEFT_INLINE auto slope() const {
-    return gated<N>(slope_of<Rule, K>(at<I>(below).value..., value));
+    return slope_of<K>(rule, value, at<I>(below).value...);
   }
 
   template <std::size_t K, class U, class Live>

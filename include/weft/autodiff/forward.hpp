@@ -8,6 +8,7 @@
 #include <utility>
 
 #include "weft/autodiff/tracked.hpp"
+#include "weft/expr/primitive.hpp"
 
 namespace weft::detail {
 
@@ -27,48 +28,86 @@ struct Tangent {
   F formula;
 };
 
-template <class Tag>
-struct Forward;
+/// The value of a formula on a tuple of any numbers, of which it reads those from `First` on.
+template <std::size_t First, class T>
+WEFT_INLINE auto on_numbers(const Input<T>& /*input*/, const auto& numbers) {
+  return at<First>(numbers);
+}
+template <std::size_t First, class T>
+WEFT_INLINE auto on_numbers(const Constant<T>& constant, const auto& /*numbers*/) {
+  return Single<T>(constant.number);
+}
+template <std::size_t First, class Rule, class T, std::size_t... I, class... Args>
+WEFT_INLINE auto on_numbers(const CallOf<Rule, T, std::index_sequence<I...>, Args...>& call,
+                            const auto& numbers) {
+  using F = Call<Rule, T, Args...>;
+  return as_number<T>(apply_rule(
+      "", call.rule, on_numbers<First + F::template first_input<I>>(at<I>(call.args), numbers)...));
+}
+
+/// The same tangent as a function for `map`, which can be differentiated again.
+template <class F, InputSet Active>
+struct TangentFunction {
+  template <class... X>
+  WEFT_INLINE auto operator()(const X&... x) const {
+    const Tuple<const X&...> all{{x}...};
+    const auto paired = [&]<std::size_t I>(Wrt<I>) WEFT_LAMBDA {
+      if constexpr (subset(Active, I, 1) != 0) {
+        using T = std::remove_cvref_t<decltype(at<I>(all))>;
+        return Dual<T, 1, ForSlope>(at<I>(all), at<F::inputs + rank_in(Active, I)>(all));
+      } else {
+        return at<I>(all);
+      }
+    };
+    return [&]<std::size_t... I>(std::index_sequence<I...>) WEFT_LAMBDA {
+      return on_numbers<0>(formula, Tuple<decltype(paired(Wrt<I>{}))...>{{paired(Wrt<I>{})}...})
+          .tangent[0];
+    }(std::make_index_sequence<F::inputs>{});
+  }
+
+  F formula;
+};
 
 template <class Values, class Tag>
-class DualTensor;
-
-template <class T, class Tag>
-struct Traits<DualTensor<Tensor<T>, Tag>> : Description<Role::container, T, Forward<Tag>> {};
-
-/// A tensor with its tangent.
-template <class T, class Tag>
-class DualTensor<Tensor<T>, Tag> : public Tracking<DualTensor<Tensor<T>, Tag>, T> {
+class DualTensor : public Tracking<DualTensor<Values, Tag>, ElementOf<Values>> {
  public:
   DualTensor() = default;
-  DualTensor(const DualTensor&) = default;
-  DualTensor(DualTensor&&) noexcept = default;
-  ~DualTensor() = default;
-
-  template <TrackedAt<T, Forward<Tag>> X>
-    requires(!std::same_as<std::remove_cvref_t<X>, DualTensor>)
-  DualTensor(X&& x) : DualTensor(computed_as<T>(WEFT_FORWARD(x))) {}
-
-  DualTensor& operator=(const DualTensor&) & = default;
-  DualTensor& operator=(DualTensor&&) & noexcept = default;
+  WEFT_TRACKED_CONTAINER(DualTensor)
 
  private:
   friend Internals;
 
   struct State {
-    Tensor<T> value;
-    Tensor<T> tangent;
+    Values value;
+    Values tangent;
   };
 
   explicit DualTensor(State state) : state_(std::move(state)) {}
 
   bool all_layouts(const auto& test) const {
-    return test(Internals::layout(state_.value)) && test(Internals::layout(state_.tangent));
+    return Internals::all_layouts(state_.value, test) &&
+           Internals::all_layouts(state_.tangent, test);
   }
 
-  DualTensor restride(Arrangement arrangement) const {
-    return DualTensor(State{Internals::restride(state_.value, arrangement),
-                            Internals::restride(state_.tangent, arrangement)});
+  DualTensor restride(Arrangement arrangement) const& {
+    return DualTensor(*this).restride(arrangement);
+  }
+  DualTensor restride(Arrangement arrangement) && {
+    return DualTensor(State{Internals::restride(std::move(state_.value), arrangement),
+                            Internals::restride(std::move(state_.tangent), arrangement)});
+  }
+
+  template <class X>
+  void write(const char* operation, X&& x) const {
+    if constexpr (std::same_as<LevelOf<X>, Forward<Tag>>) {
+      require_fresh(operation, WEFT_FORWARD(x));
+      const auto source = lifted<DualTensor>(x);
+      Internals::write(state_.value, operation, source.state_.value);
+      Internals::write(state_.tangent, operation, source.state_.tangent);
+    } else {
+      Internals::write(state_.value, operation, WEFT_FORWARD(x));
+      state_.tangent.zero_();
+    }
   }
 
   State state_;
@@ -77,41 +116,79 @@ class DualTensor<Tensor<T>, Tag> : public Tracking<DualTensor<Tensor<T>, Tag>, T
 /// The level of forward mode. `Tag` tells one transform from another.
 template <class Tag>
 struct Forward {
-  template <class T>
-  static DualTensor<Tensor<T>, Tag> track(Tensor<T> value,
-                                          std::type_identity_t<Tensor<T>> tangent) {
-    return Internals::make<DualTensor<Tensor<T>, Tag>>(std::move(value), std::move(tangent));
+  template <class V, class D>
+  static auto track(V value, D tangent) {
+    using Values = ContainerFor<ElementOf<V>, V, D>;
+    return Internals::make<DualTensor<Values, Tag>>(converted<Values>(std::move(value)),
+                                                    converted<Values>(std::move(tangent)));
   }
 
   /// Runs the linear function `evaluate` on the values of `x` and on their tangents.
   template <class X>
   static auto statement(const X& x, const auto& evaluate, const Layout* /*spread*/) {
     const auto& leaves = leaves_of(x);
-    constexpr InputSet active = tracked_inputs<std::remove_cvref_t<decltype(leaves)>>;
-    using F = decltype(formula_of<ElementOf<X>>(x));
-    const auto values = detached(x);
-    const auto tangents = with_members<active>(leaves, [](const auto&... leaf) {
-      return Tuple<const Tensor<ElementOf<decltype(leaf)>>&...>{
-          {Internals::state(leaf).tangent}...};
-    });
-    const auto tangent = make_expression(Tangent<F, active>{formula_of<ElementOf<X>>(x)}, {},
-                                         [&] { return concatenate(leaves_of(values), tangents); });
-    return track(evaluate(values), evaluate(tangent));
+    constexpr InputSet active = tracked_inputs<Forward, std::remove_cvref_t<decltype(leaves)>>;
+    const auto formula = formula_of<ElementOf<X>>(x);
+    using F = std::remove_const_t<decltype(formula)>;
+    const auto values = peeled<Forward>(x);
+    const auto inputs =
+        concatenate(leaves_of(values), with_members<active>(leaves, [](const auto&... leaf) {
+                      return Tuple<decltype((Internals::state(leaf).tangent))...>{
+                          {Internals::state(leaf).tangent}...};
+                    }));
+    if constexpr (Tracked<decltype(values)>) {
+      const auto tangent = [&](const auto&... input) {
+        return map(TangentFunction<F, active>{formula}, input...);
+      };
+      return track(evaluate(values), evaluate(unpack(inputs, tangent)));
+    } else {
+      return track(evaluate(values), evaluate(make_expression(Tangent<F, active>{formula}, {},
+                                                              [&] { return inputs; })));
+    }
   }
 
   template <class Primitive, class... X>
   static auto primitive(const Primitive& operation, const X&... x) {
-    const auto value = operation.value(detached(x)...);
-    const auto term = [&]<std::size_t I, class Y>(Wrt<I> argument, const Y& y) {
-      if constexpr (Tracked<Y>) {
-        return operation.pushforward(argument, Internals::state(y).tangent, value, detached(x)...);
+    const auto value = apply_primitive(operation, peeled<Forward>(x)...);
+    const auto term = [&]<std::size_t I, class Y>([[maybe_unused]] Wrt<I> argument,
+                                                  [[maybe_unused]] const Y& y) {
+      if constexpr (std::same_as<LevelOf<Y>, Forward>) {
+        return operation.pushforward(argument, Internals::state(y).tangent, value,
+                                     peeled<Forward>(x)...);
       } else {
         return 0;
       }
     };
     return [&]<std::size_t... I>(std::index_sequence<I...>) {
-      return track(value, (term(Wrt<I>{}, x) + ...));
+      return track(value, eval((term(Wrt<I>{}, x) + ...)));
     }(std::index_sequence_for<X...>{});
+  }
+
+  template <class X>
+  static auto join(const X& x) {
+    const auto duals = fixed_of(x);
+    static_assert(
+        std::tuple_size_v<decltype(entry(duals, 0).tangent)> == 1,
+        "weft: under jacobian() or hessian() a scalar or Fixed argument cannot meet a tensor; "
+        "pass it as a tensor");
+    const auto part = [&](const auto& pick) {
+      return materialize("clone", map_entries(duals, pick));
+    };
+    return track(part([](const auto& dual) { return dual.value; }),
+                 part([](const auto& dual) { return dual.tangent[0]; }));
+  }
+
+  template <class C>
+  static C constant(const auto& x) {
+    using Values = decltype(peeled<Forward>(std::declval<C>()));
+    const Values value = lifted<Values>(x);
+    return track(value, zeros_like(value));
+  }
+
+  template <class C, class X>
+  static C widen(const X& x) {
+    using Values = decltype(peeled<Forward>(std::declval<C>()));
+    return track(converted<Values>(Internals::state(x).value), Internals::state(x).tangent);
   }
 };
 

@@ -3,8 +3,8 @@
 
 #include <algorithm>
 #include <memory_resource>
-#include <optional>
 #include <span>
+#include <string_view>
 #include <utility>
 #include <vector>
 
@@ -20,6 +20,21 @@ struct SharedLayout final : Shared {
 };
 
 class Walk;
+struct Edge;
+
+/// One operation of a formula, which lists them in postfix order.
+struct Term {
+  std::string_view name;
+  std::size_t arity;
+  enum class Kind : std::uint8_t { operation, constant, plain, tracked } kind;
+};
+
+/// What a node did, for pictures of the graph.
+struct Outline {
+  std::string_view name;
+  std::span<const Edge> edges = {};
+  std::span<const Term> formula = {};  // whose tracked inputs are the edges
+};
 
 /// A result whose gradient, which is contiguous, is collected and then passed to what it came from.
 class Node : public Shared {
@@ -36,9 +51,11 @@ class Node : public Shared {
 
   const Ref<SharedLayout>& whole() const { return whole_; }
 
-  /// More than that of any node that this came from. Leaves have height 0.
+  /// More than that of any node that this came from, or that this thread made earlier. Leaves have
+  /// height 0.
   Int height() const { return height_; }
 
+  virtual Outline outline() const = 0;
   virtual bool has_gradient() const = 0;
 
   /// The `window` of the gradient, to be added to. If there is none yet and the caller `covers` it
@@ -70,15 +87,10 @@ struct Edge {
   bool whole() const { return window.get() == node->whole().get(); }
 };
 
-inline Edge edge_to(Ref<Node> node) {
-  Ref<SharedLayout> window = node->whole();
-  return {std::move(node), std::move(window)};
-}
-
 inline Int height_above(std::span<const Edge> edges) {
-  Int height = 0;
-  for (const Edge& edge : edges) height = std::max(height, edge.node->height() + 1);
-  return height;
+  static constinit thread_local Int latest = 0;
+  for (const Edge& edge : edges) latest = std::max(latest, edge.node->height());
+  return ++latest;
 }
 
 /// The layout of a new result. Long loops keep making results of one shape, so they share it.
@@ -137,13 +149,13 @@ class Walk {
 template <class T>
 class NodeOf : public Node {
  public:
-  bool has_gradient() const final { return gradient_.has_value(); }
+  bool has_gradient() const override { return static_cast<bool>(Internals::state(gradient_)); }
 
   Port open(const Layout& window, bool covers) final {
-    const bool writes = covers && !gradient_;
+    const bool writes = covers && !has_gradient();
     const Shape& shape = whole()->layout.shape();
-    if (!gradient_) gradient_ = writes ? empty<T>(shape) : zeros<T>(shape);
-    return {reinterpret_cast<std::byte*>(gradient_->data() + window.offset()), &window,
+    if (!has_gradient()) gradient_ = writes ? empty<T>(shape) : zeros<T>(shape);
+    return {reinterpret_cast<std::byte*>(gradient_.data() + window.offset()), &window,
             writes ? &copying<sizeof(T)> : &adding<T>, writes ? Access::write : Access::add};
   }
 
@@ -153,39 +165,66 @@ class NodeOf : public Node {
     return summation;
   }
 
+  /// Adds a whole gradient that nobody else can see, which costs nothing if it is the first.
+  void adopt(Tensor<T> gradient) {
+    if (has_gradient()) gradient += gradient_;
+    gradient_ = std::move(gradient);
+  }
+
  protected:
   using Node::Node;
+  NodeOf(const Shape& shape, Int level)
+      : Node(Ref<SharedLayout>::make(Layout::dense("backward", shape)), level) {}
 
-  std::optional<Tensor<T>> gradient_;
+  Tensor<T> gradient_;
 
  private:
-  void drop_gradient() final { gradient_.reset(); }
+  void drop_gradient() override { gradient_ = {}; }
 };
 
 /// A tensor that the user asked to track. It keeps the total of all backward passes.
 template <class T>
 class Leaf final : public NodeOf<T> {
  public:
-  explicit Leaf(const Shape& shape)
-      : NodeOf<T>(Ref<SharedLayout>::make(Layout::dense("Var", shape)), 0) {}
+  explicit Leaf(const Shape& shape) : NodeOf<T>(shape, 0) {}
+
+  Outline outline() const override { return {"leaf"}; }
 
   const Tensor<T>& total() {
-    if (!total_) total_ = zeros<T>(this->whole()->layout.shape());
-    return *total_;
+    if (!Internals::state(total_)) total_ = zeros<T>(this->whole()->layout.shape());
+    return total_;
   }
 
-  void clear() { total_.reset(); }
+  void clear() { total_ = {}; }
 
  private:
   void propagate(Walk& /*walk*/) override {
-    if (total_) {
-      *total_ = *total_ + *this->gradient_;
+    if (Internals::state(total_)) {
+      total_ = total_ + this->gradient_;
     } else {
       total_.swap(this->gradient_);
     }
   }
 
-  std::optional<Tensor<T>> total_;
+  Tensor<T> total_;
+};
+
+/// Plain values in a tracked container. Their gradient goes nowhere.
+template <class T>
+class ConstantNode final : public NodeOf<T> {
+ public:
+  explicit ConstantNode(const Shape& shape) : NodeOf<T>(shape, height_above({})) {}
+  Outline outline() const override { return {"constant"}; }
+
+ private:
+  void propagate(Walk& /*walk*/) override {}
+};
+
+/// What a tracked tensor and all its views share: the node of their present values, which a write
+/// replaces.
+struct History final : Shared {
+  explicit History(Ref<Node> first) : node(std::move(first)) {}
+  Ref<Node> node;
 };
 
 }  // namespace weft::detail

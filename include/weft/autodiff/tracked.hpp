@@ -1,36 +1,100 @@
 // What the tracked containers of both modes have in common.
 #pragma once
 
-#include <array>
 #include <bit>
+#include <concepts>
 #include <cstddef>
 #include <cstdint>
+#include <type_traits>
 #include <utility>
 
 #include "weft/autodiff/derivative.hpp"
 #include "weft/expr/tensor.hpp"
-#include "weft/ops/pointwise/map.hpp"
+#include "weft/ops/create.hpp"
 
 namespace weft::detail {
 
-/// A tracked operand that converts to a container of `T` at `Level` without `cast`.
-template <class X, class T, class Level>
-concept TrackedAt =
-    Operand<X> && std::same_as<LevelOf<X>, Level> && kind_of<ElementOf<X>> <= kind_of<T>;
+/// A tensor with its tangent. Both are `Values`: a Tensor, or a container tracked at a lower level.
+template <class Values, class Tag>
+class DualTensor;
 
-/// `eval(x)`, with elements of type `T`.
-template <class T, class X>
-auto computed_as(X&& x) {
-  if constexpr (std::same_as<ElementOf<X>, T>) {
-    return eval(WEFT_FORWARD(x));
+template <class Values, class Tag>
+struct Traits<DualTensor<Values, Tag>>
+    : Description<Role::container, ElementOf<Values>, Forward<Tag>> {};
+
+template <class T, class Level>
+struct Traits<Var<T, Level>> : Description<Role::container, T, Level> {};
+
+/// `x` without its tracking at `Level`, which must be its outermost if it has it at all.
+template <class Level, class X>
+auto peeled(const X& x) {
+  if constexpr (!std::same_as<LevelOf<X>, Level>) {
+    return x;
+  } else if constexpr (Lazy<X>) {
+    return transform_leaves(x, [](const auto& leaf) { return peeled<Level>(leaf); });
+  } else if constexpr (Dynamic<X>) {
+    return Internals::state(x).value;
   } else {
-    return eval(cast<T>(WEFT_FORWARD(x)));
+    return peeled<Level>(joined(x));
   }
 }
 
-/// `Self` has a state whose member `value` is a `Tensor<T>`.
+template <class T, class Level, class... X>
+struct ContainerAt : std::type_identity<Tensor<T>> {};
+
+/// The container of `T` that has room for the derivatives of all of `X...`.
+template <class T, class... X>
+using ContainerFor = typename ContainerAt<T, typename CommonLevel<LevelOf<X>...>::type, X...>::type;
+
+template <class T, class Tag, class... X>
+struct ContainerAt<T, Reverse<Tag>, X...> : std::type_identity<Var<T, Reverse<Tag>>> {};
+template <class T, class Tag, class... X>
+struct ContainerAt<T, Forward<Tag>, X...>
+    : std::type_identity<
+          DualTensor<ContainerFor<T, decltype(peeled<Forward<Tag>>(std::declval<X>()))...>, Tag>> {
+};
+
+/// A new container `C` with the value of `x`. It shares nothing, and may be written.
+template <class C, class X>
+C lifted(const X& x) {
+  using T = ElementOf<C>;
+  if constexpr (!Operand<X> && !Tracked<X>) {
+    return lifted<C>(full<T>({}, bare(x)));
+  } else if constexpr (!Tracked<C>) {
+    static_assert(!Tracked<X>, "weft: this would drop a derivative; see track_like()");
+    C result = allocate_tensor<T>("clone", x.shape());
+    store("clone", result, x);
+    return result;
+  } else if constexpr (!std::same_as<LevelOf<X>, LevelOf<C>>) {
+    return LevelOf<C>::template constant<C>(x);
+  } else if constexpr (!Dynamic<X>) {
+    return lifted<C>(joined(x));
+  } else if constexpr (!std::same_as<ElementOf<X>, T>) {
+    return lifted<C>(cast<T>(X(x)));
+  } else {
+    return LevelOf<C>::template widen<C>(materialize("clone", x));
+  }
+}
+
+/// The same, but `x` itself if it is a `C` already.
+template <class C, class X>
+C converted(X&& x) {
+  require_fresh("assign", WEFT_FORWARD(x));
+  if constexpr (std::same_as<std::remove_cvref_t<X>, C>) {
+    return WEFT_FORWARD(x);
+  } else {
+    return lifted<C>(x);
+  }
+}
+
+/// What a container `C` has room for.
+template <class X, class C>
+concept FitsIn = WritableTo<X, C> && (!Tracked<X> || std::same_as<LevelOf<X>, LevelOf<C>> ||
+                                      outranks<LevelOf<C>, LevelOf<X>>);
+
+/// `Self` has a state whose member `value` is a container of `T`.
 template <class Self, class T>
-class Tracking : public Container<Self> {
+class Tracking : public Writes<Self, Container<Self>> {
   static_assert(kind_of<T> >= Kind::real,
                 "weft: only real numbers have derivatives; cast<float>() first");
 
@@ -38,8 +102,8 @@ class Tracking : public Container<Self> {
   using value_type = T;
 
   /// The values, without their tracking; the same as `detach(x)`.
-  Tensor<T> value() const { return plain(); }
-  const T* data() const { return plain().data(); }
+  Tensor<T> value() const { return detached(this->self()); }
+  const T* data() const { return inner().data(); }
 
   /// One element, checked, as a tracked 0-d tensor.
   Self operator()(Integer auto... i) const {
@@ -50,9 +114,10 @@ class Tracking : public Container<Self> {
  private:
   friend Internals;
 
-  const Tensor<T>& plain() const { return Internals::state(this->self()).value; }
-  const Layout& layout() const { return Internals::layout(plain()); }
-  std::uint64_t version() const { return Internals::version(plain()); }
+  const auto& inner() const { return Internals::state(this->self()).value; }
+  const Layout& layout() const { return Internals::layout(inner()); }
+  std::uint64_t version() const { return Internals::version(inner()); }
+  bool is_private() const { return Internals::is_private(inner()); }
 };
 
 /// The number of the `n`th member of `set`.
@@ -70,3 +135,25 @@ auto with_members(const auto& tuple, const auto& f) {
 }
 
 }  // namespace weft::detail
+
+/// The constructors and assignments of a tracked container, which are those of a Tensor.
+#define WEFT_TRACKED_CONTAINER(Self)                                            \
+  Self(const Self&) = default;                                                  \
+  Self(Self&&) noexcept = default;                                              \
+  ~Self() = default;                                                            \
+  template <detail::FitsIn<Self> X>                                             \
+    requires(detail::Tracked<X> && !std::same_as<std::remove_cvref_t<X>, Self>) \
+  Self(X&& x) : Self(detail::converted<Self>(WEFT_FORWARD(x))) {}               \
+  Self& operator=(const Self&)& = default;                                      \
+  Self& operator=(Self&&)& noexcept = default;                                  \
+  template <detail::FitsIn<Self> X>                                             \
+    requires(Operand<X> && !std::same_as<std::remove_cvref_t<X>, Self>)         \
+  Self& operator=(X&& x)& {                                                     \
+    return *this = detail::converted<Self>(WEFT_FORWARD(x));                    \
+  }                                                                             \
+  template <detail::FitsIn<Self> X>                                             \
+  Self operator=(X&& x)&& {                                                     \
+    detail::require_visible(*this, "assign");                                   \
+    write("assign", WEFT_FORWARD(x));                                           \
+    return std::move(*this);                                                    \
+  }

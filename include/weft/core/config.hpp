@@ -1,14 +1,17 @@
 // Attributes that the language has no portable spelling for.
 #pragma once
 
-// WEFT_KERNEL marks a loop that must hold no calls, and WEFT_INLINE the plumbing that must vanish
-// into its caller. GCC's `flatten` reaches all the way down; Clang's reaches one level, so there
-// every layer of plumbing repeats it. Debug builds inline nothing, which compiles much faster.
+// WEFT_KERNEL marks a loop that must hold no calls, and WEFT_INLINE or WEFT_LAMBDA the plumbing
+// that must vanish into its caller. GCC's `flatten` reaches all the way down; Clang's reaches one
+// level, so there every layer of plumbing repeats it. Debug builds inline nothing, which compiles
+// much faster.
 #if defined(_MSC_VER) && !defined(__clang__)
 #define WEFT_NOINLINE __declspec(noinline)
 #define WEFT_COLD __declspec(noinline)
 #define WEFT_KERNEL __declspec(noinline)
 #define WEFT_INLINE __forceinline
+#define WEFT_LAMBDA
+#define WEFT_FLATTEN
 #define WEFT_DO_NOT_UNROLL
 #else
 #define WEFT_DO_NOT_UNROLL _Pragma("GCC unroll 1")
@@ -17,12 +20,18 @@
 #if !defined(__OPTIMIZE__)
 #define WEFT_KERNEL
 #define WEFT_INLINE inline
+#define WEFT_LAMBDA
+#define WEFT_FLATTEN
 #elif defined(__clang__)
 #define WEFT_KERNEL __attribute__((noinline, flatten))
 #define WEFT_INLINE __attribute__((always_inline, flatten)) inline
+#define WEFT_LAMBDA __attribute__((always_inline, flatten))
+#define WEFT_FLATTEN __attribute__((flatten))
 #else
 #define WEFT_KERNEL __attribute__((noinline, flatten))
 #define WEFT_INLINE __attribute__((always_inline)) inline
+#define WEFT_LAMBDA __attribute__((always_inline))
+#define WEFT_FLATTEN __attribute__((flatten))
 #endif
 #endif
 

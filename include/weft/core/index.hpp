@@ -64,13 +64,34 @@ class Index {
 namespace detail {
 
 /// The position `index`, which may count from the end, along dimension `d`.
-inline Int wrap_index(const char* operation, const Layout& layout, Int d, Int index) {
+WEFT_INLINE constexpr Int wrap_index(const char* operation, const Layout& layout, Int d,
+                                     Int index) {
   const Int size = layout.size(d);
   if (index < -size || index >= size) {
     fail(operation, "index ", index, " is out of range for dimension ", d, " of shape ",
          layout.shape());
   }
   return index < 0 ? index + size : index;
+}
+
+/// What a slice takes from a dimension.
+struct Selection {
+  Int start;
+  Int count;
+  Int step;
+};
+
+constexpr Selection selection_of(const Slice& slice, Int size) {
+  const Int step = std::clamp(slice.step, -size - 1, size + 1);
+  const Int lowest = step > 0 ? 0 : -1;
+  const Int highest = lowest + size;
+  const auto place = [&](std::optional<Int> bound, Int absent) {
+    return bound ? std::clamp(*bound < 0 ? *bound + size : *bound, lowest, highest) : absent;
+  };
+  const Int start = place(slice.start, step > 0 ? lowest : highest);
+  const Int stop = place(slice.stop, step > 0 ? highest : lowest);
+  const Int count = std::max<Int>((stop - start + step - (step > 0 ? 1 : -1)) / step, 0);
+  return {count > 0 ? start : 0, count, count > 1 ? step : 1};
 }
 
 /// Derives a layout from another, one dimension at a time.
@@ -104,18 +125,9 @@ class LayoutBuilder {
 
   void slice(Int d, const Slice& slice) {
     if (slice.step == 0) fail(operation_, "a slice's step cannot be 0");
-    const Int size = source_.size(d);
-    const Int step = std::clamp(slice.step, -size - 1, size + 1);
-    const Int lowest = step > 0 ? 0 : -1;
-    const Int highest = lowest + size;
-    const auto place = [&](std::optional<Int> bound, Int absent) {
-      return bound ? std::clamp(*bound < 0 ? *bound + size : *bound, lowest, highest) : absent;
-    };
-    const Int start = place(slice.start, step > 0 ? lowest : highest);
-    const Int stop = place(slice.stop, step > 0 ? highest : lowest);
-    const Int count = std::max<Int>((stop - start + step - (step > 0 ? 1 : -1)) / step, 0);
-    if (count > 0) offset_ += start * source_.stride(d);
-    add(count, source_.stride(d) * (count > 1 ? step : 1));
+    const Selection part = selection_of(slice, source_.size(d));
+    offset_ += part.start * source_.stride(d);
+    add(part.count, part.step * source_.stride(d));
   }
 
   Layout finish() const { return {shape_, strides_, offset_}; }

@@ -57,9 +57,7 @@ inline void deallocate(std::pmr::memory_resource* resource, void* block, std::si
 template <std::size_t Bytes>
 class Scratch final : public std::pmr::memory_resource {
  public:
-  // NOLINTNEXTLINE(modernize-use-equals-default): a defaulted one would let `Scratch{}` clear
-  // stack_
-  Scratch() {}
+  Scratch() = default;
   Scratch(const Scratch&) = delete;
   Scratch& operator=(const Scratch&) = delete;
   ~Scratch() override {

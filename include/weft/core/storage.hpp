@@ -63,7 +63,7 @@ WEFT_NOINLINE inline Ref<Header> allocate_storage(const Layout& layout, Int elem
   const auto bytes = static_cast<std::size_t>(wanted);
   std::size_t room = bytes + buffer_alignment;
   Ref<Storage> storage = Ref<Storage>::make_with_room(room, nullptr, layout);
-  void* elements = storage.get() + 1;
+  void* elements = reinterpret_cast<std::byte*>(storage.get()) + sizeof(Storage);
   storage->data = static_cast<std::byte*>(std::align(buffer_alignment, bytes, elements, room));
   return storage;
 }

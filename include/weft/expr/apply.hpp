@@ -7,46 +7,9 @@
 #include <utility>
 
 #include "weft/expr/expression.hpp"
+#include "weft/expr/number.hpp"
 
 namespace weft::detail {
-
-/// Stands in for a pack `P` at compile time, and records which values went into it, one bit each.
-template <class P>
-struct Reads {
-  using value_type = typename P::value_type;
-
-  constexpr Reads(Scalar auto /*constant*/) {}
-  static constexpr Reads of(std::uint64_t which) {
-    Reads result = 0;
-    result.bits = which;
-    return result;
-  }
-
-  std::uint64_t bits = 0;
-};
-
-template <class P>
-struct Traits<Reads<P>> : Description<Role::number, typename P::value_type> {};
-
-constexpr std::uint64_t bits_read(Scalar auto /*constant*/) { return 0; }
-template <class P>
-constexpr std::uint64_t bits_read(Reads<P> x) {
-  return x.bits;
-}
-
-template <class X>
-inline constexpr std::size_t lanes_of = 0;
-template <class T, std::size_t N, class Lane>
-inline constexpr std::size_t lanes_of<Pack<T, N, Lane>> = N;
-
-template <class T, std::size_t N, class X>
-WEFT_INLINE auto pack_of(const X& x) {
-  if constexpr (Scalar<X>) {
-    return Pack<T, N>(x);
-  } else {
-    return simd::convert<T>(x);
-  }
-}
 
 template <class X>
 inline constexpr std::size_t leaf_count = Operand<X> ? 1 : 0;
@@ -68,6 +31,21 @@ WEFT_INLINE void summarize(Summary& total, const X& x) {
   }
 }
 
+template <class Rule, class... X>
+constexpr auto apply_rule(const char* operation, const Rule& rule, X&&... x);
+
+/// A scalar or a number as a number with elements of type `T`.
+template <class T, class X>
+WEFT_INLINE constexpr decltype(auto) as_number(const X& x) {
+  if constexpr (Scalar<X>) {
+    return Single<T>{convert_scalar<T>(x)};
+  } else if constexpr (std::same_as<T, ElementOf<X>>) {
+    return x;
+  } else {
+    return apply_rule("cast", Cast<T>{}, x);
+  }
+}
+
 template <class Rule, class Indices, class... X>
 struct Application;
 
@@ -82,11 +60,19 @@ struct Application<Rule, std::index_sequence<I...>, X...> {
   using Argument = typename Rule::template Argument<K, Y, Common>;
 
   WEFT_INLINE static constexpr auto now(const Rule& rule, const X&... x) {
+    constexpr Tier tier = std::max({tier_of<X>...});
     constexpr std::size_t lanes = std::max({lanes_of<X>...});
-    if constexpr (lanes == 0) {
-      return Reads<Pack<Result, 1>>::of((bits_read(x) | ...));
-    } else {
+    if constexpr ((is_reads<X> || ...)) {
+      return Reads<Pack<Result, 1>>{(bits_read(x) | ...)};
+    } else if constexpr (tier != Tier::element && (tier != Tier::dual || !Rule::takes_numbers)) {
+      return Arithmetic<tier>::apply(rule, x...);
+    } else if constexpr (lanes > 0 && tier == Tier::element) {
       return compute<Result>(rule, pack_of<Argument<I, X>, lanes>(x)...);
+    } else if constexpr (Rule::takes_numbers) {
+      return rule.on_numbers(as_number<Argument<I, X>>(x)...);
+    } else {
+      return Single<Result>{
+          convert_scalar<Result>(rule.value(convert_scalar<Argument<I, X>>(bare(x))...))};
     }
   }
 
@@ -113,16 +99,18 @@ struct Application<Rule, std::index_sequence<I...>, X...> {
   }
 };
 
-/// Applies `rule` to any mixture of scalars and either tensors or numbers.
+/// Applies `rule` to any mixture of scalars and tensors or numbers.
 template <class Rule, class... X>
 WEFT_INLINE constexpr auto apply_rule(const char* operation, const Rule& rule, X&&... x) {
   using Here = Application<Rule, std::index_sequence_for<X...>, std::remove_cvref_t<X>...>;
-  if constexpr (!(Operand<X> || ...)) {
+  if constexpr (!(Dynamic<X> || ...)) {
     return Here::now(rule, x...);
   } else if constexpr (kind_of<typename Here::Result> < Kind::real && (Tracked<X> || ...)) {
     // Masks and integers have no derivative, so they read only the values.
     (require_fresh(operation, WEFT_FORWARD(x)), ...);
     return apply_rule(operation, rule, detached(x)...);
+  } else if constexpr (((Tracked<X> && !Dynamic<X>) || ...)) {
+    return apply_rule(operation, rule, joined(WEFT_FORWARD(x))...);
   } else {
     return Here::lazily(operation, rule, WEFT_FORWARD(x)...);
   }

@@ -14,7 +14,8 @@
 namespace weft {
 namespace detail {
 
-/// A type as an array of elements: itself, or C arrays and `std::array`s nested to any depth.
+/// A type as an array of elements: itself, or C arrays, `std::array`s and `Fixed` nested to any
+/// depth.
 template <class M>
 struct Nesting {
   using Leaf = M;
@@ -31,6 +32,12 @@ template <class M, std::size_t N>
 struct Nesting<std::array<M, N>> : Nesting<M[N]> {
   static_assert(sizeof(std::array<M, N>) == sizeof(M[N]));
 };
+
+template <class M, Int First, Int... Rest>
+struct Nesting<Fixed<M, First, Rest...>>
+    : Nesting<Fixed<M, Rest...>[static_cast<std::size_t>(First)]> {};
+template <class M>
+struct Nesting<Fixed<M>> : Nesting<M> {};
 
 /// A contiguous range that does not take its elements with it when the statement ends.
 template <class R>
@@ -63,7 +70,7 @@ auto borrow_objects(M* first, std::size_t count) {
 
   Shape shape{count};
   Parts::append_sizes(shape);
-  if (!std::same_as<Leaf, Value>) shape.push_back(Int{sizeof(Leaf) / sizeof(Value)});
+  if constexpr (!std::same_as<Leaf, Value>) shape.push_back(Int{sizeof(Leaf) / sizeof(Value)});
   Strides strides = Layout::dense("borrow", shape).strides();
   strides[0] = Int{Pitch / sizeof(Value)};
   return Internals::make<View<T>>(reinterpret_cast<T*>(first), Layout(shape, strides, 0));

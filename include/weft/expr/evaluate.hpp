@@ -53,7 +53,9 @@ WEFT_NOINLINE Tensor<T> allocate_tensor(const char* operation, const Shape& shap
 /// A new, contiguous container with the value of `x`, tracked as `x` is.
 template <class X>
 auto materialize(const char* operation, const X& x) {
-  if constexpr (Tracked<X>) {
+  if constexpr (Tracked<X> && !Dynamic<X>) {
+    return joined(x);
+  } else if constexpr (Tracked<X>) {
     return LevelOf<X>::statement(
         x, [&](const auto& plain) { return materialize(operation, plain); }, nullptr);
   } else {
@@ -65,7 +67,7 @@ auto materialize(const char* operation, const X& x) {
 
 /// `eval`, for an expression that is known to be fresh.
 template <class X>
-auto computed(X&& x) {
+WEFT_INLINE constexpr auto computed(X&& x) {
   if constexpr (Lazy<X>) {
     return materialize("eval", x);
   } else {
@@ -75,8 +77,10 @@ auto computed(X&& x) {
 
 }  // namespace detail
 
-/// Computes an expression, once, into a container. A container passes through.
-auto eval(Operand auto&& x) {
+/// Computes an expression, once, into a container. A container or a number passes through.
+template <class X>
+  requires(detail::role_of<X> != detail::Role::foreign)
+WEFT_INLINE constexpr auto eval(X&& x) {
   detail::require_fresh("eval", WEFT_FORWARD(x));
   return detail::computed(WEFT_FORWARD(x));
 }

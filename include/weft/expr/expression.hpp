@@ -121,7 +121,8 @@ WEFT_INLINE decltype(auto) leaves_of(X&& x) {
 
 /// Refuses a named expression whose tensors have changed: its reader surely means their old values.
 template <class X>
-WEFT_INLINE void require_fresh(const char* operation, X&& x) {
+WEFT_INLINE constexpr void require_fresh([[maybe_unused]] const char* operation,
+                                         [[maybe_unused]] X&& x) {
   if constexpr (Lazy<X> && std::is_lvalue_reference_v<X>) {
     if (versions_of(x.leaves) != x.summary.versions) {
       fail(operation,
@@ -145,29 +146,35 @@ auto transform_leaves(const X& x, const Transform& transform) {
 
 /// A view of a container. For an expression, the same expression on that view of each leaf.
 template <class X>
-std::remove_cvref_t<X> restride(const char* operation, X&& x, Arrangement arrangement) {
+auto restride(const char* operation, X&& x, Arrangement arrangement) {
   if constexpr (Lazy<X>) {
     require_fresh(operation, WEFT_FORWARD(x));
     const Shape shape = x.shape();
     const auto broadcast_first = [&](const Layout& layout) {
       return arrangement.apply(expanded(operation, layout, shape));
     };
+    // Of a copy of each leaf, since the view of a Fixed would otherwise borrow from this
+    // expression.
     return transform_leaves(
-        x, [&](const auto& leaf) { return restride(operation, leaf, broadcast_first); });
+        x, [&](auto leaf) { return restride(operation, std::move(leaf), broadcast_first); });
   } else {
-    return Internals::restride(WEFT_FORWARD(x), arrangement);
+    return Internals::restride(joined(WEFT_FORWARD(x)), arrangement);
   }
 }
 
 /// `x` without its tracking, sharing its elements.
 template <class X>
-auto detached(const X& x) {
+WEFT_INLINE constexpr auto detached(const X& x) {
   if constexpr (!Tracked<X>) {
     return x;
   } else if constexpr (Lazy<X>) {
     return transform_leaves(x, [](const auto& leaf) { return detached(leaf); });
+  } else if constexpr (role_of<X> == Role::number) {
+    return detached(x.value);
+  } else if constexpr (is_fixed<X>) {
+    return map_entries(x, [](const auto& entry) WEFT_LAMBDA { return detached(entry); });
   } else {
-    return Internals::state(x).value;
+    return detached(Internals::state(x).value);
   }
 }
 

@@ -9,6 +9,9 @@
   MEMBER(add) MEMBER(sub) MEMBER(mul) MEMBER(div) MEMBER(neg) MEMBER(abs) MEMBER(sign)             \
   MEMBER(square) MEMBER(reciprocal) MEMBER(sqrt) MEMBER(rsqrt) MEMBER(pow)                         \
   MEMBER(exp) MEMBER(log) MEMBER(sin) MEMBER(cos) MEMBER(tanh) MEMBER(sigmoid) MEMBER(relu)        \
+  MEMBER(tan) MEMBER(asin) MEMBER(acos) MEMBER(atan) MEMBER(atan2) MEMBER(hypot) MEMBER(sinh)      \
+  MEMBER(cosh) MEMBER(asinh) MEMBER(acosh) MEMBER(atanh) MEMBER(exp2) MEMBER(expm1) MEMBER(log1p)  \
+  MEMBER(log2) MEMBER(log10) MEMBER(erf) MEMBER(erfc) MEMBER(floor) MEMBER(ceil) MEMBER(trunc)     \
   MEMBER(maximum) MEMBER(minimum) MEMBER(clamp) MEMBER(clamp_min) MEMBER(clamp_max)                \
   MEMBER(eq) MEMBER(ne) MEMBER(lt) MEMBER(le) MEMBER(gt) MEMBER(ge)                                \
   MEMBER(logical_and) MEMBER(logical_or) MEMBER(logical_xor) MEMBER(logical_not)                   \
@@ -28,7 +31,9 @@
 #define WEFT_OTHER_MEMBERS(MEMBER) \
   MEMBER(clone) MEMBER(contiguous) MEMBER(detach) MEMBER(reshape) MEMBER(reshape_as)               \
   MEMBER(flatten) MEMBER(repeat) MEMBER(split) MEMBER(split_with_sizes) MEMBER(chunk)              \
-  MEMBER(unbind) MEMBER(sum) MEMBER(mean) MEMBER(amax) MEMBER(amin) MEMBER(max) MEMBER(min)
+  MEMBER(unbind) MEMBER(sum) MEMBER(mean) MEMBER(amax) MEMBER(amin) MEMBER(max) MEMBER(min)      \
+  MEMBER(fmax) MEMBER(fmin) MEMBER(isnan) MEMBER(isinf) MEMBER(isfinite) MEMBER(matmul)            \
+  MEMBER(dot) MEMBER(cross) MEMBER(outer) MEMBER(trace) MEMBER(norm) MEMBER(det)
 
 /// Members that take braces, with their parameters and the names of those. Views come first.
 #define WEFT_BRACED_VIEW_MEMBERS(MEMBER) \

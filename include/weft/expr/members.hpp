@@ -46,17 +46,17 @@ class Arrangement {
 };
 
 template <class X>
-std::remove_cvref_t<X> restride(const char* operation, X&& x, Arrangement arrangement);
+auto restride(const char* operation, X&& x, Arrangement arrangement);
 
 #define WEFT_UNWRAP(...) __VA_ARGS__
 
 // A member passes on whether its object is a temporary, since only named expressions can go stale.
 #define WEFT_FORWARDING_MEMBER(head, name, parameters, arguments)        \
-  head auto name parameters const& {                                     \
+  head WEFT_INLINE constexpr auto name parameters const& {               \
     using decoy::name;                                                   \
     return name(static_cast<const Self&>(*this), WEFT_UNWRAP arguments); \
   }                                                                      \
-  head auto name parameters&& {                                          \
+  head WEFT_INLINE constexpr auto name parameters&& {                    \
     using decoy::name;                                                   \
     return name(static_cast<Self&&>(*this), WEFT_UNWRAP arguments);      \
   }
@@ -93,12 +93,12 @@ class Members {
 
   /// The elements converted to `T`; the same as `cast<T>(x)`.
   template <class T>
-  auto to() const& {
+  constexpr auto to() const& {
     using decoy::cast;
     return cast<T>(self());
   }
   template <class T>
-  auto to() && {
+  constexpr auto to() && {
     using decoy::cast;
     return cast<T>(static_cast<Self&&>(*this));
   }
@@ -112,7 +112,7 @@ class Members {
   WEFT_REDUCTION_OPTIONS(WEFT_REDUCTION_MEMBER)
 
  private:
-  const Self& self() const { return static_cast<const Self&>(*this); }
+  constexpr const Self& self() const { return static_cast<const Self&>(*this); }
 
   static auto index(auto&& x, std::initializer_list<Index> indices) {
     return restride("index", WEFT_FORWARD(x),

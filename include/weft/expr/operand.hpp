@@ -7,6 +7,7 @@
 
 #include "weft/core/element.hpp"
 #include "weft/core/layout.hpp"
+#include "weft/core/type_name.hpp"
 #include "weft/fwd.hpp"
 #include "weft/simd/pack.hpp"
 
@@ -20,7 +21,8 @@ struct Plain {};
 enum class Role : std::uint8_t {
   foreign,
   scalar,
-  number,  // computed at once: a pack
+  number,  // computed at once: a pack or a dual number
+  fixed,   // computed at once, and an operand too
   container,
   expression,
 };
@@ -59,10 +61,24 @@ template <class T>
 inline constexpr bool is_view<View<T>> = true;
 
 template <class X>
+inline constexpr bool is_fixed = false;
+template <class T, std::int64_t... Dims>
+inline constexpr bool is_fixed<Fixed<T, Dims...>> = true;
+
+template <class X>
 concept Borrowed = is_view<std::remove_cvref_t<X>>;
 
 template <class X>
 concept Tracked = !std::same_as<LevelOf<X>, Plain>;
+
+/// Whether level `A` lies outside `B`. Forward mode lies outside reverse mode. Perturbations
+/// commute, so among themselves forward levels need only some order that all operations agree on.
+template <class A, class B>
+inline constexpr bool outranks = std::same_as<B, Plain> && !std::same_as<A, Plain>;
+template <class A, class B>
+inline constexpr bool outranks<Forward<A>, Reverse<B>> = true;
+template <class A, class B>
+inline constexpr bool outranks<Forward<A>, Forward<B>> = signature_of<A>() > signature_of<B>();
 
 template <class... L>
 struct CommonLevel {
@@ -71,10 +87,10 @@ struct CommonLevel {
 template <class L, class... Rest>
 struct CommonLevel<L, Rest...> {
   using Others = typename CommonLevel<Rest...>::type;
-  using type = std::conditional_t<std::same_as<L, Plain>, Others, L>;
-  static_assert(std::same_as<Others, Plain> || std::same_as<Others, type>,
-                "weft: these values are tracked by different transforms; pass both as arguments, "
-                "or detach one");
+  using type = std::conditional_t<outranks<L, Others>, L, Others>;
+  static_assert(std::same_as<L, Others> || outranks<L, Others> || outranks<Others, L>,
+                "weft: this function captures a tensor that something else tracks; pass it as an "
+                "argument, or detach() it");
 };
 
 /// The element type of an operation's result, by PyTorch's promotion: the tensors decide, unless a
@@ -87,11 +103,14 @@ using CommonElement =
 /// The door to the private parts of the containers.
 struct Internals {
   WEFT_INLINE static const Layout& layout(const auto& x) { return x.layout(); }
-  WEFT_INLINE static auto& state(auto& x) { return x.state_; }
+  WEFT_INLINE static constexpr auto& state(auto& x) { return x.state_; }
 
   /// How often the elements have been written, as far as Weft knows.
   WEFT_INLINE static std::uint64_t version(const auto& x) { return x.version(); }
-  WEFT_INLINE static void count_write(const auto& x) { x.count_write(); }
+
+  WEFT_INLINE static constexpr void write(auto&& target, const char* operation, auto&& x) {
+    WEFT_FORWARD(target).write(operation, WEFT_FORWARD(x));
+  }
 
   /// Whether `x` alone can see its elements.
   static bool is_private(const auto& x) { return x.is_private(); }
@@ -105,7 +124,7 @@ struct Internals {
   static bool all_layouts(const auto& x, const auto& test) { return x.all_layouts(test); }
 
   template <class C>
-  WEFT_INLINE static C make(auto&&... state) {
+  WEFT_INLINE static constexpr C make(auto&&... state) {
     return C(typename C::State{WEFT_FORWARD(state)...});
   }
 };
@@ -114,9 +133,27 @@ struct Internals {
 
 /// A container or an expression: whatever may stand where PyTorch takes a tensor.
 template <class X>
-concept Operand = detail::role_of<X> >= detail::Role::container;
+concept Operand = detail::role_of<X> >= detail::Role::fixed;
 
 namespace detail {
+
+/// An operand whose shape is part of its type.
+template <class X>
+concept FixedShape = Operand<X> && role_of<X> == Role::fixed;
+
+/// An operand whose shape is not.
+template <class X>
+concept Dynamic = role_of<X> >= Role::container;
+
+/// A tracked number or `Fixed` as a tracked tensor, to meet other tensors. All else passes through.
+template <class X>
+WEFT_INLINE decltype(auto) joined(X&& x) {
+  if constexpr (Tracked<X> && !Dynamic<X>) {
+    return LevelOf<X>::join(x);
+  } else {
+    return WEFT_FORWARD(x);
+  }
+}
 
 /// The arguments of a pointwise function. Scalars alone are left to the host's own functions.
 template <class... X>
@@ -125,6 +162,11 @@ concept Arguments = ((role_of<X> != Role::foreign) && ...) && ((role_of<X> > Rol
 /// What may be written into elements of type `T` without `cast` or `detach`.
 template <class X, class T>
 concept Storable = (Operand<X> || Scalar<X>) && !Tracked<X> && kind_of<ElementOf<X>> <= kind_of<T>;
+
+/// The same for a container `C`, which takes tracked values if it is tracked itself.
+template <class X, class C>
+concept WritableTo = role_of<X> != Role::foreign && (Tracked<C> || !Tracked<X>) &&
+                     kind_of<ElementOf<X>> <= kind_of<ElementOf<C>>;
 
 }  // namespace detail
 }  // namespace weft

@@ -2,7 +2,7 @@
 //
 // A rule derives from one of the bases below, which says how types promote, and gives
 //
-//   value(x...)            on SIMD registers of the promoted type;
+//   value(x...)            on SIMD registers, or single numbers, of the promoted type;
 //   slope(x, y)            the derivative in terms of the argument and the result, or
 //   slope(First, x..., y)  and so on, where there are several arguments.
 //
@@ -48,6 +48,10 @@ using Numeric = std::conditional_t<std::same_as<T, bool>, std::uint8_t, T>;
 struct ArithmeticRule {
   /// Whether `value` takes whole packs instead of registers.
   static constexpr bool takes_packs = false;
+
+  /// Whether the rule has `on_numbers`, which takes any numbers. It then needs no slopes, because
+  /// it can be run on dual numbers.
+  static constexpr bool takes_numbers = false;
 
   template <class Common>
   static constexpr bool accepts = true;
@@ -101,7 +105,7 @@ struct Cast : ArithmeticRule {
   template <class Common>
   using Result = T;
 
-  WEFT_INLINE static auto value(const auto& x) { return x; }
+  WEFT_INLINE static constexpr auto value(const auto& x) { return x; }
   static constexpr auto slope(auto /*x*/, auto /*y*/) { return 1; }
 };
 

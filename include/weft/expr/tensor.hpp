@@ -7,6 +7,7 @@
 #include <utility>
 
 #include "weft/core/storage.hpp"
+#include "weft/expr/container.hpp"
 #include "weft/expr/writes.hpp"
 
 namespace weft {
@@ -27,7 +28,7 @@ inline void require_within(const Layout& layout, Range available) {
 /// An array of any rank. As in Python, copying a Tensor shares its elements, and assigning to a
 /// named one rebinds it. `x[...] = e`, `x += e` and the members that end in `_` write elements.
 template <class T>
-class Tensor : public detail::Writes<Tensor<T>, T> {
+class Tensor : public detail::Writes<Tensor<T>, detail::Elements<Tensor<T>, T>> {
   static_assert(Element<T>, "weft: a Tensor holds bool, integers, float or double");
 
  public:
@@ -68,9 +69,9 @@ class Tensor : public detail::Writes<Tensor<T>, T> {
 
   /// Assigning to a temporary, such as `x[0]`, writes its elements.
   template <detail::Storable<T> X>
-  Tensor operator=(X&& x) && {  // NOLINT(misc-unconventional-assign-operator)
-    this->require_visible("assign");
-    this->write("assign", WEFT_FORWARD(x));
+  Tensor operator=(X&& x) && {
+    detail::require_visible(*this, "assign");
+    write("assign", WEFT_FORWARD(x));
     return std::move(*this);
   }
 
@@ -94,7 +95,10 @@ class Tensor : public detail::Writes<Tensor<T>, T> {
   WEFT_INLINE std::uint64_t version() const {
     return header() ? header()->storage->version.load(std::memory_order_relaxed) : 0;
   }
-  WEFT_INLINE void count_write() const {
+  template <class X>
+  WEFT_INLINE void write(const char* operation, X&& x) const {
+    detail::require_fresh(operation, WEFT_FORWARD(x));
+    detail::store(operation, *this, x);
     if (header()) header()->storage->version.fetch_add(1, std::memory_order_relaxed);
   }
   bool is_private() const { return header() && detail::is_private(*header(), 1); }

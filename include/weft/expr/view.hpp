@@ -14,7 +14,7 @@ namespace weft {
 /// Copying a View refers to the same elements; assigning to one writes them.
 template <class T>
 class View : public std::conditional_t<std::is_const_v<T>, detail::Elements<View<T>, T>,
-                                       detail::Writes<View<T>, T>> {
+                                       detail::Writes<View<T>, detail::Elements<View<T>, T>>> {
   using Value = std::remove_const_t<T>;
   static_assert(Element<Value>, "weft: a View refers to bool, integers, float or double");
 
@@ -26,6 +26,13 @@ class View : public std::conditional_t<std::is_const_v<T>, detail::Elements<View
   /// The elements of a tensor, which must outlive the view.
   View(const Tensor<Value>& x) : state_{x.data(), detail::Internals::layout(x)} {}
 
+  /// The elements of a Fixed, which must outlive the view.
+  template <std::int64_t... Dims>
+  View(Fixed<Value, Dims...>& x) : state_{x.data(), detail::Internals::layout(x)} {}
+  template <std::int64_t... Dims>
+    requires std::is_const_v<T>
+  View(const Fixed<Value, Dims...>& x) : state_{x.data(), detail::Internals::layout(x)} {}
+
   template <std::same_as<Value> U>
     requires std::is_const_v<T>
   View(const View<U>& x) : state_{x.data(), detail::Internals::layout(x)} {}
@@ -35,20 +42,20 @@ class View : public std::conditional_t<std::is_const_v<T>, detail::Elements<View
   /// Writes the elements.
   template <detail::Storable<Value> X>
     requires(!std::is_const_v<T> && !detail::Borrowed<X>)
-  const View& operator=(X&& x) const& {  // NOLINT(misc-unconventional-assign-operator)
-    this->write("assign", WEFT_FORWARD(x));
+  const View& operator=(X&& x) const& {
+    write("assign", WEFT_FORWARD(x));
     return *this;
   }
   template <detail::Storable<Value> X>
     requires(!std::is_const_v<T> && !detail::Borrowed<X>)
   View& operator=(X&& x) & {
-    this->write("assign", WEFT_FORWARD(x));
+    write("assign", WEFT_FORWARD(x));
     return *this;
   }
   template <detail::Storable<Value> X>
     requires(!std::is_const_v<T>)
-  View operator=(X&& x) && {  // NOLINT(misc-unconventional-assign-operator)
-    this->write("assign", WEFT_FORWARD(x));
+  View operator=(X&& x) && {
+    write("assign", WEFT_FORWARD(x));
     return *this;
   }
 
@@ -74,7 +81,11 @@ class View : public std::conditional_t<std::is_const_v<T>, detail::Elements<View
 
   WEFT_INLINE const detail::Layout& layout() const { return state_.layout; }
   WEFT_INLINE static std::uint64_t version() { return 0; }
-  WEFT_INLINE static void count_write() {}
+  template <class X>
+  WEFT_INLINE void write(const char* operation, X&& x) const {
+    detail::require_fresh(operation, WEFT_FORWARD(x));
+    detail::store(operation, *this, x);
+  }
   static bool is_private() { return false; }
   bool all_layouts(const auto& test) const { return test(layout()); }
 

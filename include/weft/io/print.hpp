@@ -43,6 +43,7 @@ std::vector<std::string> spell(const std::vector<T>& numbers, int precision) {
     decimals = std::max(decimals, std::min(decimals_in(text(x)), decimals_in(text(x, precision))));
   }
   std::vector<std::string> words;
+  words.reserve(numbers.size());
   for (const T x : numbers) {
     std::string word = std::isnan(x) ? "nan" : text(x, decimals);
     if (decimals == 0 && std::isfinite(x))
@@ -55,6 +56,7 @@ std::vector<std::string> spell(const std::vector<T>& numbers, int precision) {
 template <std::integral T>
 std::vector<std::string> spell(const std::vector<T>& numbers, int /*precision*/) {
   std::vector<std::string> words;
+  words.reserve(numbers.size());
   for (const T x : numbers)
     words.push_back(std::same_as<T, bool> ? (x ? "true" : "false") : std::to_string(x));
   return words;

@@ -24,9 +24,11 @@ class Packer {
       return;
     }
     if constexpr (has_shuffles) {
-      if (from.row_stride == 1 && std::abs(from.column_stride) > 1 && from.columns >= square) {
-        skip_rows(rest, buffer, pitch, transpose(from, buffer, pitch));
-      } else if (from.columns == pitch && from.columns < lanes) {
+      if (from.row_stride == 1 && std::abs(from.column_stride) > 1 &&
+          std::min(from.rows, from.columns) >= square) {
+        return transpose(from, buffer, pitch);
+      }
+      if (from.columns == pitch && from.columns < lanes) {
         skip_rows(rest, buffer, pitch, permute(from, buffer));
       }
     }
@@ -114,7 +116,7 @@ class Packer {
     for (; done < count; ++done) write(to, done, read(from, done * stride));
   }
 
-  // The next three return how many rows, or elements, they did. They load the gaps between
+  // The next two return how many rows, or elements, they did. They load the gaps between
   // elements too, but nothing outside the block's extent.
 
   static Int deinterleave(const std::byte* from, Int count, std::byte* to) {
@@ -153,13 +155,14 @@ class Packer {
     return groups * group;
   }
 
-  WEFT_NOINLINE static Int transpose(const Block& block, std::byte* to, Int pitch) {
+  /// Where a side is no multiple of the square's, the last square overlaps the one before it.
+  WEFT_NOINLINE static void transpose(const Block& block, std::byte* to, Int pitch) {
     using R = xsimd::make_sized_batch_t<std::conditional_t<Size == 4, float, double>, square>;
     const Block from = block;
-    const Int rows = from.rows / square * square;
-    for (Int next = 0; next < from.columns; next += square) {
-      const Int c = std::min(next, from.columns - square);
-      for (Int r = 0; r < rows; r += square) {
+    for (Int column = 0; column < from.columns; column += square) {
+      const Int c = std::min(column, from.columns - square);
+      for (Int row = 0; row < from.rows; row += square) {
+        const Int r = std::min(row, from.rows - square);
         R lines[square];
         for (Int i = 0; i < square; ++i)
           lines[i] = load<R>(from.data, (c + i) * from.column_stride + r);
@@ -167,7 +170,6 @@ class Packer {
         for (Int i = 0; i < square; ++i) store(lines[i], to, (r + i) * pitch + c);
       }
     }
-    return rows;
   }
 };
 

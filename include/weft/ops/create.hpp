@@ -15,7 +15,7 @@ namespace detail {
 
 /// `T` if the caller named a type, and otherwise `Default`.
 template <class T, class Default>
-using Or = std::conditional_t<std::is_void_v<T>, Default, T>;
+using NamedOr = std::conditional_t<std::is_void_v<T>, Default, T>;
 
 template <class T>
 Tensor<T> filled(const char* operation, const Shape& shape, Scalar auto value) {
@@ -127,7 +127,8 @@ Tensor<T> tensor(const std::type_identity_t<detail::Braces<T>>& numbers) {
 /// A copy of a range of numbers, or of ranges of them. The element type is theirs unless named.
 template <class T = void, detail::NestedRange R>
 auto tensor(const R& numbers) {
-  return detail::NestedReader<detail::Or<T, typename detail::Innermost<R>::type>>::read(numbers);
+  return detail::NestedReader<detail::NamedOr<T, typename detail::Innermost<R>::type>>::read(
+      numbers);
 }
 
 /// A tensor whose elements are not initialized.
@@ -149,19 +150,19 @@ Tensor<T> ones(const Shape& shape) {
 /// Every element `value`. Unless named, the type is `bool`, `std::int64_t` or `float`, by its kind.
 template <class T = void, detail::Scalar S>
 auto full(const Shape& shape, S value) {
-  return detail::filled<detail::Or<T, detail::DefaultElement<S>>>("full", shape, value);
+  return detail::filled<detail::NamedOr<T, detail::DefaultElement<S>>>("full", shape, value);
 }
 
 /// These four take the shape of `x` and, unless one is named, its element type. They are never
 /// tracked.
 template <class T = void, Operand X>
 auto empty_like(const X& x) {
-  return empty<detail::Or<T, detail::ElementOf<X>>>(x.shape());
+  return empty<detail::NamedOr<T, detail::ElementOf<X>>>(x.shape());
 }
 
 template <class T = void, Operand X>
 auto full_like(const X& x, detail::Scalar auto value) {
-  return full<detail::Or<T, detail::ElementOf<X>>>(x.shape(), value);
+  return full<detail::NamedOr<T, detail::ElementOf<X>>>(x.shape(), value);
 }
 
 template <class T = void>
@@ -206,15 +207,16 @@ auto arange(A start, B end, C step = 1) {
     const std::uint64_t distance = stride > 0 ? word(last) - word(first) : word(first) - word(last);
     const AnyInteger count =
         distance == 0 ? 0 : (distance - 1) / (stride > 0 ? word(stride) : 0 - word(stride)) + 1;
-    return generate<Or<T, Default>>("arange", count, [&](Int i) {
+    return generate<NamedOr<T, Default>>("arange", count, [&](Int i) {
       return static_cast<Int>(word(first) + word(i) * word(stride));
     });
   } else {
     const double count = std::ceil((last - first) / stride);
     if (!(count < static_cast<double>(max_elements)))
       fail("arange", "the range is not finite, or too long");
-    return generate<Or<T, Default>>("arange", static_cast<Int>(count),
-                                    [&](Int i) { return first + static_cast<double>(i) * stride; });
+    return generate<NamedOr<T, Default>>("arange", static_cast<Int>(count), [&](Int i) {
+      return first + static_cast<double>(i) * stride;
+    });
   }
 }
 

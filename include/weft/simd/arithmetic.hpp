@@ -1,15 +1,24 @@
-// Arithmetic on which xsimd's answer is not PyTorch's.
+// Arithmetic on registers, with PyTorch's answers where xsimd's differ.
 #pragma once
 
 #include <concepts>
 #include <type_traits>
 
 #include "weft/simd/pack.hpp"
+#include "weft/simd/scalar.hpp"
 
 namespace weft::detail::simd {
 
 template <class R>
 concept RealRegister = std::floating_point<typename R::value_type>;
+
+// clang-format off
+template <class R> WEFT_INLINE R add(R a, R b) { return a + b; }
+template <class R> WEFT_INLINE R subtract(R a, R b) { return a - b; }
+template <class R> WEFT_INLINE R select(typename R::batch_bool_type mask, R a, R b) { return xsimd::select(mask, a, b); }
+template <class R> WEFT_INLINE R abs(R x) { return xsimd::abs(x); }
+template <class R> WEFT_INLINE R invert(R x) { return ~x; }
+// clang-format on
 
 /// A product that wraps. Where an instruction is missing, xsimd multiplies lane by lane in C++, so
 /// the lanes must be of a type whose products cannot overflow an `int`, or do not promote to one.

@@ -10,42 +10,42 @@ namespace weft {
 namespace detail {
 
 struct Add : ArithmeticRule {
-  static auto value(auto a, auto b) { return a + b; }
+  static constexpr auto value(auto a, auto b) { return simd::add(a, b); }
   static constexpr auto slope(auto /*either*/, auto /*a*/, auto /*b*/, auto /*y*/) { return 1; }
 };
 
 struct Sub : NumberRule {
-  static auto value(auto a, auto b) { return a - b; }
+  static constexpr auto value(auto a, auto b) { return simd::subtract(a, b); }
   static constexpr auto slope(First, auto /*a*/, auto /*b*/, auto /*y*/) { return 1; }
   static constexpr auto slope(Second, auto /*a*/, auto /*b*/, auto /*y*/) { return -1; }
 };
 
 struct Mul : ArithmeticRule {
-  static auto value(auto a, auto b) { return simd::multiply(a, b); }
+  static constexpr auto value(auto a, auto b) { return simd::multiply(a, b); }
   static constexpr auto slope(First, auto /*a*/, auto b, auto /*y*/) { return b; }
   static constexpr auto slope(Second, auto a, auto /*b*/, auto /*y*/) { return a; }
 };
 
 struct Div : RealRule {
-  static auto value(auto a, auto b) { return a / b; }
+  static constexpr auto value(auto a, auto b) { return a / b; }
   static constexpr auto slope(First, auto /*a*/, auto b, auto /*y*/) { return 1 / b; }
   static constexpr auto slope(Second, auto /*a*/, auto b, auto y) { return -y / b; }
 };
 
 struct Neg : NumberRule {
-  static auto value(auto x) { return simd::negate(x); }
+  static constexpr auto value(auto x) { return simd::negate(x); }
   static constexpr auto slope(auto /*x*/, auto /*y*/) { return -1; }
 };
 
 struct Abs : NumberRule {
-  static auto value(auto x) { return xsimd::abs(x); }
+  static constexpr auto value(auto x) { return simd::abs(x); }
   static constexpr auto slope(auto x, auto /*y*/) { return sign(x); }
 };
 
 struct Sign : ArithmeticRule {
   template <class R>
-  static R value(R x) {
-    return xsimd::select(x > R(0), R(1), xsimd::select(x < R(0), -R(1), R(0)));
+  static constexpr R value(R x) {
+    return simd::select(x > R(0), R(1), simd::select(x < R(0), simd::negate(R(1)), R(0)));
   }
   static constexpr auto slope(auto /*x*/, auto /*y*/) { return false; }
 };
@@ -53,22 +53,29 @@ struct Sign : ArithmeticRule {
 struct Square : ArithmeticRule {
   template <class Common>
   using Result = WithScalar<Common, int>;
-  static auto value(auto x) { return simd::multiply(x, x); }
+  static constexpr auto value(auto x) { return simd::multiply(x, x); }
   static constexpr auto slope(auto x, auto /*y*/) { return 2 * x; }
 };
 
 struct Reciprocal : RealRule {
-  static auto value(auto x) { return 1 / x; }
+  static constexpr auto value(auto x) { return 1 / x; }
   static constexpr auto slope(auto /*x*/, auto y) { return -y * y; }
 };
 
 struct Sqrt : RealRule {
-  static auto value(auto x) { return xsimd::sqrt(x); }
+  static constexpr auto value(auto x) { return xsimd::sqrt(x); }
   static constexpr auto slope(auto /*x*/, auto y) { return 0.5 / y; }
 };
 
+/// The root of a sum of squares, which is given slope 0 at 0.
+struct Length : Sqrt {
+  static constexpr auto slope(auto x, auto y) {
+    return only_where(x != 0, 0.5 / where(x != 0, y, 1));
+  }
+};
+
 struct Rsqrt : RealRule {
-  static auto value(auto x) { return 1 / xsimd::sqrt(x); }
+  static constexpr auto value(auto x) { return 1 / xsimd::sqrt(x); }
   static constexpr auto slope(auto /*x*/, auto y) { return -0.5 * y * y * y; }
 };
 

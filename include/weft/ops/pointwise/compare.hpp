@@ -2,22 +2,23 @@
 #pragma once
 
 #include "weft/expr/apply.hpp"
+#include "weft/simd/arithmetic.hpp"
 
 namespace weft {
 namespace detail {
 
 // clang-format off
-struct Eq : ComparisonRule { static auto value(auto a, auto b) { return a == b; } };
-struct Ne : ComparisonRule { static auto value(auto a, auto b) { return ~(a == b); } };
-struct Lt : ComparisonRule { static auto value(auto a, auto b) { return a < b; } };
-struct Le : ComparisonRule { static auto value(auto a, auto b) { return a <= b; } };
-struct Gt : ComparisonRule { static auto value(auto a, auto b) { return a > b; } };
-struct Ge : ComparisonRule { static auto value(auto a, auto b) { return a >= b; } };
+struct Eq : ComparisonRule { static constexpr auto value(auto a, auto b) { return a == b; } };
+struct Ne : ComparisonRule { static constexpr auto value(auto a, auto b) { return !(a == b); } };
+struct Lt : ComparisonRule { static constexpr auto value(auto a, auto b) { return a < b; } };
+struct Le : ComparisonRule { static constexpr auto value(auto a, auto b) { return a <= b; } };
+struct Gt : ComparisonRule { static constexpr auto value(auto a, auto b) { return a > b; } };
+struct Ge : ComparisonRule { static constexpr auto value(auto a, auto b) { return a >= b; } };
 
-template <class Base> struct And : Base { static auto value(auto a, auto b) { return a & b; } };
-template <class Base> struct Ior : Base { static auto value(auto a, auto b) { return a | b; } };
-template <class Base> struct Xor : Base { static auto value(auto a, auto b) { return a ^ b; } };
-template <class Base> struct Not : Base { static auto value(auto x) { return ~x; } };
+template <class Base> struct And : Base { static constexpr auto value(auto a, auto b) { return a & b; } };
+template <class Base> struct Or : Base { static constexpr auto value(auto a, auto b) { return a | b; } };
+template <class Base> struct Xor : Base { static constexpr auto value(auto a, auto b) { return a ^ b; } };
+template <class Base> struct Not : Base { static constexpr auto value(auto x) { return simd::invert(x); } };
 // clang-format on
 
 }  // namespace detail
@@ -38,7 +39,7 @@ WEFT_BINARY_OPERATOR(ge, >=, Ge)
 /// Where neither is zero. Both sides are computed.
 WEFT_BINARY_OPERATOR(logical_and, &&, And<detail::LogicalRule>)
 /// Where either is not zero. Both sides are computed.
-WEFT_BINARY_OPERATOR(logical_or, ||, Ior<detail::LogicalRule>)
+WEFT_BINARY_OPERATOR(logical_or, ||, Or<detail::LogicalRule>)
 /// Where exactly one is zero.
 WEFT_BINARY(logical_xor, Xor<detail::LogicalRule>)
 /// Where `x` is zero.
@@ -47,7 +48,7 @@ WEFT_UNARY_OPERATOR(logical_not, !, Not<detail::LogicalRule>)
 /// a & b, for masks and integers.
 WEFT_BINARY_OPERATOR(bitwise_and, &, And<detail::BitwiseRule>)
 /// a | b, for masks and integers.
-WEFT_BINARY_OPERATOR(bitwise_or, |, Ior<detail::BitwiseRule>)
+WEFT_BINARY_OPERATOR(bitwise_or, |, Or<detail::BitwiseRule>)
 /// a ^ b, for masks and integers.
 WEFT_BINARY_OPERATOR(bitwise_xor, ^, Xor<detail::BitwiseRule>)
 /// ~x, for masks and integers.

@@ -21,7 +21,7 @@ struct Log : RealRule {
 
 // x^0 is constant in x, and 0^p is constant in p >= 0, although the formulas give NaN there.
 struct Pow : NumberRule {
-  static auto value(auto x, auto p) { return simd::pow(x, p); }
+  static constexpr auto value(auto x, auto p) { return simd::pow(x, p); }
   static constexpr auto slope(First, auto x, auto p, auto /*y*/) {
     return only_where(p != 0, p * pow(x, p - (p != 0)));
   }

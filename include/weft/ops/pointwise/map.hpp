@@ -19,6 +19,7 @@ using MapArgument = std::conditional_t<Scalar<X>, Common, ElementOf<X>>;
 template <class F, class T>
 struct Map : ArithmeticRule {
   static constexpr bool takes_packs = true;
+  static constexpr bool takes_numbers = true;
   template <std::size_t I, class X, class Common>
   using Argument = MapArgument<X, Common>;
   template <class Common>
@@ -26,6 +27,10 @@ struct Map : ArithmeticRule {
 
   WEFT_INLINE auto value(const auto&... x) const {
     return pack_of<T, std::max({lanes_of<std::remove_cvref_t<decltype(x)>>...})>(function(x...));
+  }
+
+  WEFT_INLINE constexpr auto on_numbers(const auto&... x) const {
+    return as_number<T>(function(x...));
   }
 
   F function;
@@ -56,16 +61,16 @@ auto map(F f, X&&... x) {
   return apply_rule("map", Map<F, T>{{}, std::move(f)}, WEFT_FORWARD(x)...);
 }
 
-// Within such a lambda, packs may also be updated in place.
-#define WEFT_PACK_ASSIGNMENT(symbol)                                       \
-  template <class T, std::size_t N, class X>                               \
-  WEFT_INLINE Pack<T, N>& operator symbol##=(Pack<T, N>& a, const X & b) { \
-    return a = a symbol b;                                                 \
+// Numbers, such as those packs, may also be updated in place.
+#define WEFT_NUMBER_ASSIGNMENT(symbol)                              \
+  template <detail::Number A, class B>                              \
+  WEFT_INLINE constexpr A& operator symbol##=(A & a, const B & b) { \
+    return a = a symbol b;                                          \
   }
-WEFT_PACK_ASSIGNMENT(+)
-WEFT_PACK_ASSIGNMENT(-)
-WEFT_PACK_ASSIGNMENT(*)
-WEFT_PACK_ASSIGNMENT(/)
-#undef WEFT_PACK_ASSIGNMENT
+WEFT_NUMBER_ASSIGNMENT(+)
+WEFT_NUMBER_ASSIGNMENT(-)
+WEFT_NUMBER_ASSIGNMENT(*)
+WEFT_NUMBER_ASSIGNMENT(/)
+#undef WEFT_NUMBER_ASSIGNMENT
 
 }  // namespace weft

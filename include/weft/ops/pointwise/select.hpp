@@ -17,7 +17,7 @@ struct Where : ArithmeticRule {
   template <std::size_t I, class X, class Common>
   using Argument = std::conditional_t<I == 0, bool, Numeric<Common>>;
 
-  static auto value(auto mask, auto a, auto b) { return xsimd::select(mask, a, b); }
+  static constexpr auto value(auto mask, auto a, auto b) { return simd::select(mask, a, b); }
   static constexpr auto slope(Second, auto mask, auto /*a*/, auto /*b*/, auto /*y*/) {
     return mask;
   }
@@ -28,39 +28,39 @@ struct Where : ArithmeticRule {
 
 /// At a tie the arguments share the derivative equally, and a NaN passes it to both.
 template <class X>
-WEFT_INLINE constexpr auto share(X greater, X lesser) {
-  return only_where(!(greater < lesser), where(greater == lesser, X(0.5), 1));
+WEFT_INLINE constexpr auto share(X greater, auto lesser) {
+  return only_where(!(greater < lesser), where(greater == lesser, Single<ElementOf<X>>{0.5}, 1));
 }
 
 struct Maximum : ArithmeticRule {
-  static auto value(auto a, auto b) { return simd::maximum(a, b); }
+  static constexpr auto value(auto a, auto b) { return simd::maximum(a, b); }
   static constexpr auto slope(First, auto a, auto b, auto /*y*/) { return share(a, b); }
   static constexpr auto slope(Second, auto a, auto b, auto /*y*/) { return share(b, a); }
 };
 
 struct Minimum : ArithmeticRule {
-  static auto value(auto a, auto b) { return simd::minimum(a, b); }
+  static constexpr auto value(auto a, auto b) { return simd::minimum(a, b); }
   static constexpr auto slope(First, auto a, auto b, auto /*y*/) { return share(b, a); }
   static constexpr auto slope(Second, auto a, auto b, auto /*y*/) { return share(a, b); }
 };
 
 // At a bound, the whole derivative goes to x.
 struct ClampMin : ArithmeticRule {
-  static auto value(auto x, auto low) { return simd::maximum(x, low); }
+  static constexpr auto value(auto x, auto low) { return simd::maximum(x, low); }
   static constexpr auto slope(First, auto x, auto low, auto /*y*/) { return x >= low; }
   static constexpr auto slope(Second, auto x, auto low, auto /*y*/) { return x < low; }
 };
 
 struct ClampMax : ArithmeticRule {
-  static auto value(auto x, auto high) { return simd::minimum(x, high); }
+  static constexpr auto value(auto x, auto high) { return simd::minimum(x, high); }
   static constexpr auto slope(First, auto x, auto high, auto /*y*/) { return x <= high; }
   static constexpr auto slope(Second, auto x, auto high, auto /*y*/) { return x > high; }
 };
 
 struct Relu : NumberRule {
   template <class R>
-  static R value(R x) {
-    return xsimd::select(x < R(0), R(0), x);
+  static constexpr R value(R x) {
+    return simd::select(x < R(0), R(0), x);
   }
   static constexpr auto slope(auto x, auto /*y*/) { return !(x <= 0); }
 };

@@ -68,13 +68,16 @@ auto spread_back(auto&& y, const Reduced& reduced) {
 }  // namespace weft
 
 /// The public forms of a reduction, `name(x)`, `name(x, dims)` and each with options, which call
-/// `detail::implementation(x, reduced)`. `dims` is a template so that GCC 12 prefers the options.
-#define WEFT_REDUCTION(name, implementation)                                                    \
-  template <std::convertible_to<Dims> D = Dims>                                                 \
-  auto name(Operand auto&& x, const D& dims, const ReduceOptions& options = {}) {               \
-    detail::require_fresh(#name, WEFT_FORWARD(x));                                              \
-    return detail::implementation(x, detail::Reduced(#name, x.shape(), dims, options.keepdim)); \
-  }                                                                                             \
-  auto name(Operand auto&& x, const ReduceOptions& options = {}) {                              \
-    return name(WEFT_FORWARD(x), Dims(), options);                                              \
-  }
+/// `detail::implementation(detail::joined(x), reduced)`. `dims` is a template so that GCC 12
+/// prefers the options.
+#define WEFT_REDUCTION(name, implementation)                                                 \
+  template <std::convertible_to<Dims> D = Dims>                                              \
+  auto name(Operand auto&& x, const D& dims, const ReduceOptions& options = {}) {            \
+    detail::require_fresh(#name, WEFT_FORWARD(x));                                           \
+    return detail::implementation(detail::joined(x),                                         \
+                                  detail::Reduced(#name, x.shape(), dims, options.keepdim)); \
+  }                                                                                          \
+  auto name(Operand auto&& x, const ReduceOptions& options) {                                \
+    return name(WEFT_FORWARD(x), Dims(), options);                                           \
+  }                                                                                          \
+  auto name(Operand auto&& x) { return name(WEFT_FORWARD(x), Dims()); }

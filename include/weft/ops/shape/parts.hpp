@@ -68,7 +68,8 @@ inline Layout unfolded(const Layout& layout, Int dim, Int size, Int step) {
 
 /// The list of `make(x, i)` for `i` below `count`, where `x` has been evaluated.
 auto list_of(auto&& x, Int count, const auto& make) {
-  const auto whole = eval(WEFT_FORWARD(x));
+  const auto whole =
+      restride("split", eval(WEFT_FORWARD(x)), [](const Layout& same) { return same; });
   std::pmr::vector<std::remove_const_t<decltype(whole)>> parts(current_resource());
   parts.reserve(static_cast<std::size_t>(count));
   for (Int i = 0; i < count; ++i) parts.push_back(make(whole, i));

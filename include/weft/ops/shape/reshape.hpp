@@ -64,15 +64,17 @@ inline Shape splice(const Shape& shape, Range replaced, const Shape& sizes) {
 
 /// Whether a container of this type can be handed out as a result without a copy.
 template <class X>
-concept Owning = !Lazy<X> && !Borrowed<X>;
+concept Owning = role_of<X> == Role::container && !Borrowed<X>;
+
+auto copy_of(auto&& x) {
+  require_fresh("clone", WEFT_FORWARD(x));
+  return materialize("clone", x);
+}
 
 }  // namespace detail
 
 /// A new, contiguous container with the same values.
-auto clone(Operand auto&& x) {
-  detail::require_fresh("clone", WEFT_FORWARD(x));
-  return detail::materialize("clone", x);
-}
+auto clone(Operand auto&& x) { return detail::copy_of(WEFT_FORWARD(x)); }
 
 /// `x` itself if it owns its elements and they are in row-major order; otherwise a copy.
 template <Operand X>
@@ -81,14 +83,16 @@ auto contiguous(X&& x) {
     const auto dense = [](const detail::Layout& layout) { return layout.contiguous(); };
     if (detail::Internals::all_layouts(x, dense)) return eval(WEFT_FORWARD(x));
   }
-  return clone(WEFT_FORWARD(x));
+  return detail::copy_of(WEFT_FORWARD(x));
 }
 
 /// Another handle to the same elements.
 auto alias(Operand auto&& x) { return eval(WEFT_FORWARD(x)); }
 
 /// The same elements, as a constant to every derivative.
-auto detach(Operand auto&& x) {
+template <class X>
+  requires(detail::role_of<X> != detail::Role::foreign)
+WEFT_INLINE constexpr auto detach(X&& x) {
   detail::require_fresh("detach", WEFT_FORWARD(x));
   return detail::detached(x);
 }
@@ -124,7 +128,7 @@ auto reshape(X&& x, const Shape& shape) {
     };
     if (detail::Internals::all_layouts(x, viewable)) return view(WEFT_FORWARD(x), sizes);
   }
-  return view(clone(WEFT_FORWARD(x)), sizes);
+  return view(detail::copy_of(WEFT_FORWARD(x)), sizes);
 }
 WEFT_SPREAD_ARGUMENTS(reshape)
 
@@ -134,7 +138,7 @@ auto reshape_as(Operand auto&& x, const Operand auto& other) {
 }
 
 /// Merges the dimensions from `start_dim` to `end_dim`, inclusive. Copies when `reshape` would.
-auto flatten(Operand auto&& x, std::int64_t start_dim = 0, std::int64_t end_dim = -1) {
+auto flatten(Operand auto&& x, std::int64_t start_dim, std::int64_t end_dim = -1) {
   const Shape shape = x.dim() == 0 ? Shape{1} : x.shape();
   const detail::Range merged{detail::wrap_dim("flatten", start_dim, detail::rank_of(shape)),
                              detail::wrap_dim("flatten", end_dim, detail::rank_of(shape)) + 1};
@@ -144,6 +148,8 @@ auto flatten(Operand auto&& x, std::int64_t start_dim = 0, std::int64_t end_dim 
   for (std::int64_t d = merged.begin; d < merged.end; ++d) size *= shape[d];
   return reshape(WEFT_FORWARD(x), detail::splice(shape, merged, size));
 }
+
+auto flatten(Operand auto&& x) { return flatten(WEFT_FORWARD(x), 0); }
 
 /// Splits dimension `dim` into several, of which one may have size -1.
 auto unflatten(Operand auto&& x, std::int64_t dim, const Shape& sizes) {

@@ -1,0 +1,168 @@
+// Transforms that are made from `grad` and `jvp`.
+#pragma once
+
+#include <cstdint>
+#include <tuple>
+#include <type_traits>
+#include <utility>
+
+#include "weft/autodiff/grad.hpp"
+
+namespace weft {
+
+template <class Value, class Pullback>
+struct ValueAndPullback {
+  Value value;
+  Pullback pullback;
+};
+
+namespace detail {
+
+/// The inner product of the result of `f` and a constant.
+template <class F, class C>
+struct Weighted {
+  constexpr auto operator()(const auto&... x) const {
+    const auto y = settled(f(x...));
+    if constexpr (Dynamic<decltype(y)>) {
+      const auto cotangent = converted<ContainerFor<ElementOf<decltype(y)>, C>>(weights);
+      if (cotangent.shape() != y.shape())
+        fail("vjp", "the cotangent has shape ", cotangent.shape(), ", and the value ", y.shape());
+      return sum(y * cotangent);
+    } else {
+      static_assert(extents_of<decltype(y)> == extents_of<C>,
+                    "weft: a cotangent has the shape of the value");
+      return sum(Fixed<bool>(true) * y * weights);
+    }
+  }
+
+  F f;
+  C weights;
+};
+
+template <class X>
+struct IsNoPlainTensor : std::bool_constant<!Dynamic<X> || Tracked<X>> {};
+
+/// A number as a 0-d `Fixed`, which all of Weft's functions take.
+struct AsOperand {
+  template <class X>
+  constexpr auto operator()(const X& x) const {
+    if constexpr (Scalar<X>) {
+      return Fixed<RealFor<X>>(x);
+    } else {
+      return settled(x);
+    }
+  }
+};
+
+/// The tensor of shape `outer` + `inner` whose rows are `row_for(unit)`, for each unit tensor of
+/// shape `outer`.
+template <class T>
+auto stack_rows(const Shape& outer, const Shape& inner, const auto& row_for) {
+  using Row = decltype(row_for(Tensor<T>()));
+  const Int count = Layout::dense("jacobian", outer).numel();
+  auto rows = lifted<Row>(zeros<ElementOf<Row>>(splice(inner, {}, count)));
+  for (Int i = 0; i < count; ++i) {
+    const Tensor<T> unit = zeros<T>(outer);
+    unit.data()[i] = 1;
+    rows[i] = row_for(unit);
+  }
+  return view(std::move(rows), splice(inner, {}, outer));
+}
+
+}  // namespace detail
+
+/// `[value, pullback]`: `f` at `x...`, and the function from a cotangent of that value to the
+/// gradients, which may be called many times. On plain tensors it keeps the graph. On anything else
+/// there is none to keep, so it holds a copy of `f` and runs it again.
+template <class F, class... X>
+constexpr auto vjp(F f, X&&... arguments) {
+  using namespace detail;
+  (require_fresh("vjp", WEFT_FORWARD(arguments)), ...);
+  const std::tuple<const std::remove_cvref_t<X>&...> given(arguments...);
+  const auto again = [&](auto value) {
+    const auto x = map_tree([](const auto& leaf) { return settled(leaf); }, given);
+    auto pullback = [f, x]<class C>(const C& cotangent) {
+      return std::apply(grad(Weighted<F, decltype(settled(cotangent))>{f, settled(cotangent)}), x);
+    };
+    return ValueAndPullback<decltype(value), decltype(pullback)>{std::move(value),
+                                                                 std::move(pullback)};
+  };
+
+  if constexpr (any_leaf<IsNoPlainTensor, std::remove_const_t<decltype(given)>>) {
+    constexpr bool numbers = !any_leaf<IsOperand, std::remove_const_t<decltype(given)>>;
+    return again(number_if<numbers>(settled(std::apply(f, map_tree(AsOperand{}, given)))));
+  } else {
+    auto parameters = map_tree(AsParameter<F>{}, given);
+    const auto y = call_on(f, parameters);
+    using Y = std::remove_const_t<decltype(y)>;
+    if constexpr (std::same_as<LevelOf<Y>, Reverse<F>>) {
+      auto pullback = [y, parameters](const auto& cotangent) {
+        y.backward(converted<Tensor<ElementOf<Y>>>(cotangent));
+        return one_or_all(take_gradients(parameters));
+      };
+      return ValueAndPullback<Tensor<ElementOf<Y>>, decltype(pullback)>{detached(y),
+                                                                        std::move(pullback)};
+    } else {
+      return again(untracked<F>(y));
+    }
+  }
+}
+
+/// The product of the Hessian of `f` at `x` with `v`, without forming the Hessian.
+template <class F>
+constexpr auto hvp(F f, auto&& x, auto&& v) {
+  return jvp(grad(std::move(f)), WEFT_FORWARD(x), WEFT_FORWARD(v)).tangent;
+}
+
+namespace detail {
+
+template <class F>
+struct Jacobian {
+  template <class X>
+  constexpr auto operator()(X&& x) const {
+    if constexpr (Dynamic<X>) {
+      const Shape shape = x.shape();
+      const auto both = vjp(f, WEFT_FORWARD(x));
+      return stack_rows<ElementOf<decltype(both.value)>>(both.value.shape(), shape, both.pullback);
+    } else {
+      return number_if<!Operand<X>>(value_and_jacobian<Jacobian>(f, x).second);
+    }
+  }
+
+  F f;
+};
+
+template <class F>
+struct Hessian {
+  template <class X>
+  constexpr auto operator()(X&& x) const {
+    if constexpr (Dynamic<X>) {
+      const auto at = eval(WEFT_FORWARD(x));
+      return stack_rows<ElementOf<X>>(at.shape(), at.shape(),
+                                      [&](const auto& unit) { return hvp(f, at, unit); });
+    } else {
+      return Jacobian<Jacobian<F>>{{f}}(x);
+    }
+  }
+
+  F f;
+};
+
+}  // namespace detail
+
+/// The function that gives all derivatives of `f(x)`, in the shape of the result followed by that
+/// of `x`. For a number or a `Fixed`, `f` runs once, on duals, and may be any code. For a tensor,
+/// there is a backward pass for each element of the result.
+template <class F>
+constexpr auto jacobian(F f) {
+  return detail::Jacobian<F>{std::move(f)};
+}
+
+/// The function that gives the second derivatives of the scalar `f(x)`, in the shape of `x` twice
+/// over.
+template <class F>
+constexpr auto hessian(F f) {
+  return detail::Hessian<F>{std::move(f)};
+}
+
+}  // namespace weft

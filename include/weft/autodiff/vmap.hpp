@@ -1,0 +1,179 @@
+// A function of Fixed values, applied to every item of a batch with one item in each SIMD lane.
+#pragma once
+
+#include <algorithm>
+#include <cstddef>
+#include <cstring>
+#include <tuple>
+#include <type_traits>
+#include <utility>
+
+#include "weft/autodiff/jacobian.hpp"
+
+namespace weft {
+namespace detail {
+
+/// `f` with the argument `K` singled out, and one more argument, a cotangent or a tangent, at the
+/// end.
+template <class F, std::size_t K, bool Reverse>
+struct ItemDerivative {
+  template <class... X>
+  WEFT_INLINE auto operator()(const X&... x) const {
+    constexpr std::size_t arity = sizeof...(X) - 1;
+    const auto all = std::tie(x...);
+    return [&]<std::size_t... I>(std::index_sequence<I...>) WEFT_LAMBDA {
+      const auto arguments = std::tie(std::get<I>(all)...);
+      using One = Partial<F, std::remove_const_t<decltype(arguments)>, K>;
+      const One one{f, arguments};
+      if constexpr (Reverse) {
+        return grad(Weighted<One, std::remove_cvref_t<decltype(std::get<arity>(all))>>{
+            one, std::get<arity>(all)})(std::get<K>(all));
+      } else {
+        return jvp(one, std::get<K>(all), std::get<arity>(all)).tangent;
+      }
+    }(std::make_index_sequence<arity>{});
+  }
+
+  F f;
+};
+
+/// The primitive. Its arguments have the shapes of the `Items`, behind the same batch dimensions.
+template <class F, class... Items>
+struct Vmap {
+  static constexpr std::size_t lanes =
+      simd::register_bytes / std::min({sizeof(ElementOf<Items>)...});
+
+  template <class Item>
+  using Lanes = FixedLike<Pack<ElementOf<Item>, lanes>, Item>;
+  using Value = std::remove_cvref_t<decltype(fixed_of(
+      std::declval<const F&>()(std::declval<const Lanes<Items>&>()...)))>;
+  static_assert(!Tracked<Value>,
+                "weft: a function given to vmap captures a tracked value; pass it as an argument");
+  using T = ElementOf<Value>;
+  using Result = FixedLike<T, Value>;
+
+  /// Items are turned into rows of one component each, this many at a time.
+  static constexpr Int block = std::max<Int>(64, lanes);
+
+  template <class Item>
+  struct alignas(buffer_alignment) Rows {
+    Numeric<ElementOf<Item>>
+        components[static_cast<std::size_t>(Item::numel() * block) + simd::register_bytes];
+
+    std::byte* bytes() { return reinterpret_cast<std::byte*>(components); }
+
+    /// Lanes beyond the last item repeat it.
+    void fill(const ElementOf<Item>* items, Int count) {
+      const Mover& mover = copying<sizeof(ElementOf<Item>)>;
+      const Block source{reinterpret_cast<std::byte*>(const_cast<ElementOf<Item>*>(items)),
+                         Item::numel(), count, 1, Item::numel()};
+      mover.gather(source, bytes(), block);
+      if (count < block) mover.pad(source, bytes(), block);
+    }
+
+    WEFT_INLINE Lanes<Item> load(Int first) const {
+      return tabulate<extents_of<Item>>([&](Int i) WEFT_LAMBDA {
+        return simd::load<ElementOf<Item>, lanes>(components + i * block + first);
+      });
+    }
+  };
+
+  WEFT_KERNEL static void kernel(const F& function, Int count, Rows<Result>& results,
+                                 const Rows<Items>&... items) {
+    for (Int first = 0; first < count; first += Int{lanes}) {
+      const Value y = fixed_of(function(items.load(first)...));
+      unroll<Result::numel()>([&](Int i) WEFT_LAMBDA {
+        const auto pack = pack_of<Numeric<T>, lanes>(entry(y, i));
+        Numeric<T> whole[std::max(lanes, simd::Register<T>::size)];
+        simd::store(whole, pack);
+        std::memcpy(results.components + i * block + first, whole, lanes * sizeof(T));
+      });
+    }
+  }
+
+  Tensor<T> value(const auto&... x) const {
+    return run(Tensor<ElementOf<Items>>(contiguous(x))...);
+  }
+
+  Tensor<T> run(const Tensor<ElementOf<Items>>&... x) const {
+    Tensor<T> y = allocate_tensor<T>("vmap", splice(Result::shape(), {}, batch));
+    LoopScratch scratch;
+    auto* results = scratch.take<Rows<Result>>(2);
+    const Tuple<Rows<Items>*...> rows{{scratch.take<Rows<Items>>(1)}...};
+    for (Int done = 0, total = y.numel() / Result::numel(); done < total; done += block) {
+      const Int count = std::min(block, total - done);
+      unpack(rows, [&](auto*... items) {
+        (items->fill(x.data() + done * Items::numel(), count), ...);
+        kernel(f, count, results[0], *items...);
+      });
+      copying<sizeof(T)>.gather({results[0].bytes(), count, Result::numel(), 1, block},
+                                results[1].bytes(), Result::numel());
+      std::memcpy(y.data() + done * Result::numel(), results[1].bytes(),
+                  static_cast<std::size_t>(count * Result::numel()) * sizeof(T));
+    }
+    return y;
+  }
+
+  template <std::size_t K>
+  auto pullback(Wrt<K>, const auto& g, const auto& /*y*/, const auto&... x) const {
+    return apply_primitive(Vmap<ItemDerivative<F, K, true>, Items..., Result>{{f}, batch}, x..., g);
+  }
+
+  template <std::size_t K>
+  auto pushforward(Wrt<K>, const auto& t, const auto& /*y*/, const auto&... x) const {
+    using Item = std::tuple_element_t<K, std::tuple<Items...>>;
+    return apply_primitive(Vmap<ItemDerivative<F, K, false>, Items..., Item>{{f}, batch}, x..., t);
+  }
+
+  F f;
+  Shape batch;
+};
+
+/// Grows `batch` by the dimensions that `shape` has in front of those of an `item`.
+inline void add_to_batch(Shape& batch, const Shape& shape, const Shape& item) {
+  const Int outer = rank_of(shape) - rank_of(item);
+  if (outer < 0 || !std::equal(item.begin(), item.end(), shape.begin() + outer)) {
+    fail("vmap", "shape ", shape, " does not end in the item's shape ", item);
+  }
+  const Shape own = splice(shape, {outer, rank_of(shape)}, {});
+  if (!broadcast_into(batch, own))
+    fail("vmap", "the batch shapes ", batch, " and ", own, " do not broadcast");
+}
+
+template <class Item, class X>
+auto as_items(X&& x) {
+  if constexpr (Dynamic<X> && std::same_as<ElementOf<X>, ElementOf<Item>>) {
+    return eval(WEFT_FORWARD(x));
+  } else {
+    return converted<ContainerFor<ElementOf<Item>, std::remove_cvref_t<X>>>(WEFT_FORWARD(x));
+  }
+}
+
+}  // namespace detail
+
+/// The function that applies `f` to each item of its arguments, and stacks the results:
+///
+///     Tensor volumes = vmap<Fixed<float, 4, 3>>(volume)(tetrahedra);  // [n, 4, 3] to [n]
+///
+/// There is one `Fixed` type for each argument, which gives the last dimensions of its shape. Those
+/// in front broadcast, so an argument without any is shared. `f` gets Fixed values of `Pack`s, so
+/// it chooses with `where`, not `if`. It is differentiable, and `f` may itself be a `grad` or
+/// `jacobian`.
+template <class... Items, class F>
+auto vmap(F f) {
+  static_assert(sizeof...(Items) > 0 && (detail::is_fixed<Items> && ...),
+                "weft: name the type of an item of each argument, as in vmap<Fixed<float, 3>>(f)");
+  return [f = std::move(f)](auto&&... arguments) {
+    using namespace detail;
+    static_assert(sizeof...(arguments) == sizeof...(Items),
+                  "weft: vmap needs one item type for each argument");
+    return [&](const auto&... x) {
+      Shape batch;
+      (add_to_batch(batch, x.shape(), Items::shape()), ...);
+      return apply_primitive(Vmap<F, Items...>{f, batch},
+                             expand(x, splice(Items::shape(), {}, batch))...);
+    }(as_items<Items>(WEFT_FORWARD(arguments))...);
+  };
+}
+
+}  // namespace weft

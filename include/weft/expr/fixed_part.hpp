@@ -1,0 +1,133 @@
+// Picking elements of a Fixed by a pattern, and putting them back.
+#pragma once
+
+#include <utility>
+
+#include "weft/expr/fixed.hpp"
+
+namespace weft::detail {
+
+/// A primitive on Fixed values has `value(x...)`, and `pullback(Wrt<I>, y, x...)`, which gives the
+/// function from the cotangent of y to that of argument I, holding only what that needs. Forward
+/// mode needs no rule: it runs `value` on `Dual` entries.
+template <class Primitive, class... X>
+WEFT_INLINE constexpr auto apply_fixed(const Primitive& primitive, const X&... x) {
+  constexpr Tier tier = std::max({tier_of<X>...});
+  if constexpr (tier == Tier::traced) {
+    return Arithmetic<tier>::primitive(primitive, x...);
+  } else {
+    return primitive.value(fixed_of(x)...);
+  }
+}
+
+/// An entry, ready for C++'s operators: real scalars need no help, and integers must wrap.
+template <class T>
+WEFT_INLINE constexpr decltype(auto) term(const T& x) {
+  if constexpr (std::floating_point<T>) {
+    return x;
+  } else {
+    return number(x);
+  }
+}
+
+template <Pattern P, Extents Source>
+struct Collect;
+
+template <Pattern P>
+struct Gather {
+  Int offset;
+
+  WEFT_INLINE constexpr auto value(const auto& x) const {
+    return tabulate<P.result>(
+        [&](Int i) WEFT_LAMBDA { return entry(x, offset + positions_in<P>.data()[i]); });
+  }
+
+  template <class X>
+  WEFT_INLINE constexpr auto pullback(First, const auto& /*y*/, const X& /*x*/) const {
+    return [back = Collect<P, extents_of<X>>{offset}](const auto& g)
+               WEFT_LAMBDA { return back.value(g); };
+  }
+};
+
+/// The transpose of `Gather`: adds each element to its place in an array of shape `Source`.
+template <Pattern P, Extents Source>
+struct Collect {
+  Int offset;
+
+  template <class X>
+  WEFT_INLINE constexpr auto value(const X& x) const {
+    using T = typename X::value_type;
+    // Adding to -0 changes no number, so the compiler drops it.
+    auto total = tabulate<Source>([](Int /*i*/) WEFT_LAMBDA { return negative_zero<T>(); });
+    unroll<P.result.count()>([&](Int i) WEFT_LAMBDA {
+      T& place = entry(total, offset + positions_in<P>.data()[i]);
+      place = bare(term(place) + term(entry(x, i)));
+    });
+    return total;
+  }
+
+  WEFT_INLINE constexpr auto pullback(First, const auto& /*y*/, const auto& /*x*/) const {
+    return [back = Gather<P>{offset}](const auto& g) WEFT_LAMBDA { return back.value(g); };
+  }
+
+ private:
+  template <class T>
+  WEFT_INLINE static constexpr T negative_zero() {
+    return bare(-term(lift<T>(0)));
+  }
+};
+
+template <Pattern P, class X>
+WEFT_INLINE constexpr auto gather(const X& x, Int offset) {
+  static_assert(P.result.count() > 0, "weft: a Fixed cannot be empty");
+  return apply_fixed(Gather<P>{offset}, x);
+}
+
+template <class Whole, Pattern P>
+struct Traits<FixedPart<Whole, P>> : Traits<decltype(fixed_zeros<EntryOf<Whole>, P.result>())> {};
+
+/// What `m[slice_c<...>]` gives for an `m` that can be written: a copy of those elements, which
+/// passes on to `m` whatever is written to it while it is still a temporary.
+template <class Whole, Pattern P>
+class FixedPart : public Writes<FixedPart<Whole, P>, FixedMembers<FixedPart<Whole, P>>> {
+  using Value = decltype(fixed_zeros<EntryOf<Whole>, P.result>());
+
+ public:
+  using value_type = EntryOf<Whole>;
+
+  WEFT_INLINE constexpr explicit FixedPart(Whole& whole) : state_{gather<P>(whole), &whole} {}
+  constexpr FixedPart(const FixedPart&) = default;
+
+  template <WritableTo<FixedPart> X>
+  WEFT_INLINE constexpr void operator=(X&& x) && {
+    std::move(*this).write("assign", WEFT_FORWARD(x));
+  }
+
+  WEFT_INLINE constexpr operator Value() const { return state_.value; }
+  WEFT_INLINE constexpr auto operator()(auto... i) const { return state_.value(i...); }
+  WEFT_INLINE constexpr auto operator[](auto index) const { return Value(state_.value)[index]; }
+  constexpr const value_type* data() const { return state_.value.data(); }
+
+ private:
+  friend Internals;
+
+  WEFT_INLINE constexpr void write(const char* operation, auto&& x) && {
+    Internals::write(state_.value, operation, WEFT_FORWARD(x));
+    unroll<P.result.count()>([&](Int i) WEFT_LAMBDA {
+      entry(*state_.whole, positions_in<P>.data()[i]) = entry(state_.value, i);
+    });
+  }
+  void write(const char*,
+             auto&&) const& = delete;  // a named slice is a copy: declare it as a Fixed
+
+  auto restride(Arrangement arrangement) const {
+    return Internals::restride(Value(state_.value), arrangement);
+  }
+
+  struct {
+    Value value;
+    Whole* whole;
+  } state_;
+};
+
+}  // namespace weft::detail

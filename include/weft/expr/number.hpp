@@ -1,0 +1,110 @@
+// Numbers: what a rule is applied to at once, as opposed to tensors.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <type_traits>
+
+#include "weft/expr/rule.hpp"
+
+namespace weft::detail {
+
+/// One element. Unlike a C++ scalar, it promotes as a tensor would, and Weft's functions take it.
+/// `Home` only makes argument-dependent lookup find them.
+template <class T, class Home = Error>
+struct Single {
+  using value_type = T;
+
+  constexpr Single(Scalar auto x) : value(convert_scalar<T>(x)) {}
+
+  /// So that comparing two duals is a condition.
+  constexpr operator T() const { return value; }
+
+  T value;
+};
+
+template <class T>
+struct Traits<Single<T>> : Description<Role::number, T> {};
+
+template <class X>
+concept Number = role_of<X> == Role::number;
+
+/// An element of a `Fixed` or a `Dual` as a number, and back.
+template <class X>
+WEFT_INLINE constexpr decltype(auto) number(const X& x) {
+  if constexpr (Scalar<X>) {
+    return Single<X>{x};
+  } else {
+    return x;
+  }
+}
+
+template <class X>
+WEFT_INLINE constexpr const X& bare(const X& x) {
+  return x;
+}
+template <class T>
+WEFT_INLINE constexpr T bare(const Single<T>& x) {
+  return x.value;
+}
+
+template <class X>
+using Bare = std::remove_cvref_t<decltype(bare(std::declval<const X&>()))>;
+
+/// Stands in for a pack `P` at compile time, and records which values went into it, one bit each.
+template <class P>
+struct Reads {
+  std::uint64_t bits;
+};
+
+template <class P>
+struct Traits<Reads<P>> : Description<Role::number, typename P::value_type> {};
+
+template <class X>
+inline constexpr bool is_reads = false;
+template <class P>
+inline constexpr bool is_reads<Reads<P>> = true;
+
+constexpr std::uint64_t bits_read(const auto& /*constant*/) { return 0; }
+template <class P>
+constexpr std::uint64_t bits_read(const Reads<P>& x) {
+  return x.bits;
+}
+
+template <class X>
+inline constexpr std::size_t lanes_of = 0;
+template <class T, std::size_t N, class Lane>
+inline constexpr std::size_t lanes_of<Pack<T, N, Lane>> = N;
+
+template <class T, std::size_t N, class X>
+WEFT_INLINE auto pack_of(const X& x) {
+  if constexpr (lanes_of<X> == 0) {
+    return Pack<T, N>(bare(x));
+  } else {
+    return simd::convert<T>(x);
+  }
+}
+
+/// A number or a scalar as a `To`, which has room for all that it holds.
+template <class To, class X>
+WEFT_INLINE constexpr To lift(const X& x) {
+  if constexpr (Scalar<To>) {
+    return convert_scalar<To>(bare(x));
+  } else if constexpr (lanes_of<To> > 0) {
+    return with_lanes<typename To::lane_type>(pack_of<typename To::value_type, To::lanes>(x));
+  } else {
+    return To(bare(x));
+  }
+}
+
+/// Values that are computed at once contain one another in this order. An operation goes to the
+/// `Arithmetic` of its outermost argument, which comes back with what that is made of.
+enum class Tier : std::uint8_t { element, dual, fixed, traced };
+
+template <class X>
+inline constexpr Tier tier_of = role_of<X> == Role::fixed ? Tier::fixed : Tier::element;
+
+template <Tier>
+struct Arithmetic;
+
+}  // namespace weft::detail

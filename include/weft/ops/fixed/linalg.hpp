@@ -1,0 +1,218 @@
+// Linear algebra on Fixed values, in closed form.
+#pragma once
+
+#include <cstdint>
+
+#include "weft/ops/fixed/structure.hpp"
+#include "weft/ops/pointwise/arithmetic.hpp"
+
+namespace weft {
+namespace detail {
+
+/// The sum of `f(0)` to `f(Count - 1)`.
+template <Int Count>
+WEFT_INLINE constexpr auto add_up(const auto& f) {
+  auto total = f(0);
+  unroll<Count - 1>([&](Int i) WEFT_LAMBDA { total = total + f(i + 1); });
+  return total;
+}
+
+struct MatrixProduct {
+  template <class A, class B>
+  WEFT_INLINE static constexpr auto value(const A& a, const B& b) {
+    constexpr Int inner = extents_of<A>.sizes[1];
+    constexpr Int columns = extents_of<B>.sizes[1];
+    static_assert(inner == extents_of<B>.sizes[0], "weft: the inner sizes of this matmul differ");
+    return tabulate<extents<extents_of<A>.sizes[0], columns>>([&](Int i) WEFT_LAMBDA {
+      return add_up<inner>([&](Int k) WEFT_LAMBDA {
+        return term(entry(a, i / columns * inner + k)) * term(entry(b, k * columns + i % columns));
+      });
+    });
+  }
+
+  WEFT_INLINE static constexpr auto pullback(First, const auto& /*y*/, const auto& /*a*/,
+                                             const auto& b) {
+    return [b](const auto& g) WEFT_LAMBDA { return value(g, t(b)); };
+  }
+  WEFT_INLINE static constexpr auto pullback(Second, const auto& /*y*/, const auto& a,
+                                             const auto& /*b*/) {
+    return [a](const auto& g) WEFT_LAMBDA { return value(t(a), g); };
+  }
+};
+
+struct CrossProduct {
+  template <class A, class B>
+  WEFT_INLINE static constexpr auto value(const A& a, const B& b) {
+    static_assert(common_extents<A, B>.rank > 0 && A::size(-1) == 3 && B::size(-1) == 3,
+                  "weft: cross() needs shapes that broadcast, with a last dimension of 3");
+    return tabulate<common_extents<A, B>>([&](Int i) WEFT_LAMBDA {
+      const Int j = i - i % 3 + (i + 1) % 3;
+      const Int k = i - i % 3 + (i + 2) % 3;
+      const auto at = [](const auto& x, Int n)
+                          WEFT_LAMBDA { return number_at<common_extents<A, B>>(x, n); };
+      return at(a, j) * at(b, k) - at(a, k) * at(b, j);
+    });
+  }
+
+  WEFT_INLINE static constexpr auto pullback(First, const auto& /*y*/, const auto& /*a*/,
+                                             const auto& b) {
+    return [b](const auto& g) WEFT_LAMBDA { return value(b, g); };
+  }
+  WEFT_INLINE static constexpr auto pullback(Second, const auto& /*y*/, const auto& a,
+                                             const auto& /*b*/) {
+    return [a](const auto& g) WEFT_LAMBDA { return value(g, a); };
+  }
+};
+
+template <class X>
+constexpr Int order_of() {
+  constexpr Extents shape = extents_of<X>;
+  static_assert(shape.rank == 2 && shape.sizes[0] == shape.sizes[1] && shape.sizes[0] <= 4,
+                "weft: det, inv and solve take a square Fixed of at most 4 by 4");
+  return shape.sizes[0];
+}
+
+struct Determinant {
+  /// The signed determinant of what is left without the row and the column of entry `i`. With the
+  /// other rows and columns taken cyclically, the sign is negative only in matrices of even order.
+  template <class X>
+  WEFT_INLINE static constexpr auto cofactor(const X& x, Int i) {
+    constexpr Int n = order_of<X>();
+    const auto at = [&](Int r, Int c)
+                        WEFT_LAMBDA { return term(entry(x, (i / n + r) % n * n + (i + c) % n)); };
+    const auto minor = [&](Int r, Int c, Int d) WEFT_LAMBDA {
+      return at(r, c) * at(r + 1, d) - at(r, d) * at(r + 1, c);
+    };
+    if constexpr (n == 1) {
+      return term(lift<EntryOf<X>>(1));
+    } else if constexpr (n == 2) {
+      return (i / n + i) % 2 == 0 ? at(1, 1) : -at(1, 1);
+    } else if constexpr (n == 3) {
+      return minor(1, 1, 2);
+    } else {
+      const auto size =
+          at(1, 1) * minor(2, 2, 3) + at(1, 2) * minor(2, 3, 1) + at(1, 3) * minor(2, 1, 2);
+      return (i / n + i) % 2 == 0 ? size : -size;
+    }
+  }
+
+  template <class X>
+  WEFT_INLINE static constexpr auto cofactors(const X& x) {
+    return tabulate<extents_of<X>>([&](Int i) WEFT_LAMBDA { return cofactor(x, i); });
+  }
+
+  template <class X>
+  WEFT_INLINE static constexpr auto value(const X& x) {
+    return fixed_of(add_up<order_of<X>()>(
+        [&](Int i) WEFT_LAMBDA { return term(entry(x, i)) * cofactor(x, i); }));
+  }
+
+  WEFT_INLINE static constexpr auto pullback(First, const auto& /*y*/, const auto& x) {
+    return [slope = cofactors(x)](const auto& g) WEFT_LAMBDA { return g * slope; };
+  }
+};
+
+struct Inverse {
+  template <class X>
+  WEFT_INLINE static constexpr auto value(const X& x) {
+    const auto determinant = Determinant::value(x);
+    // Under vmap there is no branching on one item, which gets infinities instead.
+    if constexpr (Scalar<EntryOf<decltype(determinant == 0)>>) {
+      if (determinant == 0) fail("inv", "the matrix is singular");
+    }
+    return t(Determinant::cofactors(x)) * (1 / determinant);
+  }
+
+  WEFT_INLINE static constexpr auto pullback(First, const auto& y, const auto& /*x*/) {
+    return [turned = t(y)](const auto& g) WEFT_LAMBDA {
+      return -MatrixProduct::value(MatrixProduct::value(turned, g), turned);
+    };
+  }
+};
+
+}  // namespace detail
+
+/// The product of matrices or vectors.
+template <detail::FixedShape A, detail::FixedShape B>
+WEFT_INLINE constexpr auto matmul(const A& a, const B& b) {
+  using namespace detail;
+  static_assert(
+      A::dim() >= 1 && A::dim() <= 2 && B::dim() >= 1 && B::dim() <= 2,
+      "weft: matmul() of Fixed values takes vectors and matrices; see vmap() for batches");
+  if constexpr (A::dim() == 1) {
+    return select(matmul(unsqueeze(a, dim_c<0>), b), dim_c<0>, 0);
+  } else if constexpr (B::dim() == 1) {
+    return flatten(matmul(a, unsqueeze(b, dim_c<1>)));
+  } else {
+    return apply_fixed(MatrixProduct{}, a, b);
+  }
+}
+
+/// The inner product of two vectors.
+template <detail::FixedShape A, detail::FixedShape B>
+WEFT_INLINE constexpr auto dot(const A& a, const B& b) {
+  static_assert(A::dim() == 1 && B::dim() == 1, "weft: dot() takes two vectors");
+  return matmul(a, b);
+}
+
+/// The matrix of the products `a[i] * b[j]`.
+template <detail::FixedShape A, detail::FixedShape B>
+WEFT_INLINE constexpr auto outer(const A& a, const B& b) {
+  static_assert(A::dim() == 1 && B::dim() == 1, "weft: outer() takes two vectors");
+  return unsqueeze(a, dim_c<1>) * b;
+}
+
+/// The cross product along the last dimension, which has size 3.
+WEFT_INLINE constexpr auto cross(const detail::FixedShape auto& a,
+                                 const detail::FixedShape auto& b) {
+  return detail::apply_fixed(detail::CrossProduct{}, a, b);
+}
+
+/// The sum of the diagonal of a matrix.
+template <detail::FixedShape X>
+WEFT_INLINE constexpr auto trace(const X& x) {
+  using namespace detail;
+  static_assert(X::dim() == 2, "weft: trace() takes a matrix");
+  return sum(gather<Pattern{extents<std::min(X::size(0), X::size(1))>, {X::size(1) + 1}}>(x));
+}
+
+/// The root of the sum of squares: of all elements, or along `dim_c<D>`. Its slope at 0 is 0.
+template <detail::FixedShape X, std::int64_t... D>
+WEFT_INLINE constexpr auto norm(const X& x, detail::DimConstant<D>... dim) {
+  return detail::apply_rule("norm", detail::Length{}, sum(square(x), dim...));
+}
+
+/// A vector, or each row, scaled to unit length. A length below 1e-12 counts as that.
+template <detail::FixedShape X>
+WEFT_INLINE constexpr auto normalize(const X& x) {
+  constexpr auto dim = dim_c<(X::dim() > 1 ? 1 : 0)>;
+  return x / unsqueeze(clamp_min(norm(x, dim), 1e-12), dim);
+}
+
+/// The determinant of a matrix of at most 4 by 4.
+WEFT_INLINE constexpr auto det(const detail::FixedShape auto& x) {
+  return detail::apply_fixed(detail::Determinant{}, x);
+}
+
+/// The inverse of a matrix of at most 4 by 4, by cofactors. A determinant of 0 is an error.
+WEFT_INLINE constexpr auto inv(const detail::FixedShape auto& x) {
+  return detail::apply_fixed(detail::Inverse{}, x);
+}
+
+/// The `x` with `matmul(a, x) == b`, through the inverse of `a`.
+WEFT_INLINE constexpr auto solve(const detail::FixedShape auto& a,
+                                 const detail::FixedShape auto& b) {
+  return matmul(inv(a), b);
+}
+
+/// PyTorch has these in a module of this name.
+namespace linalg {
+using weft::cross;
+using weft::det;
+using weft::inv;
+using weft::matmul;
+using weft::norm;
+using weft::solve;
+}  // namespace linalg
+
+}  // namespace weft

@@ -1,0 +1,219 @@
+// Optimizers that take one step for each gradient, with PyTorch's formulas and defaults.
+#pragma once
+
+#include <array>
+#include <cmath>
+#include <concepts>
+#include <cstddef>
+#include <cstdint>
+#include <initializer_list>
+#include <iterator>
+#include <memory_resource>
+#include <span>
+#include <vector>
+
+#include "weft/autodiff/var.hpp"
+
+namespace weft {
+namespace optim {
+
+struct SGDOptions {
+  detail::NamedOnly named_only = {};
+  double lr = 1e-3;
+  double momentum = 0;
+  double dampening = 0;
+  double weight_decay = 0;
+  bool nesterov = false;
+};
+
+struct AdamOptions {
+  detail::NamedOnly named_only = {};
+  double lr = 1e-3;
+  std::array<double, 2> betas = {0.9, 0.999};
+  double eps = 1e-8;
+  double weight_decay = 0;
+};
+
+struct AdamWOptions {
+  detail::NamedOnly named_only = {};
+  double lr = 1e-3;
+  std::array<double, 2> betas = {0.9, 0.999};
+  double eps = 1e-8;
+  double weight_decay = 1e-2;
+};
+
+}  // namespace optim
+
+namespace detail {
+
+inline void require_at_least_zero(const char* operation, const char* name, double value) {
+  if (!(value >= 0)) fail(operation, name, " must be at least 0");
+}
+
+/// The parameters, and the checks that come before any of them changes. A `Method` has the
+/// `Options`, how many tensors of state a parameter needs, and the update.
+template <class T, class Method>
+class Optimizer {
+ public:
+  using Options = typename Method::Options;
+
+  /// The parameters are Tensors or leaf Vars, in braces or a range. Their elements are updated in
+  /// place.
+  template <class Range>
+  explicit Optimizer(const Range& parameters, const Options& settings = {}) : options(settings) {
+    Method::validate(options);
+    for (const auto& parameter : parameters) {
+      if constexpr (Tracked<decltype(parameter)>) {
+        if (!parameter.is_leaf())
+          fail(Method::name, "a parameter must be a leaf, and this Var was computed");
+        leaves_.push_back(parameter);
+      }
+      Parameter& added = parameters_.emplace_back(Parameter{detach(parameter)});
+      for (Tensor<T>& state : added.state) state = zeros_like(parameter);
+    }
+  }
+  Optimizer(std::initializer_list<Tensor<T>> parameters, const Options& settings = {})
+      : Optimizer(std::span(parameters), settings) {}
+  Optimizer(std::initializer_list<Var<T>> parameters, const Options& settings = {})
+      : Optimizer(std::span(parameters), settings) {}
+
+  /// A copy would share its state with the original.
+  Optimizer(Optimizer&&) noexcept = default;
+
+  /// One step along `gradients`, which has a tensor for each parameter.
+  template <class Range = std::initializer_list<Tensor<T>>>
+  void step(const Range& gradients) {
+    Method::validate(options);
+    if (std::size(gradients) != parameters_.size()) {
+      fail(Method::name, std::size(gradients), " gradients were given for ", parameters_.size(),
+           " parameters");
+    }
+    auto gradient = std::begin(gradients);
+    for (const Parameter& parameter : parameters_) {
+      const Shape& shape = (gradient++)->shape();
+      if (shape != parameter.value.shape()) {
+        fail(Method::name, "a gradient has shape ", shape, ", and its parameter ",
+             parameter.value.shape());
+      }
+    }
+    ++steps_;
+    gradient = std::begin(gradients);
+    for (const Parameter& parameter : parameters_)
+      Method::update(options, steps_, parameter.value, *gradient++, parameter.state);
+  }
+
+  /// One step along the `grad()` of each Var.
+  void step() {
+    if (leaves_.size() != parameters_.size())
+      fail(Method::name, "these parameters are plain tensors, so step() needs their gradients");
+    std::pmr::vector<Tensor<T>> gradients(current_resource());
+    gradients.reserve(leaves_.size());
+    for (const Var<T>& leaf : leaves_) gradients.push_back(leaf.grad());
+    step(gradients);
+  }
+
+  void zero_grad() const {
+    for (const Var<T>& leaf : leaves_) leaf.zero_grad();
+  }
+
+  /// May be changed between steps, as a schedule of learning rates does.
+  Options options;
+
+ private:
+  struct Parameter {
+    Tensor<T> value;
+    std::array<Tensor<T>, Method::states> state = {};
+  };
+
+  std::pmr::vector<Parameter> parameters_{current_resource()};
+  std::pmr::vector<Var<T>> leaves_{current_resource()};
+  Int steps_ = 0;
+};
+
+struct SgdMethod {
+  using Options = optim::SGDOptions;
+  static constexpr const char* name = "SGD";
+  static constexpr std::size_t states = 1;
+
+  static void validate(const Options& o) {
+    require_at_least_zero(name, "lr", o.lr);
+    require_at_least_zero(name, "momentum", o.momentum);
+    require_at_least_zero(name, "weight_decay", o.weight_decay);
+    if (o.nesterov && (o.momentum == 0 || o.dampening != 0))
+      fail(name, "nesterov needs momentum, and no dampening");
+  }
+
+  static void update(const Options& o, Int step, const auto& p, const auto& gradient,
+                     const auto& state) {
+    const auto g = [&] { return gradient + o.weight_decay * p; };
+    if (o.momentum == 0) {
+      p -= o.lr * g();
+      return;
+    }
+    const auto& [velocity] = state;
+    velocity.copy_(o.momentum * velocity + (step == 1 ? 1 : 1 - o.dampening) * g());
+    if (o.nesterov) {
+      p -= o.lr * (g() + o.momentum * velocity);
+    } else {
+      p -= o.lr * velocity;
+    }
+  }
+};
+
+template <class Settings, bool Decoupled>
+struct AdamMethod {
+  using Options = Settings;
+  static constexpr const char* name = Decoupled ? "AdamW" : "Adam";
+  static constexpr std::size_t states = 2;
+
+  static void validate(const Options& o) {
+    require_at_least_zero(name, "lr", o.lr);
+    require_at_least_zero(name, "eps", o.eps);
+    require_at_least_zero(name, "weight_decay", o.weight_decay);
+    for (const double beta : o.betas) {
+      if (!(beta >= 0 && beta < 1)) fail(name, "betas must be at least 0 and below 1");
+    }
+  }
+
+  static void update(const Options& o, Int step, const auto& p, const auto& gradient,
+                     const auto& state) {
+    const auto g = [&] { return gradient + (Decoupled ? 0 : o.weight_decay) * p; };
+    const auto& [first, second] = state;
+    const auto unbias = [&](double beta) {
+      return 1 / (1 - std::pow(beta, static_cast<double>(step)));
+    };
+    first += (1 - o.betas[0]) * (g() - first);
+    second += (1 - o.betas[1]) * (square(g()) - second);
+    p.copy_((Decoupled ? 1 - o.lr * o.weight_decay : 1) * p -
+            o.lr * unbias(o.betas[0]) * first / (sqrt(unbias(o.betas[1]) * second) + o.eps));
+  }
+};
+
+}  // namespace detail
+
+namespace optim {
+
+#define WEFT_OPTIMIZER(Name, ...)                                                          \
+  template <class T>                                                                       \
+  class Name : public detail::Optimizer<T, __VA_ARGS__> {                                  \
+   public:                                                                                 \
+    using Name::Optimizer::Optimizer;                                                      \
+  };                                                                                       \
+  template <Operand X>                                                                     \
+  Name(std::initializer_list<X>, const Name##Options& = {}) -> Name<detail::ElementOf<X>>; \
+  template <class Range>                                                                   \
+  Name(const Range&, const Name##Options& = {})                                            \
+      -> Name<detail::ElementOf<typename Range::value_type>>;
+
+/// Gradient descent, with momentum if asked for: `optim::SGD sgd({w, b}, {.lr = 0.1, .momentum =
+/// 0.9})`.
+WEFT_OPTIMIZER(SGD, detail::SgdMethod)
+/// Adam. Its weight decay is added to the gradient.
+WEFT_OPTIMIZER(Adam, detail::AdamMethod<AdamOptions, false>)
+/// Adam with a weight decay that shrinks the parameters directly.
+WEFT_OPTIMIZER(AdamW, detail::AdamMethod<AdamWOptions, true>)
+
+#undef WEFT_OPTIMIZER
+
+}  // namespace optim
+}  // namespace weft

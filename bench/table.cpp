@@ -151,7 +151,7 @@ class Table : public benchmark::BenchmarkReporter {
     for (const char* name : {"by hand", "Fixed loop", "Ceres Jet", "PyTorch"}) {
       if (std::isinf(time(row, name))) continue;
       fastest = std::min(fastest, time(row, name));
-      other = name + (" " + cell(time(row, name)));
+      other.append(name).append(" ").append(cell(time(row, name)));
     }
     std::printf("| %-40s | %9s | %9s | %9s | %20s |", row.workload, cell(ours).c_str(),
                 cell(time(row, "Eigen")).c_str(), cell(time(row, "xtensor")).c_str(),

@@ -22,7 +22,14 @@ constexpr auto track_like([[maybe_unused]] const Like& like, X&& value) {
   require_fresh("track_like", WEFT_FORWARD(value));
   using T = ElementOf<X>;
   if constexpr (Dynamic<Like> || Dynamic<X> || IsTraced<Like> || IsTraced<X>) {
-    return lifted<ContainerFor<T, Like, std::remove_cvref_t<X>>>(value);
+    using C = ContainerFor<T, Like, std::remove_cvref_t<X>>;
+    if constexpr (std::same_as<X, Tensor<T>> && is_reverse<LevelOf<C>>) {
+      // A temporary that nobody else can see, such as `zeros(...)`, needs no copy.
+      if (Internals::is_private(value) && value.is_contiguous() && value.storage_offset() == 0) {
+        return LevelOf<C>::track(value, Ref<ConstantNode<T>>::make(value.shape()));
+      }
+    }
+    return lifted<C>(value);
   } else {
     const auto values = fixed_of(value);
     using Entry = EntryOf<decltype(cast<T>(values * number(entry(fixed_of(like), 0))))>;

@@ -80,9 +80,12 @@ struct AsParameter {
   }
 };
 
-WEFT_INLINE constexpr auto call_on(const auto& f, auto& parameters) {
-  return settled(std::apply(
-      f, map_tree([](auto& parameter) WEFT_LAMBDA { return parameter.argument(); }, parameters)));
+template <class... P>
+WEFT_INLINE constexpr auto call_on(const auto& f, std::tuple<P...>& parameters) {
+  const auto argument = [](auto& parameter) WEFT_LAMBDA { return parameter.argument(); };
+  return [&]<std::size_t... I>(std::index_sequence<I...>) WEFT_LAMBDA {
+    return settled(f(map_tree(argument, std::get<I>(parameters))...));
+  }(std::index_sequence_for<P...>{});
 }
 
 WEFT_INLINE constexpr auto take_gradients(auto& parameters) {
@@ -219,7 +222,7 @@ WEFT_FLATTEN constexpr auto by_tracing(const auto& f, const Arguments& x) {
 template <class F>
 struct Differentiated {
   template <class... X>
-  constexpr auto operator()(X&&... arguments) const {
+  WEFT_INLINE constexpr auto operator()(X&&... arguments) const {
     (require_fresh("grad", WEFT_FORWARD(arguments)), ...);
     using Arguments = std::tuple<const std::remove_cvref_t<X>&...>;
     using Level = typename TreeLevel<Arguments>::type;
@@ -255,7 +258,9 @@ struct Differentiated {
 
 template <class F>
 struct Gradient {
-  constexpr auto operator()(auto&&... x) const { return both(WEFT_FORWARD(x)...).gradient; }
+  WEFT_INLINE constexpr auto operator()(auto&&... x) const {
+    return both(WEFT_FORWARD(x)...).gradient;
+  }
 
   Differentiated<F> both;
 };

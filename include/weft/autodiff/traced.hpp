@@ -74,6 +74,11 @@ class Traced : public FixedMembers<Traced<Values, Graph, Tag>> {
   friend Internals;
 
   struct State {
+    WEFT_INLINE constexpr State(const Values& values, const Graph& g)
+        : value(Held<Values>::copy(values)), graph(g) {}
+    WEFT_INLINE constexpr State(const State& other) : State(other.value, other.graph) {}
+    State& operator=(const State&) = delete;
+
     Values value;
     Graph graph;
   };
@@ -96,10 +101,10 @@ WEFT_INLINE constexpr auto sum_to(const G& g) {
 /// The graph of an argument of a transform: the place where its gradient is collected.
 template <class Gradient>
 struct GradientAt {
-  Gradient* total;
+  Held<Gradient*> total;
 
   WEFT_INLINE constexpr void operator()(const auto& g) const {
-    *total = *total + cast<ElementOf<Gradient>>(g);
+    *total.value = *total.value + cast<ElementOf<Gradient>>(g);
   }
 };
 
@@ -159,13 +164,18 @@ WEFT_INLINE constexpr auto record(const auto& y, const auto& pullback_for,
   }
 }
 
-template <class Slope>
+/// The pullback of a pointwise operation.
+template <class Mask, class Factor>
 struct Scaling {
-  Slope slope;
+  WEFT_INLINE constexpr explicit Scaling(const Gated<Mask, Factor>& slope)
+      : mask(slope.mask), factor(slope.factor) {}
 
   WEFT_INLINE constexpr auto operator()(const auto& g) const {
-    return zero_unless(slope.mask, chain(g, slope.factor));
+    return zero_unless(mask.value, chain(g, factor.value));
   }
+
+  Held<Mask> mask;
+  Held<Factor> factor;
 };
 
 template <>
@@ -195,8 +205,7 @@ struct Arithmetic<Tier::traced> {
         return y;
       } else {
         const auto pullback_for = [&]<std::size_t K>(Wrt<K>) WEFT_LAMBDA {
-          return Scaling<decltype(slope_of<K>(rule, y, values...))>{
-              slope_of<K>(rule, y, values...)};
+          return Scaling(slope_of<K>(rule, y, values...));
         };
         return record(y, pullback_for, operands, x...);
       }

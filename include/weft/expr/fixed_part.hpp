@@ -20,6 +20,26 @@ WEFT_INLINE constexpr auto apply_fixed(const Primitive& primitive, const X&... x
   }
 }
 
+/// A value that a pullback keeps. It is copied entry by entry, which lets the compiler see through
+/// all the copies of a graph and leave its numbers in registers. Blocks of memory it would really
+/// copy.
+template <class X>
+struct Held {
+  WEFT_INLINE constexpr Held(const X& x) : value(copy(x)) {}
+  WEFT_INLINE constexpr Held(const Held& other) : value(copy(other.value)) {}
+  Held& operator=(const Held&) = delete;
+
+  WEFT_INLINE static constexpr X copy(const X& x) {
+    if constexpr (is_fixed<X>) {
+      return map_entries(x, [](const auto& each) WEFT_LAMBDA { return each; });
+    } else {
+      return x;
+    }
+  }
+
+  X value;
+};
+
 /// An entry, ready for C++'s operators: real scalars need no help, and integers must wrap.
 template <class T>
 WEFT_INLINE constexpr decltype(auto) term(const T& x) {
@@ -44,8 +64,8 @@ struct Gather {
 
   template <class X>
   WEFT_INLINE constexpr auto pullback(First, const auto& /*y*/, const X& /*x*/) const {
-    return [back = Collect<P, extents_of<X>>{offset}](const auto& g)
-               WEFT_LAMBDA { return back.value(g); };
+    return [at = Held(offset)](const auto& g)
+               WEFT_LAMBDA { return Collect<P, extents_of<X>>{at.value}.value(g); };
   }
 };
 
@@ -67,7 +87,7 @@ struct Collect {
   }
 
   WEFT_INLINE constexpr auto pullback(First, const auto& /*y*/, const auto& /*x*/) const {
-    return [back = Gather<P>{offset}](const auto& g) WEFT_LAMBDA { return back.value(g); };
+    return [at = Held(offset)](const auto& g) WEFT_LAMBDA { return Gather<P>{at.value}.value(g); };
   }
 
  private:

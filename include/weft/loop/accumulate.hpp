@@ -79,7 +79,7 @@ WEFT_NOINLINE inline void run_adjoint(const Kernel& kernel, Shape shape,
   const auto collects = [&](const Port& output) { return distinct_part(output, shape) != shape; };
   const auto outputs = ports.last(summations.size());
   if (std::none_of(outputs.begin(), outputs.end(), collects)) {
-    return run_tiles(kernel, shape, ports, Revisit::forbidden);
+    return run_tiles(kernel, shape, ports, Revisit::harmless);
   }
 
   Detour detour(ports, summations);
@@ -87,7 +87,7 @@ WEFT_NOINLINE inline void run_adjoint(const Kernel& kernel, Shape shape,
     for (std::size_t i = 0; i < outputs.size(); ++i) {
       if (collects(outputs[i])) detour.divert(i, shape, Access::write);
     }
-    run_tiles(kernel, shape, detour.ports(), Revisit::forbidden);
+    run_tiles(kernel, shape, detour.ports(), Revisit::harmless);
   } else {
     // Halve the outermost dimension. An output that both halves add to gets the second as one term.
     Int d = 0;

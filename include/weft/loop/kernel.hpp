@@ -47,6 +47,7 @@ struct Block {
   Int columns;
   Int row_stride;
   Int column_stride;
+  Int done = 0;  // leading columns of one whole pack that were already added to
 };
 
 /// Moves the elements of one type between a block and a buffer whose rows are `pitch` elements

@@ -131,7 +131,7 @@ class Packer {
 
   /// Packs as many short rows as one register holds with each permutation.
   WEFT_NOINLINE static Int permute(const Block& block, std::byte* to) {
-    const auto [from, rows, columns, row_stride, column_stride] = block;
+    [[maybe_unused]] const auto [from, rows, columns, row_stride, column_stride, done] = block;
     const Int width = (columns - 1) * std::abs(column_stride) + 1;
     const Int slack = (rows - 1) * std::abs(row_stride) + width - lanes;
     if (width > lanes || slack < 0 || row_stride == 0) return 0;
@@ -178,11 +178,22 @@ template <class T>
 WEFT_NOINLINE void scatter_add(const Block& block, const std::byte* buffer, Int pitch) {
   using R = simd::Register<T>;
   constexpr Int lanes = R::size;
+  const R numbers = []<std::size_t... I>(std::index_sequence<I...>) {
+    return R(static_cast<T>(I)...);
+  }(std::make_index_sequence<R::size>{});
   const Block to = block;
   for (Int r = 0; r < to.rows; ++r) {
     T* row = reinterpret_cast<T*>(to.data) + r * to.row_stride;
     const T* terms = reinterpret_cast<const T*>(buffer) + r * pitch;
-    Int c = 0;
+    Int c = to.done;
+    if (to.column_stride == 1 && c % lanes != 0) {
+      const Int first = c & -lanes;
+      const R before = R::load_unaligned(row + first);
+      const R after = before + R::load_unaligned(terms + first);
+      xsimd::select(numbers < R(static_cast<T>(c - first)), before, after)
+          .store_unaligned(row + first);
+      c = first + lanes;
+    }
     for (; to.column_stride == 1 && c + lanes <= to.columns; c += lanes) {
       (R::load_unaligned(row + c) + R::load_unaligned(terms + c)).store_unaligned(row + c);
     }

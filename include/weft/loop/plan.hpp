@@ -124,6 +124,7 @@ struct Tile {
   Int starts[max_rank];
   Int rows = 1;
   Int columns = 1;
+  Int done = 0;  // leading columns that an earlier tile covered too
 };
 
 /// A plan cut into tiles, which are numbered so that any range of them can be run on its own.

@@ -10,8 +10,8 @@
 
 namespace weft::detail {
 
-/// Whether a loop gives the same result if it visits some elements twice. If so, a row's ragged end
-/// is done as one more whole pack, which ends where the row does.
+/// Whether a loop may compute some elements twice, as it may unless it reads what it writes. If so,
+/// a row's ragged end is done as one more whole pack, which ends where the row does.
 enum class Revisit : bool { forbidden, harmless };
 
 /// Runs `kernel` over a `shape` that is not empty. No input may partly overlap an output.
@@ -43,7 +43,9 @@ WEFT_NOINLINE inline void run_tiles(const Kernel& kernel, const Shape& shape,
   Tile tile;
   for (Int index = 0, count = grid.count(); index < count; ++index) {
     grid.place(tile, index);
+    tile.done = 0;
     if (!flat && tile.columns < lanes && width > lanes && revisit == Revisit::harmless) {
+      tile.done = lanes - tile.columns;
       tile.starts[0] = width - lanes;
       tile.columns = lanes;
     }

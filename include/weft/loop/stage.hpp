@@ -99,7 +99,8 @@ class Stage {
 
       std::byte* first = start_of(plan_, channel, tile);
       const Int row_stride = channel.strides[1];
-      if (bay.route == Route::direct && length == padded) {
+      const bool repeats_sums = tile.done > 0 && channel.access == Access::add;
+      if (bay.route == Route::direct && length == padded && !repeats_sums) {
         streams_[i] = {first, lanes_ * size, group * row_stride * size,
                        channel.access == Access::add};
       } else if (bay.route == Route::splat) {
@@ -114,6 +115,7 @@ class Stage {
         if (hold(i, first, repeats ? group : tile.rows, tile.columns) && !bay.pending) {
           pack(*channel.mover, bay.held, bay.buffer, padded);
         }
+        bay.held.done = tile.done;
       }
     }
     return {flat_ ? tile.rows / group : tile.rows, padded};

@@ -32,11 +32,11 @@ struct MatrixProduct {
 
   WEFT_INLINE static constexpr auto pullback(First, const auto& /*y*/, const auto& /*a*/,
                                              const auto& b) {
-    return [b](const auto& g) WEFT_LAMBDA { return value(g, t(b)); };
+    return [kept = Held(b)](const auto& g) WEFT_LAMBDA { return value(g, t(kept.value)); };
   }
   WEFT_INLINE static constexpr auto pullback(Second, const auto& /*y*/, const auto& a,
                                              const auto& /*b*/) {
-    return [a](const auto& g) WEFT_LAMBDA { return value(t(a), g); };
+    return [kept = Held(a)](const auto& g) WEFT_LAMBDA { return value(t(kept.value), g); };
   }
 };
 
@@ -56,11 +56,11 @@ struct CrossProduct {
 
   WEFT_INLINE static constexpr auto pullback(First, const auto& /*y*/, const auto& /*a*/,
                                              const auto& b) {
-    return [b](const auto& g) WEFT_LAMBDA { return value(b, g); };
+    return [kept = Held(b)](const auto& g) WEFT_LAMBDA { return value(kept.value, g); };
   }
   WEFT_INLINE static constexpr auto pullback(Second, const auto& /*y*/, const auto& a,
                                              const auto& /*b*/) {
-    return [a](const auto& g) WEFT_LAMBDA { return value(g, a); };
+    return [kept = Held(a)](const auto& g) WEFT_LAMBDA { return value(g, kept.value); };
   }
 };
 
@@ -108,7 +108,7 @@ struct Determinant {
   }
 
   WEFT_INLINE static constexpr auto pullback(First, const auto& /*y*/, const auto& x) {
-    return [slope = cofactors(x)](const auto& g) WEFT_LAMBDA { return g * slope; };
+    return [slope = Held(cofactors(x))](const auto& g) WEFT_LAMBDA { return g * slope.value; };
   }
 };
 
@@ -124,8 +124,8 @@ struct Inverse {
   }
 
   WEFT_INLINE static constexpr auto pullback(First, const auto& y, const auto& /*x*/) {
-    return [turned = t(y)](const auto& g) WEFT_LAMBDA {
-      return -MatrixProduct::value(MatrixProduct::value(turned, g), turned);
+    return [turned = Held(t(y))](const auto& g) WEFT_LAMBDA {
+      return -MatrixProduct::value(MatrixProduct::value(turned.value, g), turned.value);
     };
   }
 };

@@ -7,7 +7,9 @@ from torch.optim import SGD, Adam, AdamW, Optimizer
 
 CASES: dict[str, Callable[[list[torch.Tensor]], Optimizer]] = {
     "plain": lambda p: SGD(p, lr=0.05),
-    "momentum": lambda p: SGD(p, lr=0.05, momentum=0.9, dampening=0.1, weight_decay=0.1),
+    "momentum": lambda p: SGD(
+        p, lr=0.05, momentum=0.9, dampening=0.1, weight_decay=0.1
+    ),
     "nesterov": lambda p: SGD(p, lr=0.05, momentum=0.8, nesterov=True),
     "adam": lambda p: Adam(p, lr=0.1, betas=(0.8, 0.99), weight_decay=0.1),
     "adamw": lambda p: AdamW(p, lr=0.1),

@@ -42,8 +42,8 @@ class DotWriter {
     }
 
     std::string cluster = result;
-    std::vector<std::string> sources;  // for a tracked input, empty until its user is known
-    std::vector<const Edge*> pending;
+    std::vector<std::string> sources;  // the operands that wait for their operation,
+    std::vector<const Edge*> pending;  // and the edges of those that are tracked inputs
     const Edge* next_edge = outline.edges.data();
     const auto connect = [&](std::size_t count, const std::string& to) {
       for (std::size_t i = sources.size() - count; i < sources.size(); ++i) {
@@ -57,7 +57,7 @@ class DotWriter {
       pending.resize(sources.size());
     };
     for (const Term& term : outline.formula) {
-      const std::string own = id + "_" + std::to_string(&term - outline.formula.data());
+      const std::string own = text_from(id, "_", &term - outline.formula.data());
       if (term.kind == Term::Kind::operation)
         cluster += vertex(own, snake_case(term.name), "shape=ellipse");
       if (term.kind == Term::Kind::constant)
@@ -80,7 +80,7 @@ class DotWriter {
       const Node* node = reached_[i];
       std::string_view name;
       for (const NodeName& named : names_) name = named.node == node ? named.text : name;
-      draw("n" + std::to_string(i), node->outline(), node->whole()->layout.shape(), name);
+      draw(reach(node), node->outline(), node->whole()->layout.shape(), name);
     }
     return "digraph {\n  graph [fontname=sans, fontsize=9]; node [fontname=sans, fontsize=11, "
            "height=0.3];\n"
@@ -91,7 +91,7 @@ class DotWriter {
   std::string reach(const Node* node) {
     const auto [place, is_new] = numbers_.try_emplace(node, reached_.size());
     if (is_new) reached_.push_back(node);
-    return "n" + std::to_string(place->second);
+    return text_from("n", place->second);
   }
 
  private:
@@ -123,12 +123,8 @@ class DotWriter {
   }
 
   void link(const Edge& edge, const std::string& to) {
-    arrows_ += "  " + reach(edge.node.get()) + " -> " + to;
-    if (!edge.whole()) {
-      arrows_ += " [label=\" view ";
-      append(arrows_, edge.window->layout.shape());
-      arrows_ += "\"]";
-    }
+    arrows_ += text_from("  ", reach(edge.node.get()), " -> ", to);
+    if (!edge.whole()) arrows_ += text_from(" [label=\" view ", edge.window->layout.shape(), "\"]");
     arrows_ += ";\n";
   }
 

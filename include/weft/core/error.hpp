@@ -55,12 +55,15 @@ WEFT_COLD void append(std::string& text, const Part& part) {
 }
 
 template <class... Parts>
+std::string text_from(const Parts&... parts) {
+  std::string text;
+  (append(text, parts), ...);
+  return text;
+}
+
+template <class... Parts>
 [[noreturn]] WEFT_COLD void fail_with(const char* operation, Parts... parts) {
-  std::string message;
-  append(message, operation);
-  append(message, static_cast<const char*>(": "));
-  (append(message, parts), ...);
-  raise_error(message);
+  raise_error(text_from(operation, ": ", parts...));
 }
 
 /// Fails with "operation: parts...". Literals decay, so that their lengths add no instantiations.

@@ -97,9 +97,7 @@ class Shape {
   template <class Traits>
   friend std::basic_ostream<char, Traits>& operator<<(std::basic_ostream<char, Traits>& out,
                                                       const Shape& shape) {
-    std::string text;
-    detail::append(text, shape);
-    return out << text;
+    return out << detail::text_from(shape);
   }
 
  private:

@@ -84,8 +84,7 @@ class OutputFile : public NamedFile {
         target_ = target_.parent_path() / fs::read_symlink(target_, ignored);
       }
       std::random_device random;
-      draft_ =
-          target_.parent_path() / (".weft-" + std::to_string(random()) + std::to_string(random()));
+      draft_ = target_.parent_path() / text_from(".weft-", random(), "-", random());
     }
     stream_.open(draft_.empty() ? target_ : draft_, std::ios::binary);
     if (!stream_) fail_with_errno("cannot write: ");

@@ -136,11 +136,8 @@ class Printer {
 
 template <class T>
 std::string to_text(const T* data, const Layout& layout, std::streamsize precision) {
-  if (layout.numel() == 0) {
-    std::string text = layout.rank() == 1 ? "[]" : "[] of shape ";
-    if (layout.rank() != 1) append(text, layout.shape());
-    return text;
-  }
+  if (layout.numel() == 0)
+    return layout.rank() == 1 ? "[]" : text_from("[] of shape ", layout.shape());
   Printer printer(layout);
   std::vector<T> shown;
   for (const Int position : printer.positions()) shown.push_back(data[position]);

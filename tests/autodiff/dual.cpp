@@ -21,6 +21,7 @@ T newton_root(T a) {
 
 static_assert(squared(D{2, 1}).tangent[0] == 4);
 static_assert((1 / D::variable(2) + 3).tangent[0] == -0.25);
+static_assert(std::same_as<decltype(D() < 2), bool>);
 static_assert(D(1) < 2 && D{1, 5} == D{1, 6});
 static_assert(std::same_as<decltype(Dual<float, 3>() * 2.0), Dual<float, 3>>);
 static_assert(std::same_as<decltype(Dual<float, 3>() * Dual<double, 3>()), Dual<double, 3>>);

@@ -90,6 +90,12 @@ TEST_CASE("a replay repeats random draws, or is an error", "[autodiff.simulation
   y.backward();
   CHECK(w.grad().item() == y.item());
 
+  const auto jitter = [random = std::mt19937(1)](Int /*i*/, auto x) mutable {
+    return x * (1 + random() % 3);
+  };
+  const auto shaken = [&](auto x) { return rollout(jitter, x, 10); };
+  CHECK(grad(shaken)(ones<double>(1)).item() == shaken(ones<double>(1)).item());
+
   double scale = 2;
   const Var z = checkpoint([&](auto x) { return x * scale; }, w);
   scale = 3;

@@ -43,6 +43,7 @@ static_assert(std::same_as<decltype(t(Fixed<int, 2, 3>())), Fixed<int, 3, 2>>);
 static_assert(std::same_as<decltype(sum(known, 0)), Tensor<double>>);
 static_assert(std::same_as<decltype(known[Slice()]), View<const double>>);
 static_assert(std::same_as<decltype(Mat2()[Slice()]), Tensor<double>>);
+static_assert(std::same_as<decltype(View(known)), View<const double>>);
 static_assert(!std::is_assignable_v<Vec3, Vec3> && !std::is_assignable_v<Fixed<int, 3>&, Vec3>);
 
 static_assert(det(known) == -2 && trace(inv(known)) == -2.5 && sum(matmul(known, known) + 1) == 58);

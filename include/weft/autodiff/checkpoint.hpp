@@ -56,10 +56,10 @@ std::size_t fingerprint(const auto& results) {
   return total;
 }
 
-/// Runs a copy of `f` on the plain `values`, with leaves of its own where `tracked` says so. Gives
+/// Runs `f` on the plain `values`, with leaves of its own where `tracked` says so. Gives
 /// those leaves, and the results.
 template <class F>
-auto replay(F f, const auto& values, const auto& tracked) {
+auto replay(F& f, const auto& values, const auto& tracked) {
   using Level = Reverse<Replayed<F>>;
   const auto start = []<class X, bool IsTracked>(const X& x, std::bool_constant<IsTracked>) {
     if constexpr (IsTracked) {
@@ -78,8 +78,11 @@ auto replay(F f, const auto& values, const auto& tracked) {
   return std::pair(std::move(leaves), map_tree(finish, results));
 }
 
+/// Calls `f`, and keeps a copy of it as it was before, so that a generator within repeats its
+/// draws.
 template <class Level, class F, class Arguments>
-auto checkpointed(const char* operation, const F& f, const Arguments& x) {
+auto checkpointed(const char* operation, F& f, const Arguments& x) {
+  const F before = f;
   const auto arguments = map_tree(AsArgument{}, x);
   const auto tracked =
       map_tree([]<class X>(const X& /*x*/) { return std::bool_constant<Tracked<X>>{}; }, arguments);
@@ -90,9 +93,10 @@ auto checkpointed(const char* operation, const F& f, const Arguments& x) {
     return map_tree(AsPlain{}, run.second);
   }();
 
-  const auto backward = [operation, f, tracked, expected = fingerprint(results)](
+  const auto backward = [operation, before, tracked, expected = fingerprint(results)](
                             const auto& cotangents, const auto& values) {
-    const auto [leaves, again] = replay(f, values, tracked);
+    F copy = before;
+    const auto [leaves, again] = replay(copy, values, tracked);
     if (fingerprint(map_tree(AsPlain{}, again)) != expected) {
       fail(operation,
            "the function gave another result when it was run again for the gradient; "
@@ -180,8 +184,8 @@ auto rollout(Step step, const State& state, std::int64_t steps, const P&... para
     const auto inputs = std::tuple(map_tree(AsArgument{}, parameters)...);
     auto current = map_tree(
         [](const auto& x) { return lifted<Var<ElementOf<decltype(x)>, Level>>(x); }, state);
-    for (Int first = 0; first < steps; first += length) {
-      const Stretch<Step> stretch{step, first, std::min(first + length, steps)};
+    for (Stretch<Step> stretch{std::move(step), 0, 0}; stretch.last < steps;) {
+      stretch.first = std::exchange(stretch.last, std::min(stretch.last + length, steps));
       current = checkpointed<Level>("rollout", stretch, std::tuple_cat(std::tie(current), inputs));
     }
     return current;

@@ -208,7 +208,7 @@ struct DualStep<Rule, Dual<Any, N, Tag>, std::index_sequence<I...>, X...> {
   WEFT_INLINE static constexpr auto apply(const Rule& rule, const X&... x) {
     const auto y = apply_rule("", rule, inner<I>(x)...);
     if constexpr (kind_of<typename Types::Result> < Kind::real) {
-      return y;
+      return bare(y);  // a plain bool, so that && and || keep their short circuit
     } else {
       using T = Bare<std::remove_const_t<decltype(y)>>;
       Dual<T, N, Tag> result;

@@ -17,9 +17,6 @@ struct Single {
 
   constexpr Single(Scalar auto x) : value(convert_scalar<T>(x)) {}
 
-  /// So that comparing two duals is a condition.
-  constexpr operator T() const { return value; }
-
   T value;
 };
 

@@ -101,5 +101,9 @@ class View : public std::conditional_t<std::is_const_v<T>, detail::Elements<View
 
 template <class T>
 View(const Tensor<T>&) -> View<T>;
+template <class T, std::int64_t... Dims>
+View(Fixed<T, Dims...>&) -> View<T>;
+template <class T, std::int64_t... Dims>
+View(const Fixed<T, Dims...>&) -> View<const T>;
 
 }  // namespace weft

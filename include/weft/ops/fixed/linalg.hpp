@@ -80,7 +80,7 @@ struct Determinant {
     constexpr Int n = order_of<X>();
     const auto at = [&](Int r, Int c)
                         WEFT_LAMBDA { return term(entry(x, (i / n + r) % n * n + (i + c) % n)); };
-    const auto minor = [&](Int r, Int c, Int d) WEFT_LAMBDA {
+    const auto two_by_two = [&](Int r, Int c, Int d) WEFT_LAMBDA {
       return at(r, c) * at(r + 1, d) - at(r, d) * at(r + 1, c);
     };
     if constexpr (n == 1) {
@@ -88,10 +88,10 @@ struct Determinant {
     } else if constexpr (n == 2) {
       return (i / n + i) % 2 == 0 ? at(1, 1) : -at(1, 1);
     } else if constexpr (n == 3) {
-      return minor(1, 1, 2);
+      return two_by_two(1, 1, 2);
     } else {
-      const auto size =
-          at(1, 1) * minor(2, 2, 3) + at(1, 2) * minor(2, 3, 1) + at(1, 3) * minor(2, 1, 2);
+      const auto size = at(1, 1) * two_by_two(2, 2, 3) + at(1, 2) * two_by_two(2, 3, 1) +
+                        at(1, 3) * two_by_two(2, 1, 2);
       return (i / n + i) % 2 == 0 ? size : -size;
     }
   }

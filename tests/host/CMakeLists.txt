@@ -24,6 +24,18 @@ target_link_libraries(weft_no_heap PRIVATE weft_own)
 add_test(NAME host.no_heap COMMAND weft_no_heap)
 set_tests_properties(host.no_heap PROPERTIES PASS_REGULAR_EXPRESSION "^-10 -10 50 with 0 allocations and 0 bytes")
 
+# A derivative is never dropped: each of these captures must fail to compile, and say why.
+foreach(case IN ITEMS CHECKPOINT CUSTOM_VJP GRAD VMAP)
+  string(TOLOWER refused_${case} name)
+  add_library(weft_${name} OBJECT EXCLUDE_FROM_ALL refused.cpp)
+  target_link_libraries(weft_${name} PRIVATE weft_own)
+  target_compile_definitions(weft_${name} PRIVATE WEFT_REFUSE_${case})
+  set_target_properties(weft_${name} PROPERTIES EXPORT_COMPILE_COMMANDS OFF)
+  add_test(NAME host.${name} COMMAND "${CMAKE_COMMAND}" --build "${PROJECT_BINARY_DIR}" --target weft_${name})
+  set_tests_properties(host.${name} PROPERTIES RESOURCE_LOCK build_tree
+                       PASS_REGULAR_EXPRESSION "weft: [^\n]*captures a")
+endforeach()
+
 if(TARGET denoise)
   add_executable(weft_denoise_test denoise.cpp)
   target_link_libraries(weft_denoise_test PRIVATE weft_own Catch2::Catch2WithMain)

@@ -45,10 +45,10 @@ struct Vmap {
 
   template <class Item>
   using Lanes = FixedLike<Pack<ElementOf<Item>, lanes>, Item>;
-  using Value = std::remove_cvref_t<decltype(fixed_of(
-      std::declval<const F&>()(std::declval<const Lanes<Items>&>()...)))>;
-  static_assert(!Tracked<Value>,
+  using Returned = std::invoke_result_t<const F&, const Lanes<Items>&...>;
+  static_assert(!Tracked<Returned>,
                 "weft: a function given to vmap captures a tracked value; pass it as an argument");
+  using Value = std::remove_cvref_t<decltype(fixed_of(std::declval<Returned>()))>;
   using T = ElementOf<Value>;
   using Result = FixedLike<T, Value>;
 

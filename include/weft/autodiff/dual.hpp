@@ -289,8 +289,8 @@ struct std::numeric_limits<weft::Dual<T, N, Tag>> : std::numeric_limits<T> {
   WEFT_LIMIT(epsilon)
   WEFT_LIMIT(round_error)
   WEFT_LIMIT(infinity)
-  WEFT_LIMIT(quiet_NaN)
-  WEFT_LIMIT(signaling_NaN)
+  WEFT_LIMIT(quiet_NaN)      // NOLINT(readability-identifier-naming)
+  WEFT_LIMIT(signaling_NaN)  // NOLINT(readability-identifier-naming)
   WEFT_LIMIT(denorm_min)
 #undef WEFT_LIMIT
 };

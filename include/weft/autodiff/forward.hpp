@@ -131,7 +131,7 @@ struct Forward {
     const auto formula = formula_of<ElementOf<X>>(x);
     using F = std::remove_const_t<decltype(formula)>;
     const auto values = peeled<Forward>(x);
-    const auto inputs =
+    auto inputs =
         concatenate(leaves_of(values), with_members<active>(leaves, [](const auto&... leaf) {
                       return Tuple<decltype((Internals::state(leaf).tangent))...>{
                           {Internals::state(leaf).tangent}...};
@@ -143,7 +143,7 @@ struct Forward {
       return track(evaluate(values), evaluate(unpack(inputs, tangent)));
     } else {
       return track(evaluate(values), evaluate(make_expression(Tangent<F, active>{formula}, {},
-                                                              [&] { return inputs; })));
+                                                              [&] { return std::move(inputs); })));
     }
   }
 

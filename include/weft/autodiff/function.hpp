@@ -20,7 +20,7 @@ struct Kept {
 };
 
 template <class X>
-const X& restored(const X& x) {
+X restored(const X& x) {
   return x;
 }
 template <class T, bool Differentiated>

@@ -38,7 +38,7 @@ WEFT_INLINE constexpr decltype(auto) number(const X& x) {
 
 template <class X>
 WEFT_INLINE constexpr const X& bare(const X& x) {
-  return x;
+  return x;  // NOLINT(bugprone-return-const-ref-from-parameter): used within its statement
 }
 template <class T>
 WEFT_INLINE constexpr T bare(const Single<T>& x) {

@@ -1,22 +1,19 @@
-// Containers, views, pointwise math and reductions.
+// Containers, views, pointwise math, reductions and indexing.
 #pragma once
 
 // clang-format off
 #include "weft/core/prologue.hpp"
 #include "weft/expr/borrow.hpp"
 #include "weft/io/print.hpp"
-#include "weft/ops/create.hpp"
 #include "weft/ops/fixed/linalg.hpp"
-#include "weft/ops/pointwise/arithmetic.hpp"
-#include "weft/ops/pointwise/cmath.hpp"
-#include "weft/ops/pointwise/compare.hpp"
-#include "weft/ops/pointwise/elementary.hpp"
-#include "weft/ops/pointwise/map.hpp"
-#include "weft/ops/pointwise/select.hpp"
-#include "weft/ops/reduce/extremum.hpp"
-#include "weft/ops/reduce/sum.hpp"
-#include "weft/ops/shape/axes.hpp"
-#include "weft/ops/shape/parts.hpp"
-#include "weft/ops/shape/reshape.hpp"
+#include "weft/ops/index/subscript.hpp"
+#include "weft/ops/pointwise/activation.hpp"
+#include "weft/ops/pointwise/complex_functions.hpp"
+#include "weft/ops/pointwise/division.hpp"
+#include "weft/ops/pointwise/quantize.hpp"
+#include "weft/ops/reduce/norm.hpp"
+#include "weft/ops/reduce/search.hpp"
+#include "weft/ops/shape/rearrange.hpp"
+#include "weft/ops/shape/triangle.hpp"
 #include "weft/core/epilogue.hpp"
 // clang-format on

@@ -4,4 +4,5 @@
 #include "weft/autodiff.hpp"
 #include "weft/npy.hpp"
 #include "weft/optim.hpp"
+#include "weft/random.hpp"
 #include "weft/tensor.hpp"

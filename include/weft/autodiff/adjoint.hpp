@@ -10,6 +10,7 @@
 
 #include "weft/autodiff/derivative.hpp"
 #include "weft/autodiff/graph.hpp"
+#include "weft/expr/primitive.hpp"
 
 namespace weft::detail {
 
@@ -204,17 +205,30 @@ class PrimitiveNode final : public NodeOf<T> {
       : NodeOf<T>(result.shape(), height_above(edges)),
         primitive_(primitive),
         edges_(std::move(edges)),
-        result_(result),
-        arguments_{Saved(arguments)...} {}
+        saved_(save(result, arguments...)) {}
 
   Outline outline() const override { return {class_name<Primitive>(), edges_}; }
 
  private:
+  using Values = std::array<Saved, Linear<Primitive> ? 0 : 1 + sizeof...(U)>;
+
+  static Values save([[maybe_unused]] const auto&... values) {
+    if constexpr (Linear<Primitive>) {
+      return {};
+    } else {
+      return {Saved(values)...};
+    }
+  }
+
   void propagate(Walk& walk) override { pull_each(walk, std::index_sequence_for<U...>{}); }
 
   template <std::size_t... I>
   void pull_each(Walk& walk, std::index_sequence<I...> /*arguments*/) const {
-    (pull<I, U>(walk, result_.template tensor<T>(), arguments_[I].template tensor<U>()...), ...);
+    if constexpr (Linear<Primitive>) {
+      (pull<I, U>(walk), ...);
+    } else {
+      (pull<I, U>(walk, saved_[0].template tensor<T>(), saved_[I + 1].template tensor<U>()...), ...);
+    }
   }
 
   template <std::size_t K, class Own>
@@ -227,8 +241,7 @@ class PrimitiveNode final : public NodeOf<T> {
 
   Primitive primitive_;
   Edges edges_;
-  Saved result_;
-  std::array<Saved, sizeof...(U)> arguments_;
+  Values saved_;  // the result, then the arguments
 };
 
 /// A tensor after some of its elements were overwritten. The first edge leads to its previous

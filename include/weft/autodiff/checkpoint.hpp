@@ -11,6 +11,7 @@
 #include <utility>
 
 #include "weft/autodiff/grad.hpp"
+#include "weft/core/generator.hpp"
 
 namespace weft {
 
@@ -78,11 +79,12 @@ auto replay(F& f, const auto& values, const auto& tracked) {
   return std::pair(std::move(leaves), map_tree(finish, results));
 }
 
-/// Calls `f`, and keeps a copy of it as it was before, so that a generator within repeats its
-/// draws.
+/// Calls `f`, and keeps copies of it and of the default generator as they were before, so that it
+/// repeats its random draws.
 template <class Level, class F, class Arguments>
 auto checkpointed(const char* operation, F& f, const Arguments& x) {
   const F before = f;
+  const Generator draws = default_generator();
   const auto arguments = map_tree(AsArgument{}, x);
   const auto tracked =
       map_tree([]<class X>(const X& /*x*/) { return std::bool_constant<Tracked<X>>{}; }, arguments);
@@ -93,9 +95,10 @@ auto checkpointed(const char* operation, F& f, const Arguments& x) {
     return map_tree(AsPlain{}, run.second);
   }();
 
-  const auto backward = [operation, before, tracked, expected = fingerprint(results)](
+  const auto backward = [operation, before, draws, tracked, expected = fingerprint(results)](
                             const auto& cotangents, const auto& values) {
     F copy = before;
+    const GeneratorScope same_draws(draws);
     const auto [leaves, again] = replay(copy, values, tracked);
     if (fingerprint(map_tree(AsPlain{}, again)) != expected) {
       fail(operation,

@@ -67,7 +67,8 @@ struct Derivative {
 
   WEFT_INLINE Derivative(const F& formula, Cursor<N> cursor) : value(evaluate(formula, cursor)) {}
 
-  /// Reverse mode: passes down the cotangent `g`, which counts only in the `live` lanes.
+  /// Reverse mode: passes down the cotangent `g`, which counts only in the `live` lanes. That of a
+  /// complex number is dL/dx + i dL/dy, as in PyTorch, so slopes are conjugated on the way.
   WEFT_INLINE static void pull(const Pack<T, N>& g, const auto& live, Sinks sinks) {
     const auto before =
         where(Pack<bool, N, simd::LaneOf<T>>(*sinks.adds), simd::load<T, N>(*sinks.at), 0);
@@ -152,7 +153,7 @@ struct Derivative<CallOf<Rule, T, std::index_sequence<I...>, Args...>, Active, W
     if constexpr (active<K> != 0) {
       constexpr std::size_t skipped = rank_in(Active, first<K>);
       const auto [mask, factor] = slope<K>();
-      at<K>(below).pull(simd::convert<U>(g * factor), both(live, mask), sinks + skipped);
+      at<K>(below).pull(simd::convert<U>(g * conjugated(factor)), both(live, mask), sinks + skipped);
     }
   }
 

@@ -134,13 +134,13 @@ struct Outermost<A, B, Rest...>
 
 /// `total += terms * factor` from entry `From` on, in the widest registers that fit.
 template <std::size_t From = 0, class T, std::size_t N>
-WEFT_INLINE void add_scaled(std::array<T, N>& total, const std::array<T, N>& terms, T factor) {
+WEFT_INLINE void add_tangents(std::array<T, N>& total, const std::array<T, N>& terms, T factor) {
   constexpr std::size_t width = std::min(std::bit_floor(N - From), simd::Register<T>::size);
   if constexpr (width * sizeof(T) >= 16) {
     using R = xsimd::make_sized_batch_t<T, width>;
     (R::load_unaligned(&total[From]) + R::load_unaligned(&terms[From]) * R(factor))
         .store_unaligned(&total[From]);
-    add_scaled<From + width>(total, terms, factor);
+    add_tangents<From + width>(total, terms, factor);
   } else {
     unroll<N - From>([&](Int i) WEFT_LAMBDA { (&total[From])[i] += (&terms[From])[i] * factor; });
   }
@@ -186,11 +186,11 @@ struct DualStep<Rule, Dual<Any, N, Tag>, std::index_sequence<I...>, X...> {
         });
       } else {
         const auto slope = gated(written_slope<Rule, K>(values..., y));
-        if constexpr (Scalar<T> && std::same_as<T, typename Y::value_type> &&
+        if constexpr (std::floating_point<T> && std::same_as<T, typename Y::value_type> &&
                       !std::same_as<Tag, ForSlope>) {
           if (!std::is_constant_evaluated()) {
             if (bare(both(slope.mask, number(true))))
-              add_scaled(total, x.tangent, lift<T>(slope.factor));
+              add_tangents(total, x.tangent, lift<T>(slope.factor));
             return;
           }
         }
@@ -269,6 +269,8 @@ template <std::size_t K, class Rule, class Y, class... X>
 WEFT_INLINE constexpr auto slope_of([[maybe_unused]] const Rule& rule, [[maybe_unused]] const Y& y,
                                     const X&... x) {
   if constexpr (Rule::takes_numbers) {
+    static_assert(!(Complex<ElementOf<X>> || ...),
+                  "weft: this function, or this nesting of transforms, has no derivative on complex numbers; apply it to real() and imag()");
     return gated(slope_by_duals<K>(rule, std::index_sequence_for<X...>{}, x...));
   } else {
     return gated(written_slope<Rule, K>(x..., y));

@@ -150,18 +150,30 @@ struct Forward {
   template <class Primitive, class... X>
   static auto primitive(const Primitive& operation, const X&... x) {
     const auto value = apply_primitive(operation, peeled<Forward>(x)...);
-    const auto term = [&]<std::size_t I, class Y>([[maybe_unused]] Wrt<I> argument,
-                                                  [[maybe_unused]] const Y& y) {
-      if constexpr (std::same_as<LevelOf<Y>, Forward>) {
-        return operation.pushforward(argument, Internals::state(y).tangent, value,
-                                     peeled<Forward>(x)...);
-      } else {
-        return 0;
-      }
-    };
-    return [&]<std::size_t... I>(std::index_sequence<I...>) {
-      return track(value, eval((term(Wrt<I>{}, x) + ...)));
-    }(std::index_sequence_for<X...>{});
+    if constexpr (Linear<Primitive>) {
+      return track(value, apply_primitive(operation, tangent_of(x)...));
+    } else {
+      const auto term = [&]<std::size_t I, class Y>([[maybe_unused]] Wrt<I> argument,
+                                                    [[maybe_unused]] const Y& y) {
+        if constexpr (std::same_as<LevelOf<Y>, Forward>) {
+          return operation.pushforward(argument, tangent_of(y), value, peeled<Forward>(x)...);
+        } else {
+          return 0;
+        }
+      };
+      return [&]<std::size_t... I>(std::index_sequence<I...>) {
+        return track(value, eval((term(Wrt<I>{}, x) + ...)));
+      }(std::index_sequence_for<X...>{});
+    }
+  }
+
+  template <class X>
+  static auto tangent_of(const X& x) {
+    if constexpr (std::same_as<LevelOf<X>, Forward>) {
+      return Internals::state(x).tangent;
+    } else {
+      return zeros_like(x);
+    }
   }
 
   template <class X>

@@ -69,7 +69,7 @@ WEFT_INLINE constexpr auto settled(const Y& y) {
   if constexpr (Lazy<Y> || Borrowed<Y>) {
     return materialize("eval", y);
   } else {
-    return bare(y);
+    return computed(bare(y));
   }
 }
 

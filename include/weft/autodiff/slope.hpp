@@ -7,6 +7,7 @@
 
 #include "weft/ops/pointwise/arithmetic.hpp"
 #include "weft/ops/pointwise/compare.hpp"
+#include "weft/ops/pointwise/complex.hpp"
 #include "weft/ops/pointwise/map.hpp"
 #include "weft/ops/pointwise/select.hpp"
 
@@ -74,6 +75,10 @@ struct Chain : ArithmeticRule {
     return simd::select(d == R(0), R(0), d * slope);
   }
 };
+
+WEFT_INLINE constexpr auto on_complex(Chain, const auto& d, const auto& slope) {
+  return where(d == 0, 0, d * slope);
+}
 
 template <class D, class Slope>
 WEFT_INLINE constexpr auto chain(const D& d, const Slope& slope) {

@@ -11,7 +11,7 @@
 #include <utility>
 
 #include "weft/autodiff/dual.hpp"
-#include "weft/ops/fixed/structure.hpp"
+#include "weft/ops/fixed/reduce.hpp"
 
 namespace weft::detail {
 
@@ -42,6 +42,9 @@ WEFT_INLINE constexpr Traced<Values, Graph, Tag> trace_of(const Values& value, c
 
 template <class Values, class Graph, class Tag>
 class Traced : public FixedMembers<Traced<Values, Graph, Tag>> {
+  static_assert(!Complex<ElementOf<Values>>,
+                "weft: grad() follows complex numbers only in tensors; pass tensors as arguments");
+
  public:
   using value_type = ElementOf<Values>;
   using graph_type = Graph;
@@ -67,6 +70,11 @@ class Traced : public FixedMembers<Traced<Values, Graph, Tag>> {
   /// With indices that are known only at run time, it joins the run-time graph.
   auto operator[](std::initializer_list<Index> indices) const { return joined(*this)[indices]; }
   auto operator[](const Index& one) const { return joined(*this)[one]; }
+  auto operator[](Operand auto&& one) const { return joined(*this)[WEFT_FORWARD(one)]; }
+  template <class = void>
+  auto operator[](std::initializer_list<AnyIndex> indices) const {
+    return joined(*this)[indices];
+  }
 
   WEFT_INLINE constexpr Traced operator+() const { return *this; }
 

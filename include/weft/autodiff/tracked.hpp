@@ -10,7 +10,7 @@
 
 #include "weft/autodiff/derivative.hpp"
 #include "weft/expr/tensor.hpp"
-#include "weft/ops/create.hpp"
+#include "weft/ops/containers.hpp"
 
 namespace weft::detail {
 
@@ -39,13 +39,6 @@ auto peeled(const X& x) {
   }
 }
 
-template <class T, class Level, class... X>
-struct ContainerAt : std::type_identity<Tensor<T>> {};
-
-/// The container of `T` that has room for the derivatives of all of `X...`.
-template <class T, class... X>
-using ContainerFor = typename ContainerAt<T, typename CommonLevel<LevelOf<X>...>::type, X...>::type;
-
 template <class T, class Tag, class... X>
 struct ContainerAt<T, Reverse<Tag>, X...> : std::type_identity<Var<T, Reverse<Tag>>> {};
 template <class T, class Tag, class... X>
@@ -53,39 +46,6 @@ struct ContainerAt<T, Forward<Tag>, X...>
     : std::type_identity<
           DualTensor<ContainerFor<T, decltype(peeled<Forward<Tag>>(std::declval<X>()))...>, Tag>> {
 };
-
-/// A new container `C` with the value of `x`. It shares nothing, and may be written.
-template <class C, class X>
-C lifted(const X& x) {
-  using T = ElementOf<C>;
-  if constexpr (!Operand<X> && !Tracked<X>) {
-    return lifted<C>(full<T>({}, bare(x)));
-  } else if constexpr (!Tracked<C>) {
-    static_assert(!Tracked<X>, "weft: this would drop a derivative; see track_like()");
-    C result = allocate_tensor<T>("clone", x.shape());
-    store("clone", result, x);
-    return result;
-  } else if constexpr (!std::same_as<LevelOf<X>, LevelOf<C>>) {
-    return LevelOf<C>::template constant<C>(x);
-  } else if constexpr (!Dynamic<X>) {
-    return lifted<C>(joined(x));
-  } else if constexpr (!std::same_as<ElementOf<X>, T>) {
-    return lifted<C>(cast<T>(X(x)));
-  } else {
-    return LevelOf<C>::template widen<C>(materialize("clone", x));
-  }
-}
-
-/// The same, but `x` itself if it is a `C` already.
-template <class C, class X>
-C converted(X&& x) {
-  require_fresh("assign", WEFT_FORWARD(x));
-  if constexpr (std::same_as<std::remove_cvref_t<X>, C>) {
-    return WEFT_FORWARD(x);
-  } else {
-    return lifted<C>(x);
-  }
-}
 
 /// What a container `C` has room for.
 template <class X, class C>
@@ -96,7 +56,7 @@ concept FitsIn = WritableTo<X, C> && (!Tracked<X> || std::same_as<LevelOf<X>, Le
 template <class Self, class T>
 class Tracking : public Writes<Self, Container<Self>> {
   static_assert(kind_of<T> >= Kind::real,
-                "weft: only real numbers have derivatives; cast<float>() first");
+                "weft: only real and complex numbers have derivatives; cast<float>() first");
 
  public:
   using value_type = T;
@@ -142,12 +102,12 @@ auto with_members(const auto& tuple, const auto& f) {
   Self(Self&&) noexcept = default;                                              \
   ~Self() = default;                                                            \
   template <detail::FitsIn<Self> X>                                             \
-    requires(detail::Tracked<X> && !std::same_as<std::remove_cvref_t<X>, Self>) \
+    requires(detail::Tracked<X> && !detail::IsA<X, Self>) \
   Self(X&& x) : Self(detail::converted<Self>(WEFT_FORWARD(x))) {}               \
   Self& operator=(const Self&)& = default;                                      \
   Self& operator=(Self&&)& noexcept = default;                                  \
   template <detail::FitsIn<Self> X>                                             \
-    requires(Operand<X> && !std::same_as<std::remove_cvref_t<X>, Self>)         \
+    requires(Operand<X> && !detail::IsA<X, Self>)         \
   Self& operator=(X&& x)& {                                                     \
     return *this = detail::converted<Self>(WEFT_FORWARD(x));                    \
   }                                                                             \

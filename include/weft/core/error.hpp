@@ -37,11 +37,15 @@ inline constinit std::atomic<ErrorHandler> error_handler{print_error};
 #endif
 }
 
-/// Appends text, an integer, or a list of integers such as a shape.
+/// Appends text, a number, or a list of integers such as a shape.
 template <class Part>
 WEFT_COLD void append(std::string& text, const Part& part) {
   if constexpr (std::convertible_to<Part, std::string_view>) {
     text += std::string_view(part);
+  } else if constexpr (std::floating_point<Part>) {
+    char letters[32];
+    std::snprintf(letters, sizeof letters, "%g", static_cast<double>(part));
+    text += letters;
   } else if constexpr (std::convertible_to<Part, long long>) {
     text += std::to_string(static_cast<long long>(part));
   } else {

@@ -42,8 +42,9 @@ struct Slice {
 class Index;
 
 namespace detail {
+class AnyIndex;
 inline Layout indexed(const Layout& layout, std::span<const Index> indices);
-}
+}  // namespace detail
 
 class Index {
  public:
@@ -54,6 +55,7 @@ class Index {
   constexpr Index(Ellipsis) : kind_(Kind::the_rest) {}
 
  private:
+  friend detail::AnyIndex;
   friend detail::Layout detail::indexed(const detail::Layout&, std::span<const Index>);
   enum class Kind : std::uint8_t { position, slice, new_axis, the_rest };
 

@@ -69,7 +69,14 @@ struct Application<Rule, std::index_sequence<I...>, X...> {
     } else if constexpr (lanes > 0 && tier == Tier::element) {
       return compute<Result>(rule, pack_of<Argument<I, X>, lanes>(x)...);
     } else if constexpr (Rule::takes_numbers) {
-      return rule.on_numbers(as_number<Argument<I, X>>(x)...);
+      const auto y = rule.on_numbers(as_number<Argument<I, X>>(x)...);
+      if constexpr (tier == Tier::dual && kind_of<Result> < Kind::real) {
+        return bare(as_number<Result>(y));
+      } else {
+        return as_number<Result>(y);
+      }
+    } else if constexpr (MeetsComplex<Rule, Result, Argument<I, X>...>) {
+      return as_number<Result>(complex_value(rule, as_number<Argument<I, X>>(x)...));
     } else {
       return Single<Result>{
           convert_scalar<Result>(rule.value(convert_scalar<Argument<I, X>>(bare(x))...))};
@@ -132,6 +139,14 @@ WEFT_INLINE constexpr auto apply_rule(const char* operation, const Rule& rule, X
     requires detail::Arguments<A, B>                                                            \
   WEFT_INLINE constexpr auto name(A&& a, B&& b) {                                               \
     return detail::apply_rule(label, detail::Rule{}, static_cast<A&&>(a), static_cast<B&&>(b)); \
+  }
+
+// The same for a rule that holds options, and is made from them by `Rule::from`.
+#define WEFT_UNARY_WITH(name, Rule, Options)                                                 \
+  template <class X>                                                                         \
+    requires detail::Arguments<X>                                                            \
+  WEFT_INLINE constexpr auto name(X&& x, const Options& options = {}) {                      \
+    return detail::apply_rule(#name, detail::Rule::from(options), static_cast<X&&>(x));      \
   }
 
 #define WEFT_UNARY(name, Rule) WEFT_UNARY_AS(name, #name, Rule)

@@ -71,7 +71,18 @@ WEFT_INLINE constexpr auto computed(X&& x) {
   if constexpr (Lazy<X>) {
     return materialize("eval", x);
   } else {
-    return std::remove_cvref_t<X>(WEFT_FORWARD(x));
+    return Underlying<X>(WEFT_FORWARD(x));
+  }
+}
+
+/// An argument as a container with a run-time shape: itself, if it is one.
+template <class X>
+auto held(const char* operation, X&& x) {
+  require_fresh(operation, WEFT_FORWARD(x));
+  if constexpr (role_of<X> == Role::container) {
+    return Underlying<X>(WEFT_FORWARD(x));
+  } else {
+    return materialize(operation, x);
   }
 }
 

@@ -235,7 +235,7 @@ class Fixed
           T, std::make_index_sequence<static_cast<std::size_t>(detail::extents<Dims...>.sizes[0])>,
           Dims...> {
   static_assert(Element<T> || detail::Number<T>,
-                "weft: a Fixed holds bool, integers, float, double or Dual");
+                "weft: a Fixed holds bool, integers, real or complex numbers, or Duals");
   static_assert(((Dims > 0) && ...), "weft: the sizes of a Fixed are at least 1");
   static constexpr detail::Extents own = detail::extents<Dims...>;
   using Storage =
@@ -314,14 +314,14 @@ class Fixed
   }
 
   /// With indices that are known only at run time, a Fixed acts as a `View`.
+  using detail::Members<Fixed>::operator[];
   auto operator[](std::initializer_list<Index> indices) & { return View<T>(*this)[indices]; }
-  auto operator[](std::initializer_list<Index> indices) const& {
-    return View<const T>(*this)[indices];
+  auto operator[](const Index& one) & { return View<T>(*this)[one]; }
+  auto operator[](Operand auto&& one) & { return View<T>(*this)[WEFT_FORWARD(one)]; }
+  template <class = void>
+  auto operator[](std::initializer_list<detail::AnyIndex> indices) & {
+    return View<T>(*this)[indices];
   }
-  auto operator[](std::initializer_list<Index> indices) && { return Tensor<T>(*this)[indices]; }
-  auto operator[](const Index& one) & { return (*this)[{one, ellipsis}]; }
-  auto operator[](const Index& one) const& { return (*this)[{one, ellipsis}]; }
-  auto operator[](const Index& one) && { return std::move(*this)[{one, ellipsis}]; }
 
   WEFT_INLINE constexpr T* data() { return &detail::entry(*this, 0); }
   WEFT_INLINE constexpr const T* data() const { return &detail::entry(*this, 0); }

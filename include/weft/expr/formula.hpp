@@ -9,7 +9,7 @@
 #include <utility>
 
 #include "weft/core/tuple.hpp"
-#include "weft/expr/rule.hpp"
+#include "weft/expr/compute.hpp"
 
 namespace weft::detail {
 
@@ -24,7 +24,7 @@ template <class T>
 struct Input {
   using value_type = T;
   static constexpr std::size_t inputs = 1;
-  static constexpr std::size_t narrowest = sizeof(T);
+  static constexpr std::size_t narrowest = sizeof(PartOf<T>);
 
   template <std::size_t N>
   WEFT_INLINE Pack<T, N> value(Cursor<N> cursor) const {
@@ -75,6 +75,6 @@ using Call = CallOf<Rule, T, std::index_sequence_for<Args...>, Args...>;
 
 /// The lanes of a loop that reads `F`'s inputs and writes `T`s: a register of the narrowest.
 template <class F, class T>
-inline constexpr std::size_t lanes_for = simd::register_bytes / std::min(F::narrowest, sizeof(T));
+inline constexpr std::size_t lanes_for = simd::register_bytes / std::min(F::narrowest, sizeof(PartOf<T>));
 
 }  // namespace weft::detail

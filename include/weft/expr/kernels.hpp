@@ -6,7 +6,7 @@
 #include <type_traits>
 #include <utility>
 
-#include "weft/expr/formula.hpp"
+#include "weft/expr/apply.hpp"
 #include "weft/loop/move.hpp"
 #include "weft/loop/reduce.hpp"
 
@@ -88,22 +88,21 @@ constexpr Kernel fold_kernel(const F& formula) {
 }
 
 template <class Reduction, class T>
-void combine_partials(std::byte* totals, const std::byte* terms, Int count) {
-  using R = simd::Register<T>;
-  using Combine = typename Reduction::Combine;
-  constexpr Int lanes = R::size;
-  auto* a = reinterpret_cast<simd::LaneOf<T>*>(totals);
-  const auto* b = reinterpret_cast<const simd::LaneOf<T>*>(terms);
+WEFT_FLATTEN void combine_partials(std::byte* totals, const std::byte* terms, Int count) {
+  constexpr typename Reduction::Combine combine;
+  constexpr Int lanes = simd::Register<T>::size;
+  auto* a = reinterpret_cast<T*>(totals);
+  const auto* b = reinterpret_cast<const T*>(terms);
   Int i = 0;
   for (; i + lanes <= count; i += lanes) {
-    Combine::value(R::load_unaligned(a + i), R::load_unaligned(b + i)).store_unaligned(a + i);
+    simd::store(a + i, compute<T>(combine, simd::load<T, lanes>(a + i), simd::load<T, lanes>(b + i)));
   }
-  for (; i < count; ++i) a[i] = Combine::value(R(a[i]), R(b[i])).get(0);
+  for (; i < count; ++i) a[i] = bare(apply_rule("", combine, number(a[i]), b[i]));
 }
 
 template <class Reduction, class T>
 void reset_partials(std::byte* totals, Int count) {
-  std::fill_n(reinterpret_cast<simd::LaneOf<T>*>(totals), count, Reduction::template identity<T>);
+  std::fill_n(reinterpret_cast<T*>(totals), count, Reduction::template identity<T>);
 }
 
 template <class Reduction, class T>

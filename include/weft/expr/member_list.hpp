@@ -1,60 +1,122 @@
 // The functions that are also members: `x.f(args)` is `f(x, args)`. C++20 cannot say that once for
-// all names, so here is the list.
+// all names, so here is the list. Every expression declares them all, and a member that is no
+// template takes a third of the time, so those without arguments are listed apart.
 #pragma once
 
 // clang-format off
 
-/// Each of these also has `x.f_(args)`, which writes the result into `x`.
-#define WEFT_POINTWISE_MEMBERS(MEMBER) \
-  MEMBER(add) MEMBER(sub) MEMBER(mul) MEMBER(div) MEMBER(neg) MEMBER(abs) MEMBER(sign)             \
-  MEMBER(square) MEMBER(reciprocal) MEMBER(sqrt) MEMBER(rsqrt) MEMBER(pow)                         \
-  MEMBER(exp) MEMBER(log) MEMBER(sin) MEMBER(cos) MEMBER(tanh) MEMBER(sigmoid) MEMBER(relu)        \
-  MEMBER(tan) MEMBER(asin) MEMBER(acos) MEMBER(atan) MEMBER(atan2) MEMBER(hypot) MEMBER(sinh)      \
-  MEMBER(cosh) MEMBER(asinh) MEMBER(acosh) MEMBER(atanh) MEMBER(exp2) MEMBER(expm1) MEMBER(log1p)  \
-  MEMBER(log2) MEMBER(log10) MEMBER(erf) MEMBER(erfc) MEMBER(floor) MEMBER(ceil) MEMBER(trunc)     \
-  MEMBER(maximum) MEMBER(minimum) MEMBER(clamp) MEMBER(clamp_min) MEMBER(clamp_max)                \
-  MEMBER(eq) MEMBER(ne) MEMBER(lt) MEMBER(le) MEMBER(gt) MEMBER(ge)                                \
-  MEMBER(logical_and) MEMBER(logical_or) MEMBER(logical_xor) MEMBER(logical_not)                   \
-  MEMBER(bitwise_and) MEMBER(bitwise_or) MEMBER(bitwise_xor) MEMBER(bitwise_not)
+/// These also have `x.f_(args)`, which writes the result into `x`.
+#define WEFT_UNARY_MEMBERS(M) \
+  M(abs) M(absolute) M(neg) M(negative) M(sign) M(sgn) M(square) M(reciprocal) M(sqrt) M(rsqrt)    \
+  M(cbrt) M(exp) M(exp2) M(expm1) M(log) M(log2) M(log10) M(log1p) M(sigmoid) M(sin) M(cos) M(tan) \
+  M(asin) M(acos) M(atan) M(sinh) M(cosh) M(tanh) M(asinh) M(acosh) M(atanh) M(arcsin) M(arccos)   \
+  M(arctan) M(arcsinh) M(arccosh) M(arctanh) M(sinc) M(deg2rad) M(rad2deg) M(erf) M(erfc)          \
+  M(erfinv) M(lgamma) M(tgamma) M(digamma) M(i0) M(i1) M(floor) M(ceil) M(trunc) M(fix) M(round)   \
+  M(frac) M(conj) M(angle) M(logical_not) M(bitwise_not) M(relu) M(relu6) M(selu) M(silu) M(mish)  \
+  M(gelu) M(hardswish) M(hardsigmoid) M(hardtanh) M(log_sigmoid) M(softsign) M(tanhshrink)
 
-/// Those of the above whose options may be given in braces.
-#define WEFT_POINTWISE_OPTIONS(MEMBER) \
-  MEMBER(clamp, ClampOptions)
+#define WEFT_UPDATING_MEMBERS(M) \
+  M(add) M(sub) M(subtract) M(rsub) M(mul) M(multiply) M(div) M(divide) M(true_divide)             \
+  M(floor_divide) M(fmod) M(remainder) M(pow) M(float_power) M(addcmul) M(addcdiv) M(lerp)         \
+  M(atan2) M(arctan2) M(hypot) M(copysign) M(nextafter) M(ldexp) M(logaddexp) M(logaddexp2)        \
+  M(xlogy) M(logit) M(polygamma) M(mvlgamma) M(igamma) M(igammac) M(nan_to_num) M(maximum)         \
+  M(minimum) M(fmax) M(fmin) M(clamp) M(clip) M(clamp_min) M(clamp_max) M(masked_fill) M(eq) M(ne) \
+  M(lt) M(le) M(gt) M(ge) M(logical_and) M(logical_or) M(logical_xor) M(bitwise_and) M(bitwise_or) \
+  M(bitwise_xor) M(bitwise_left_shift) M(bitwise_right_shift) M(leaky_relu) M(prelu) M(elu)        \
+  M(celu) M(softplus) M(threshold) M(hardshrink) M(softshrink) M(cumsum) M(cumprod) M(tril) M(triu)
 
-/// Each of these also has `x.f_(args)`, which makes `x` that view of its elements.
-#define WEFT_VIEW_MEMBERS(MEMBER) \
-  MEMBER(transpose) MEMBER(swapaxes) MEMBER(swapdims) MEMBER(t) MEMBER(permute) MEMBER(movedim)    \
-  MEMBER(squeeze) MEMBER(unsqueeze) MEMBER(select) MEMBER(narrow) MEMBER(slice) MEMBER(diagonal)   \
-  MEMBER(unfold) MEMBER(expand) MEMBER(expand_as) MEMBER(broadcast_to) MEMBER(view)                \
-  MEMBER(view_as) MEMBER(unflatten) MEMBER(as_strided)
+/// Their options, which follow so many other arguments.
+#define WEFT_UPDATING_OPTIONS(M) \
+  M(add, AlphaOptions, 1) M(sub, AlphaOptions, 1) M(subtract, AlphaOptions, 1)                     \
+  M(div, DivOptions, 1) M(divide, DivOptions, 1) M(addcmul, ValueOptions, 2)                       \
+  M(addcdiv, ValueOptions, 2) M(round, RoundOptions, 0) M(logit, LogitOptions, 0)                  \
+  M(nan_to_num, NanToNumOptions, 0) M(clamp, ClampOptions, 0) M(clip, ClampOptions, 0)             \
+  M(leaky_relu, LeakyReluOptions, 0) M(elu, AlphaOptions, 0) M(celu, AlphaOptions, 0)              \
+  M(gelu, GeluOptions, 0) M(softplus, SoftplusOptions, 0) M(hardtanh, HardtanhOptions, 0)          \
+  M(hardsigmoid, HardsigmoidOptions, 0) M(hardshrink, ShrinkOptions, 0)                            \
+  M(softshrink, ShrinkOptions, 0) M(tril, TriangleOptions, 0) M(triu, TriangleOptions, 0)
 
-#define WEFT_OTHER_MEMBERS(MEMBER) \
-  MEMBER(clone) MEMBER(contiguous) MEMBER(detach) MEMBER(reshape) MEMBER(reshape_as)               \
-  MEMBER(flatten) MEMBER(repeat) MEMBER(split) MEMBER(split_with_sizes) MEMBER(chunk)              \
-  MEMBER(unbind) MEMBER(sum) MEMBER(mean) MEMBER(amax) MEMBER(amin) MEMBER(max) MEMBER(min)      \
-  MEMBER(fmax) MEMBER(fmin) MEMBER(isnan) MEMBER(isinf) MEMBER(isfinite) MEMBER(matmul)            \
-  MEMBER(dot) MEMBER(cross) MEMBER(outer) MEMBER(trace) MEMBER(norm) MEMBER(det)
+/// Functions that write their first argument.
+#define WEFT_WRITING_MEMBERS(M) \
+  M(index_add_) M(index_copy_) M(index_fill_) M(index_put_) M(scatter_) M(scatter_add_)            \
+  M(masked_scatter_) M(uniform_) M(normal_) M(bernoulli_) M(exponential_)
 
-/// Members that take braces, with their parameters and the names of those. Views come first.
-#define WEFT_BRACED_VIEW_MEMBERS(MEMBER) \
-  MEMBER(permute, (const Dims& a), (a))                                                            \
-  MEMBER(movedim, (const Dims& a, const Dims& b), (a, b))                                          \
-  MEMBER(squeeze, (const Dims& a), (a))                                                            \
-  MEMBER(diagonal, (const DiagonalOptions& a), (a))                                                \
-  MEMBER(expand, (const Shape& a), (a))                                                            \
-  MEMBER(broadcast_to, (const Shape& a), (a))                                                      \
-  MEMBER(view, (const Shape& a), (a))                                                              \
-  MEMBER(unflatten, (std::int64_t a, const Shape& b), (a, b))                                      \
-  MEMBER(as_strided, (const Shape& a, const Strides& b, OptionalInteger c = none), (a, b, c))
+#define WEFT_WRITING_OPTIONS(M) \
+  M(index_add_, AlphaOptions, 3) M(uniform_, RandomOptions, 0) M(uniform_, RandomOptions, 2)       \
+  M(normal_, RandomOptions, 0) M(normal_, RandomOptions, 2) M(bernoulli_, RandomOptions, 1)        \
+  M(exponential_, RandomOptions, 1)
 
-#define WEFT_BRACED_MEMBERS(MEMBER) \
-  MEMBER(reshape, (const Shape& a), (a))                                                           \
-  MEMBER(repeat, (const Shape& a), (a))                                                            \
-  MEMBER(split, (IntegerList a, std::int64_t b = 0), (a, b))                                       \
-  MEMBER(split_with_sizes, (IntegerList a, std::int64_t b = 0), (a, b))
+/// These also have `x.f_(args)`, which makes `x` that view of its elements.
+#define WEFT_VIEW_MEMBERS(M) \
+  M(transpose) M(swapaxes) M(swapdims) M(t) M(permute) M(movedim) M(squeeze) M(unsqueeze)          \
+  M(select) M(narrow) M(slice) M(diagonal) M(unfold) M(expand) M(expand_as) M(broadcast_to)        \
+  M(view) M(view_as) M(unflatten) M(as_strided)
 
-#define WEFT_REDUCTION_OPTIONS(MEMBER) \
-  MEMBER(sum, ReduceOptions) MEMBER(mean, ReduceOptions)                                           \
-  MEMBER(amax, ReduceOptions) MEMBER(amin, ReduceOptions)
+#define WEFT_QUERY_MEMBERS(M) \
+  M(clone) M(contiguous) M(detach) M(real) M(imag) M(isnan) M(isinf) M(isposinf) M(isneginf)       \
+  M(isfinite) M(signbit) M(nonzero) M(is_floating_point) M(is_complex) M(trace) M(det)
+
+#define WEFT_OTHER_MEMBERS(M) \
+  M(reshape) M(reshape_as) M(flatten) M(repeat) M(tile) M(repeat_interleave) M(flip) M(roll)       \
+  M(diag) M(diag_embed) M(split) M(split_with_sizes) M(chunk) M(unbind) M(type_as) M(isclose)      \
+  M(allclose) M(equal) M(sum) M(mean) M(prod) M(amax) M(amin) M(aminmax) M(max) M(min) M(argmax)   \
+  M(argmin) M(all) M(any) M(count_nonzero) M(var) M(std) M(logsumexp) M(softmax) M(log_softmax)    \
+  M(norm) M(dist) M(sort) M(argsort) M(topk) M(kthvalue) M(median) M(unique) M(bincount) M(gather) \
+  M(take) M(take_along_dim) M(index_select) M(index_add) M(index_copy) M(index_fill) M(index_put)  \
+  M(scatter) M(scatter_add) M(masked_select) M(masked_scatter) M(new_empty) M(new_zeros)           \
+  M(new_ones) M(new_full) M(matmul) M(dot) M(cross) M(outer)
+
+#define WEFT_OTHER_OPTIONS(M) \
+  M(isclose, CloseOptions, 1) M(allclose, CloseOptions, 1) M(max, ReduceOptions, 0)                \
+  M(max, ReduceOptions, 1) M(min, ReduceOptions, 0) M(min, ReduceOptions, 1)                       \
+  M(median, ReduceOptions, 0) M(median, ReduceOptions, 1) M(norm, NormOptions, 0)                  \
+  M(sort, SortOptions, 0) M(argsort, SortOptions, 0) M(topk, TopkOptions, 1)                       \
+  M(unique, UniqueOptions, 0) M(diag, TriangleOptions, 0) M(index_add, AlphaOptions, 3)
+
+#define WEFT_REDUCTION_OPTIONS(M) \
+  M(sum, ReduceOptions) M(mean, ReduceOptions) M(prod, ReduceOptions) M(amax, ReduceOptions)       \
+  M(amin, ReduceOptions) M(aminmax, ReduceOptions) M(argmax, ReduceOptions)                        \
+  M(argmin, ReduceOptions) M(all, ReduceOptions) M(any, ReduceOptions)                             \
+  M(count_nonzero, ReduceOptions) M(logsumexp, ReduceOptions) M(var, VarOptions) M(std, VarOptions)
+
+/// Members that take other braces, with their parameters and the names of those. Views come first.
+#define WEFT_BRACED_VIEW_MEMBERS(M) \
+  M(permute, (const Dims& a), (a))                                                                 \
+  M(movedim, (const Dims& a, const Dims& b), (a, b))                                               \
+  M(squeeze, (const Dims& a), (a))                                                                 \
+  M(diagonal, (const DiagonalOptions& a), (a))                                                     \
+  M(expand, (const Shape& a), (a))                                                                 \
+  M(broadcast_to, (const Shape& a), (a))                                                           \
+  M(view, (const Shape& a), (a))                                                                   \
+  M(unflatten, (std::int64_t a, const Shape& b), (a, b))                                           \
+  M(as_strided, (const Shape& a, const Strides& b, OptionalInteger c = none), (a, b, c))
+
+#define WEFT_BRACED_MEMBERS(M) \
+  M(reshape, (const Shape& a), (a))                                                                \
+  M(repeat, (const Shape& a), (a))                                                                 \
+  M(tile, (const Shape& a), (a))                                                                   \
+  M(flip, (const Dims& a), (a))                                                                    \
+  M(roll, (const Dims& a, const Dims& b), (a, b))                                                  \
+  M(split, (IntegerList a, std::int64_t b = 0), (a, b))                                            \
+  M(split_with_sizes, (IntegerList a, std::int64_t b = 0), (a, b))                                 \
+  M(new_empty, (const Shape& a), (a))                                                              \
+  M(new_zeros, (const Shape& a), (a))                                                              \
+  M(new_ones, (const Shape& a), (a))                                                               \
+  M(new_full, (const Shape& a, Scalar auto b), (a, b))
+
+#define WEFT_INDEX_PUT_FORMS(M, name) \
+  M(name, (IndexList a, auto&& b), (a, WEFT_FORWARD(b)))                                           \
+  M(name, (IndexList a, auto&& b, const IndexPutOptions& c), (a, WEFT_FORWARD(b), c))              \
+  M(name, (const auto& a, auto&& b, const IndexPutOptions& c), (a, WEFT_FORWARD(b), c))
 
 // clang-format on
+
+// The parameters of a member with options, and their names.
+#define WEFT_PARAMETERS_0(Options) (const Options& o)
+#define WEFT_PARAMETERS_1(Options) (auto&& a, const Options& o)
+#define WEFT_PARAMETERS_2(Options) (auto&& a, auto&& b, const Options& o)
+#define WEFT_PARAMETERS_3(Options) (auto&& a, auto&& b, auto&& c, const Options& o)
+#define WEFT_ARGUMENTS_0 (o)
+#define WEFT_ARGUMENTS_1 (WEFT_FORWARD(a), o)
+#define WEFT_ARGUMENTS_2 (WEFT_FORWARD(a), WEFT_FORWARD(b), o)
+#define WEFT_ARGUMENTS_3 (WEFT_FORWARD(a), WEFT_FORWARD(b), WEFT_FORWARD(c), o)

@@ -10,9 +10,14 @@
 
 namespace weft {
 
-struct ClampOptions;
+#define WEFT_DECLARE(name, Options, ...) struct Options;
+WEFT_UPDATING_OPTIONS(WEFT_DECLARE)
+WEFT_WRITING_OPTIONS(WEFT_DECLARE)
+WEFT_OTHER_OPTIONS(WEFT_DECLARE)
+#undef WEFT_DECLARE
 struct DiagonalOptions;
-struct ReduceOptions;
+struct IndexPutOptions;
+struct VarOptions;
 
 namespace detail {
 
@@ -20,7 +25,10 @@ namespace detail {
 // decoys in a using-declaration lets argument-dependent lookup find it.
 namespace decoy {
 #define WEFT_DECOY(name) void name() = delete;
-WEFT_POINTWISE_MEMBERS(WEFT_DECOY)
+WEFT_UNARY_MEMBERS(WEFT_DECOY)
+WEFT_UPDATING_MEMBERS(WEFT_DECOY)
+WEFT_WRITING_MEMBERS(WEFT_DECOY)
+WEFT_QUERY_MEMBERS(WEFT_DECOY)
 WEFT_VIEW_MEMBERS(WEFT_DECOY)
 WEFT_OTHER_MEMBERS(WEFT_DECOY)
 #undef WEFT_DECOY
@@ -48,28 +56,35 @@ class Arrangement {
 template <class X>
 auto restride(const char* operation, X&& x, Arrangement arrangement);
 
+template <class X, class Entries>
+auto subscript(X&& x, Entries&& entries);
+
+class IndexTensor;
+using IndexList = std::initializer_list<IndexTensor>;
+
 #define WEFT_UNWRAP(...) __VA_ARGS__
 
 // A member passes on whether its object is a temporary, since only named expressions can go stale.
-#define WEFT_FORWARDING_MEMBER(head, name, parameters, arguments)        \
-  head WEFT_INLINE constexpr auto name parameters const& {               \
-    using decoy::name;                                                   \
-    return name(static_cast<const Self&>(*this), WEFT_UNWRAP arguments); \
-  }                                                                      \
-  head WEFT_INLINE constexpr auto name parameters&& {                    \
-    using decoy::name;                                                   \
-    return name(static_cast<Self&&>(*this), WEFT_UNWRAP arguments);      \
+#define WEFT_FORWARDING_MEMBER(head, name, parameters, ...) \
+  head WEFT_INLINE constexpr auto name parameters const& {  \
+    using decoy::name;                                      \
+    return name(static_cast<const Self&>(*this) __VA_ARGS__); \
+  }                                                         \
+  head WEFT_INLINE constexpr auto name parameters&& {       \
+    using decoy::name;                                      \
+    return name(static_cast<Self&&>(*this) __VA_ARGS__);    \
   }
-
+#define WEFT_NULLARY_MEMBER(name) WEFT_FORWARDING_MEMBER(, name, (), )
 #define WEFT_MEMBER(name) \
-  WEFT_FORWARDING_MEMBER(template <class... A>, name, (A && ... a), (static_cast<A&&>(a)...))
+  WEFT_FORWARDING_MEMBER(template <class... A>, name, (A && ... a), , static_cast<A&&>(a)...)
 #define WEFT_BRACED_MEMBER(name, parameters, arguments) \
-  WEFT_FORWARDING_MEMBER(, name, parameters, arguments)
-#define WEFT_OPTIONS_MEMBER(name, Options) WEFT_BRACED_MEMBER(name, (const Options& a), (a))
+  WEFT_FORWARDING_MEMBER(, name, parameters, , WEFT_UNWRAP arguments)
+#define WEFT_OPTIONS_MEMBER(name, Options, count) \
+  WEFT_BRACED_MEMBER(name, WEFT_PARAMETERS_##count(Options), WEFT_ARGUMENTS_##count)
 #define WEFT_REDUCTION_MEMBER(name, Options)                                 \
-  WEFT_OPTIONS_MEMBER(name, Options)                                         \
-  WEFT_FORWARDING_MEMBER(template <class D = Dims>, name, (const D& a), (a)) \
-  WEFT_FORWARDING_MEMBER(template <class D = Dims>, name, (const D& a, const Options& b), (a, b))
+  WEFT_OPTIONS_MEMBER(name, Options, 0)                                      \
+  WEFT_FORWARDING_MEMBER(template <class D = Dims>, name, (const D& a), , a) \
+  WEFT_FORWARDING_MEMBER(template <class D = Dims>, name, (const D& a, const Options& b), , a, b)
 
 template <class Self>
 class Members {
@@ -91,6 +106,15 @@ class Members {
   auto operator[](const Index& one) const& { return index(self(), {one}); }
   auto operator[](const Index& one) && { return index(static_cast<Self&&>(*this), {one}); }
 
+  /// A copy of the elements that a mask or a tensor of indices selects, alone or in such a list.
+  /// Writing to it at once, as in `x[x < 0] = 0`, writes those elements.
+  auto operator[](Operand auto&& one) const& { return subscript(self(), WEFT_FORWARD(one)); }
+  auto operator[](Operand auto&& one) && { return subscript(static_cast<Self&&>(*this), WEFT_FORWARD(one)); }
+  template <class = void>
+  auto operator[](std::initializer_list<AnyIndex> indices) const& { return subscript(self(), indices); }
+  template <class = void>
+  auto operator[](std::initializer_list<AnyIndex> indices) && { return subscript(static_cast<Self&&>(*this), indices); }
+
   /// The elements converted to `T`; the same as `cast<T>(x)`.
   template <class T>
   constexpr auto to() const& {
@@ -103,12 +127,16 @@ class Members {
     return cast<T>(static_cast<Self&&>(*this));
   }
 
-  WEFT_POINTWISE_MEMBERS(WEFT_MEMBER)
+  WEFT_UNARY_MEMBERS(WEFT_NULLARY_MEMBER)
+  WEFT_QUERY_MEMBERS(WEFT_NULLARY_MEMBER)
+  WEFT_UPDATING_MEMBERS(WEFT_MEMBER)
   WEFT_VIEW_MEMBERS(WEFT_MEMBER)
   WEFT_OTHER_MEMBERS(WEFT_MEMBER)
   WEFT_BRACED_VIEW_MEMBERS(WEFT_BRACED_MEMBER)
   WEFT_BRACED_MEMBERS(WEFT_BRACED_MEMBER)
-  WEFT_POINTWISE_OPTIONS(WEFT_OPTIONS_MEMBER)
+  WEFT_INDEX_PUT_FORMS(WEFT_BRACED_MEMBER, index_put)
+  WEFT_UPDATING_OPTIONS(WEFT_OPTIONS_MEMBER)
+  WEFT_OTHER_OPTIONS(WEFT_OPTIONS_MEMBER)
   WEFT_REDUCTION_OPTIONS(WEFT_REDUCTION_MEMBER)
 
  private:
@@ -120,6 +148,7 @@ class Members {
   }
 };
 
+#undef WEFT_NULLARY_MEMBER
 #undef WEFT_MEMBER
 #undef WEFT_BRACED_MEMBER
 #undef WEFT_OPTIONS_MEMBER

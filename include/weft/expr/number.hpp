@@ -82,6 +82,15 @@ WEFT_INLINE auto pack_of(const X& x) {
   }
 }
 
+template <class Lane, class T, std::size_t N, class Own>
+WEFT_INLINE auto with_lanes(const Pack<T, N, Own>& x) {
+  if constexpr (std::same_as<T, bool>) {
+    return simd::mask_for<Lane>(x);
+  } else {
+    return x;
+  }
+}
+
 /// A number or a scalar as a `To`, which has room for all that it holds.
 template <class To, class X>
 WEFT_INLINE constexpr To lift(const X& x) {

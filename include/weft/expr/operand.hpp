@@ -68,6 +68,17 @@ inline constexpr bool is_fixed<Fixed<T, Dims...>> = true;
 template <class X>
 concept Borrowed = is_view<std::remove_cvref_t<X>>;
 
+/// A container `C`, or what indexing one by a tensor gave.
+template <class X, class C>
+concept IsA = std::is_base_of_v<C, std::remove_cvref_t<X>>;
+
+template <class X>
+struct UnderlyingOf : std::type_identity<X> {};
+
+/// That `C`. Any other type is its own.
+template <class X>
+using Underlying = typename UnderlyingOf<std::remove_cvref_t<X>>::type;
+
 template <class X>
 concept Tracked = !std::same_as<LevelOf<X>, Plain>;
 
@@ -93,6 +104,14 @@ struct CommonLevel<L, Rest...> {
                 "argument, or detach() it");
 };
 
+template <class T, class Level, class... X>
+struct ContainerAt : std::type_identity<Tensor<T>> {};
+
+/// The container of `T` that has room for the derivatives of all of `X...`.
+template <class T, class... X>
+using ContainerFor =
+    typename ContainerAt<T, typename CommonLevel<LevelOf<X>...>::type, std::remove_cvref_t<X>...>::type;
+
 /// The element type of an operation's result, by PyTorch's promotion: the tensors decide, unless a
 /// scalar is of a higher kind.
 template <class... X>
@@ -111,6 +130,9 @@ struct Internals {
   WEFT_INLINE static constexpr void write(auto&& target, const char* operation, auto&& x) {
     WEFT_FORWARD(target).write(operation, WEFT_FORWARD(x));
   }
+
+  /// To be called after writing through `data()`.
+  static void note_write(const auto& x) { x.note_write(); }
 
   /// Whether `x` alone can see its elements.
   static bool is_private(const auto& x) { return x.is_private(); }

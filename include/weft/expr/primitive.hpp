@@ -6,18 +6,29 @@
 //   pullback(Wrt<I>, g, y, x...)    what the cotangent g of y contributes to that of argument I;
 //   pushforward(Wrt<I>, t, y, x...) what the tangent t of argument I contributes to that of y.
 //
+// A pullback runs on plain tensors. A pushforward may run on tracked ones, for second derivatives.
+//
 // Operations composed from primitives, views and pointwise rules need no derivatives of their own.
 #pragma once
+
+#include <concepts>
 
 #include "weft/expr/evaluate.hpp"
 
 namespace weft::detail {
 
+/// A primitive that is linear in all its arguments together. It gives `pullback(Wrt<I>, g)` alone,
+/// since it is its own pushforward, and a graph keeps none of its values.
+struct LinearPrimitive {};
+
+template <class Primitive>
+concept Linear = std::derived_from<Primitive, LinearPrimitive>;
+
 /// Runs `primitive`. Plain expressions reach it unevaluated, so that it may fuse them.
 template <class Primitive, class... X>
 auto apply_primitive(const Primitive& primitive, const X&... x) {
   if constexpr ((Tracked<X> || ...)) {
-    return CommonLevel<LevelOf<X>...>::type::primitive(primitive, computed(x)...);
+    return CommonLevel<LevelOf<X>...>::type::primitive(primitive, computed(joined(x))...);
   } else {
     return primitive.value(x...);
   }

@@ -10,6 +10,12 @@
 // They serve forward and reverse mode, and tell the compiler which values a backward pass must
 // keep. A slope may be a constant, a number, a mask, or `only_where(mask, number)`. Where a mask is
 // false, all that lies behind that argument contributes exactly zero, even if it is NaN.
+//
+// A rule that is `Composed` gives instead one formula in Weft's own functions,
+//
+//   on_numbers(x...)
+//
+// which is differentiated by running it on dual numbers. Such a rule may hold options.
 #pragma once
 
 #include <concepts>
@@ -44,21 +50,21 @@ WEFT_INLINE constexpr Gated<Mask, Factor> only_where(Mask mask, Factor factor) {
 template <class T>
 using Numeric = std::conditional_t<std::same_as<T, bool>, std::uint8_t, T>;
 
+/// The type in which arithmetic on `T` is done. Each result is rounded back to `T`.
+template <class T>
+using Working = std::conditional_t<Narrow<T>, float, Numeric<T>>;
+
 /// Arguments and result have the promoted type, which is `Common` below.
 struct ArithmeticRule {
-  /// Whether `value` takes whole packs instead of registers.
-  static constexpr bool takes_packs = false;
-
-  /// Whether the rule has `on_numbers`, which takes any numbers. It then needs no slopes, because
-  /// it can be run on dual numbers.
-  static constexpr bool takes_numbers = false;
+  static constexpr bool converts = false;       // whether this is `Cast`
+  static constexpr bool takes_numbers = false;  // whether it has `on_numbers`
 
   template <class Common>
   static constexpr bool accepts = true;
 
   /// The type to which argument `I`, an `X`, is converted.
   template <std::size_t I, class X, class Common>
-  using Argument = Numeric<Common>;
+  using Argument = Working<Common>;
 
   template <class Common>
   using Result = Common;
@@ -73,12 +79,16 @@ struct NumberRule : ArithmeticRule {
 /// Integers and `bool` become `float`.
 struct RealRule : ArithmeticRule {
   template <std::size_t I, class X, class Common>
-  using Argument = RealOf<Common>;
+  using Argument = Working<RealOf<Common>>;
   template <class Common>
   using Result = RealOf<Common>;
 };
 
+/// A scalar is rounded to the tensor's type first, so that `half(0.1)` equals 0.1.
 struct ComparisonRule : ArithmeticRule {
+  template <std::size_t I, class X, class Common>
+  using Argument = Numeric<Common>;
+
   template <class Common>
   using Result = bool;
 };
@@ -96,10 +106,21 @@ struct BitwiseRule : ArithmeticRule {
   using Argument = Common;
 };
 
+/// Arguments are real, and the result is a mask.
+struct ClassificationRule : RealRule {
+  template <class Common>
+  using Result = bool;
+};
+
+template <class Base = RealRule>
+struct Composed : Base {
+  static constexpr bool takes_numbers = true;
+};
+
 /// Conversion to `T`, which is the one rule that the engine itself uses.
 template <class T>
 struct Cast : ArithmeticRule {
-  static constexpr bool takes_packs = true;
+  static constexpr bool converts = true;
   template <std::size_t I, class X, class Common>
   using Argument = Common;
   template <class Common>
@@ -108,37 +129,5 @@ struct Cast : ArithmeticRule {
   WEFT_INLINE static constexpr auto value(const auto& x) { return x; }
   static constexpr auto slope(auto /*x*/, auto /*y*/) { return 1; }
 };
-
-template <class Lane, class T, std::size_t N, class Own>
-WEFT_INLINE auto with_lanes(const Pack<T, N, Own>& x) {
-  if constexpr (std::same_as<T, bool>) {
-    return simd::mask_for<Lane>(x);
-  } else {
-    return x;
-  }
-}
-
-template <class Result, class Rule, class... P>
-WEFT_INLINE Result each_register(const Rule& rule, const P&... x) {
-  Result y;
-  for (std::size_t k = 0; k < Result::count; ++k) y.registers[k] = rule.value(x.registers[k]...);
-  return y;
-}
-
-/// The value of `rule`, as a pack of `T`, on packs that already have its arguments' types.
-template <class T, class Rule, class... P>
-WEFT_INLINE auto compute(const Rule& rule, const P&... x) {
-  if constexpr (Rule::takes_packs) {
-    return simd::convert<T>(rule.value(x...));
-  } else {
-    using Last = typename decltype((std::type_identity<P>(), ...))::type;
-    using Lane = typename Last::lane_type;
-    using Value = decltype(rule.value(with_lanes<Lane>(x).registers[0]...));
-    using Own = std::conditional_t<std::same_as<Value, xsimd::batch_bool<Lane>>, bool,
-                                   typename Last::value_type>;
-    return simd::convert<T>(
-        each_register<Pack<Own, Last::lanes, Lane>>(rule, with_lanes<Lane>(x)...));
-  }
-}
 
 }  // namespace weft::detail

@@ -29,7 +29,7 @@ inline void require_within(const Layout& layout, Range available) {
 /// named one rebinds it. `x[...] = e`, `x += e` and the members that end in `_` write elements.
 template <class T>
 class Tensor : public detail::Writes<Tensor<T>, detail::Elements<Tensor<T>, T>> {
-  static_assert(Element<T>, "weft: a Tensor holds bool, integers, float or double");
+  static_assert(Element<T>, "weft: a Tensor holds bool, integers, real or complex numbers");
 
  public:
   /// A tensor of shape [0].
@@ -40,7 +40,7 @@ class Tensor : public detail::Writes<Tensor<T>, detail::Elements<Tensor<T>, T>> 
 
   /// Computes an expression, or copies a `View` or a tensor of another element type.
   template <Operand X>
-    requires(detail::Storable<X, T> && !std::same_as<std::remove_cvref_t<X>, Tensor>)
+    requires(detail::Storable<X, T> && !detail::IsA<X, Tensor>)
   Tensor(X&& x) {
     detail::require_fresh("Tensor", WEFT_FORWARD(x));
     compute(x);
@@ -56,7 +56,7 @@ class Tensor : public detail::Writes<Tensor<T>, detail::Elements<Tensor<T>, T>> 
 
   /// Rebinds, and reuses the elements if the shape fits and nobody else can see them.
   template <Operand X>
-    requires(detail::Storable<X, T> && !std::same_as<std::remove_cvref_t<X>, Tensor>)
+    requires(detail::Storable<X, T> && !detail::IsA<X, Tensor>)
   WEFT_INLINE Tensor& operator=(X&& x) & {
     detail::require_fresh("assign", WEFT_FORWARD(x));
     if (can_hold(WEFT_FORWARD(x))) {
@@ -99,6 +99,10 @@ class Tensor : public detail::Writes<Tensor<T>, detail::Elements<Tensor<T>, T>> 
   WEFT_INLINE void write(const char* operation, X&& x) const {
     detail::require_fresh(operation, WEFT_FORWARD(x));
     detail::store(operation, *this, x);
+    note_write();
+  }
+
+  WEFT_INLINE void note_write() const {
     if (header()) header()->storage->version.fetch_add(1, std::memory_order_relaxed);
   }
   bool is_private() const { return header() && detail::is_private(*header(), 1); }

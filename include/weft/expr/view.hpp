@@ -16,7 +16,7 @@ template <class T>
 class View : public std::conditional_t<std::is_const_v<T>, detail::Elements<View<T>, T>,
                                        detail::Writes<View<T>, detail::Elements<View<T>, T>>> {
   using Value = std::remove_const_t<T>;
-  static_assert(Element<Value>, "weft: a View refers to bool, integers, float or double");
+  static_assert(Element<Value>, "weft: a View refers to bool, integers, real or complex numbers");
 
  public:
   /// A view of shape [0].
@@ -86,6 +86,7 @@ class View : public std::conditional_t<std::is_const_v<T>, detail::Elements<View
     detail::require_fresh(operation, WEFT_FORWARD(x));
     detail::store(operation, *this, x);
   }
+  static void note_write() {}
   static bool is_private() { return false; }
   bool all_layouts(const auto& test) const { return test(layout()); }
 

@@ -49,14 +49,17 @@ WEFT_INLINE constexpr void require_visible([[maybe_unused]] const C& target,
   WEFT_WRITER_FOR(const Self&, const&, head, name, parameters, action) \
   WEFT_WRITER_FOR(Self, &&, head, name, parameters, action)
 
-#define WEFT_IN_PLACE(name)                                 \
-  WEFT_WRITER(template <class... A>, name##_, (A && ... a), \
-              (update(WEFT_FORWARD(target), #name "_", target.name(static_cast<A&&>(a)...))))
-
-#define WEFT_IN_PLACE_WITH(name, Options)    \
-  WEFT_WRITER(, name##_, (const Options& a), \
-              (update(WEFT_FORWARD(target), #name "_", target.name(a))))
-
+#define WEFT_UPDATER(head, name, parameters, arguments) \
+  WEFT_WRITER(head, name##_, parameters, (update(WEFT_FORWARD(target), #name "_", target.name arguments)))
+#define WEFT_UNARY_UPDATER(name) WEFT_UPDATER(, name, (), ())
+#define WEFT_ANY_UPDATER(name) WEFT_UPDATER(template <class... A>, name, (A && ... a), (static_cast<A&&>(a)...))
+#define WEFT_OPTIONS_UPDATER(name, Options, count) \
+  WEFT_UPDATER(, name, WEFT_PARAMETERS_##count(Options), WEFT_ARGUMENTS_##count)
+#define WEFT_BRACED_WRITER(name, parameters, arguments) \
+  WEFT_WRITER(, name, parameters, (using decoy::name; name(WEFT_FORWARD(target), WEFT_UNWRAP arguments)))
+#define WEFT_ANY_WRITER(name) WEFT_BRACED_WRITER(name, (auto&&... a), (WEFT_FORWARD(a)...))
+#define WEFT_OPTIONS_WRITER(name, Options, count) \
+  WEFT_BRACED_WRITER(name, WEFT_PARAMETERS_##count(Options), WEFT_ARGUMENTS_##count)
 #define WEFT_COMPOUND_ASSIGNMENT(symbol, name)                             \
   WEFT_WRITER(template <WritableTo<Self> X>, operator symbol, (X && x),    \
               (if constexpr (std::is_rvalue_reference_v<decltype(target)>) \
@@ -75,21 +78,33 @@ class Writes : public Base {
               (Internals::write(WEFT_FORWARD(target), "fill_", static_cast<X&&>(x))))
   WEFT_WRITER(, zero_, (), (Internals::write(WEFT_FORWARD(target), "zero_", ElementOf<Self>{})))
 
-  WEFT_POINTWISE_MEMBERS(WEFT_IN_PLACE)
-  WEFT_POINTWISE_OPTIONS(WEFT_IN_PLACE_WITH)
+  WEFT_UNARY_MEMBERS(WEFT_UNARY_UPDATER)
+  WEFT_UPDATING_MEMBERS(WEFT_ANY_UPDATER)
+  WEFT_UPDATING_OPTIONS(WEFT_OPTIONS_UPDATER)
+  WEFT_WRITING_MEMBERS(WEFT_ANY_WRITER)
+  WEFT_WRITING_OPTIONS(WEFT_OPTIONS_WRITER)
+  WEFT_INDEX_PUT_FORMS(WEFT_BRACED_WRITER, index_put_)
 
   WEFT_COMPOUND_ASSIGNMENT(+=, add)
   WEFT_COMPOUND_ASSIGNMENT(-=, sub)
   WEFT_COMPOUND_ASSIGNMENT(*=, mul)
   WEFT_COMPOUND_ASSIGNMENT(/=, div)
+  WEFT_COMPOUND_ASSIGNMENT(%=, remainder)
+  WEFT_COMPOUND_ASSIGNMENT(<<=, bitwise_left_shift)
+  WEFT_COMPOUND_ASSIGNMENT(>>=, bitwise_right_shift)
   WEFT_COMPOUND_ASSIGNMENT(&=, bitwise_and)
   WEFT_COMPOUND_ASSIGNMENT(|=, bitwise_or)
   WEFT_COMPOUND_ASSIGNMENT(^=, bitwise_xor)
 };
 
 #undef WEFT_COMPOUND_ASSIGNMENT
-#undef WEFT_IN_PLACE_WITH
-#undef WEFT_IN_PLACE
+#undef WEFT_OPTIONS_WRITER
+#undef WEFT_ANY_WRITER
+#undef WEFT_BRACED_WRITER
+#undef WEFT_OPTIONS_UPDATER
+#undef WEFT_ANY_UPDATER
+#undef WEFT_UNARY_UPDATER
+#undef WEFT_UPDATER
 #undef WEFT_WRITER
 #undef WEFT_WRITER_FOR
 

@@ -4,12 +4,10 @@
 #include <algorithm>
 #include <array>
 #include <bit>
-#include <cmath>
 #include <cstddef>
 #include <cstdint>
 #include <cstring>
 #include <filesystem>
-#include <limits>
 #include <string>
 #include <string_view>
 
@@ -21,41 +19,24 @@ namespace detail {
 
 inline constexpr char native_order = std::endian::native == std::endian::little ? '<' : '>';
 
-/// NumPy's code for `T`, without the byte order.
+/// NumPy's code for `T`, without the byte order. It has none for `bfloat16`.
 template <class T>
 std::string npy_code() {
-  const char kind = std::same_as<T, bool>    ? 'b'
-                    : std::floating_point<T> ? 'f'
-                    : std::is_signed_v<T>    ? 'i'
-                                             : 'u';
-  return {kind, static_cast<char>('0' + sizeof(T))};
+  if (std::same_as<T, bfloat16>) return "";
+  const char* kind = std::same_as<T, bool>      ? "b"
+                     : Complex<T>               ? "c"
+                     : kind_of<T> == Kind::real ? "f"
+                     : std::is_signed_v<T>      ? "i"
+                                                : "u";
+  return text_from(kind, sizeof(T));
 }
-
-/// IEEE binary16 as it lies in a file.
-struct StoredHalf {
-  std::uint16_t bits;
-
-  float value() const {
-    const int exponent = bits >> 10 & 31;
-    const int fraction = bits & 1023;
-    const float size =
-        exponent == 31  ? (fraction == 0 ? HUGE_VALF : std::numeric_limits<float>::quiet_NaN())
-        : exponent == 0 ? std::ldexp(static_cast<float>(fraction), -24)
-                        : std::ldexp(static_cast<float>(fraction + 1024), exponent - 25);
-    return bits >> 15 != 0 ? -size : size;
-  }
-};
 
 template <class Stored, class T>
 void decode(const std::byte* from, T* to, Int count) {
   for (Int i = 0; i < count; ++i) {
     std::conditional_t<std::same_as<Stored, bool>, std::uint8_t, Stored> stored;
     std::memcpy(&stored, from + i * Int{sizeof stored}, sizeof stored);
-    if constexpr (std::same_as<Stored, StoredHalf>) {
-      to[i] = convert_scalar<T>(stored.value());
-    } else {
-      to[i] = convert_scalar<T>(static_cast<Stored>(stored));
-    }
+    to[i] = convert_scalar<T>(static_cast<Stored>(stored));
   }
 }
 
@@ -67,7 +48,7 @@ struct NpyDecoder {
   Kind kind;
   void (*convert)(const std::byte* from, T* to, Int count);
 
-  Int size() const { return code[1] - '0'; }
+  Int size() const { return code == "c16" ? 16 : code[1] - '0'; }
 };
 
 template <class T>
@@ -82,23 +63,24 @@ NpyDecoder<T> npy_decoder(const NamedFile& file, std::string_view descr) {
       {"u2", "uint16", Kind::integer, decode<std::uint16_t, T>},
       {"u4", "uint32", Kind::integer, decode<std::uint32_t, T>},
       {"u8", "uint64", Kind::integer, decode<std::uint64_t, T>},
-      {"f2", "float16", Kind::real, decode<StoredHalf, T>},
+      {"f2", "float16", Kind::real, decode<half, T>},
       {"f4", "float32", Kind::real, decode<float, T>},
       {"f8", "float64", Kind::real, decode<double, T>},
+      {"c8", "complex64", Kind::complex, decode<std::complex<float>, T>},
+      {"c16", "complex128", Kind::complex, decode<std::complex<double>, T>},
   };
   const std::string_view code = descr.substr(descr.find_first_of("<>|=") == 0 ? 1 : 0);
   for (const NpyDecoder<T>& decoder : decoders) {
     if (decoder.code != code) continue;
     if (decoder.kind <= kind_of<T>) return decoder;
     file.fail("it holds ", decoder.name, ", which would lose values as ",
-              std::same_as<T, bool> ? "bool" : "integers", "; load it as it is, and cast");
+              std::same_as<T, bool> ? "bool" : Integer<T> ? "integers" : "real numbers", "; load it as it is, and cast");
   }
   if (code.starts_with('O')) file.fail("it holds an object array, which only Python can read");
-  if (code.starts_with('c')) file.fail("it holds complex numbers, and real ones were asked for");
   std::string shown(descr.substr(0, 16));
   std::replace_if(shown.begin(), shown.end(), [](char c) { return c < ' ' || c > '~'; }, '?');
   file.fail("its element type '", shown,
-            "' is not bool, an integer, or a float of 16, 32 or 64 bits");
+            "' is not bool, an integer, a float of 16 to 64 bits, or a complex number of 64 or 128");
 }
 
 template <class T>
@@ -110,7 +92,8 @@ void read_elements(InputFile& file, const NpyDecoder<T>& decoder, bool swapped, 
   for (Int done = 0; done < count;) {
     const Int n = std::min(count - done, Int{sizeof chunk} / size);
     file.read(chunk, n * size);
-    for (Int i = 0; swapped && i < n; ++i) std::reverse(chunk + i * size, chunk + (i + 1) * size);
+    const Int part = decoder.kind == Kind::complex ? size / 2 : size;
+    for (Int i = 0; swapped && i < n * size; i += part) std::reverse(chunk + i, chunk + i + part);
     decoder.convert(chunk, to + done, n);
     done += n;
   }
@@ -119,7 +102,7 @@ void read_elements(InputFile& file, const NpyDecoder<T>& decoder, bool swapped, 
 }  // namespace detail
 
 /// Reads a `.npy` file into a contiguous tensor. Elements convert to `T` as in an assignment:
-/// within a kind, or from `bool` to integers to reals.
+/// within a kind, or from `bool` to integers to reals to complex numbers.
 template <Element T = float>
 Tensor<T> load_npy(const std::filesystem::path& path) {
   using namespace detail;
@@ -153,6 +136,7 @@ template <Operand X>
 void save_npy(const std::filesystem::path& path, X&& x) {
   using namespace detail;
   using T = ElementOf<X>;
+  static_assert(!std::same_as<T, bfloat16>, "weft: NumPy has no bfloat16; cast<float>() first");
   require_fresh("save_npy", WEFT_FORWARD(x));
   const auto values = computed(detached(x));
   const Tensor<T> copy = values.is_contiguous() ? Tensor<T>() : clone(values);

@@ -53,6 +53,18 @@ std::vector<std::string> spell(const std::vector<T>& numbers, int precision) {
   return words;
 }
 
+template <class T>
+std::vector<std::string> spell(const std::vector<std::complex<T>>& numbers, int precision) {
+  std::vector<T> parts;
+  for (const std::complex<T>& z : numbers) parts.insert(parts.end(), {z.real(), z.imag()});
+  const std::vector<std::string> halves = spell(parts, precision);
+  std::vector<std::string> words;
+  for (std::size_t i = 0; i < halves.size(); i += 2) {
+    words.push_back(text_from(halves[i], halves[i + 1][0] == '-' ? "" : "+", halves[i + 1], "j"));
+  }
+  return words;
+}
+
 template <std::integral T>
 std::vector<std::string> spell(const std::vector<T>& numbers, int /*precision*/) {
   std::vector<std::string> words;
@@ -139,7 +151,7 @@ std::string to_text(const T* data, const Layout& layout, std::streamsize precisi
   if (layout.numel() == 0)
     return layout.rank() == 1 ? "[]" : text_from("[] of shape ", layout.shape());
   Printer printer(layout);
-  std::vector<T> shown;
+  std::vector<std::conditional_t<Narrow<T>, float, T>> shown;
   for (const Int position : printer.positions()) shown.push_back(data[position]);
   return printer.lay_out(
       spell(shown, static_cast<int>(std::clamp<std::streamsize>(precision, 0, 24))));

@@ -173,29 +173,67 @@ class Packer {
   }
 };
 
+/// No register has lanes this wide, so each element is copied alone.
+template <>
+class Packer<16> {
+ public:
+  static void gather(const Block& from, std::byte* buffer, Int pitch) {
+    for (Int r = 0; r < from.rows; ++r) {
+      for (Int c = 0; c < from.columns; ++c) copy(buffer + (r * pitch + c) * size, at(from, r, c));
+    }
+  }
+
+  static void pad(const Block& from, std::byte* buffer, Int pitch) {
+    gather({at(from, 0, from.columns - 1), from.rows, pitch - from.columns, from.row_stride, 0},
+           buffer + from.columns * size, pitch);
+  }
+
+  static void scatter(const Block& to, const std::byte* buffer, Int pitch) {
+    for (Int r = 0; r < to.rows; ++r) {
+      for (Int c = 0; c < to.columns; ++c) copy(at(to, r, c), buffer + (r * pitch + c) * size);
+    }
+  }
+
+ private:
+  static constexpr Int size = 16;
+
+  static void copy(std::byte* to, const std::byte* from) { std::memcpy(to, from, size); }
+  static std::byte* at(const Block& block, Int r, Int c) {
+    return block.data + (r * block.row_stride + c * block.column_stride) * size;
+  }
+};
+
+/// Adds whole registers of adjacent `terms` to `row` from column `c` on, and returns how far it got.
+template <class T>
+WEFT_INLINE Int add_registers(T* row, const T* terms, Int c, Int columns) {
+  using R = simd::Register<T>;
+  constexpr Int lanes = R::size;
+  if (c % lanes != 0) {
+    const R numbers = []<std::size_t... I>(std::index_sequence<I...>) {
+      return R(static_cast<T>(I)...);
+    }(std::make_index_sequence<R::size>{});
+    const Int first = c & -lanes;
+    const R before = R::load_unaligned(row + first);
+    const R after = before + R::load_unaligned(terms + first);
+    xsimd::select(numbers < R(static_cast<T>(c - first)), before, after).store_unaligned(row + first);
+    c = first + lanes;
+  }
+  for (; c + lanes <= columns; c += lanes) {
+    (R::load_unaligned(row + c) + R::load_unaligned(terms + c)).store_unaligned(row + c);
+  }
+  return c;
+}
+
 /// Adds a buffer to a block, one element after another, so that the block may repeat elements.
 template <class T>
 WEFT_NOINLINE void scatter_add(const Block& block, const std::byte* buffer, Int pitch) {
-  using R = simd::Register<T>;
-  constexpr Int lanes = R::size;
-  const R numbers = []<std::size_t... I>(std::index_sequence<I...>) {
-    return R(static_cast<T>(I)...);
-  }(std::make_index_sequence<R::size>{});
   const Block to = block;
   for (Int r = 0; r < to.rows; ++r) {
     T* row = reinterpret_cast<T*>(to.data) + r * to.row_stride;
     const T* terms = reinterpret_cast<const T*>(buffer) + r * pitch;
     Int c = to.done;
-    if (to.column_stride == 1 && c % lanes != 0) {
-      const Int first = c & -lanes;
-      const R before = R::load_unaligned(row + first);
-      const R after = before + R::load_unaligned(terms + first);
-      xsimd::select(numbers < R(static_cast<T>(c - first)), before, after)
-          .store_unaligned(row + first);
-      c = first + lanes;
-    }
-    for (; to.column_stride == 1 && c + lanes <= to.columns; c += lanes) {
-      (R::load_unaligned(row + c) + R::load_unaligned(terms + c)).store_unaligned(row + c);
+    if constexpr (std::floating_point<T>) {
+      if (to.column_stride == 1) c = add_registers(row, terms, c, to.columns);
     }
     for (; c < to.columns; ++c) row[c * to.column_stride] += terms[c];
   }

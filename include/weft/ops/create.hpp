@@ -1,4 +1,4 @@
-// New tensors.
+// New tensors, and the properties that they are made from.
 #pragma once
 
 #include <algorithm>
@@ -147,7 +147,8 @@ Tensor<T> ones(const Shape& shape) {
   return detail::filled<T>("ones", shape, 1);
 }
 
-/// Every element `value`. Unless named, the type is `bool`, `std::int64_t` or `float`, by its kind.
+/// Every element `value`. Unless named, the type is `bool`, `std::int64_t`, `float` or
+/// `std::complex<float>`, by its kind.
 template <class T = void, detail::Scalar S>
 auto full(const Shape& shape, S value) {
   return detail::filled<detail::NamedOr<T, detail::DefaultElement<S>>>("full", shape, value);
@@ -173,6 +174,36 @@ auto zeros_like(const Operand auto& x) {
 template <class T = void>
 auto ones_like(const Operand auto& x) {
   return full_like<T>(x, 1);
+}
+
+/// Another name of `full_like`.
+auto fill(const Operand auto& x, detail::Scalar auto value) { return full_like(x, value); }
+
+/// These four take the element type of `x`, unless one is named.
+template <class T = void, Operand X>
+auto new_empty(const X& /*x*/, const Shape& shape) {
+  return empty<detail::NamedOr<T, detail::ElementOf<X>>>(shape);
+}
+
+template <class T = void, Operand X>
+auto new_full(const X& /*x*/, const Shape& shape, detail::Scalar auto value) {
+  return full<detail::NamedOr<T, detail::ElementOf<X>>>(shape, value);
+}
+
+template <class T = void>
+auto new_zeros(const Operand auto& x, const Shape& shape) {
+  return new_full<T>(x, shape, 0);
+}
+
+template <class T = void>
+auto new_ones(const Operand auto& x, const Shape& shape) {
+  return new_full<T>(x, shape, 1);
+}
+
+/// A 0-d tensor.
+template <Element T = float>
+Tensor<T> scalar_tensor(detail::Scalar auto value) {
+  return full<T>({}, value);
 }
 
 /// Ones on the diagonal and zeros elsewhere.
@@ -234,6 +265,21 @@ Tensor<T> linspace(double start, double end, std::int64_t steps) {
     return 2 * i < steps ? start + step * static_cast<double>(i)
                          : end - step * static_cast<double>(steps - 1 - i);
   });
+}
+
+/// The number of elements.
+std::int64_t numel(const Operand auto& x) { return x.numel(); }
+
+/// Whether the elements are `half`, `bfloat16`, `float` or `double`.
+template <Operand X>
+constexpr bool is_floating_point(const X& /*x*/) {
+  return detail::kind_of<detail::ElementOf<X>> == detail::Kind::real;
+}
+
+/// Whether the elements are complex.
+template <Operand X>
+constexpr bool is_complex(const X& /*x*/) {
+  return detail::Complex<detail::ElementOf<X>>;
 }
 
 }  // namespace weft

@@ -1,13 +1,52 @@
 // How functions take options and lists of integers.
 #pragma once
 
-#include "weft/core/shape.hpp"
+#include <initializer_list>
+#include <string>
+#include <string_view>
+#include <type_traits>
+
+#include "weft/core/index.hpp"
 
 namespace weft::detail {
 
 /// The first member of a struct of options. Nothing converts to it, so `{0, 2}` is never taken for
 /// options, even by GCC 12, which ignores designators when it chooses an overload.
 struct NamedOnly {};
+
+/// A real number of any type, so that `{.alpha = n}` is no narrowing error.
+struct AnyReal {
+  template <Scalar S>
+    requires(!Complex<S>)
+  constexpr AnyReal(S x) : value(static_cast<double>(x)) {}
+
+  constexpr operator double() const { return value; }
+
+  double value;
+};
+
+/// One dimension: an integer, or `dim_c<D>`.
+template <class D>
+concept OneDim = Integer<D> || (std::is_empty_v<D> && std::convertible_to<D, Int>);
+
+/// The position of the string `value`, given for `option`, among its `choices`.
+inline int choice_of(const char* operation, const char* option, std::string_view value,
+                     std::initializer_list<std::string_view> choices) {
+  int position = 0;
+  for (const std::string_view choice : choices) {
+    if (choice == value) return position;
+    ++position;
+  }
+  fail(operation, option, " \"", value, "\" is none of ", choices);
+}
+
+/// Checks that the number given for `option` is in the closed interval. NaN is in none.
+inline void require_between(const char* operation, const char* option, double value, double low,
+                            double high) {
+  if (!(low <= value && value <= high)) {
+    fail(operation, option, " is ", value, ", which is not between ", low, " and ", high);
+  }
+}
 
 }  // namespace weft::detail
 
@@ -16,4 +55,12 @@ struct NamedOnly {};
   auto name(Operand auto&& x, detail::Integer auto first, detail::Integer auto second, \
             detail::Integer auto... rest) {                                            \
     return name(WEFT_FORWARD(x), Shape{first, second, rest...});                       \
+  }
+
+/// Lets `name(x, {.option = v})` also be written `name(x, v)`, as in PyTorch.
+#define WEFT_FIRST_OPTION(name, Options, option)             \
+  template <class X, detail::Scalar S>                       \
+    requires detail::Arguments<X>                            \
+  WEFT_INLINE constexpr auto name(X&& x, S value) {          \
+    return name(WEFT_FORWARD(x), Options{.option = value});  \
   }

@@ -17,8 +17,14 @@ WEFT_INLINE Pack<To, N> cast_lanes(const Pack<From, N>& x) {
   alignas(register_bytes) LaneOf<From> from[std::max(N, Register<From>::size)];
   alignas(register_bytes) LaneOf<To> to[filled];
   store(from, x);
-  // NOLINTNEXTLINE(bugprone-signed-char-misuse): int8 lanes are numbers
-  for (std::size_t i = 0; i < N; ++i) to[i] = static_cast<LaneOf<To>>(from[i]);
+  for (std::size_t i = 0; i < N; ++i) {
+    if constexpr (Narrow<From>) {
+      to[i] = From::from_bits(from[i]);
+    } else {
+      // NOLINTNEXTLINE(bugprone-signed-char-misuse): int8 lanes are numbers
+      to[i] = lane_of(static_cast<To>(from[i]));
+    }
+  }
   for (std::size_t i = N; i < filled; ++i) to[i] = to[i % N];
   Pack<To, N> result;
   for (std::size_t k = 0; k < result.count; ++k) {
@@ -82,6 +88,21 @@ template <class To, class From, std::size_t N, class Lane>
 WEFT_INLINE auto convert(const Pack<From, N, Lane>& x) {
   if constexpr (std::same_as<To, From>) {
     return x;
+  } else if constexpr (Complex<From> && Complex<To>) {
+    return Pack<To, N>(convert<PartOf<To>>(x.re), convert<PartOf<To>>(x.im));
+  } else if constexpr (Complex<From> && std::same_as<To, bool>) {
+    auto mask = nonzero(x.re);
+    const auto other = nonzero(x.im);
+    for (std::size_t k = 0; k < x.count; ++k) mask.registers[k] = mask.registers[k] | other.registers[k];
+    return mask;
+  } else if constexpr (Complex<From>) {
+    return convert<To>(x.re);
+  } else if constexpr (Complex<To>) {
+    return Pack<To, N>(convert<PartOf<To>>(x), 0);
+  } else if constexpr (Narrow<From>) {
+    return convert<To>(cast_lanes<float>(x));
+  } else if constexpr (Narrow<To>) {
+    return cast_lanes<To>(convert<float>(x));
   } else if constexpr (std::same_as<To, bool>) {
     return nonzero(x);
   } else if constexpr (std::same_as<From, bool>) {

@@ -1,6 +1,7 @@
 // A fixed number of lanes of any element type, over xsimd's registers.
 #pragma once
 
+#include <complex>
 #include <concepts>
 #include <cstddef>
 #include <cstring>
@@ -13,12 +14,22 @@
 namespace weft {
 namespace detail::simd {
 
-/// The type that a register holds for elements of type `T`: bytes for `bool`, and one spelling for
-/// integers that have two, such as `long` and `long long`.
+/// The type that a register holds for elements of type `T`: bytes for `bool`, the bits of 16-bit
+/// reals, one part of a complex number, and one spelling for integers that have two, such as `long`
+/// and `long long`.
 template <class T>
 using LaneOf = std::conditional_t<
-    std::floating_point<T>, T,
+    std::floating_point<PartOf<T>>, PartOf<T>,
     std::conditional_t<std::is_signed_v<T>, Signed<sizeof(T)>, Unsigned<sizeof(T)>>>;
+
+template <class T>
+WEFT_INLINE constexpr auto lane_of(T x) {
+  if constexpr (Narrow<T>) {
+    return x.bits();
+  } else {
+    return x;
+  }
+}
 
 template <class T>
 using Register = xsimd::batch<LaneOf<T>>;
@@ -47,11 +58,30 @@ struct Pack {
   template <detail::Scalar S>
   WEFT_INLINE Pack(S value) {
     using Held = typename register_type::value_type;
-    const register_type all(static_cast<Held>(detail::convert_scalar<T>(value)));
+    const register_type all(static_cast<Held>(detail::simd::lane_of(detail::convert_scalar<T>(value))));
     for (std::size_t k = 0; k < count; ++k) registers[k] = all;
   }
 
   register_type registers[count];
+};
+
+/// Complex numbers keep their parts in separate registers.
+template <class T, std::size_t N>
+struct Pack<std::complex<T>, N, T> {
+  using value_type = std::complex<T>;
+  using lane_type = T;
+
+  static constexpr std::size_t lanes = N;
+  static constexpr std::size_t count = Pack<T, N>::count;
+
+  Pack() = default;
+  WEFT_INLINE Pack(const Pack<T, N>& x, const Pack<T, N>& y) : re(x), im(y) {}
+
+  template <detail::Scalar S>
+  WEFT_INLINE Pack(S value) : re(value), im(detail::convert_scalar<value_type>(value).imag()) {}
+
+  Pack<T, N> re;
+  Pack<T, N> im;
 };
 
 namespace detail::simd {
@@ -66,8 +96,13 @@ WEFT_INLINE Pack<T, N> load(const void* from) {
   static_assert(N % Register<T>::size == 0);
   Pack<T, N> pack;
   for (std::size_t k = 0; k < pack.count; ++k) {
-    const auto* lanes = static_cast<const LaneOf<T>*>(from) + k * Register<T>::size;
-    if constexpr (std::same_as<T, bool>) {
+    using Stored = std::conditional_t<Complex<T>, T, LaneOf<T>>;
+    const auto* lanes = static_cast<const Stored*>(from) + k * Register<T>::size;
+    if constexpr (Complex<T>) {
+      const auto both = xsimd::batch<T>::load_unaligned(lanes);
+      pack.re.registers[k] = both.real();
+      pack.im.registers[k] = both.imag();
+    } else if constexpr (std::same_as<T, bool>) {
       pack.registers[k] = Register<T>::load_unaligned(lanes) != Register<T>(0);
     } else {
       pack.registers[k] = Register<T>::load_unaligned(lanes);
@@ -81,7 +116,12 @@ template <class T, std::size_t N>
 WEFT_INLINE void store(void* to, const Pack<T, N>& pack) {
   static_assert(!std::same_as<T, bool>, "a mask is stored as bytes: convert it first");
   for (std::size_t k = 0; k < pack.count; ++k) {
-    pack.registers[k].store_unaligned(static_cast<LaneOf<T>*>(to) + k * Register<T>::size);
+    if constexpr (Complex<T>) {
+      xsimd::batch<T>(pack.re.registers[k], pack.im.registers[k])
+          .store_unaligned(static_cast<T*>(to) + k * Register<T>::size);
+    } else {
+      pack.registers[k].store_unaligned(static_cast<LaneOf<T>*>(to) + k * Register<T>::size);
+    }
   }
 }
 

@@ -3,7 +3,7 @@
 
 #include <cstdint>
 
-#include "weft/ops/fixed/structure.hpp"
+#include "weft/ops/fixed/reduce.hpp"
 #include "weft/ops/pointwise/arithmetic.hpp"
 
 namespace weft {

@@ -4,9 +4,21 @@
 #include <concepts>
 
 #include "weft/expr/apply.hpp"
+#include "weft/ops/options.hpp"
 #include "weft/simd/arithmetic.hpp"
 
 namespace weft {
+
+struct AlphaOptions {
+  detail::NamedOnly named_only = {};
+  detail::AnyReal alpha = 1;  ///< the factor of the second term; whole, if the elements are
+};
+
+struct ValueOptions {
+  detail::NamedOnly named_only = {};
+  detail::AnyReal value = 1;  ///< the factor of the product or the quotient
+};
+
 namespace detail {
 
 struct Add : ArithmeticRule {
@@ -26,6 +38,37 @@ struct Mul : ArithmeticRule {
   static constexpr auto slope(Second, auto a, auto /*b*/, auto /*y*/) { return a; }
 };
 
+/// a + scale * b.
+struct AddScaled : ArithmeticRule {
+  static constexpr auto value(auto a, auto b, auto scale) {
+    return simd::add(a, simd::multiply(scale, b));
+  }
+  static constexpr auto slope(First, auto /*a*/, auto /*b*/, auto /*scale*/, auto /*y*/) { return 1; }
+  static constexpr auto slope(Second, auto /*a*/, auto /*b*/, auto scale, auto /*y*/) { return scale; }
+};
+
+template <class A, class B>
+WEFT_INLINE constexpr auto add_scaled(const char* operation, A&& a, B&& b, double scale) {
+  using T = CommonElement<A, B>;
+  if constexpr (std::integral<T>) {
+    const auto whole = convert_scalar<Int>(scale);
+    if (static_cast<double>(whole) != scale) {
+      fail(operation, "integers cannot be scaled by ", scale);
+    }
+    return apply_rule(operation, AddScaled{}, WEFT_FORWARD(a), WEFT_FORWARD(b), convert_scalar<T>(whole));
+  } else {
+    return apply_rule(operation, AddScaled{}, WEFT_FORWARD(a), WEFT_FORWARD(b), scale);
+  }
+}
+
+/// Each half of the way is measured from its own end, so that both ends are exact.
+struct Lerp : Composed<> {
+  static constexpr auto on_numbers(auto start, auto end, auto weight) {
+    const auto early = abs(weight) < 0.5;
+    return where(early, start, end) + where(early, weight, weight - 1) * (end - start);
+  }
+};
+
 struct Div : RealRule {
   static constexpr auto value(auto a, auto b) { return a / b; }
   static constexpr auto slope(First, auto /*a*/, auto b, auto /*y*/) { return 1 / b; }
@@ -38,8 +81,19 @@ struct Neg : NumberRule {
 };
 
 struct Abs : NumberRule {
+  template <class Common>
+  using Result = PartOf<Common>;
+
   static constexpr auto value(auto x) { return simd::abs(x); }
-  static constexpr auto slope(auto x, auto /*y*/) { return sign(x); }
+
+  template <class X>
+  static constexpr auto slope(X x, auto /*y*/) {
+    if constexpr (Complex<ElementOf<X>>) {
+      return conj(sgn(x));
+    } else {
+      return sign(x);
+    }
+  }
 };
 
 struct Sign : ArithmeticRule {
@@ -91,6 +145,13 @@ WEFT_BINARY_OPERATOR(mul, *, Mul)
 WEFT_BINARY_OPERATOR(div, /, Div)
 /// -x.
 WEFT_UNARY_OPERATOR(neg, -, Neg)
+/// +x, which is `x`.
+template <class X>
+  requires detail::Arguments<X>
+WEFT_INLINE constexpr auto positive(X&& x) {
+  return detail::apply_rule("positive", detail::Cast<detail::ElementOf<X>>{}, WEFT_FORWARD(x));
+}
+
 /// |x|, with slope 0 at 0.
 WEFT_UNARY(abs, Abs)
 /// -1, 0 or 1. NaN gives 0.
@@ -103,5 +164,62 @@ WEFT_UNARY(reciprocal, Reciprocal)
 WEFT_UNARY(sqrt, Sqrt)
 /// 1 / sqrt(x).
 WEFT_UNARY(rsqrt, Rsqrt)
+
+/// Other names of the above.
+WEFT_BINARY(subtract, Sub)
+WEFT_BINARY(multiply, Mul)
+WEFT_BINARY(divide, Div)
+WEFT_BINARY(true_divide, Div)
+WEFT_UNARY(negative, Neg)
+WEFT_UNARY(negate, Neg)
+WEFT_UNARY(absolute, Abs)
+WEFT_UNARY(fabs, Abs)
+
+#define WEFT_WITH_ALPHA(name, first, second, sign)                                           \
+  template <class A, class B>                                                                \
+    requires detail::Arguments<A, B>                                                         \
+  WEFT_INLINE constexpr auto name(A&& a, B&& b, const AlphaOptions& options) {               \
+    return detail::add_scaled(#name, WEFT_FORWARD(first), WEFT_FORWARD(second), (sign) * options.alpha); \
+  }
+
+/// a + alpha * b.
+WEFT_WITH_ALPHA(add, a, b, 1)
+
+/// a - alpha * b.
+WEFT_WITH_ALPHA(sub, a, b, -1)
+WEFT_WITH_ALPHA(subtract, a, b, -1)
+
+/// b - alpha * a.
+WEFT_WITH_ALPHA(rsub, b, a, -1)
+
+#undef WEFT_WITH_ALPHA
+
+/// b - a.
+template <class A, class B>
+  requires detail::Arguments<A, B>
+WEFT_INLINE constexpr auto rsub(A&& a, B&& b) {
+  return sub(WEFT_FORWARD(b), WEFT_FORWARD(a));
+}
+
+/// x + value * a * b.
+template <class X, class A, class B>
+  requires detail::Arguments<X, A, B>
+WEFT_INLINE constexpr auto addcmul(X&& x, A&& a, B&& b, const ValueOptions& options = {}) {
+  return detail::add_scaled("addcmul", WEFT_FORWARD(x), WEFT_FORWARD(a) * WEFT_FORWARD(b), options.value);
+}
+
+/// x + value * a / b.
+template <class X, class A, class B>
+  requires detail::Arguments<X, A, B>
+WEFT_INLINE constexpr auto addcdiv(X&& x, A&& a, B&& b, const ValueOptions& options = {}) {
+  return detail::add_scaled("addcdiv", WEFT_FORWARD(x), div(WEFT_FORWARD(a), WEFT_FORWARD(b)), options.value);
+}
+
+/// start + weight * (end - start).
+template <class A, class B, class W>
+  requires detail::Arguments<A, B, W>
+WEFT_INLINE constexpr auto lerp(A&& start, B&& end, W&& weight) {
+  return detail::apply_rule("lerp", detail::Lerp{}, WEFT_FORWARD(start), WEFT_FORWARD(end), WEFT_FORWARD(weight));
+}
 
 }  // namespace weft

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "weft/expr/apply.hpp"
-#include "weft/simd/arithmetic.hpp"
+#include "weft/simd/integer.hpp"
 
 namespace weft {
 namespace detail {
@@ -20,6 +20,23 @@ template <class Base> struct Or : Base { static constexpr auto value(auto a, aut
 template <class Base> struct Xor : Base { static constexpr auto value(auto a, auto b) { return a ^ b; } };
 template <class Base> struct Not : Base { static constexpr auto value(auto x) { return simd::invert(x); } };
 // clang-format on
+
+struct ShiftRule : NumberRule {
+  template <class Common>
+  static constexpr bool accepts = Integer<Common>;
+};
+
+struct ShiftLeft : ShiftRule {
+  static constexpr auto value(auto x, auto distance) {
+    return simd::on_lanes([](auto a, auto b) WEFT_LAMBDA { return simd::shift_left(a, b); }, x, distance);
+  }
+};
+
+struct ShiftRight : ShiftRule {
+  static constexpr auto value(auto x, auto distance) {
+    return simd::on_lanes([](auto a, auto b) WEFT_LAMBDA { return simd::shift_right(a, b); }, x, distance);
+  }
+};
 
 }  // namespace detail
 
@@ -53,5 +70,11 @@ WEFT_BINARY_OPERATOR(bitwise_or, |, Or<detail::BitwiseRule>)
 WEFT_BINARY_OPERATOR(bitwise_xor, ^, Xor<detail::BitwiseRule>)
 /// ~x, for masks and integers.
 WEFT_UNARY_OPERATOR(bitwise_not, ~, Not<detail::BitwiseRule>)
+
+/// a << b. A distance that is negative, or the width of the type or more, gives 0.
+WEFT_BINARY_OPERATOR(bitwise_left_shift, <<, ShiftLeft)
+
+/// a >> b, which keeps the sign. Such a distance gives 0 or -1.
+WEFT_BINARY_OPERATOR(bitwise_right_shift, >>, ShiftRight)
 
 }  // namespace weft

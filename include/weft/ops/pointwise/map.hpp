@@ -12,37 +12,48 @@
 namespace weft {
 namespace detail {
 
+/// `x` with elements of type `T`: itself, if it has them.
+template <class T, class X>
+WEFT_INLINE constexpr auto as_type(X&& x) {
+  if constexpr (Scalar<X>) {
+    return convert_scalar<T>(x);
+  } else if constexpr (std::same_as<ElementOf<X>, T>) {
+    return Underlying<X>(WEFT_FORWARD(x));
+  } else {
+    return apply_rule("cast", Cast<T>{}, WEFT_FORWARD(x));
+  }
+}
+
 /// Each tensor keeps its own element type. A scalar takes the one that it would promote to.
 template <class X, class Common>
 using MapArgument = std::conditional_t<Scalar<X>, Common, ElementOf<X>>;
 
 template <class F, class T>
-struct Map : ArithmeticRule {
-  static constexpr bool takes_packs = true;
-  static constexpr bool takes_numbers = true;
+struct Map : Composed<ArithmeticRule> {
   template <std::size_t I, class X, class Common>
   using Argument = MapArgument<X, Common>;
   template <class Common>
   using Result = T;
 
-  WEFT_INLINE auto value(const auto&... x) const {
-    return pack_of<T, std::max({lanes_of<std::remove_cvref_t<decltype(x)>>...})>(function(x...));
-  }
-
-  WEFT_INLINE constexpr auto on_numbers(const auto&... x) const {
-    return as_number<T>(function(x...));
-  }
+  WEFT_INLINE constexpr auto on_numbers(const auto&... x) const { return function(x...); }
 
   F function;
 };
 
 }  // namespace detail
 
-/// The elements of `x` as `T`. Real numbers are truncated towards zero, and integers wrap.
+/// The elements of `x` as `T`. Real numbers are truncated towards zero, integers wrap, and complex
+/// numbers give their real parts.
 template <Element T, class X>
   requires detail::Arguments<X>
 WEFT_INLINE constexpr auto cast(X&& x) {
   return detail::apply_rule("cast", detail::Cast<T>{}, WEFT_FORWARD(x));
+}
+
+/// The elements of `x` as those of `other`.
+template <Operand Other>
+constexpr auto type_as(Operand auto&& x, const Other& /*other*/) {
+  return cast<detail::ElementOf<Other>>(WEFT_FORWARD(x));
 }
 
 /// Fuses the generic lambda `f` into the expression: `map([](auto a, auto b) { ... }, x, y)`.
@@ -71,6 +82,7 @@ WEFT_NUMBER_ASSIGNMENT(+)
 WEFT_NUMBER_ASSIGNMENT(-)
 WEFT_NUMBER_ASSIGNMENT(*)
 WEFT_NUMBER_ASSIGNMENT(/)
+WEFT_NUMBER_ASSIGNMENT(%)
 #undef WEFT_NUMBER_ASSIGNMENT
 
 }  // namespace weft

@@ -1,6 +1,7 @@
 // Operations whose result is one of their arguments.
 #pragma once
 
+#include <cmath>
 #include <concepts>
 #include <limits>
 #include <optional>
@@ -8,6 +9,7 @@
 
 #include "weft/expr/apply.hpp"
 #include "weft/ops/options.hpp"
+#include "weft/ops/pointwise/map.hpp"
 #include "weft/simd/arithmetic.hpp"
 
 namespace weft {
@@ -15,7 +17,7 @@ namespace detail {
 
 struct Where : ArithmeticRule {
   template <std::size_t I, class X, class Common>
-  using Argument = std::conditional_t<I == 0, bool, Numeric<Common>>;
+  using Argument = std::conditional_t<I == 0, bool, Working<Common>>;
 
   static constexpr auto value(auto mask, auto a, auto b) { return simd::select(mask, a, b); }
   static constexpr auto slope(Second, auto mask, auto /*a*/, auto /*b*/, auto /*y*/) {
@@ -44,6 +46,19 @@ struct Minimum : ArithmeticRule {
   static constexpr auto slope(Second, auto a, auto b, auto /*y*/) { return share(a, b); }
 };
 
+// These two prefer a number to a NaN, and `a` at a tie.
+struct Fmax : ArithmeticRule {
+  static constexpr auto value(auto a, auto b) { return simd::select((a >= b) | !(b == b), a, b); }
+  static constexpr auto slope(First, auto a, auto b, auto /*y*/) { return a >= b || b != b; }
+  static constexpr auto slope(Second, auto a, auto b, auto y) { return !slope(First{}, a, b, y); }
+};
+
+struct Fmin : ArithmeticRule {
+  static constexpr auto value(auto a, auto b) { return simd::select((a <= b) | !(b == b), a, b); }
+  static constexpr auto slope(First, auto a, auto b, auto /*y*/) { return a <= b || b != b; }
+  static constexpr auto slope(Second, auto a, auto b, auto y) { return !slope(First{}, a, b, y); }
+};
+
 // At a bound, the whole derivative goes to x.
 struct ClampMin : ArithmeticRule {
   static constexpr auto value(auto x, auto low) { return simd::maximum(x, low); }
@@ -57,24 +72,19 @@ struct ClampMax : ArithmeticRule {
   static constexpr auto slope(Second, auto x, auto high, auto /*y*/) { return x > high; }
 };
 
-struct Relu : NumberRule {
-  template <class R>
-  static constexpr R value(R x) {
-    return simd::select(x < R(0), R(0), x);
-  }
-  static constexpr auto slope(auto x, auto /*y*/) { return !(x <= 0); }
-};
-
 template <class X>
 concept Absent = std::same_as<std::remove_cvref_t<X>, std::nullopt_t>;
+
+template <class X>
+concept Bound = Absent<X> || role_of<X> != Role::foreign;
 
 /// An optional bound as a `T`. One that is absent, or beyond what `T` holds, is the end of its
 /// range.
 template <class T>
 constexpr T bound_as(std::optional<double> bound, bool upper) {
   using Limits = std::numeric_limits<T>;
-  if constexpr (std::floating_point<T>) {
-    return bound ? static_cast<T>(*bound) : upper ? Limits::infinity() : -Limits::infinity();
+  if constexpr (kind_of<T> == Kind::real) {
+    return static_cast<T>(bound.value_or(upper ? HUGE_VAL : -HUGE_VAL));
   } else {
     if (bound ? *bound >= static_cast<double>(Limits::max()) : upper) return Limits::max();
     return bound > static_cast<double>(Limits::min()) ? convert_scalar<T>(*bound) : Limits::min();
@@ -97,20 +107,29 @@ WEFT_INLINE constexpr auto where(Mask&& mask, A&& a, B&& b) {
 WEFT_BINARY(maximum, Maximum)
 /// The lesser of two, element by element; NaN if either is.
 WEFT_BINARY(minimum, Minimum)
+/// The greater of two, element by element; NaN only if both are.
+WEFT_BINARY(fmax, Fmax)
+
+/// The lesser of two, element by element; NaN only if both are.
+WEFT_BINARY(fmin, Fmin)
+
+/// `maximum` and `minimum`, for two tensors.
+WEFT_INLINE constexpr auto max(Operand auto&& a, Operand auto&& b) {
+  return maximum(WEFT_FORWARD(a), WEFT_FORWARD(b));
+}
+
+WEFT_INLINE constexpr auto min(Operand auto&& a, Operand auto&& b) {
+  return minimum(WEFT_FORWARD(a), WEFT_FORWARD(b));
+}
+
 /// `a`, raised to `b` where it is less.
 WEFT_BINARY(clamp_min, ClampMin)
 /// `a`, lowered to `b` where it is greater.
 WEFT_BINARY(clamp_max, ClampMax)
-/// max(x, 0), with slope 0 at 0.
-WEFT_UNARY(relu, Relu)
-
 /// `x` limited to [low, high]; `high` wins if they cross. Either bound may be a tensor or `none`.
-template <class X, class Low, class High = const std::nullopt_t&>
-  requires detail::Arguments<X> &&
-           (!detail::Absent<Low> || !detail::Absent<High>)
-           WEFT_INLINE constexpr auto clamp(X&& x, Low&& low, High&& high = none)
-             requires(detail::Arguments<X, Low> || detail::Absent<Low>)
-{
+template <class X, detail::Bound Low, detail::Bound High = const std::nullopt_t&>
+  requires(detail::Arguments<X> && !(detail::Absent<Low> && detail::Absent<High>))
+WEFT_INLINE constexpr auto clamp(X&& x, Low&& low, High&& high = none) {
   if constexpr (detail::Absent<High>) {
     return clamp_min(WEFT_FORWARD(x), WEFT_FORWARD(low));
   } else if constexpr (detail::Absent<Low>) {
@@ -134,6 +153,21 @@ WEFT_INLINE constexpr auto clamp(X&& x, const ClampOptions& options) {
   if (!options.min && !options.max) detail::fail("clamp", "give min, max or both");
   return clamp(WEFT_FORWARD(x), detail::bound_as<T>(options.min, false),
                detail::bound_as<T>(options.max, true));
+}
+
+/// Another name of `clamp`.
+template <class X, class Low = ClampOptions, class... High>
+  requires detail::Arguments<X>
+WEFT_INLINE constexpr auto clip(X&& x, Low&& low, High&&... high) {
+  return clamp(WEFT_FORWARD(x), WEFT_FORWARD(low), WEFT_FORWARD(high)...);
+}
+
+/// `x`, with `value` where `mask` is true. The value takes the element type of `x`.
+template <class X, class Mask, class V>
+  requires detail::Arguments<X, Mask, V>
+WEFT_INLINE constexpr auto masked_fill(X&& x, Mask&& mask, V&& value) {
+  return where(WEFT_FORWARD(mask), detail::as_type<detail::ElementOf<X>>(WEFT_FORWARD(value)),
+               WEFT_FORWARD(x));
 }
 
 }  // namespace weft

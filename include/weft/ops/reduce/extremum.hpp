@@ -10,12 +10,19 @@
 #include "weft/ops/reduce/sum.hpp"
 
 namespace weft {
+
+template <class X>
+struct MinAndMax {
+  X min;
+  X max;
+};
+
 namespace detail {
 
 struct Greatest {
   using Combine = Maximum;
   template <class T, class Limits = std::numeric_limits<T>>
-  static constexpr T identity = Limits::has_infinity ? -Limits::infinity() : Limits::lowest();
+  static constexpr T identity = Limits::has_infinity ? T(-Limits::infinity()) : Limits::lowest();
 };
 
 struct Least {
@@ -54,18 +61,25 @@ struct Extremum {
 
 template <class Reduction>
 auto extremum_over(const auto& x, const Reduced& reduced) {
-  if (reduced.terms == 0) {
-    fail(reduced.operation, "there is no element to choose in shape ", reduced.spread.shape());
-  }
+  static_assert(!Complex<ElementOf<decltype(x)>>, "weft: complex numbers have no order; take abs()");
+  reduced.require_terms();
   return apply_primitive(Extremum<Reduction>{reduced}, x);
+}
+
+auto both_extrema(const auto& x, const Reduced& reduced) {
+  auto least = extremum_over<Least>(x, reduced);
+  return MinAndMax<decltype(least)>{std::move(least), extremum_over<Greatest>(x, reduced)};
 }
 
 }  // namespace detail
 
 /// The greatest element along `dims`, or of all; NaN if any is.
-WEFT_REDUCTION(amax, extremum_over<detail::Greatest>)
+WEFT_REDUCTION(amax, extremum_over<Greatest>)
 /// The least element along `dims`, or of all; NaN if any is.
-WEFT_REDUCTION(amin, extremum_over<detail::Least>)
+WEFT_REDUCTION(amin, extremum_over<Least>)
+
+/// `[min, max]`: `amin` and `amax`.
+WEFT_REDUCTION(aminmax, both_extrema)
 
 /// The greatest of all elements; NaN if any is.
 auto max(Operand auto&& x) {

@@ -4,14 +4,14 @@
 #include <algorithm>
 #include <cstdint>
 
-#include "weft/expr/tensor.hpp"
+#include "weft/ops/containers.hpp"
 #include "weft/ops/options.hpp"
-#include "weft/ops/shape/reshape.hpp"
 
 namespace weft {
 
 struct ReduceOptions {
   detail::NamedOnly named_only = {};
+  Dims dim = {};         ///< the dimensions, if they are not given by position
   bool keepdim = false;  ///< whether reduced dimensions stay, with size 1
 };
 
@@ -21,8 +21,7 @@ namespace detail {
 struct Reduced {
   /// No `dims` at all means every dimension.
   WEFT_NOINLINE Reduced(const char* name, const Shape& source, const Dims& dims, bool keepdim)
-      : operation(name) {
-    const DimSet reduced = dims.empty() ? DimSet::all() : DimSet(name, dims, rank_of(source));
+      : operation(name), reduced(dims.empty() ? DimSet::all() : DimSet(name, dims, rank_of(source))) {
     Strides strides = Layout::dense(name, source).strides();
     Shape kept = source;
     for (Int d = 0; d < rank_of(source); ++d) {
@@ -34,27 +33,58 @@ struct Reduced {
     spread = Layout(source, strides, 0);
   }
 
+  /// The number of results.
+  Int count() const { return Layout::dense(operation, result).numel(); }
+
+  /// For reductions that pick one of their terms.
+  void require_terms() const {
+    if (terms == 0) fail(operation, "there is no element to choose in shape ", spread.shape());
+  }
+
   const char* operation;
+  DimSet reduced;
   Shape result;
   Layout spread;  // the result's elements, each repeated where it was reduced from
   Int terms = 1;  // for each of them
 };
 
+/// The dimensions of a call, which may be given by position or by name.
+inline const Dims& either(const char* operation, const Dims& positional, const Dims& named) {
+  if (!positional.empty() && !named.empty()) fail(operation, "the dimensions are given twice");
+  return named.empty() ? positional : named;  // NOLINT(bugprone-return-const-ref-from-parameter)
+}
+
 /// Reduces the plain operand `x`, converted to `T`, in one fused loop.
 template <class Reduction, class T, class X>
 Tensor<T> fold(const X& x, const Reduced& reduced) {
-  using Held = Numeric<T>;
-  Tensor<T> result = allocate_tensor<T>(reduced.operation, reduced.result);
-  Port output = port_of(result, Access::write);
-  output.layout = &reduced.spread;
-  if (reduced.spread.numel() == 0) {
-    fold_of<Reduction, Held>.reset(output.data, result.numel());
+  if constexpr (Narrow<T>) {
+    return fold<Reduction, float>(x, reduced);
   } else {
-    const auto formula = formula_of<Held>(x);
-    run_reduction(fold_kernel<Reduction>(formula), fold_of<Reduction, Held>, reduced.spread.shape(),
-                  ports_of(leaves_of(x), output));
+    using Held = Numeric<T>;
+    Tensor<T> result = allocate_tensor<T>(reduced.operation, reduced.result);
+    Port output = port_of(result, Access::write);
+    output.layout = &reduced.spread;
+    if (reduced.spread.numel() == 0) {
+      fold_of<Reduction, Held>.reset(output.data, result.numel());
+    } else {
+      const auto formula = formula_of<Held>(x);
+      run_reduction(fold_kernel<Reduction>(formula), fold_of<Reduction, Held>,
+                    reduced.spread.shape(), ports_of(leaves_of(x), output));
+    }
+    return result;
   }
-  return result;
+}
+
+/// `x` as a contiguous matrix, with a row of terms for each result.
+template <class X>
+auto rows_of_terms(const X& x, const Reduced& reduced) {
+  Dims order;
+  for (const bool inner : {false, true}) {
+    for (Int d = 0; d < reduced.spread.rank(); ++d) {
+      if (reduced.reduced.contains(d) == inner) order.push_back(d);
+    }
+  }
+  return view(contiguous(permute(held(reduced.operation, X(x)), order)), {reduced.count(), reduced.terms});
 }
 
 /// A reduction's result, or anything of its shape, broadcast back over the argument.
@@ -67,17 +97,22 @@ auto spread_back(auto&& y, const Reduced& reduced) {
 }  // namespace detail
 }  // namespace weft
 
-/// The public forms of a reduction, `name(x)`, `name(x, dims)` and each with options, which call
-/// `detail::implementation(detail::joined(x), reduced)`. `dims` is a template so that GCC 12
-/// prefers the options.
-#define WEFT_REDUCTION(name, implementation)                                                 \
-  template <std::convertible_to<Dims> D = Dims>                                              \
-  auto name(Operand auto&& x, const D& dims, const ReduceOptions& options = {}) {            \
-    detail::require_fresh(#name, WEFT_FORWARD(x));                                           \
-    return detail::implementation(detail::joined(x),                                         \
-                                  detail::Reduced(#name, x.shape(), dims, options.keepdim)); \
-  }                                                                                          \
-  auto name(Operand auto&& x, const ReduceOptions& options) {                                \
-    return name(WEFT_FORWARD(x), Dims(), options);                                           \
-  }                                                                                          \
+/// The public forms of a reduction: `name(x)`, `name(x, dims)`, and each with `options`. The rest of
+/// the arguments are the result, in terms of `operand` and `reduced`. `dims` is a template so that
+/// GCC 12 prefers the options.
+#define WEFT_REDUCTION_WITH(name, Options, ...)                                               \
+  template <std::convertible_to<Dims> D = Dims>                                               \
+  auto name(Operand auto&& x, const D& dims, const Options& options = {}) {                   \
+    using namespace detail;                                                                   \
+    require_fresh(#name, WEFT_FORWARD(x));                                                    \
+    const Reduced reduced(#name, x.shape(), either(#name, dims, options.dim), options.keepdim); \
+    const auto& operand = joined(x);                                                          \
+    return __VA_ARGS__;                                                                       \
+  }                                                                                           \
+  auto name(Operand auto&& x, const Options& options) {                                       \
+    return name(WEFT_FORWARD(x), Dims(), options);                                            \
+  }                                                                                           \
   auto name(Operand auto&& x) { return name(WEFT_FORWARD(x), Dims()); }
+
+#define WEFT_REDUCTION(name, implementation) \
+  WEFT_REDUCTION_WITH(name, ReduceOptions, implementation(operand, reduced))

@@ -33,9 +33,9 @@ template <class X>
 auto mean_over(const X& x, const Reduced& reduced) {
   static_assert(kind_of<ElementOf<X>> >= Kind::real,
                 "weft: mean() needs real elements; cast<float>() first");
-  auto total = sum_over(x, reduced);
+  auto total = sum_over(working(X(x)), reduced);
   total = total / reduced.terms;
-  return total;
+  return rounded_like<X>(std::move(total));
 }
 
 }  // namespace detail

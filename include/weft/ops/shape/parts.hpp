@@ -113,6 +113,10 @@ auto diagonal(Operand auto&& x, const DiagonalOptions& options = {}) {
   });
 }
 
+auto diagonal(Operand auto&& x, detail::Integer auto offset, std::int64_t dim1 = 0, std::int64_t dim2 = 1) {
+  return diagonal(WEFT_FORWARD(x), {.offset = offset, .dim1 = dim1, .dim2 = dim2});
+}
+
 /// The windows of `size` that start every `step` along `dim`. A new last dimension runs within
 /// them.
 auto unfold(Operand auto&& x, std::int64_t dim, std::int64_t size, std::int64_t step) {

@@ -71,6 +71,14 @@ auto copy_of(auto&& x) {
   return materialize("clone", x);
 }
 
+/// `shape` with leading dimensions of size 1, until it has `rank`.
+inline Shape with_rank(const Shape& shape, Int rank) {
+  Shape result;
+  for (Int d = rank_of(shape); d < rank; ++d) result.push_back(1);
+  for (const Int size : shape) result.push_back(size);
+  return result;
+}
+
 }  // namespace detail
 
 /// A new, contiguous container with the same values.
@@ -205,5 +213,10 @@ auto repeat(Operand auto&& x, const Shape& repeats) {
   return view(std::move(copy), shape);
 }
 WEFT_SPREAD_ARGUMENTS(repeat)
+
+/// `repeat`, where `repeats` may also be shorter than the shape, and is then for its last dimensions.
+auto tile(Operand auto&& x, const Shape& repeats) {
+  return repeat(WEFT_FORWARD(x), detail::with_rank(repeats, x.dim()));
+}
 
 }  // namespace weft

@@ -1,0 +1,76 @@
+// The state of random numbers.
+#pragma once
+
+#include <atomic>
+#include <cstdint>
+#include <utility>
+
+#include "weft/core/shape.hpp"
+
+namespace weft {
+
+/// A seed, and how far its stream has been used. Each number is a function of those two alone, so
+/// a copy repeats the draws of its original. Threads may draw from one generator at once.
+class Generator {
+ public:
+  constexpr Generator() = default;
+  constexpr explicit Generator(detail::Integer auto seed) : seed_(static_cast<std::uint64_t>(seed)) {}
+  Generator(const Generator& other) : seed_(other.initial_seed()), offset_(other.offset()) {}
+
+  Generator& operator=(const Generator& other) {
+    const std::uint64_t used = other.offset();
+    manual_seed(other.initial_seed()).set_offset(used);
+    return *this;
+  }
+
+  /// Goes to the start of the stream of `seed`.
+  Generator& manual_seed(detail::Integer auto seed) {
+    seed_ = static_cast<std::uint64_t>(seed);
+    offset_ = 0;
+    return *this;
+  }
+
+  std::uint64_t initial_seed() const { return seed_; }
+
+  /// How many blocks of 64 bits have been drawn. With the seed, it is all there is to save.
+  std::uint64_t offset() const { return offset_; }
+  void set_offset(std::uint64_t blocks) { offset_ = blocks; }
+
+  /// Skips `blocks`, and returns the offset of the first of them.
+  std::uint64_t advance(std::uint64_t blocks) { return offset_.fetch_add(blocks); }
+
+ private:
+  std::atomic<std::uint64_t> seed_{0};
+  std::atomic<std::uint64_t> offset_{0};
+};
+
+namespace detail {
+
+inline constinit Generator global_generator;
+inline constinit thread_local Generator* scoped_generator = nullptr;
+
+/// While it lives, this thread's default generator is a copy of `state`.
+class GeneratorScope {
+ public:
+  explicit GeneratorScope(const Generator& state)
+      : generator_(state), previous_(std::exchange(scoped_generator, &generator_)) {}
+  GeneratorScope(const GeneratorScope&) = delete;
+  GeneratorScope& operator=(const GeneratorScope&) = delete;
+  ~GeneratorScope() { scoped_generator = previous_; }
+
+ private:
+  Generator generator_;
+  Generator* previous_;
+};
+
+}  // namespace detail
+
+/// The generator of calls that name none. All threads share it, and its seed is 0 until it is set.
+inline Generator& default_generator() {
+  return detail::scoped_generator ? *detail::scoped_generator : detail::global_generator;
+}
+
+/// Seeds the default generator, and returns it.
+Generator& manual_seed(detail::Integer auto seed) { return default_generator().manual_seed(seed); }
+
+}  // namespace weft

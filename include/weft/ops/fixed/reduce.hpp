@@ -1,0 +1,189 @@
+// Reductions whose dimensions are known at compile time, so that a Fixed gives a Fixed.
+#pragma once
+
+#include <concepts>
+#include <cstdint>
+
+#include "weft/ops/fixed/structure.hpp"
+#include "weft/ops/reduce/arg.hpp"
+#include "weft/ops/reduce/logical.hpp"
+#include "weft/ops/reduce/product.hpp"
+#include "weft/ops/reduce/softmax.hpp"
+#include "weft/ops/reduce/variance.hpp"
+
+namespace weft {
+namespace detail {
+
+/// Where each element of an `X` goes when all dimensions are reduced, or only `D`.
+template <class X, Int... D>
+struct Folding {
+  static constexpr Extents result{};
+  static constexpr Pattern spread = Pattern{}.expanded(extents_of<X>);
+  static constexpr Pattern steps = whole<X>;  // its number among the terms of its result
+};
+
+template <class X, Int D>
+struct Folding<X, D> {
+  static constexpr Int dim = fixed_dim<D, extents_of<X>.rank>();
+  static constexpr Extents result = whole<X>.without(dim).result;
+  static constexpr Pattern spread = Pattern::dense(result).with(dim, extents_of<X>.sizes[dim]);
+  static constexpr Pattern steps = [] {
+    Pattern pattern{extents_of<X>};
+    for (Int d = 0; d < pattern.result.rank; ++d) pattern.strides[d] = d == dim ? 1 : 0;
+    return pattern;
+  }();
+};
+
+template <class Along, class X>
+WEFT_INLINE constexpr auto fixed_sum(const X& x) {
+  constexpr Collect<Along::spread, Along::result> collect{0};
+  if constexpr (std::integral<ElementOf<X>>) {
+    return apply_fixed(collect, cast<std::int64_t>(x));
+  } else if constexpr (Narrow<ElementOf<X>>) {
+    return cast<ElementOf<X>>(apply_fixed(collect, cast<float>(x)));
+  } else {
+    return apply_fixed(collect, x);
+  }
+}
+
+template <class Along>
+inline constexpr Int terms_along = Along::spread.result.count() / Along::result.count();
+
+template <class Along, class X>
+WEFT_INLINE constexpr auto fixed_mean(const X& x) {
+  static_assert(kind_of<ElementOf<X>> >= Kind::real,
+                "weft: mean() needs real elements; cast<float>() first");
+  return rounded_like<X>(fixed_sum<Along>(working(x)) / terms_along<Along>);
+}
+
+/// Any reduction, of a Fixed whose entries may be any numbers.
+template <class Reduction, class Along, class X>
+WEFT_INLINE constexpr auto fixed_fold(const X& x) {
+  using T = EntryOf<X>;
+  auto total = tabulate<Along::result>(
+      [](Int /*i*/) WEFT_LAMBDA { return lift<T>(Reduction::template identity<ElementOf<X>>); });
+  unroll<extents_of<X>.count()>([&](Int i) WEFT_LAMBDA {
+    T& place = entry(total, positions_in<Along::spread>.data()[i]);
+    place = lift<T>(apply_rule("", typename Reduction::Combine{}, number(place), number(entry(x, i))));
+  });
+  return total;
+}
+
+template <class Reduction, class Along, class X>
+WEFT_INLINE constexpr auto fixed_extremum(const X& x) {
+  const auto values = fixed_of(detached(x));
+  const auto best = fixed_fold<Reduction, Along>(values);
+  if constexpr (Tracked<X>) {
+    // This adds zero, and shares the derivative equally among the elements that tie.
+    const auto wins = values == gather<Along::spread>(best) && values - values == 0;
+    return best +
+           fixed_sum<Along>(where(wins, x - values, 0)) / clamp_min(fixed_sum<Along>(wins), 1);
+  } else {
+    return best;
+  }
+}
+
+template <class Reduction, class Along, class X>
+WEFT_INLINE constexpr auto fixed_arg(const X& x) {
+  const auto values = fixed_of(detached(x));
+  const auto best = gather<Along::spread>(fixed_fold<Reduction, Along>(values));
+  const auto steps = tabulate<extents_of<X>>([](Int i) WEFT_LAMBDA { return positions_in<Along::steps>.data()[i]; });
+  return fixed_fold<Least, Along>(where(values == best || values != values, steps, terms_along<Along>));
+}
+
+template <class Along>
+struct FixedProduct {
+  WEFT_INLINE static constexpr auto value(const auto& x) { return fixed_fold<Product, Along>(x); }
+
+  /// The slope for each term is the product of the others.
+  template <class X>
+  WEFT_INLINE static constexpr auto pullback(First, const auto& /*y*/, const X& x) {
+    const auto others = tabulate<extents_of<X>>([&](Int i) WEFT_LAMBDA {
+      X rest = x;
+      entry(rest, i) = lift<EntryOf<X>>(1);
+      return EntryOf<X>(entry(value(rest), positions_in<Along::spread>.data()[i]));
+    });
+    return [slope = Held(others)](const auto& g) WEFT_LAMBDA { return gather<Along::spread>(g) * slope.value; };
+  }
+};
+
+template <class Along, class X>
+WEFT_INLINE constexpr auto fixed_prod(const X& x) {
+  if constexpr (std::integral<ElementOf<X>>) {
+    return apply_fixed(FixedProduct<Along>{}, cast<std::int64_t>(x));
+  } else {
+    return rounded_like<X>(apply_fixed(FixedProduct<Along>{}, working(x)));
+  }
+}
+
+template <class Along>
+WEFT_INLINE constexpr auto fixed_var(const auto& x) {
+  const auto deviation = x - gather<Along::spread>(fixed_mean<Along>(x));
+  return fixed_sum<Along>(squared_size(deviation)) / (terms_along<Along> - 1);
+}
+
+template <class Along>
+WEFT_INLINE auto fixed_logsumexp(const auto& x) {
+  const auto peak = finite_or_zero(fixed_extremum<Greatest, Along>(detached(x)));
+  return log(fixed_sum<Along>(exp(x - gather<Along::spread>(peak)))) + peak;
+}
+
+template <class Along>
+WEFT_INLINE auto below_peak(const auto& x) {
+  return x - gather<Along::spread>(fixed_extremum<Greatest, Along>(detached(x)));
+}
+
+template <class Along>
+WEFT_INLINE auto fixed_softmax(const auto& x) {
+  const auto weights = exp(below_peak<Along>(x));
+  return weights / gather<Along::spread>(fixed_sum<Along>(weights));
+}
+
+template <class Along>
+WEFT_INLINE auto fixed_log_softmax(const auto& x) {
+  const auto shifted = below_peak<Along>(x);
+  return shifted - gather<Along::spread>(log(fixed_sum<Along>(exp(shifted))));
+}
+
+}  // namespace detail
+
+// `name(x)` and `name(x, dim_c<D>)`. The rest of the arguments are the result, in terms of `x` and `Along`.
+#define WEFT_FIXED_ALONG(name, ...)                                               \
+  template <detail::FixedShape X, std::int64_t D>                                 \
+  WEFT_INLINE constexpr auto name(X&& x, const detail::DimConstant<D>& /*dim*/) { \
+    using namespace detail;                                                       \
+    using Along = Folding<std::remove_cvref_t<X>, D>;                             \
+    return __VA_ARGS__;                                                           \
+  }
+#define WEFT_FIXED_REDUCTION(name, ...)               \
+  template <detail::FixedShape X>                     \
+  WEFT_INLINE constexpr auto name(X&& x) {            \
+    using namespace detail;                           \
+    using Along = Folding<std::remove_cvref_t<X>>;    \
+    return __VA_ARGS__;                               \
+  }                                                   \
+  WEFT_FIXED_ALONG(name, __VA_ARGS__)
+
+WEFT_FIXED_REDUCTION(sum, fixed_sum<Along>(x))
+WEFT_FIXED_REDUCTION(mean, fixed_mean<Along>(x))
+WEFT_FIXED_REDUCTION(prod, fixed_prod<Along>(x))
+WEFT_FIXED_REDUCTION(amax, fixed_extremum<Greatest, Along>(x))
+WEFT_FIXED_REDUCTION(amin, fixed_extremum<Least, Along>(x))
+WEFT_FIXED_REDUCTION(argmax, fixed_arg<Greatest, Along>(x))
+WEFT_FIXED_REDUCTION(argmin, fixed_arg<Least, Along>(x))
+WEFT_FIXED_REDUCTION(all, fixed_fold<Every, Along>(cast<bool>(x)))
+WEFT_FIXED_REDUCTION(any, fixed_fold<Some, Along>(cast<bool>(x)))
+WEFT_FIXED_REDUCTION(count_nonzero, fixed_sum<Along>(cast<bool>(x)))
+WEFT_FIXED_REDUCTION(var, rounded_like<X>(fixed_var<Along>(working(x))))
+WEFT_FIXED_REDUCTION(std, rounded_like<X>(apply_rule("std", Length{}, fixed_var<Along>(working(x)))))
+WEFT_FIXED_REDUCTION(logsumexp, rounded_like<X>(fixed_logsumexp<Along>(working(x))))
+WEFT_FIXED_ALONG(log_softmax, rounded_like<X>(fixed_log_softmax<Along>(working(x))))
+WEFT_FIXED_ALONG(softmax, rounded_like<X>(fixed_softmax<Along>(working(x))))
+
+#undef WEFT_FIXED_REDUCTION
+#undef WEFT_FIXED_ALONG
+
+WEFT_INLINE constexpr auto max(detail::FixedShape auto&& x) { return amax(x); }
+WEFT_INLINE constexpr auto min(detail::FixedShape auto&& x) { return amin(x); }
+
+}  // namespace weft

@@ -1,0 +1,192 @@
+// Elements chosen at run time, and the two primitives that read and write them.
+//
+// Every operation that takes index tensors first turns them into `Places`, checking each index, so
+// nothing is written unless all are good. Places count elements, not bytes, and so serve a tensor,
+// its tangent and its gradient, whatever their strides.
+#pragma once
+
+#include <concepts>
+#include <cstdint>
+#include <limits>
+#include <span>
+#include <utility>
+
+#include "weft/expr/primitive.hpp"
+#include "weft/ops/containers.hpp"
+#include "weft/ops/pointwise/select.hpp"
+
+namespace weft::detail {
+
+/// Some neighbouring dimensions of a layout, as one of their own.
+inline Layout part_of(const Layout& layout, Range dims) {
+  LayoutBuilder part("index", layout);
+  part.keep(dims.begin, dims.end);
+  return part.finish();
+}
+
+/// In a tensor of shape `source`, the slices across `dims` that have these row-major `positions`.
+struct Places {
+  /// Of what they select.
+  Shape shape() const { return splice(source, dims, positions.shape()); }
+
+  /// Calls `visit(element, i)` for the `i`th of the elements selected from `data`, in order.
+  template <class T>
+  void for_each(T* data, const Layout& layout, const auto& visit) const {
+    const Layout outer = part_of(layout, {0, dims.begin});
+    const Layout middle = part_of(layout, dims);
+    const Layout inner = part_of(layout, {dims.end, layout.rank()});
+    const std::span<const Int> chosen(positions.data(), static_cast<std::size_t>(positions.numel()));
+    const Int width = inner.numel();
+    if (width == 0 || chosen.empty()) return;
+    for (Int o = 0, i = 0; o < outer.numel(); ++o) {
+      T* const base = data + outer.position_of(o);
+      if (width == 1 && middle.contiguous()) {
+        for (const Int position : chosen) visit(base[position], i++);
+        continue;
+      }
+      for (const Int position : chosen) {
+        T* const slice = base + middle.position_of(position);
+        if (inner.contiguous()) {
+          for (Int c = 0; c < width; ++c) visit(slice[c], i + c);
+        } else {
+          for (Int c = 0; c < width; ++c) visit(slice[inner.position_of(c)], i + c);
+        }
+        i += width;
+      }
+    }
+  }
+
+  const char* operation;
+  Shape source;
+  Range dims;
+  Tensor<Int> positions;  // contiguous, in range, and never written again
+};
+
+/// A copy of a tensor of indices, which can be turned into positions.
+template <class I>
+Tensor<Int> index_values(const char* operation, I&& index) {
+  using T = ElementOf<I>;
+  static_assert(Integer<T>, "weft: indices are integers; cast<std::int64_t>() first");
+  require_fresh(operation, WEFT_FORWARD(index));
+  if constexpr (std::is_unsigned_v<T> && sizeof(T) == sizeof(Int)) {
+    // A huge one must not pass for a negative one.
+    return lifted<Tensor<Int>>(clamp_max(WEFT_FORWARD(index), std::numeric_limits<Int>::max()));
+  } else {
+    return lifted<Tensor<Int>>(index);
+  }
+}
+
+/// Whether indices may count from the end. PyTorch's operations differ.
+enum class Negative : bool { refused, wraps };
+
+/// Checks the `indices` against the slices across `dims`, and makes them count from the start.
+inline void wrap_indices(const char* operation, const Tensor<Int>& indices, const Shape& shape, Range dims, Negative negative) {
+  const Int size = part_of(Layout::dense(operation, shape), dims).numel();
+  const Int least = negative == Negative::wraps ? -size : 0;
+  for (Int *index = indices.data(), *end = index + indices.numel(); index != end; ++index) {
+    if (*index < least || *index >= size) {
+      if (dims.size() != 1) fail(operation, "index ", *index, " is out of range for shape ", shape);
+      fail(operation, "index ", *index, " is out of range for dimension ", dims.begin, " of shape ", shape);
+    }
+    *index += *index < 0 ? size : 0;
+  }
+}
+
+/// The row-major positions at which a contiguous mask is true.
+inline Tensor<Int> true_positions(const char* operation, const bool* mask, Int size) {
+  Int count = 0;
+  for (Int i = 0; i < size; ++i) count += mask[i] ? 1 : 0;
+  Tensor<Int> positions = allocate_tensor<Int>(operation, count);
+  Int* found = positions.data();
+  for (Int i = 0, n = 0; n < count; n += mask[i++] ? 1 : 0) found[n] = i;
+  return positions;
+}
+
+enum class Deposit : bool { replaces, adds };
+
+/// Stores contiguous `values` in order, so that of those that share a place, the last stays.
+template <class T>
+void deposit(T* data, const Layout& layout, const Places& places, const T* values, Deposit how) {
+  if (how == Deposit::replaces) return places.for_each(data, layout, [&](T& x, Int i) { x = values[i]; });
+  places.for_each(data, layout, [&](T& x, Int i) { x = bare(number(x) + values[i]); });
+}
+
+struct Take : LinearPrimitive {
+  template <class X, class T = ElementOf<X>>
+  Tensor<T> value(const X& x) const {
+    Tensor<T> y = allocate_tensor<T>(places.operation, places.shape());
+    places.for_each<const T>(x.data(), Internals::layout(x), [out = y.data()](T element, Int i) { out[i] = element; });
+    return y;
+  }
+
+  template <class T>
+  Tensor<T> pullback(First, const Tensor<T>& g) const {
+    Tensor<T> total = zeros<T>(places.source);
+    deposit(total.data(), Internals::layout(total), places, g.data(), Deposit::adds);
+    return total;
+  }
+
+  Places places;
+};
+
+/// A copy of `x` with `values`, which have the shape of the places, deposited there.
+struct Put : LinearPrimitive {
+  template <class X, class T = ElementOf<X>>
+  Tensor<T> value(const X& x, const auto& values) const {
+    auto y = lifted<Tensor<T>>(x);
+    deposit(y.data(), Internals::layout(y), places, dense_values<T>(places.operation, values).data(), how);
+    return y;
+  }
+
+  template <class T>
+  Tensor<T> pullback(First, const Tensor<T>& g) const {
+    return how == Deposit::adds ? g : value(g, zeros<T>(places.shape()));
+  }
+
+  /// A value that a later one replaced gets nothing, since what it would get is cleared first.
+  template <class T>
+  Tensor<T> pullback(Second, const Tensor<T>& g) const {
+    if (how == Deposit::adds) return Take{{}, places}.value(g);
+    Places backwards = places;
+    backwards.positions = lifted<Tensor<Int>>(flatten(places.positions)[Slice(none, none, -1)]);
+    auto left = lifted<Tensor<T>>(g);
+    Tensor<T> taken = allocate_tensor<T>(places.operation, backwards.shape());
+    backwards.for_each(left.data(), Internals::layout(left), [out = taken.data()](T& x, Int i) { out[i] = std::exchange(x, T{}); });
+    return reshape(slice(taken, places.dims.begin, none, none, -1), places.shape());
+  }
+
+  Places places;
+  Deposit how;
+};
+
+/// The elements of the container `x` at `places`.
+auto take_from(const auto& x, Places places) { return apply_primitive(Take{{}, std::move(places)}, x); }
+
+/// Writes `values`, broadcast and converted, as if they were all read first. In a plain tensor this
+/// costs only the places.
+template <class C, class V>
+void put_into(C&& target, const Places& places, V&& values, Deposit how) {
+  using T = ElementOf<C>;
+  static_assert(WritableTo<V, C>, "weft: these values need cast<T>() or detach() to be written here");
+  const char* name = places.operation;
+  const auto source = blank<ContainerFor<T, V>>(name, places.shape());
+  Internals::write(source, name, WEFT_FORWARD(values));
+  using Own = std::remove_cvref_t<C>;
+  if constexpr (std::same_as<Own, Tensor<T>> || std::same_as<Own, View<T>>) {
+    require_writable(name, {}, Internals::layout(target));
+    deposit(target.data(), Internals::layout(target), places, source.data(), how);
+    Internals::note_write(target);
+  } else {
+    auto result = apply_primitive(Put{{}, places, how}, target, source);
+    Internals::write(WEFT_FORWARD(target), name, std::move(result));
+  }
+}
+
+/// A copy of `x` into which `values` can be written.
+template <class V, class X>
+auto copy_for(const char* operation, X&& x) {
+  require_fresh(operation, WEFT_FORWARD(x));
+  return lifted<ContainerFor<ElementOf<X>, X, V>>(x);
+}
+
+}  // namespace weft::detail

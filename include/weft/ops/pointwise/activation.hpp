@@ -1,0 +1,281 @@
+// The activations of neural networks. At a kink each takes PyTorch's side.
+#pragma once
+
+#include <cmath>
+#include <cstdint>
+#include <numbers>
+#include <string_view>
+
+#include "weft/ops/pointwise/logarithmic.hpp"
+#include "weft/ops/pointwise/special.hpp"
+#include "weft/ops/pointwise/trigonometric.hpp"
+#include "weft/ops/shape/parts.hpp"
+
+namespace weft {
+
+struct LeakyReluOptions {
+  detail::NamedOnly named_only = {};
+  detail::AnyReal negative_slope = 0.01;
+};
+
+struct HardtanhOptions {
+  detail::NamedOnly named_only = {};
+  detail::AnyReal min_val = -1;
+  detail::AnyReal max_val = 1;
+};
+
+struct HardsigmoidOptions {
+  detail::NamedOnly named_only = {};
+  detail::AnyReal alpha = 1.0 / 6;  ///< the slope
+  detail::AnyReal beta = 0.5;       ///< the value at 0
+};
+
+struct ShrinkOptions {
+  detail::NamedOnly named_only = {};
+  detail::AnyReal lambd = 0.5;
+};
+
+struct SoftplusOptions {
+  detail::NamedOnly named_only = {};
+  detail::AnyReal beta = 1;
+  detail::AnyReal threshold = 20;  ///< of beta * x, beyond which the result is `x`
+};
+
+struct GeluOptions {
+  detail::NamedOnly named_only = {};
+  std::string_view approximate = "none";  ///< or "tanh"
+};
+
+namespace detail {
+
+struct Relu : NumberRule {
+  template <class R>
+  static constexpr R value(R x) {
+    return simd::select(x < R(0), R(0), x);
+  }
+  static constexpr auto slope(auto x, auto /*y*/) { return !(x <= 0); }
+};
+
+struct Prelu : RealRule {
+  template <class R>
+  static constexpr R value(R x, R weight) {
+    return x * simd::select(x > R(0), R(1), weight);
+  }
+  static constexpr auto slope(First, auto x, auto weight, auto /*y*/) { return where(x > 0, 1, weight); }
+  static constexpr auto slope(Second, auto x, auto /*weight*/, auto /*y*/) { return where(x > 0, 0, x); }
+};
+
+/// Unlike `clamp`, it is flat at its bounds.
+struct Hardtanh : NumberRule {
+  static constexpr auto value(auto x, auto low, auto high) {
+    return simd::minimum(simd::maximum(x, low), high);
+  }
+  static constexpr auto slope(First, auto x, auto low, auto high, auto /*y*/) {
+    return x > low && x < high;
+  }
+};
+
+struct Threshold : Composed<NumberRule> {
+  static constexpr auto on_numbers(auto x, auto limit, auto value) { return where(x <= limit, value, x); }
+};
+
+struct Hardswish : Composed<> {
+  static constexpr auto on_numbers(auto x) { return x * apply_rule("", Hardtanh{}, x + 3, 0, 6) / 6; }
+};
+
+struct Hardshrink : Composed<> {
+  static constexpr Hardshrink from(const ShrinkOptions& options) { return {{}, options.lambd}; }
+  constexpr auto on_numbers(auto x) const { return where(abs(x) <= lambd, 0, x); }
+
+  double lambd;
+};
+
+struct Softshrink : Composed<> {
+  static Softshrink from(const ShrinkOptions& options) {
+    require_between("softshrink", "lambd", options.lambd, 0, infinity);
+    return {{}, options.lambd};
+  }
+  constexpr auto on_numbers(auto x) const { return x - clamp(x, -lambd, lambd); }
+
+  double lambd;
+};
+
+struct Elu : Composed<> {
+  static constexpr Elu from(const AlphaOptions& options) { return {{}, 1, options.alpha, 1}; }
+  auto on_numbers(auto x) const { return where(x > 0, scale * x, depth * expm1(rate * clamp_max(x, 0))); }
+
+  double scale;
+  double depth;
+  double rate;
+};
+
+struct Celu : Elu {
+  static Celu from(const AlphaOptions& options) {
+    if (options.alpha == 0) fail("celu", "alpha cannot be 0");
+    return {{{}, 1, options.alpha, 1 / options.alpha}};
+  }
+};
+
+struct Selu : Elu {
+  constexpr Selu() : Elu{{}, 1.0507009873554805, 1.7580993408473769, 1} {}
+};
+
+struct LogSigmoid : Composed<> {
+  static auto on_numbers(auto x) { return where(x < 0, x, 0) - log1p(exp(where(x < 0, x, -x))); }
+};
+
+struct Softplus : Composed<> {
+  static constexpr Softplus from(const SoftplusOptions& options) {
+    return {{}, options.beta, options.threshold};
+  }
+  auto on_numbers(auto x) const {
+    return where(beta * x > limit, x, LogSigmoid::on_numbers(-beta * x) / -beta);
+  }
+
+  double beta;
+  double limit;
+};
+
+struct Softsign : Composed<> {
+  static constexpr auto on_numbers(auto x) { return x / (1 + abs(x)); }
+};
+
+struct Silu : Composed<> {
+  static auto on_numbers(auto x) { return x * sigmoid(x); }
+};
+
+struct Mish : Composed<> {
+  static auto on_numbers(auto x) { return x * tanh(-LogSigmoid::on_numbers(-x)); }
+};
+
+struct Tanhshrink : Composed<> {
+  static auto on_numbers(auto x) { return x - tanh(x); }
+};
+
+/// 1 + erf(u) is erfc(-u), and 1 + tanh(u) is 2 sigmoid(2u). These do not cancel for negative u.
+struct Gelu : Composed<> {
+  static Gelu from(const GeluOptions& options) {
+    return {{}, choice_of("gelu", "approximate", options.approximate, {"none", "tanh"}) == 1};
+  }
+  auto on_numbers(auto x) const {
+    using namespace std::numbers;
+    if (!approximate) return x * (0.5 * erfc(x * (-sqrt2 / 2)));
+    const auto moderate = clamp(x, -100, 100);
+    return x * sigmoid(2 * sqrt2 * inv_sqrtpi * moderate * (1 + 0.044715 * moderate * moderate));
+  }
+
+  bool approximate;
+};
+
+}  // namespace detail
+
+/// max(x, 0), with slope 0 at 0.
+WEFT_UNARY(relu, Relu)
+
+/// `x` where it is positive, and negative_slope * x elsewhere.
+template <class X>
+  requires detail::Arguments<X>
+constexpr auto leaky_relu(X&& x, const LeakyReluOptions& options = {}) {
+  return detail::apply_rule("leaky_relu", detail::Prelu{}, WEFT_FORWARD(x), options.negative_slope.value);
+}
+WEFT_FIRST_OPTION(leaky_relu, LeakyReluOptions, negative_slope)
+
+/// `leaky_relu` with one slope for all, or one for each channel along dimension 1.
+auto prelu(Operand auto&& x, Operand auto&& weight) {
+  using namespace detail;
+  const Int channels = x.dim() > 1 ? x.shape()[1] : 1;
+  if (weight.dim() > 1 || (weight.numel() != 1 && weight.numel() != channels)) {
+    fail("prelu", "weights of shape ", weight.shape(), " do not fit the ", channels, " channels of shape ", x.shape());
+  }
+  Shape column;
+  for (Int d = 1; d < x.dim(); ++d) column.push_back(d == 1 ? weight.numel() : 1);
+  return apply_rule("prelu", Prelu{}, WEFT_FORWARD(x), view(held("prelu", WEFT_FORWARD(weight)), column));
+}
+
+/// `x` limited to [min_val, max_val], with slope 0 at both.
+template <class X>
+  requires detail::Arguments<X>
+constexpr auto hardtanh(X&& x, const HardtanhOptions& options = {}) {
+  using namespace detail;
+  if (options.min_val > options.max_val) {
+    fail("hardtanh", "min_val ", options.min_val.value, " is above max_val ", options.max_val.value);
+  }
+  return apply_rule("hardtanh", Hardtanh{}, WEFT_FORWARD(x), bound_as<ElementOf<X>>(options.min_val.value, false),
+                    bound_as<ElementOf<X>>(options.max_val.value, true));
+}
+
+/// `hardtanh` between 0 and 6.
+template <class X>
+  requires detail::Arguments<X>
+constexpr auto relu6(X&& x) {
+  return detail::apply_rule("relu6", detail::Hardtanh{}, WEFT_FORWARD(x), 0, 6);
+}
+
+/// alpha * x + beta, limited to [0, 1].
+template <class X>
+  requires detail::Arguments<X>
+constexpr auto hardsigmoid(X&& x, const HardsigmoidOptions& options = {}) {
+  return hardtanh(add(options.beta.value, WEFT_FORWARD(x), {.alpha = options.alpha}), {.min_val = 0});
+}
+
+/// x * hardsigmoid(x).
+WEFT_UNARY(hardswish, Hardswish)
+
+/// `x` where it is above `limit`, and `value` elsewhere.
+template <class X>
+  requires detail::Arguments<X>
+constexpr auto threshold(X&& x, detail::Scalar auto limit, detail::Scalar auto value) {
+  return detail::apply_rule("threshold", detail::Threshold{}, WEFT_FORWARD(x), limit, value);
+}
+
+/// `x` where |x| is above lambd, and 0 elsewhere.
+WEFT_UNARY_WITH(hardshrink, Hardshrink, ShrinkOptions)
+WEFT_FIRST_OPTION(hardshrink, ShrinkOptions, lambd)
+
+/// `x` moved towards 0 by lambd, and no further.
+WEFT_UNARY_WITH(softshrink, Softshrink, ShrinkOptions)
+WEFT_FIRST_OPTION(softshrink, ShrinkOptions, lambd)
+
+/// x - tanh(x).
+WEFT_UNARY(tanhshrink, Tanhshrink)
+
+/// `x` where it is positive, and alpha * (exp(x) - 1) elsewhere.
+WEFT_UNARY_WITH(elu, Elu, AlphaOptions)
+WEFT_FIRST_OPTION(elu, AlphaOptions, alpha)
+
+/// `x` where it is positive, and alpha * (exp(x / alpha) - 1) elsewhere.
+WEFT_UNARY_WITH(celu, Celu, AlphaOptions)
+WEFT_FIRST_OPTION(celu, AlphaOptions, alpha)
+
+/// The `elu` whose constants keep a mean of 0 and a variance of 1.
+WEFT_UNARY(selu, Selu)
+
+/// log(sigmoid(x)), without underflow.
+WEFT_UNARY(log_sigmoid, LogSigmoid)
+WEFT_UNARY(logsigmoid, LogSigmoid)
+
+/// log(1 + exp(beta * x)) / beta.
+WEFT_UNARY_WITH(softplus, Softplus, SoftplusOptions)
+WEFT_FIRST_OPTION(softplus, SoftplusOptions, beta)
+
+/// x / (1 + |x|).
+WEFT_UNARY(softsign, Softsign)
+
+/// x * sigmoid(x).
+WEFT_UNARY(silu, Silu)
+
+/// x * tanh(softplus(x)).
+WEFT_UNARY(mish, Mish)
+
+/// `x` times the standard normal distribution function at `x`.
+WEFT_UNARY_WITH(gelu, Gelu, GeluOptions)
+
+/// The first half along `dim`, times the sigmoid of the second.
+auto glu(Operand auto&& x, std::int64_t dim = -1) {
+  const std::int64_t size = x.shape()[detail::wrap_dim("glu", dim, x.dim())];
+  if (size % 2 != 0) detail::fail("glu", "dimension ", dim, " of shape ", x.shape(), " is odd");
+  const auto both = detail::held("glu", WEFT_FORWARD(x));
+  return narrow(both, dim, 0, size / 2) * sigmoid(narrow(both, dim, size / 2, size / 2));
+}
+
+}  // namespace weft

@@ -1,0 +1,148 @@
+// The elementary functions of complex numbers, on their principal branches. On a cut, the sign of
+// the imaginary zero says which side is meant.
+#pragma once
+
+#include <algorithm>
+#include <complex>
+#include <cstddef>
+#include <limits>
+#include <numbers>
+
+#include "weft/ops/pointwise/complex.hpp"
+#include "weft/ops/pointwise/exponential.hpp"
+#include "weft/ops/pointwise/floating.hpp"
+
+namespace weft::detail {
+
+/// a * b, where a `b` of 0 wins over an infinite `a`: the real axis stays real.
+WEFT_INLINE auto scaled_part(const auto& a, const auto& b) {
+  return where(b == 0, copysign(1, a), a) * b;
+}
+
+/// i z and z / i, which only exchange the parts.
+WEFT_INLINE auto turned_left(const auto& z) { return from_parts(-parts(z).im, parts(z).re); }
+WEFT_INLINE auto turned_right(const auto& z) { return from_parts(parts(z).im, -parts(z).re); }
+
+WEFT_INLINE auto times(const auto& z, double factor) {
+  return from_parts(parts(z).re * factor, parts(z).im * factor);
+}
+
+/// The greater part of the root is a sum of positive terms, and the other follows from it.
+template <class Z>
+WEFT_INLINE auto on_complex(Sqrt, const Z& z) {
+  const auto [x, y] = parts(z);
+  using T = PartOf<ElementOf<Z>>;
+  const auto root = where(maximum(abs(x), abs(y)) > 1, Single<T>(0.5), 0x1p20);
+  const auto a = abs(x) * (root * root);
+  const auto major = sqrt(0.5 * a + 0.5 * hypot(a, y * (root * root))) / root;
+  const auto endless = isinf(y);
+  const auto minor = 0.5 * abs(y) / where(major == 0 || endless, 1, major);
+  return from_parts(where(x < 0, minor, where(endless, minor, major)),
+                    copysign(where(x < 0 && !endless, major, minor), y));
+}
+
+WEFT_INLINE auto on_complex(Exp, const auto& z) {
+  const auto [x, y] = parts(z);
+  const auto size = exp(x);
+  return from_parts(size * cos(y), scaled_part(size, sin(y)));
+}
+
+WEFT_INLINE auto on_complex(Expm1, const auto& z) {
+  const auto [x, y] = parts(z);
+  return from_parts(expm1(x) * cos(y) - 2 * square(sin(0.5 * y)), scaled_part(exp(x), sin(y)));
+}
+
+/// log |1 + w| for w = x + i y, given also as `re` = 1 + x. Near the unit circle, |1 + w|^2 - 1 keeps
+/// the digits that the modulus would lose.
+WEFT_INLINE auto log_modulus(const auto& x, const auto& re, const auto& y) {
+  const auto size = hypot(0.5 * re, 0.5 * y);
+  const auto near_one = size > 0.35 && size < 0.7;
+  const auto excess = where(near_one, x, 0) * (x + 2) + square(where(near_one, y, 0));
+  const auto tiny = size < 1;
+  return where(near_one, 0.5 * log1p(excess),
+               log(where(tiny, hypot(re, y), size)) + where(tiny, 0 * minimum(size, 1), std::numbers::ln2));
+}
+
+WEFT_INLINE auto on_complex(Log, const auto& z) {
+  const auto [x, y] = parts(z);
+  return from_parts(log_modulus(x - 1, x, y), atan2(y, x));
+}
+
+WEFT_INLINE auto on_complex(Log1p, const auto& z) {
+  const auto [x, y] = parts(z);
+  return from_parts(log_modulus(x, x + 1, y), atan2(y, x + 1));
+}
+
+WEFT_INLINE auto on_complex(Pow, const auto& z, const auto& p) {
+  const auto general = exp(p * log(where(z == 0, 1, z)));
+  const auto of_zero = where(parts(p).re > 0, z, z + std::numeric_limits<float>::quiet_NaN());
+  return where(p == 0, 1, where(p == 1, z, where(p == 2, z * z, where(z == 0, of_zero, general))));
+}
+
+WEFT_INLINE auto on_complex(Sinh, const auto& z) {
+  const auto [x, y] = parts(z);
+  return from_parts(sinh(x) * cos(y), scaled_part(cosh(x), sin(y)));
+}
+
+WEFT_INLINE auto on_complex(Cosh, const auto& z) {
+  const auto [x, y] = parts(z);
+  return from_parts(cosh(x) * cos(y), scaled_part(sinh(x), sin(y)));
+}
+
+/// (sinh x cosh x + i sin y cos y) / (sinh^2 x + cos^2 y), which does not cancel near the poles.
+/// Beyond 20, only the imaginary part still changes, by exp(-2|x|).
+WEFT_INLINE auto on_complex(Tanh, const auto& z) {
+  const auto [x, y] = parts(z);
+  const auto moderate = clamp(x, -20, 20);
+  const auto s = sinh(moderate);
+  const auto c = cos(y);
+  const auto size = s * s + c * c;
+  return from_parts(s * cosh(moderate) / size, sin(y) * c / size * exp(2 * (abs(moderate) - abs(x))));
+}
+
+// clang-format off
+WEFT_INLINE auto on_complex(Rsqrt, const auto& z) { return 1 / sqrt(z); }
+WEFT_INLINE auto on_complex(Exp2, const auto& z) { return exp(times(z, std::numbers::ln2)); }
+WEFT_INLINE auto on_complex(Log2, const auto& z) { return times(log(z), std::numbers::log2e); }
+WEFT_INLINE auto on_complex(Log10, const auto& z) { return times(log(z), std::numbers::log10e); }
+WEFT_INLINE auto on_complex(Sin, const auto& z) { return turned_right(sinh(turned_left(z))); }
+WEFT_INLINE auto on_complex(Cos, const auto& z) { return cosh(turned_left(z)); }
+WEFT_INLINE auto on_complex(Tan, const auto& z) { return turned_right(tanh(turned_left(z))); }
+// clang-format on
+
+WEFT_INLINE auto on_complex(Sigmoid, const auto& z) {
+  const auto negative = parts(z).re < 0;
+  const auto e = exp(where(negative, z, -z));
+  return where(negative, e, 1) / (1 + e);
+}
+
+/// The standard library's function `f` of each element.
+template <class T>
+Single<T> each_element(const auto& f, const Single<T>& z) {
+  return f(z.value);
+}
+
+template <class T, std::size_t N>
+Pack<T, N> each_element(const auto& f, const Pack<T, N>& z) {
+  constexpr std::size_t filled = std::max(N, simd::Register<T>::size);
+  T lanes[filled];
+  simd::store(lanes, z);
+  for (T& lane : lanes) lane = f(lane);
+  const Pack<T, filled> all = simd::load<T, filled>(lanes);
+  Pack<T, N> result;
+  std::copy_n(all.re.registers, all.count, result.re.registers);
+  std::copy_n(all.im.registers, all.count, result.im.registers);
+  return result;
+}
+
+#define WEFT_FROM_STD(Rule, name) \
+  auto on_complex(Rule, const auto& z) { return each_element([](auto w) { return std::name(w); }, z); }
+WEFT_FROM_STD(Asin, asin)
+WEFT_FROM_STD(Acos, acos)
+WEFT_FROM_STD(Atan, atan)
+WEFT_FROM_STD(Asinh, asinh)
+WEFT_FROM_STD(Acosh, acosh)
+WEFT_FROM_STD(Atanh, atanh)
+#undef WEFT_FROM_STD
+
+}  // namespace weft::detail

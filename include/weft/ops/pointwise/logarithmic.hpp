@@ -1,0 +1,85 @@
+// Functions of logarithms that the plain formulas would get wrong at the edges.
+#pragma once
+
+#include <cmath>
+#include <complex>
+#include <numbers>
+#include <optional>
+#include <type_traits>
+
+#include "weft/ops/pointwise/classify.hpp"
+#include "weft/ops/pointwise/exponential.hpp"
+
+namespace weft {
+
+struct LogitOptions {
+  detail::NamedOnly named_only = {};
+  std::optional<double> eps = none;  ///< if given, `x` is first limited to [eps, 1 - eps]
+};
+
+namespace detail {
+
+/// log(exp(a) + exp(b)). Both terms choose by the same mask, so every derivative is right at a tie.
+WEFT_INLINE auto log_of_sum(const auto& a, const auto& b, const auto& log_of_one_plus_exp) {
+  const auto high = where(a < b, b, a);
+  const auto low = where(a < b, a, b);
+  const auto endless = isinf(high) && low == high;
+  return high + log_of_one_plus_exp(where(endless, 0, low) - where(endless, 0, high));
+}
+
+struct Logaddexp : Composed<> {
+  static auto on_numbers(auto a, auto b) {
+    return log_of_sum(a, b, [](auto gap) { return log1p(exp(gap)); });
+  }
+};
+
+struct Logaddexp2 : Composed<> {
+  static auto on_numbers(auto a, auto b) {
+    return log_of_sum(a, b, [](auto gap) { return log1p(exp2(gap)) * std::numbers::log2e; });
+  }
+};
+
+struct Xlogy : Composed<> {
+  static auto on_numbers(auto x, auto y) {
+    return x * log(where(x == 0 && (y <= 0 || isinf(y)), 1, y)) + 0;
+  }
+};
+
+/// Near 1/2 the odds are near 1, so there it is their distance from 1 that is computed.
+struct Logit : Composed<> {
+  static Logit from(const LogitOptions& options) { return {{}, options.eps.value_or(-HUGE_VAL)}; }
+
+  auto on_numbers(auto x) const {
+    const auto p = clamp(x, eps, 1 - eps);
+    const auto low = p < 0.25;
+    return where(low, log(p / (1 - p)), log1p(where(low, 0, 2 * p - 1) / (1 - p)));
+  }
+
+  double eps;
+};
+
+}  // namespace detail
+
+/// log(exp(a) + exp(b)), without overflow.
+WEFT_BINARY(logaddexp, Logaddexp)
+
+/// The same in base 2.
+WEFT_BINARY(logaddexp2, Logaddexp2)
+
+/// a * log(b), and 0 where `a` is 0 and `b` is not NaN.
+WEFT_BINARY(xlogy, Xlogy)
+
+/// log(x / (1 - x)), the inverse of `sigmoid`.
+WEFT_UNARY_WITH(logit, Logit, LogitOptions)
+WEFT_FIRST_OPTION(logit, LogitOptions, eps)
+
+/// `pow` in `double`, whatever the arguments are.
+template <class A, class B>
+  requires detail::Arguments<A, B>
+auto float_power(A&& a, B&& b) {
+  using namespace detail;
+  using T = Promoted<CommonElement<A, B>, double>;
+  return pow(as_type<T>(WEFT_FORWARD(a)), as_type<T>(WEFT_FORWARD(b)));
+}
+
+}  // namespace weft

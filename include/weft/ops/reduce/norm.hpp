@@ -1,0 +1,160 @@
+// Lengths of vectors, and distances between them. Each has slope 0 where it is 0.
+#pragma once
+
+#include <cmath>
+#include <cstdint>
+#include <utility>
+
+#include "weft/ops/pointwise/exponential.hpp"
+#include "weft/ops/reduce/extremum.hpp"
+#include "weft/ops/reduce/variance.hpp"
+
+namespace weft {
+
+struct NormOptions {
+  detail::NamedOnly named_only = {};
+  detail::AnyReal p = 2;  ///< any number, or an infinity; 0 counts the elements that are not zero
+  Dims dim = {};          ///< by default, all
+  bool keepdim = false;
+};
+
+struct VectorNormOptions {
+  detail::NamedOnly named_only = {};
+  detail::AnyReal ord = 2;
+  Dims dim = {};
+  bool keepdim = false;
+};
+
+struct NormalizeOptions {
+  detail::NamedOnly named_only = {};
+  detail::AnyReal p = 2;
+  Dims dim = 1;
+  detail::AnyReal eps = 1e-12;
+};
+
+struct CosineOptions {
+  detail::NamedOnly named_only = {};
+  detail::AnyInteger dim = 1;
+  detail::AnyReal eps = 1e-8;
+};
+
+struct PairwiseOptions {
+  detail::NamedOnly named_only = {};
+  detail::AnyReal p = 2;
+  detail::AnyReal eps = 1e-6;  ///< added to each difference
+  bool keepdim = false;
+};
+
+struct DistanceOptions {
+  detail::NamedOnly named_only = {};
+  detail::AnyReal p = 2;
+};
+
+namespace detail {
+
+/// A power that is flat at 0, whatever the exponent.
+struct SizePower : Pow {
+  static constexpr auto slope(First, auto x, auto p, auto /*y*/) {
+    return only_where(x != 0, p * pow(where(x != 0, x, 1), p - 1));
+  }
+};
+
+template <class X>
+auto length_over(const X& x, const Reduced& reduced) {
+  static_assert(kind_of<ElementOf<X>> >= Kind::real, "weft: a norm needs real elements; cast<float>() first");
+  return rounded_like<X>(apply_rule(reduced.operation, Length{}, sum_over(squared_size(working(X(x))), reduced)));
+}
+
+template <class X>
+auto norm_over(const X& x, const Reduced& reduced, double p) -> decltype(length_over(x, reduced)) {
+  using Result = decltype(length_over(x, reduced));
+  const char* name = reduced.operation;
+  if (p == 2) return length_over(x, reduced);
+  if (std::isnan(p)) fail(name, "the order is NaN");
+  if (p < 0) reduced.require_terms();
+  const auto sizes = abs(working(X(x)));
+  if (p == 1) return rounded_like<X>(sum_over(sizes, reduced));
+  if (p == 0) return lifted<Result>(sum_over(sizes != 0, reduced));
+  if (p == HUGE_VAL) return rounded_like<X>(extremum_over<Greatest>(sizes, reduced));
+  if (p == -HUGE_VAL) return rounded_like<X>(extremum_over<Least>(sizes, reduced));
+  return rounded_like<X>(apply_rule(name, SizePower{}, sum_over(apply_rule(name, SizePower{}, sizes, p), reduced), 1 / p));
+}
+
+}  // namespace detail
+
+/// The p-norm over `dim`, or of all elements.
+auto norm(Operand auto&& x, const NormOptions& options) {
+  using namespace detail;
+  require_fresh("norm", WEFT_FORWARD(x));
+  return norm_over(joined(x), {"norm", x.shape(), options.dim, options.keepdim}, options.p);
+}
+
+/// The root of the sum of squares over `dims`, or of all elements.
+WEFT_REDUCTION(frobenius_norm, length_over)
+
+auto norm(detail::Dynamic auto&& x) { return frobenius_norm(WEFT_FORWARD(x)); }
+
+template <detail::Scalar S>
+auto norm(Operand auto&& x, S p, const Dims& dim = {}) {
+  return norm(WEFT_FORWARD(x), {.p = p, .dim = dim});
+}
+
+namespace linalg {
+
+/// `norm`, under the names of this module.
+auto vector_norm(Operand auto&& x, const VectorNormOptions& options) {
+  return weft::norm(WEFT_FORWARD(x), {.p = options.ord, .dim = options.dim, .keepdim = options.keepdim});
+}
+
+auto vector_norm(Operand auto&& x) { return norm(WEFT_FORWARD(x)); }
+
+}  // namespace linalg
+
+/// Scales slices along `dim` to unit p-norm; a norm below `eps` counts as `eps`.
+template <Operand X>
+auto normalize(X&& x, const NormalizeOptions& options) {
+  const auto whole = detail::working(detail::held("normalize", WEFT_FORWARD(x)));
+  const auto length = norm(whole, {.p = options.p, .dim = options.dim, .keepdim = true});
+  return detail::rounded_like<X>(whole / clamp_min(length, options.eps.value));
+}
+
+auto normalize(detail::Dynamic auto&& x) { return normalize(WEFT_FORWARD(x), {}); }
+
+/// The cosine of the angle between slices along `dim`; a length below `eps` counts as `eps`.
+template <Operand A, Operand B>
+auto cosine_similarity(A&& a, B&& b, const CosineOptions& options = {}) {
+  using namespace detail;
+  const char* name = "cosine_similarity";
+  const auto first = held(name, WEFT_FORWARD(a));
+  const auto second = held(name, WEFT_FORWARD(b));
+  const Shape shape = apply_rule(name, Mul{}, first, second).shape();
+  const auto unit = [&](const auto& x) {
+    const auto wide = working(expand(x, shape));
+    return wide / clamp_min(length_over(wide, {name, shape, options.dim.value, true}), options.eps.value);
+  };
+  return rounded_like<CommonElement<A, B>>(sum(unit(first) * unit(second), options.dim.value));
+}
+
+/// The p-norm of a - b, over all elements.
+auto dist(Operand auto&& a, Operand auto&& b, const DistanceOptions& options = {}) {
+  return norm(WEFT_FORWARD(a) - WEFT_FORWARD(b), {.p = options.p});
+}
+
+/// The p-norm of a - b + eps, along the last dimension.
+auto pairwise_distance(Operand auto&& a, Operand auto&& b, const PairwiseOptions& options = {}) {
+  return norm(WEFT_FORWARD(a) - WEFT_FORWARD(b) + options.eps.value, {.p = options.p, .dim = -1, .keepdim = options.keepdim});
+}
+
+/// The distances from each row of `a` to each row of `b`: [..., n, d] and [..., m, d] give
+/// [..., n, m]. They come from the differences, so those of near points are accurate.
+auto cdist(Operand auto&& a, Operand auto&& b, const DistanceOptions& options = {}) {
+  using namespace detail;
+  if (a.dim() < 2 || b.dim() < 2 || a.size(-1) != b.size(-1)) {
+    fail("cdist", "shapes ", a.shape(), " and ", b.shape(), " are not rows of one length");
+  }
+  require_between("cdist", "p", options.p, 0, HUGE_VAL);
+  return norm(unsqueeze(held("cdist", WEFT_FORWARD(a)), -2) - unsqueeze(held("cdist", WEFT_FORWARD(b)), -3),
+              {.p = options.p, .dim = -1});
+}
+
+}  // namespace weft

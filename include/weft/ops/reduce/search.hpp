@@ -1,0 +1,160 @@
+// Finding values among sorted ones, and counting those that are equal.
+#pragma once
+
+#include <algorithm>
+#include <concepts>
+#include <cstdint>
+#include <string_view>
+#include <type_traits>
+#include <utility>
+
+#include "weft/ops/reduce/sort.hpp"
+
+namespace weft {
+
+struct SearchOptions {
+  detail::NamedOnly named_only = {};
+  bool right = false;  ///< whether a value goes after those that it equals
+};
+
+struct UniqueOptions {
+  detail::NamedOnly named_only = {};
+  detail::OptionalInteger dim = none;  ///< to compare the slices along it, instead of the elements
+};
+
+struct BincountOptions {
+  detail::NamedOnly named_only = {};
+  detail::AnyInteger minlength = 0;
+};
+
+template <class X>
+struct Unique {
+  X values;
+  Tensor<std::int64_t> inverse;  ///< for each of the argument's, its position among the values
+  Tensor<std::int64_t> counts;   ///< for each value, how often it occurs
+};
+
+namespace detail {
+
+template <class S, class X>
+Tensor<Int> search(const char* operation, S&& sorted, X&& x, bool right) {
+  using T = CommonElement<S, X>;
+  const Tensor<T> rows = dense_values<T>(operation, WEFT_FORWARD(sorted));
+  const Tensor<T> values = dense_values<T>(operation, WEFT_FORWARD(x));
+  const Shape& shape = rows.shape();
+  const bool batched = rows.dim() > 1 && values.dim() == rows.dim() &&
+                       std::equal(shape.begin(), shape.end() - 1, values.shape().begin());
+  if (rows.dim() != 1 && !batched) {
+    fail(operation, "sorted rows of shape ", shape, " do not fit values of shape ", values.shape());
+  }
+  const Int width = shape[-1];
+  const Int each = batched ? values.size(-1) : values.numel();
+  const auto place = [&](Int i) {
+    const T* row = rows.data() + i / each * width;
+    const std::uint64_t key = rank_key(values.data()[i]);
+    return std::partition_point(row, row + width, [&](T y) { return right ? rank_key(y) <= key : rank_key(y) < key; }) - row;
+  };
+  return view(generate<Int>(operation, values.numel(), place), values.shape());
+}
+
+/// The runs of equal rows of a contiguous matrix, as a `Unique` of the first row of each. NaN
+/// equals nothing.
+template <class T>
+Unique<Tensor<Int>> runs_of(const char* operation, const Tensor<T>& rows, bool sorts) {
+  const Int count = rows.size(0);
+  const Int width = rows.size(1);
+  const auto row = [data = rows.data(), width](Int r) { return data + r * width; };
+  Tensor<Int> order = arange(count);
+  if (sorts && width == 1) {
+    order = ranked_columns(operation, view(rows, {1, count}), {0, count}, false);
+  } else if (sorts) {
+    std::sort(order.data(), order.data() + count, [&](Int a, Int b) {
+      const auto same = [](T x, T y) { return rank_key(x) == rank_key(y); };
+      const auto [x, y] = std::mismatch(row(a), row(a + 1), row(b), same);
+      return x == row(a + 1) ? a < b : rank_key(*x) < rank_key(*y);
+    });
+  }
+
+  const Tensor<Int> inverse = empty<Int>(count);
+  const Tensor<Int> counts = zeros<Int>(count);
+  Int* firsts = order.data();  // overwrites the order behind the place that is read
+  Int runs = 0;
+  for (Int i = 0; i < count; ++i) {
+    const Int r = order.data()[i];
+    if (runs == 0 || !std::equal(row(r), row(r + 1), row(firsts[runs - 1]))) firsts[runs++] = r;
+    inverse.data()[r] = runs - 1;
+    ++counts.data()[runs - 1];
+  }
+  return {narrow(flatten(order), 0, 0, runs), inverse, clone(narrow(counts, 0, 0, runs))};
+}
+
+auto distinct(const char* operation, auto&& x, OptionalInteger dim, bool sorts) {
+  const Shape shape = x.shape();
+  const auto whole = reshape(held(operation, WEFT_FORWARD(x)), dim ? shape : Shape{Layout::dense(operation, shape).numel()});
+  const Int d = wrap_dim(operation, dim.value_or(0), whole.dim());
+  const Int count = whole.size(d);
+  const auto rows = view(contiguous(movedim(detached(whole), d, 0)), {count, count == 0 ? 0 : whole.numel() / count});
+  const auto [firsts, inverse, counts] = runs_of(operation, rows, sorts);
+  auto values = index_select(whole, d, firsts);
+  return Unique<decltype(values)>{std::move(values), dim ? inverse : view(inverse, shape), counts};
+}
+
+/// The `weights` added up in the bins that `x` names.
+template <class W>
+auto binned(auto&& x, W&& weights, Int minlength) {
+  const Tensor<Int> bins = index_values("bincount", WEFT_FORWARD(x));
+  if (bins.dim() != 1 || (weights.dim() > 0 && weights.shape() != bins.shape())) {
+    fail("bincount", "shape ", bins.shape(), " is not a vector with one weight for each element");
+  }
+  if (minlength < 0) fail("bincount", "minlength ", minlength, " is negative");
+  Int length = minlength;
+  for (const Int bin : bins) {
+    if (bin < 0 || bin >= max_elements) fail("bincount", "there is no bin ", bin);
+    length = std::max(length, bin + 1);
+  }
+  return index_add(filled<ElementOf<W>>("bincount", length, 0), 0, bins, expand(WEFT_FORWARD(weights), bins.shape()));
+}
+
+}  // namespace detail
+
+/// Where each of `values` would go in the last dimension of `sorted`, which is one row for all or
+/// has a row for each of theirs.
+template <class X>
+  requires(Operand<X> || detail::Scalar<X>)
+Tensor<std::int64_t> searchsorted(Operand auto&& sorted, X&& values, const SearchOptions& options = {}) {
+  return detail::search("searchsorted", WEFT_FORWARD(sorted), WEFT_FORWARD(values), options.right);
+}
+
+/// The same, with the arguments the other way round and one row of `boundaries`.
+template <class X>
+  requires(Operand<X> || detail::Scalar<X>)
+Tensor<std::int64_t> bucketize(X&& values, Operand auto&& boundaries, const SearchOptions& options = {}) {
+  if (boundaries.dim() != 1) detail::fail("bucketize", "boundaries of shape ", boundaries.shape(), " are no vector");
+  return detail::search("bucketize", WEFT_FORWARD(boundaries), WEFT_FORWARD(values), options.right);
+}
+
+/// `[values, inverse, counts]` of the distinct elements, in order.
+auto unique(Operand auto&& x, const UniqueOptions& options = {}) {
+  return detail::distinct("unique", WEFT_FORWARD(x), options.dim, true);
+}
+
+/// The same for the runs of equal neighbours, as they come.
+auto unique_consecutive(Operand auto&& x, const UniqueOptions& options = {}) {
+  return detail::distinct("unique_consecutive", WEFT_FORWARD(x), options.dim, false);
+}
+
+/// How often each of 0, 1, ... occurs in a vector of integers.
+Tensor<std::int64_t> bincount(Operand auto&& x, const BincountOptions& options = {}) {
+  return detail::binned(WEFT_FORWARD(x), ones<std::int64_t>({}), options.minlength);
+}
+
+/// The sum of the weights of each: in `float` if they are, and otherwise in `double`.
+template <Operand W>
+auto bincount(Operand auto&& x, W&& weights, const BincountOptions& options = {}) {
+  using namespace detail;
+  using T = std::conditional_t<std::same_as<ElementOf<W>, float>, float, double>;
+  if (weights.dim() != 1) fail("bincount", "weights of shape ", weights.shape(), " are no vector");
+  return binned(WEFT_FORWARD(x), as_type<T>(held("bincount", WEFT_FORWARD(weights))), options.minlength);
+}
+
+}  // namespace weft

@@ -1,0 +1,137 @@
+// Elements by their rank. Sorting is stable, NaN ranks above everything, and -0 equals 0.
+#pragma once
+
+#include <algorithm>
+#include <bit>
+#include <concepts>
+#include <cstdint>
+#include <type_traits>
+#include <utility>
+
+#include "weft/ops/reduce/arg.hpp"
+#include "weft/ops/reduce/logical.hpp"
+
+namespace weft {
+
+struct SortOptions {
+  detail::NamedOnly named_only = {};
+  detail::AnyInteger dim = -1;
+  bool descending = false;
+  bool stable = false;  ///< it is, either way
+};
+
+struct TopkOptions {
+  detail::NamedOnly named_only = {};
+  detail::AnyInteger dim = -1;
+  bool largest = true;
+  bool sorted = true;  ///< they are, either way
+};
+
+namespace detail {
+
+/// An unsigned integer that compares as `x` ranks.
+template <class T>
+constexpr std::uint64_t rank_key(T x) {
+  static_assert(!Complex<T>, "weft: complex numbers have no order; take abs()");
+  constexpr std::uint64_t top = std::uint64_t{1} << 63;
+  if constexpr (std::integral<T>) {
+    return static_cast<std::uint64_t>(x) ^ (std::is_signed_v<T> ? top : 0);
+  } else {
+    const auto bits = std::bit_cast<std::uint64_t>(static_cast<double>(x));
+    return x != x ? ~std::uint64_t{0} : bits >= top ? top - (bits - top) : top + bits;
+  }
+}
+
+/// For each row of a contiguous matrix, the columns that have the `wanted` ranks.
+template <class T>
+Tensor<Int> ranked_columns(const char* operation, const Tensor<T>& rows, Range wanted, bool descending) {
+  using Entry = std::pair<std::uint64_t, Int>;
+  const Int width = rows.size(1);
+  Tensor<Int> columns = allocate_tensor<Int>(operation, {rows.size(0), wanted.size()});
+  if (columns.numel() == 0) return columns;
+  Scratch<4096> scratch;
+  auto* entries = scratch.take<Entry>(width);
+  const T* next = rows.data();
+  for (Int* out = columns.data(); out != columns.data() + columns.numel();) {
+    for (Int c = 0; c < width; ++c, ++next) entries[c] = {descending ? ~rank_key(*next) : rank_key(*next), c};
+    if (wanted.end < width) std::nth_element(entries, entries + wanted.end, entries + width);
+    if (wanted.begin > 0) std::nth_element(entries, entries + wanted.begin, entries + wanted.end);
+    std::sort(entries + wanted.begin, entries + wanted.end);
+    for (Int c = wanted.begin; c < wanted.end; ++c) *out++ = entries[c].second;
+  }
+  return columns;
+}
+
+/// The positions along `dim` of the first `count` in rank, or of all.
+Tensor<Int> leading_indices(const char* operation, const auto& x, Int dim, OptionalInteger count, bool descending) {
+  const Reduced lines(operation, x.shape(), dim, false);
+  const Int k = count.value_or(lines.terms);
+  if (k < 0 || k > lines.terms) fail(operation, "cannot take ", k, " from dimension ", dim, " of shape ", x.shape());
+  const Tensor<Int> columns = ranked_columns(operation, rows_of_terms(detached(x), lines), {0, k}, descending);
+  if (x.dim() == 0) return zeros<Int>({});
+  Shape shape = lines.result;
+  shape.push_back(k);
+  return contiguous(movedim(view(columns, shape), -1, dim));
+}
+
+auto leading(const char* operation, auto&& x, Int dim, OptionalInteger count, bool descending) {
+  const auto whole = held(operation, WEFT_FORWARD(x));
+  Tensor<Int> indices = leading_indices(operation, whole, dim, count, descending);
+  auto values = weft::gather(whole, dim, indices);
+  return ValuesAndIndices<decltype(values)>{std::move(values), std::move(indices)};
+}
+
+auto ranked_term(auto&& x, const Reduced& reduced, Int k) {
+  return pick_terms(WEFT_FORWARD(x), reduced, [&](const auto& rows) {
+    if (k < 1 || k > reduced.terms) fail(reduced.operation, "there is no element ", k, " among ", reduced.terms);
+    return ranked_columns(reduced.operation, rows, {k - 1, k}, false);
+  });
+}
+
+auto middle_term(auto&& x, const Reduced& reduced) {
+  return pick_terms(WEFT_FORWARD(x), reduced, [&](const auto& rows) -> Tensor<Int> {
+    const Int k = (reduced.terms - 1) / 2;
+    const Tensor<Int> middle = ranked_columns(reduced.operation, rows, {k, k + 1}, false);
+    return where(any(rows != rows, 1), extreme_columns<Greatest>(reduced.operation, rows), flatten(middle));
+  });
+}
+
+}  // namespace detail
+
+/// `[values, indices]`: the elements in order along `dim`, and where they were.
+auto sort(Operand auto&& x, const SortOptions& options = {}) {
+  return detail::leading("sort", WEFT_FORWARD(x), options.dim, none, options.descending);
+}
+WEFT_FIRST_OPTION(sort, SortOptions, dim)
+
+/// Those indices alone.
+Tensor<std::int64_t> argsort(Operand auto&& x, const SortOptions& options = {}) {
+  return detail::leading_indices("argsort", detail::held("argsort", WEFT_FORWARD(x)), options.dim, none, options.descending);
+}
+WEFT_FIRST_OPTION(argsort, SortOptions, dim)
+
+/// `[values, indices]` of the `k` greatest or least elements along `dim`, in order.
+auto topk(Operand auto&& x, std::int64_t k, const TopkOptions& options = {}) {
+  return detail::leading("topk", WEFT_FORWARD(x), options.dim, k, options.largest);
+}
+
+auto topk(Operand auto&& x, std::int64_t k, detail::Integer auto dim) {
+  return topk(WEFT_FORWARD(x), k, {.dim = dim});
+}
+
+/// `[values, indices]` of the `k`th least element along `dim`, counting from 1.
+auto kthvalue(Operand auto&& x, std::int64_t k, std::int64_t dim = -1, const ReduceOptions& options = {}) {
+  return detail::ranked_term(WEFT_FORWARD(x), {"kthvalue", x.shape(), detail::either("kthvalue", dim, options.dim), options.keepdim}, k);
+}
+
+/// `[values, indices]` of the middle element along `dim`: the lower, if two are, and NaN if any is.
+WEFT_PICK(median, middle_term(WEFT_FORWARD(x), reduced))
+
+#undef WEFT_PICK
+
+/// The value of the middle one of all elements.
+auto median(Operand auto&& x) {
+  return detail::middle_term(WEFT_FORWARD(x), {"median", x.shape(), {}, false}).values;
+}
+
+}  // namespace weft

@@ -1,0 +1,41 @@
+// Lists of tensors: braces or a range where they have one type, and a `std::tuple` where they differ.
+#pragma once
+
+#include <initializer_list>
+#include <iterator>
+#include <tuple>
+#include <type_traits>
+
+#include "weft/expr/operand.hpp"
+
+namespace weft::detail {
+
+template <class... X>
+void for_each_of(const std::tuple<X...>& list, const auto& visit) {
+  std::apply([&](const auto&... x) { (visit(x), ...); }, list);
+}
+
+void for_each_of(const auto& list, const auto& visit) {
+  for (const auto& x : list) visit(x);
+}
+
+template <class List>
+struct ListTraits {};
+
+template <Operand... X>
+struct ListTraits<std::tuple<X...>> {
+  using Container = ContainerFor<Promoted<ElementOf<X>...>, X...>;
+};
+
+template <class R>
+  requires(!Operand<R> && Operand<decltype(*std::begin(std::declval<const R&>()))>)
+struct ListTraits<R> : ListTraits<std::tuple<std::remove_cvref_t<decltype(*std::begin(std::declval<const R&>()))>>> {};
+
+/// The container that can hold any of them.
+template <class List>
+using CommonContainer = typename ListTraits<List>::Container;
+
+template <class List>
+concept OperandList = requires { typename CommonContainer<List>; };
+
+}  // namespace weft::detail

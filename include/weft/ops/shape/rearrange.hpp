@@ -1,0 +1,129 @@
+// Copies that have the elements in another order.
+#pragma once
+
+#include <cstdint>
+#include <string_view>
+#include <utility>
+
+#include "weft/ops/index/gather.hpp"
+#include "weft/ops/shape/join.hpp"
+
+namespace weft {
+
+struct DepthToSpaceOptions {
+  detail::NamedOnly named_only = {};
+  std::string_view mode = "DCR";  ///< or "CRD", in which the channel varies slowest, as in `pixel_shuffle`
+};
+
+namespace detail {
+
+/// Sees the last three dimensions as the five `parts`, puts those in `order`, and sees them as `merged`.
+auto shuffled(const char* operation, auto&& x, const Shape& parts, const Dims& order, const Shape& merged) {
+  const Shape shape = x.shape();
+  const Range image{rank_of(shape) - 3, rank_of(shape)};
+  const auto split = view(held(operation, WEFT_FORWARD(x)), splice(shape, image, parts));
+  return view(clone(movedim(split, order, {-5, -4, -3, -2, -1})), splice(shape, image, merged));
+}
+
+inline void require_blocks(const char* operation, const Shape& shape, Int k, bool in_channels) {
+  const bool divides = shape.size() >= 3 && k > 0 && k < Int{1} << 28 &&
+                       (in_channels ? shape[-3] % (k * k) == 0 : shape[-2] % k == 0 && shape[-1] % k == 0);
+  if (!divides) fail(operation, "blocks of ", k, " by ", k, " do not divide the images of shape ", shape);
+  Layout::dense(operation, in_channels ? Shape{shape[-2], k, shape[-1], k} : Shape{shape[-3], k, k});
+}
+
+auto to_space(const char* operation, auto&& x, Int k, bool channel_first) {
+  const Shape shape = x.shape();
+  require_blocks(operation, shape, k, true);
+  const Int c = shape[-3] / (k * k);
+  const Int h = shape[-2];
+  const Int w = shape[-1];
+  return shuffled(operation, WEFT_FORWARD(x), channel_first ? Shape{c, k, k, h, w} : Shape{k, k, c, h, w},
+                  channel_first ? Dims{-5, -2, -4, -1, -3} : Dims{-3, -2, -5, -1, -4}, {c, h * k, w * k});
+}
+
+auto to_depth(const char* operation, auto&& x, Int k, bool channel_first) {
+  const Shape shape = x.shape();
+  require_blocks(operation, shape, k, false);
+  const Int c = shape[-3];
+  const Int h = shape[-2] / k;
+  const Int w = shape[-1] / k;
+  return shuffled(operation, WEFT_FORWARD(x), {c, h, k, w, k},
+                  channel_first ? Dims{-5, -3, -1, -4, -2} : Dims{-3, -1, -5, -4, -2}, {c * k * k, h, w});
+}
+
+}  // namespace detail
+
+/// A copy that runs backwards along `dims`. A slice with a negative step is the same as a view.
+auto flip(Operand auto&& x, const Dims& dims) {
+  using namespace detail;
+  const DimSet reversed("flip", dims, x.dim());
+  return clone(restride("flip", WEFT_FORWARD(x), [&](const Layout& layout) {
+    LayoutBuilder result("flip", layout);
+    for (Int d = 0; d < layout.rank(); ++d) result.slice(d, Slice(none, none, reversed.contains(d) ? -1 : 1));
+    return result.finish();
+  }));
+}
+WEFT_SPREAD_ARGUMENTS(flip)
+
+/// Moves the elements `shifts` further along `dims`, or through the flattened tensor. Those that
+/// pass the end come back at the start.
+template <Operand X>
+auto roll(X&& x, const Dims& shifts, const Dims& dims = {}) {
+  using namespace detail;
+  const Shape shape = x.shape();
+  const Dims along = dims.empty() ? Dims{0} : dims;
+  if (shifts.size() != along.size()) fail("roll", "the shifts ", shifts, " and dimensions ", dims, " differ in length");
+  auto result = converted<ContainerFor<ElementOf<X>, X>>(WEFT_FORWARD(x));
+  if (dims.empty()) result = flatten(result);
+  for (Int i = 0; i < rank_of(along); ++i) {
+    const Int size = result.shape()[wrap_dim("roll", along[i], result.dim())];
+    const Int cut = size == 0 ? 0 : (size - shifts[i] % size) % size;
+    result = cat({slice(result, along[i], cut), slice(result, along[i], 0, cut)}, along[i]);
+  }
+  return view(std::move(result), shape);
+}
+
+/// Each slice along `dim`, or each element, `repeats` times in a row. That is one number, or a
+/// vector with one for each.
+template <class R>
+  requires(Operand<R> || detail::Integer<std::remove_cvref_t<R>>)
+auto repeat_interleave(Operand auto&& x, R&& repeats, detail::OptionalInteger dim = none) {
+  using namespace detail;
+  const char* name = "repeat_interleave";
+  const Shape shape = dim ? x.shape() : Shape{x.numel()};
+  const auto whole = reshape(held(name, WEFT_FORWARD(x)), shape);
+  const Int d = wrap_dim(name, dim.value_or(0), whole.dim());
+  const Int size = whole.size(d);
+  const Tensor<Int> counts = index_values(name, lifted<Tensor<ElementOf<R>>>(repeats));
+  if (counts.dim() > 1 || (counts.numel() != 1 && counts.numel() != size)) {
+    fail(name, "repeats of shape ", counts.shape(), " do not fit dimension ", d, " of shape ", whole.shape());
+  }
+  for (const Int count : counts) {
+    if (count < 0 || count > max_elements) fail(name, "cannot repeat ", count, " times");
+  }
+  const auto count = [&](Int i) { return counts.data()[counts.numel() == 1 ? 0 : i]; };
+  Int total = 0;
+  for (Int i = 0; i < size && total < max_elements; ++i) total += count(i);
+  Tensor<Int> positions = allocate_tensor<Int>(name, total);
+  Int* next = positions.data();
+  for (Int i = 0; i < size; ++i) next = std::fill_n(next, count(i), i);
+  return take_from(whole, {name, whole.shape(), {d, d + 1}, std::move(positions)});
+}
+
+/// [..., c * k * k, h, w] as [..., c, h * k, w * k].
+auto pixel_shuffle(Operand auto&& x, std::int64_t k) { return detail::to_space("pixel_shuffle", WEFT_FORWARD(x), k, true); }
+
+/// Its inverse.
+auto pixel_unshuffle(Operand auto&& x, std::int64_t k) { return detail::to_depth("pixel_unshuffle", WEFT_FORWARD(x), k, true); }
+
+/// ONNX's form of `pixel_shuffle`, in which by default the channel varies fastest.
+auto depth_to_space(Operand auto&& x, std::int64_t k, const DepthToSpaceOptions& options = {}) {
+  const int mode = detail::choice_of("depth_to_space", "mode", options.mode, {"DCR", "CRD"});
+  return detail::to_space("depth_to_space", WEFT_FORWARD(x), k, mode == 1);
+}
+
+/// The inverse of its default.
+auto space_to_depth(Operand auto&& x, std::int64_t k) { return detail::to_depth("space_to_depth", WEFT_FORWARD(x), k, false); }
+
+}  // namespace weft

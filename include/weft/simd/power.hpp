@@ -1,5 +1,5 @@
-// pow. exp(y log x) magnifies the error of the logarithm by up to 700, so that is computed with
-// half as many digits again.
+// Powers and roots. In pow, exp(y log x) magnifies the error of the logarithm by up to 700, so that
+// is computed with half as many digits again.
 #pragma once
 
 #include <cmath>
@@ -7,6 +7,7 @@
 
 #include "weft/simd/arithmetic.hpp"
 #include "weft/simd/exponential.hpp"
+#include "weft/simd/logarithm.hpp"
 
 namespace weft::detail::simd {
 
@@ -64,7 +65,7 @@ WEFT_INLINE Wide<R> wide_log(R x) {
 
 template <class R>
 WEFT_INLINE R wide_exp(Wide<R> x) {
-  const R high = at_least(at_most(x.high, exp_limit<R>), -exp_limit<R>);
+  const R high = within(x.high, exp_limit<R>);
   const R low = xsimd::select(high == x.high, x.low, R(0));
   const R n = doublings(high);
   const Wide r =
@@ -111,6 +112,42 @@ WEFT_INLINE R pow(R x, R y) {
     x = multiply(x, x);
   }
   return result;
+}
+
+/// |x| = m 8^n. A rough exp(log(m) / 3) is good to 2%, and each of Halley's steps cubes the error.
+template <class R>
+WEFT_INLINE R cbrt(R x) {
+  using T = typename R::value_type;
+  const auto ordinary = (x != R(0)) & (xsimd::abs(x) < R(Real<R>::infinity));
+  const auto [f, exponent] = Octave<R>(xsimd::select(ordinary, xsimd::abs(x), R(1)));
+  const R n = xsimd::nearbyint(exponent * R(T{1} / 3));
+  const R left = xsimd::fnma(n, R(3), exponent);
+  const R m = (f + R(1)) * power_of_two(left);
+  const R rough_log = xsimd::fma(left, R(ln2_high<R>), xsimd::fnma(f * R(0.5F), f, f));
+  R y = series<inverse_factorial, 3>(rough_log * R(T{1} / 3));
+  for (int step = 0; step < 2; ++step) {
+    const R square = y * y;
+    y = xsimd::fnma(y, xsimd::fms(square, y, m) / xsimd::fma(square, y + y, m), y);
+  }
+  return xsimd::select(ordinary, (y * power_of_two(n)) | xsimd::bitofsign(x), x);
+}
+
+/// Very large and very small arguments are scaled, so that their squares stay in range.
+template <class R>
+WEFT_INLINE R hypot(R a, R b) {
+  using F = Real<R>;
+  constexpr auto limit = F::pick(0x1p50, 0x1p400);
+  constexpr auto factor = F::pick(0x1p100, 0x1p700);
+  a = xsimd::abs(a);
+  b = xsimd::abs(b);
+  const R greater = xsimd::max(a, b);
+  const R shrink = xsimd::select(greater > R(limit), R(1 / factor),
+                                 xsimd::select(greater < R(1 / limit), R(factor), R(1)));
+  const R restore = F::from_bits(F::bits(R(1)) + F::bits(R(1)) - F::bits(shrink));
+  const auto infinite = (a == R(F::infinity)) | (b == R(F::infinity));
+  a *= shrink;
+  b *= shrink;
+  return xsimd::select(infinite, R(F::infinity), xsimd::sqrt(xsimd::fma(a, a, b * b)) * restore);
 }
 
 }  // namespace weft::detail::simd

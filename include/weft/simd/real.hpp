@@ -1,10 +1,11 @@
 // What the vector math shares. Functions here and in the files beside it take xsimd registers.
 #pragma once
 
-#include <array>
+#include <bit>
 #include <cstddef>
 #include <limits>
-#include <utility>
+#include <numbers>
+#include <type_traits>
 
 #include "weft/simd/pack.hpp"
 
@@ -21,6 +22,7 @@ struct Real {
   static constexpr int fraction_bits = std::numeric_limits<T>::digits - 1;
   static constexpr int bias = std::numeric_limits<T>::max_exponent - 1;
   static constexpr T infinity = std::numeric_limits<T>::infinity();
+  static constexpr T nan = std::numeric_limits<T>::quiet_NaN();
 
   /// Adding this to a small natural number leaves that number in the low bits of the sum.
   static constexpr T shifter = static_cast<T>(Word{1} << fraction_bits);
@@ -34,6 +36,63 @@ struct Real {
   WEFT_INLINE static R from_bits(Bits x) { return xsimd::bitwise_cast<T>(x); }
 };
 
+/// `x`, or `limit` if that is less. NaN stays.
+template <class R>
+WEFT_INLINE R at_most(R x, typename R::value_type limit) {
+  return xsimd::select(x > R(limit), R(limit), x);
+}
+
+template <class R>
+WEFT_INLINE R at_least(R x, typename R::value_type limit) {
+  return xsimd::select(x < R(limit), R(limit), x);
+}
+
+template <class R>
+WEFT_INLINE R within(R x, typename R::value_type limit) {
+  return at_least(at_most(x, limit), -limit);
+}
+
+/// 2^n for a whole n, if that is a normal number.
+template <class R>
+WEFT_INLINE R power_of_two(R n) {
+  using F = Real<R>;
+  return F::from_bits(F::bits(n + R(F::shifter + F::bias)) << F::fraction_bits);
+}
+
+/// x * 2^n for a whole n. Two factors reach both overflow and the subnormals, with one rounding.
+template <class R>
+WEFT_INLINE R scale(R x, R n) {
+  using F = Real<R>;
+  const auto both = F::bits(n + R(F::shifter + 2 * F::bias));
+  const auto half = both >> 1;
+  return x * F::from_bits(half << F::fraction_bits) *
+         F::from_bits((both - half) << F::fraction_bits);
+}
+
+/// A positive, finite number as (1 + fraction) * 2^exponent, with 1 + fraction in [sqrt 1/2, sqrt
+/// 2).
+template <class R>
+struct Octave {
+  WEFT_INLINE explicit Octave(R x) {
+    using F = Real<R>;
+    using T = typename F::T;
+    using Bits = typename F::Bits;
+    constexpr auto lowest = std::bit_cast<typename F::Word>(std::numbers::sqrt2_v<T> / 2);
+    constexpr auto one = std::bit_cast<typename F::Word>(T{1});
+
+    const auto subnormal = x < R(std::numeric_limits<T>::min());
+    const Bits bits = F::bits(x * xsimd::select(subnormal, R(F::shifter), R(1)));
+    const Bits biased = (bits + Bits(one - lowest)) >> F::fraction_bits;
+    fraction = F::from_bits(bits - (biased << F::fraction_bits) + Bits(one)) - R(1);
+    constexpr T excess = F::shifter + F::bias;
+    exponent = (F::from_bits(biased) | R(F::shifter)) -
+               xsimd::select(subnormal, R(excess + F::fraction_bits), R(excess));
+  }
+
+  R fraction;
+  R exponent;
+};
+
 /// The sum of `Coefficient(k) * x^k` for k from `First` to below `Terms`, over `x^First`.
 template <auto Coefficient, int Terms, int First = 0, class R>
 WEFT_INLINE R series(R x) {
@@ -42,6 +101,21 @@ WEFT_INLINE R series(R x) {
     return R(coefficient);
   } else {
     return xsimd::fma(series<Coefficient, Terms, First + 1>(x), x, R(coefficient));
+  }
+}
+
+template <const auto& Table>
+constexpr double table_entry(int k) {
+  return Table[k];
+}
+
+/// One of the polynomials in fits.hpp.
+template <class Fit, class R>
+WEFT_INLINE R fitted(R x) {
+  if constexpr (Real<R>::single) {
+    return series<table_entry<Fit::for_float>, int{std::extent_v<decltype(Fit::for_float)>}>(x);
+  } else {
+    return series<table_entry<Fit::for_double>, int{std::extent_v<decltype(Fit::for_double)>}>(x);
   }
 }
 
@@ -60,6 +134,12 @@ WEFT_COLD R patch(R result, typename R::batch_bool_type rare, F f, Args... args)
     if (rare.get(i)) lanes[i] = f(args.get(i)...);
   }
   return R::load_unaligned(lanes);
+}
+
+/// A number in every lane. Functions that the C library lacks take single numbers this way.
+template <Scalar T>
+WEFT_INLINE Register<T> splat(T x) {
+  return Register<T>(x);
 }
 
 }  // namespace weft::detail::simd

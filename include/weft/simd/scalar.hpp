@@ -37,6 +37,28 @@ template <Scalar T> WEFT_INLINE T log(T x) { return std::log(x); }
 template <Scalar T> WEFT_INLINE T sin(T x) { return std::sin(x); }
 template <Scalar T> WEFT_INLINE T cos(T x) { return std::cos(x); }
 template <Scalar T> WEFT_INLINE T tanh(T x) { return std::tanh(x); }
+template <Scalar T> WEFT_INLINE T exp2(T x) { return std::exp2(x); }
+template <Scalar T> WEFT_INLINE T expm1(T x) { return std::expm1(x); }
+template <Scalar T> WEFT_INLINE T log2(T x) { return std::log2(x); }
+template <Scalar T> WEFT_INLINE T log10(T x) { return std::log10(x); }
+template <Scalar T> WEFT_INLINE T log1p(T x) { return std::log1p(x); }
+template <Scalar T> WEFT_INLINE T cbrt(T x) { return std::cbrt(x); }
+template <Scalar T> WEFT_INLINE T tan(T x) { return std::tan(x); }
+template <Scalar T> WEFT_INLINE T asin(T x) { return std::asin(x); }
+template <Scalar T> WEFT_INLINE T acos(T x) { return std::acos(x); }
+template <Scalar T> WEFT_INLINE T atan(T x) { return std::atan(x); }
+template <Scalar T> WEFT_INLINE T sinh(T x) { return std::sinh(x); }
+template <Scalar T> WEFT_INLINE T cosh(T x) { return std::cosh(x); }
+template <Scalar T> WEFT_INLINE T asinh(T x) { return std::asinh(x); }
+template <Scalar T> WEFT_INLINE T acosh(T x) { return std::acosh(x); }
+template <Scalar T> WEFT_INLINE T atanh(T x) { return std::atanh(x); }
+template <Scalar T> WEFT_INLINE T erf(T x) { return std::erf(x); }
+template <Scalar T> WEFT_INLINE T erfc(T x) { return std::erfc(x); }
+template <Scalar T> WEFT_INLINE T atan2(T a, T b) { return std::atan2(a, b); }
+template <Scalar T> WEFT_INLINE T hypot(T a, T b) { return std::hypot(a, b); }
+template <Scalar T> WEFT_INLINE T copysign(T a, T b) { return std::copysign(a, b); }
+template <Scalar T> WEFT_INLINE T nextafter(T a, T b) { return std::nextafter(a, b); }
+template <Scalar T> WEFT_INLINE bool signbit(T x) { return std::signbit(x); }
 // clang-format on
 
 template <Scalar T>
@@ -67,6 +89,23 @@ WEFT_INLINE R each_lane(F f, R x, Rest... rest) {
     typename R::value_type lanes[R::size];
     for (std::size_t i = 0; i < R::size; ++i) lanes[i] = f(x.get(i), rest.get(i)...);
     return R::load_unaligned(lanes);
+  }
+}
+
+/// The same in `double`, and out of line, for functions that are long.
+template <class F, class R, std::same_as<R>... Rest>
+WEFT_NOINLINE R each_lane_in_double(F f, R x, Rest... rest) {
+  return each_lane(
+      [f]<class T>(T a, auto... b) { return static_cast<T>(f(double{a}, double{b}...)); }, x,
+      rest...);
+}
+
+template <class R>
+WEFT_INLINE auto first_lane(R x) {
+  if constexpr (Scalar<R>) {
+    return x;
+  } else {
+    return x.get(0);
   }
 }
 

@@ -1,0 +1,183 @@
+// Trigonometric and hyperbolic functions.
+#pragma once
+
+#include <numbers>
+
+#include "weft/expr/apply.hpp"
+#include "weft/ops/pointwise/arithmetic.hpp"
+#include "weft/ops/pointwise/compare.hpp"
+#include "weft/ops/pointwise/select.hpp"
+#include "weft/simd/angle.hpp"
+#include "weft/simd/hyperbolic.hpp"
+#include "weft/simd/power.hpp"
+#include "weft/simd/trigonometric.hpp"
+
+namespace weft {
+namespace detail {
+
+struct Sin : RealRule {
+  static auto value(auto x) { return simd::sin(x); }
+  static constexpr auto slope(auto x, auto /*y*/) { return cos(x); }
+};
+
+struct Cos : RealRule {
+  static auto value(auto x) { return simd::cos(x); }
+  static constexpr auto slope(auto x, auto /*y*/) { return -sin(x); }
+};
+
+struct Tan : RealRule {
+  static auto value(auto x) { return simd::tan(x); }
+  static constexpr auto slope(auto /*x*/, auto y) { return 1 + y * y; }
+};
+
+struct Asin : RealRule {
+  static auto value(auto x) { return simd::asin(x); }
+  static constexpr auto slope(auto x, auto /*y*/) { return rsqrt((1 - x) * (1 + x)); }
+};
+
+struct Acos : RealRule {
+  static auto value(auto x) { return simd::acos(x); }
+  static constexpr auto slope(auto x, auto y) { return -Asin::slope(x, y); }
+};
+
+struct Atan : RealRule {
+  static auto value(auto x) { return simd::atan(x); }
+  static constexpr auto slope(auto x, auto /*y*/) { return 1 / (1 + x * x); }
+};
+
+// This and Atan2 are given slope 0 at the origin.
+struct Hypot : RealRule {
+  static auto value(auto a, auto b) { return simd::hypot(a, b); }
+  static constexpr auto slope(First, auto a, auto /*b*/, auto y) {
+    return only_where(y != 0, a / where(y != 0, y, 1));
+  }
+  static constexpr auto slope(Second, auto a, auto b, auto y) { return slope(First{}, b, a, y); }
+};
+
+struct Atan2 : RealRule {
+  static auto value(auto a, auto b) { return simd::atan2(a, b); }
+  // b / (a^2 + b^2), without the squares, which leave the range long before the slope does.
+  static constexpr auto slope(First, auto a, auto b, auto /*y*/) {
+    const auto radius = hypot(a, b);
+    const auto divisor = where(radius != 0, radius, 1);
+    return only_where(radius != 0, b / divisor / divisor);
+  }
+  static constexpr auto slope(Second, auto a, auto b, auto y) { return slope(First{}, b, -a, y); }
+};
+
+struct Sinh : RealRule {
+  static auto value(auto x) { return simd::sinh(x); }
+  static constexpr auto slope(auto x, auto /*y*/) { return cosh(x); }
+};
+
+struct Cosh : RealRule {
+  static auto value(auto x) { return simd::cosh(x); }
+  static constexpr auto slope(auto x, auto /*y*/) { return sinh(x); }
+};
+
+struct Tanh : RealRule {
+  static auto value(auto x) { return simd::tanh(x); }
+  static constexpr auto slope(auto /*x*/, auto y) { return 1 - y * y; }
+};
+
+struct Asinh : RealRule {
+  static auto value(auto x) { return simd::asinh(x); }
+  static constexpr auto slope(auto x, auto /*y*/) { return rsqrt(x * x + 1); }
+};
+
+struct Acosh : RealRule {
+  static auto value(auto x) { return simd::acosh(x); }
+  static constexpr auto slope(auto x, auto /*y*/) { return rsqrt((x - 1) * (x + 1)); }
+};
+
+struct Atanh : RealRule {
+  static auto value(auto x) { return simd::atanh(x); }
+  static constexpr auto slope(auto x, auto /*y*/) { return 1 / ((1 - x) * (1 + x)); }
+};
+
+struct Sinc : RealRule {
+  static auto value(auto x) { return simd::sinc(x); }
+
+  /// The Taylor series of the slope in u = (pi x)^2, from term `K` on and over that term.
+  template <int K = 1>
+  static constexpr auto slope_series(auto u) {
+    if constexpr (K == 8) {
+      return 1;
+    } else {
+      return 1 - u * (1.0 / (2 * K * (2 * K + 3))) * slope_series<K + 1>(u);
+    }
+  }
+
+  // The closed form cancels near 0, and its own derivatives more so.
+  static constexpr auto slope(auto x, auto y) {
+    using std::numbers::pi;
+    const auto central = abs(x) < 0.25;
+    const auto angle = pi * where(central, x, 0);
+    return where(central, -pi / 3 * angle * slope_series(angle * angle),
+                 (cos(pi * x) - y) / where(central, 1, x));
+  }
+};
+
+}  // namespace detail
+
+/// The sine of an angle in radians.
+WEFT_UNARY(sin, Sin)
+/// The cosine of an angle in radians.
+WEFT_UNARY(cos, Cos)
+/// The tangent of an angle in radians.
+WEFT_UNARY(tan, Tan)
+/// The angle in [-pi/2, pi/2] whose sine is x.
+WEFT_UNARY(asin, Asin)
+/// The angle in [0, pi] whose cosine is x.
+WEFT_UNARY(acos, Acos)
+/// The angle in [-pi/2, pi/2] whose tangent is x.
+WEFT_UNARY(atan, Atan)
+/// The angle in [-pi, pi] of the point (b, a), with slope 0 at the origin.
+WEFT_BINARY(atan2, Atan2)
+/// sqrt(a^2 + b^2) without overflow on the way, and with slope 0 at the origin.
+WEFT_BINARY(hypot, Hypot)
+/// The hyperbolic sine.
+WEFT_UNARY(sinh, Sinh)
+/// The hyperbolic cosine.
+WEFT_UNARY(cosh, Cosh)
+/// The hyperbolic tangent.
+WEFT_UNARY(tanh, Tanh)
+/// The inverse of sinh.
+WEFT_UNARY(asinh, Asinh)
+/// The inverse of cosh, for x >= 1.
+WEFT_UNARY(acosh, Acosh)
+/// The inverse of tanh, for |x| <= 1.
+WEFT_UNARY(atanh, Atanh)
+/// sin(pi x) / (pi x), and 1 at 0.
+WEFT_UNARY(sinc, Sinc)
+
+/// Another name for asin.
+WEFT_UNARY(arcsin, Asin)
+/// Another name for acos.
+WEFT_UNARY(arccos, Acos)
+/// Another name for atan.
+WEFT_UNARY(arctan, Atan)
+/// Another name for atan2.
+WEFT_BINARY(arctan2, Atan2)
+/// Another name for asinh.
+WEFT_UNARY(arcsinh, Asinh)
+/// Another name for acosh.
+WEFT_UNARY(arccosh, Acosh)
+/// Another name for atanh.
+WEFT_UNARY(arctanh, Atanh)
+
+/// Degrees as radians.
+template <class X>
+  requires detail::Arguments<X>
+WEFT_INLINE constexpr auto deg2rad(X&& x) {
+  return detail::apply_rule("deg2rad", detail::Mul{}, WEFT_FORWARD(x), std::numbers::pi / 180);
+}
+
+/// Radians as degrees.
+template <class X>
+  requires detail::Arguments<X>
+WEFT_INLINE constexpr auto rad2deg(X&& x) {
+  return detail::apply_rule("rad2deg", detail::Mul{}, WEFT_FORWARD(x), 180 / std::numbers::pi);
+}
+
+}  // namespace weft

@@ -1,0 +1,59 @@
+// erf, erfc and erfinv.
+#pragma once
+
+#include <numbers>
+
+#include "weft/simd/exponential.hpp"
+#include "weft/simd/fits.hpp"
+#include "weft/simd/logarithm.hpp"
+#include "weft/simd/power.hpp"
+
+namespace weft::detail::simd {
+
+template <class R>
+WEFT_INLINE R erf(R x) {
+  const R size = at_most(xsimd::abs(x), Real<R>::pick(4, 6));
+  const R central = xsimd::fma(size, fitted<ErfFit>(size * size), size);
+  const R tail = -moderate_expm1(fitted<ErfTailFit>(size - R(1)));
+  return xsimd::select(size < R(1), central, tail) | xsimd::bitofsign(x);
+}
+
+/// erfc |x| = exp(-x^2) (1 + p) / (1 + 2|x|), where p is small and smooth. The exponential would
+/// magnify the rounding of x^2, so that is kept in two parts.
+template <class R>
+WEFT_INLINE R erfc(R x) {
+  const R size = at_most(xsimd::abs(x), Real<R>::pick(10.5, 27.5));
+  const R u = size / (size + R(3));
+  const R p = u * fitted<ErfcFit>(u - R(0.5F));
+  const auto [high, low] = Wide<R>{-size} * Wide<R>{size};
+  const R n = doublings(high + low);
+  const R m =
+      expm1_near_zero(xsimd::fma(n, R(-ln2_high<R>), high) + xsimd::fma(n, R(-ln2_low<R>), low));
+  const R y = scale((xsimd::fma(p, m, p + m) + R(1)) / xsimd::fma(size, R(2), R(1)), n);
+  return xsimd::select(x < R(0), R(2) - y, y);
+}
+
+/// A smooth function of w = -log(1 - x^2), and in the tails of its root.
+template <class R>
+WEFT_INLINE R erfinv(R x) {
+  using F = Real<R>;
+  const R size = xsimd::abs(x);
+  const auto inside = size < R(1);
+  const R a = xsimd::select(inside, size, R(0));
+  const R w = xsimd::abs(simd::log((R(1) - a) * (R(1) + a)));
+  constexpr auto slope = static_cast<typename F::T>(0.886226925452758014);  // sqrt(pi) / 2
+  R y = a * xsimd::fma(w, fitted<ErfinvFit>(w - R(3)), R(slope));
+  if (const auto tail = w > R(6.25F); xsimd::any(tail)) {
+    const R root = xsimd::sqrt(w);
+    y = xsimd::select(tail, root + fitted<ErfinvTailFit>(root - R(F::pick(3.25, 4.25))), y);
+  }
+  const R special = xsimd::select(size == R(1), R(F::infinity), R(F::nan));
+  return xsimd::select(inside, y, special) | xsimd::bitofsign(x);
+}
+
+template <Scalar T>
+T erfinv(T x) {
+  return simd::erfinv(splat(x)).get(0);
+}
+
+}  // namespace weft::detail::simd

@@ -1,0 +1,55 @@
+// Logarithms: branch-free, and right on the subnormals.
+#pragma once
+
+#include <numbers>
+
+#include "weft/simd/exponential.hpp"
+
+namespace weft::detail::simd {
+
+/// With s = f / (2 + f), log(1 + f) is s times the series in s^2 that has these coefficients.
+constexpr double log_coefficient(int k) { return 2.0 / (2 * k + 1); }
+
+/// The logarithm to the base in which that of e is `unit`, and that of 2 is `high + low`.
+template <class R, class T = typename R::value_type>
+WEFT_INLINE R logarithm(R x, T unit, T high, T low) {
+  using F = Real<R>;
+  const auto ordinary = (x > R(0)) & (x < R(F::infinity));
+  const auto [f, exponent] = Octave<R>(xsimd::select(ordinary, x, R(1)));
+  const R s = f / (f + R(2));
+  const R z = s * s;
+  // 2s = f - s f, so the leading term is f, which is exact.
+  const R rest = xsimd::fms(z, series<log_coefficient, (F::single ? 5 : 11), 1>(z), f);
+  const R fraction = xsimd::fma(f, R(unit), xsimd::fma(s * R(unit), rest, exponent * R(low)));
+  const R special =
+      xsimd::select(x == R(0), R(-F::infinity), xsimd::select(x < R(0), R(F::nan), x));
+  return xsimd::select(ordinary, xsimd::fma(exponent, R(high), fraction), special);
+}
+
+template <class R>
+WEFT_INLINE R log(R x) {
+  return logarithm(x, typename R::value_type{1}, ln2_high<R>, ln2_low<R>);
+}
+
+template <class R>
+WEFT_INLINE R log2(R x) {
+  using T = typename R::value_type;
+  return logarithm(x, std::numbers::log2e_v<T>, T{1}, T{0});
+}
+
+template <class R>
+WEFT_INLINE R log10(R x) {
+  using F = Real<R>;
+  return logarithm(x, std::numbers::log10e_v<typename F::T>, F::pick(0x1.3441p-2, 0x1.34413508p-2),
+                   F::pick(7.903417155702138e-07, 1.1451100898021838e-10));
+}
+
+/// log(1 + x), and the first-order term of what rounding 1 + x lost.
+template <class R>
+WEFT_INLINE R log1p(R x) {
+  const R matters = xsimd::select((x > R(-1)) & (x < R(Real<R>::shifter)), x, R(0));
+  const R sum = matters + R(1);
+  return (simd::log(x + R(1)) + (matters - (sum - R(1))) / sum) | xsimd::bitofsign(x);
+}
+
+}  // namespace weft::detail::simd

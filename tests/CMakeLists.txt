@@ -31,7 +31,7 @@ weft_add_tests(weft_tests
   io/npy io/print
   loop/pointwise loop/reduce
   ops/create ops/pointwise ops/reduce ops/types ops/views
-  simd/math)
+  simd/math simd/special)
 
 weft_add_tests(weft_transform_tests
   autodiff/compositions autodiff/dot autodiff/dual autodiff/fixed autodiff/nesting

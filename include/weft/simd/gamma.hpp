@@ -104,30 +104,27 @@ WEFT_INLINE R tgamma(R x) {
   return each_lane_in_double([](auto lane) { return std::tgamma(lane); }, x);
 }
 
-/// The sum of (unit / (x + k))^(n + 1) over all k >= 0, divided by `unit`, for 0 < unit <= x. Terms
-/// are added until they vanish, which takes fewer than 100, or Euler and Maclaurin can give the
-/// rest.
+/// The sum of unit^n / (x + k)^(n + 1) over all k >= 0, for 0 < unit <= x. The series of Euler and
+/// Maclaurin gives the terms from n + 11 on. If more than 64 come before that, the rest vanish.
 template <class T>
 T scaled_zeta(T n, T x, T unit) {
-  T sum = 0;
-  for (; x < n + 11; ++x) {
-    const T term = simd::pow(unit / x, n) / x;
-    if (sum + term == sum) return sum;
-    sum += term;
-  }
+  const int terms = static_cast<int>(minimum(maximum(n + 12 - x, T{0}), T{64}));
+  const T inverse = 1 / (x + terms);
   T rest = 0;
   T factor = 1 / n;
   for (int k = 1; k < int{std::extent_v<decltype(even_bernoulli)>}; ++k) {
-    factor *= (n + 2 * k - 2) / (x * (2 * k - 1)) * ((n + 2 * k - 1) / (x * (2 * k)));
+    factor *= (n + 2 * k - 2) * (n + 2 * k - 1) / (2 * k * (2 * k - 1)) * (inverse * inverse);
     rest += even_bernoulli[k] * factor;
   }
-  return sum + simd::pow(unit / x, n) * (1 / n + (T{0.5} / x + rest));
+  T sum = simd::pow(unit / (x + terms), n) * (1 / n + (inverse / 2 + rest));
+  for (int k = terms - 1; k >= 0; --k) sum += simd::pow(unit / (x + k), n) / (x + k);
+  return sum;
 }
 
 /// n! / x^n, which may be in range although neither part is.
 template <class T>
 T factorial_over_power(T n, T x) {
-  if (n <= 3) return (n == 3 ? 6 : n) / simd::pow(x, n - 1) / x;
+  if (n == 1) return 1 / x;
   if (n > 170) return std::exp(simd::lgamma(n + 1) - n * std::log(x));
   const T root = std::pow(x, -n / 2);
   return std::tgamma(n + 1) * root * root;
@@ -142,10 +139,13 @@ T positive_order_polygamma(T n, T x) {
   if (std::isnan(x) || (std::isinf(x) && (n == 1) == (x < 0))) return Limits::quiet_NaN();
   if (x == Limits::infinity()) return 0;
   if (x > 0) return sign * factorial_over_power(n, x) * scaled_zeta(n, x, x);
+  if (x == std::floor(x)) return sign * Limits::infinity();
+  // The terms on both sides of 0, without those that lie before x. Midway between poles, the two
+  // sides of an even order cancel, and may overflow although the result does not.
   const T above = x - std::floor(x);
   const T below = std::ceil(x) - x;
-  if (x == std::floor(x)) return sign * Limits::infinity();
-  // The terms on both sides of 0, without those that lie before x.
+  if (above == below && sign < 0)
+    return -factorial_over_power(n, 1 - x) * scaled_zeta(n, 1 - x, 1 - x);
   const T unit = minimum(above, below);
   const T sum = sign * scaled_zeta(n, above, unit) + scaled_zeta(n, below, unit) -
                 scaled_zeta(n, 1 - x, unit);

@@ -19,7 +19,7 @@ template <class T>
 T deviance(T a, T x) {
   const T m = (x - a) / a;
   const T s = m / (2 + m);
-  if (std::abs(s) > 0.4) return m - std::log(x / a);
+  if (std::abs(s) > 0.4) return m - std::log(maximum(x / a, std::numeric_limits<T>::min()));
   T sum = 0;
   for (int k = 20; k > 0; --k) sum = (sum + log_coefficient(k)) * (s * s);
   return s * (m - sum);
@@ -29,7 +29,7 @@ T deviance(T a, T x) {
 template <class T>
 T poisson_term(T a, T x) {
   if (a >= large_shape) {
-    const T exponent = a * deviance(a, x) + stirling_rest(splat(a)).get(0);
+    const T exponent = a * minimum(deviance(a, x), 800 / a) + stirling_rest(splat(a)).get(0);
     return std::exp(-exponent) * (std::numbers::inv_sqrtpi / std::numbers::sqrt2) / std::sqrt(a);
   }
   const T root = std::exp(-x / 2);
@@ -89,9 +89,9 @@ T gamma_tail(T a, T x) {
   const auto from_upper = [](T y) { return Upper ? y : 1 - y; };
   const bool after = a == 0 || std::isinf(x);
   const bool before = x == 0 || std::isinf(a);
-  // As in PyTorch, an infinite argument decides the result even beside a NaN.
   if (a < 0 || x < 0 || (a == x && after)) return std::numeric_limits<T>::quiet_NaN();
-  if (std::isnan(a + x) && !std::isinf(a) && !std::isinf(x)) return a + x;
+  // As in PyTorch, an infinite argument or an x of 0 decides the result even beside a NaN.
+  if ((std::isnan(a) && !after && !before) || (std::isnan(x) && !before)) return a + x;
   if (after || before) return from_lower(after ? 1 : 0);
   if (a >= large_shape && x > 0.31 * a && x / 2.35 < a) {
     return x < a ? from_lower(tail_near_peak(a, x)) : from_upper(tail_near_peak(a, x));

@@ -77,7 +77,7 @@ WEFT_INLINE R wide_exp(Wide<R> x) {
 template <class R>
 WEFT_INLINE R general_pow(R x, R y) {
   using F = Real<R>;
-  const auto whole = xsimd::trunc(y) == y;
+  const auto whole = xsimd::nearbyint(y) == y;
   const auto zero = x == R(0);
   const auto usual = (xsimd::abs(x) < R(F::infinity)) & (xsimd::abs(y) < R(F::shifter)) &
                      ((x > R(0)) | whole | zero) & ~(zero & (y <= R(0)));
@@ -86,7 +86,7 @@ WEFT_INLINE R general_pow(R x, R y) {
   const R size = wide_exp((wide_log(base) * Wide<R>{exponent}).normalized());
 
   const R half = exponent * R(0.5F);
-  const R sign = xsimd::select(whole & (xsimd::trunc(half) != half), xsimd::bitofsign(x), R(0));
+  const R sign = xsimd::select(whole & (xsimd::nearbyint(half) != half), xsimd::bitofsign(x), R(0));
   const R result = xsimd::select(zero, R(0), size) | sign;
   if (xsimd::all(usual)) return result;
   return patch(result, ~usual, [](auto a, auto b) { return std::pow(a, b); }, x, y);

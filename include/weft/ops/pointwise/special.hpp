@@ -66,7 +66,11 @@ struct Mvlgamma : RealRule {
 
 struct GammaDensity : RealRule {
   static auto value(auto a, auto x) { return simd::gamma_density(a, x); }
-  static constexpr auto slope(Second, auto a, auto x, auto y) { return y * (a - x - 1) / x; }
+  // At 0, the first term of the power series decides.
+  static constexpr auto slope(Second, auto a, auto x, auto y) {
+    const auto level = x == 0 && (a == 1 || a >= 2);
+    return where(level, where(a == 2, 1, -y), y * (a - x - 1) / where(level, 1, x));
+  }
 };
 
 struct Igamma : RealRule {

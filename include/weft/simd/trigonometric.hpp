@@ -76,9 +76,8 @@ WEFT_INLINE R tan(R x) {
   const QuarterTurns<R> turns(xsimd::abs(x));
   const R z = turns.r * turns.r;
   const R t = xsimd::fma(turns.r * z, fitted<TanFit>(z), turns.r);
-  const auto even = turns.even(0);
-  const R y = xsimd::select(even, t, R(-1) / xsimd::select(even | turns.rare, R(1), t)) ^
-              xsimd::bitofsign(x);
+  const auto even = turns.even(0) | turns.rare;
+  const R y = (xsimd::select(even, t, R(-1)) / xsimd::select(even, R(1), t)) ^ xsimd::bitofsign(x);
   if (xsimd::none(turns.rare)) return y;
   return patch(y, turns.rare, [](auto lane) { return std::tan(lane); }, x);
 }

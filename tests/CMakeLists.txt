@@ -8,7 +8,7 @@ function(weft_add_tests program)
   target_link_libraries(${program} PRIVATE weft_own Catch2::Catch2WithMain Threads::Threads)
   target_include_directories(${program} PRIVATE .)
   target_precompile_headers(${program} PRIVATE support.hpp)
-  target_compile_definitions(${program} PRIVATE WEFT_TEST_DATA="${CMAKE_CURRENT_SOURCE_DIR}/io/data")
+  target_compile_definitions(${program} PRIVATE WEFT_TEST_DIR="${CMAKE_CURRENT_SOURCE_DIR}")
 
   # Two faults of GCC 12 with AVX-512. A precompiled header forgets the pragmas that silence warnings
   # about its intrinsics, and `std::vector<double>{1, 1, 0, 0}` comes out as four ones.
@@ -36,7 +36,10 @@ weft_add_tests(weft_tests
 weft_add_tests(weft_transform_tests
   autodiff/compositions autodiff/dot autodiff/dual autodiff/fixed autodiff/nesting
   autodiff/simulation autodiff/vmap
+  operations/activation operations/arithmetic operations/complex operations/elementary
+  operations/index operations/order operations/reduce operations/shape
   optim/optim)
+target_sources(weft_transform_tests PRIVATE operations/table.cpp)
 
 # These instantiate so many derivatives that optimizing them takes longer than all the rest. The
 # examples, the benchmark and host.no_heap run the same transforms optimized.

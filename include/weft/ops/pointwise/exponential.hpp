@@ -53,7 +53,7 @@ struct Pow : NumberRule {
     return only_where(p != 0, p * pow(x, p - (p != 0)));
   }
   static constexpr auto slope(Second, auto x, auto p, auto y) {
-    const auto flat = x == 0 && p >= 0;
+    const auto flat = x == 0 && real(p) >= 0;
     return only_where(!flat, y * log(where(flat, 1, x)));
   }
 };

@@ -16,13 +16,14 @@ struct Copysign : RealRule {
   static constexpr auto slope(Second, auto /*a*/, auto /*b*/, auto /*y*/) { return false; }
 };
 
-struct Signbit : RealRule {
-  template <class Common>
-  using Result = bool;
+struct Signbit : ClassificationRule {
   static auto value(auto x) { return simd::signbit(x); }
 };
 
 struct Nextafter : RealRule {
+  template <class Common>
+  static constexpr bool accepts = !Narrow<Common>;
+
   static auto value(auto a, auto b) { return simd::nextafter(a, b); }
 };
 

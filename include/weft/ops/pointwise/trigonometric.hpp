@@ -87,7 +87,7 @@ struct Asinh : RealRule {
 
 struct Acosh : RealRule {
   static auto value(auto x) { return simd::acosh(x); }
-  static constexpr auto slope(auto x, auto /*y*/) { return rsqrt((x - 1) * (x + 1)); }
+  static constexpr auto slope(auto x, auto /*y*/) { return rsqrt(x - 1) * rsqrt(x + 1); }
 };
 
 struct Atanh : RealRule {

@@ -129,8 +129,11 @@ WEFT_PICK(median, middle_term(WEFT_FORWARD(x), reduced))
 
 #undef WEFT_PICK
 
-/// The value of the middle one of all elements.
+/// The value of the middle one of all elements. That of no real numbers is NaN.
 auto median(Operand auto&& x) {
+  if constexpr (detail::kind_of<detail::ElementOf<decltype(x)>> == detail::Kind::real) {
+    if (x.numel() == 0) return mean(WEFT_FORWARD(x), Dims());
+  }
   return detail::middle_term(WEFT_FORWARD(x), {"median", x.shape(), {}, false}).values;
 }
 

@@ -16,7 +16,9 @@ namespace fs = std::filesystem;
 
 namespace {
 
-fs::path reference(const std::string& name) { return fs::path(WEFT_TEST_DIR "/io/data") / (name + ".npy"); }
+fs::path reference(const std::string& name) {
+  return fs::path(WEFT_TEST_DIR "/io/data") / (name + ".npy");
+}
 
 std::string bytes_of(const fs::path& path) {
   std::ostringstream bytes;

@@ -57,7 +57,8 @@ TEST_CASE("rearranging", "[operations.shape]") {
   ROW("4x3", triu(a, -1));
   ROW("3x4x1x2", pixel_shuffle(a, 2));
   ROW("3x1x2x4 !empty", pixel_unshuffle(a, 2));
-  ROW_AS("3x8x1x1", "pixel_shuffle(a.unflatten(1, (4, 2)).transpose(1, 2).flatten(1, 2), 2)", depth_to_space(a, 2));
+  ROW_AS("3x8x1x1", "pixel_shuffle(a.unflatten(1, (4, 2)).transpose(1, 2).flatten(1, 2), 2)",
+         depth_to_space(a, 2));
   ROW_AS("3x2x2x2", "a.permute(0, 2, 3, 1).reshape(len(a), 8, 1, 1)", space_to_depth(a, 2));
 }
 

@@ -12,7 +12,8 @@ struct Table::WeightedSum {
   C of(const Results<C>& results) const {
     C total = detail::converted<C>(zeros<double>({}));
     Dice dice(3);
-    for (const auto& [values, type] : results) total = total + sum(values * dice.reals(values.shape()));
+    for (const auto& [values, type] : results)
+      total = total + sum(values * dice.reals(values.shape()));
     return total;
   }
 
@@ -67,7 +68,8 @@ void check_values(const Results<Table::Plain>& results, const std::string& refer
   for (std::size_t i = 0; i < results.size(); ++i) {
     const std::vector<std::string> words = split(expected[i], ' ');
     Numbers numbers;
-    for (std::size_t w = 2; w < words.size(); ++w) numbers.push_back(std::strtod(words[w].c_str(), nullptr));
+    for (std::size_t w = 2; w < words.size(); ++w)
+      numbers.push_back(std::strtod(words[w].c_str(), nullptr));
     CHECK(results[i].type == words[0]);
     CHECK_THAT(results[i].values, Holds(words[1] == "-" ? Shape{} : shape_from(words[1]), numbers)
                                       .within(words[0] == "float32" ? 1e-6 : 1e-9));
@@ -110,7 +112,8 @@ void Table::check_row(std::string_view shapes, std::string_view text, const Row&
   std::string key = std::string(shapes).append(":").append(text);
   std::erase(key, ' ');
   INFO(text << " on " << shapes);
-  if (!references_.contains(key)) FAIL("this row has no reference; run tests/operations/make_data.py");
+  if (!references_.contains(key))
+    FAIL("this row has no reference; run tests/operations/make_data.py");
   const std::vector<std::string> references = split(references_.at(key), '\t');
   const std::vector<std::string> words = split(shapes, ' ');
   const std::string forms[] = {"given", "empty", "0d"};
@@ -123,7 +126,8 @@ void Table::check_row(std::string_view shapes, std::string_view text, const Row&
     INFO(failure);
     CHECK((failure == "(no error)") == (references[f] != "error"));
     if (failure != "(no error)") continue;
-    for (const Arguments& x : {dense, Arguments{strided(dense[0], dice), strided(dense[1], dice)}}) {
+    for (const Arguments& x :
+         {dense, Arguments{strided(dense[0], dice), strided(dense[1], dice)}}) {
       check_values(row.plain(x[0], x[1]), references[f]);
       check_slopes(row, x);
     }

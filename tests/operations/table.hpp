@@ -15,9 +15,9 @@
 
 #include "support.hpp"
 
-#define ROW(shapes, ...)                                                                   \
+#define ROW(shapes, ...)                                                                      \
   table.check(shapes, #__VA_ARGS__, []<class C>([[maybe_unused]] C a, [[maybe_unused]] C b) { \
-    return ::test::results_of<C>(__VA_ARGS__);                                             \
+    return ::test::results_of<C>(__VA_ARGS__);                                                \
   })
 #define ROW_AS(shapes, python, ...) ROW(shapes, __VA_ARGS__)
 

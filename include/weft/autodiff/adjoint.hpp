@@ -227,7 +227,8 @@ class PrimitiveNode final : public NodeOf<T> {
     if constexpr (Linear<Primitive>) {
       (pull<I, U>(walk), ...);
     } else {
-      (pull<I, U>(walk, saved_[0].template tensor<T>(), saved_[I + 1].template tensor<U>()...), ...);
+      (pull<I, U>(walk, saved_[0].template tensor<T>(), saved_[I + 1].template tensor<U>()...),
+       ...);
     }
   }
 

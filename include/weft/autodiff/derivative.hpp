@@ -153,7 +153,8 @@ struct Derivative<CallOf<Rule, T, std::index_sequence<I...>, Args...>, Active, W
     if constexpr (active<K> != 0) {
       constexpr std::size_t skipped = rank_in(Active, first<K>);
       const auto [mask, factor] = slope<K>();
-      at<K>(below).pull(simd::convert<U>(g * conjugated(factor)), both(live, mask), sinks + skipped);
+      at<K>(below).pull(simd::convert<U>(g * conjugated(factor)), both(live, mask),
+                        sinks + skipped);
     }
   }
 

@@ -270,7 +270,8 @@ WEFT_INLINE constexpr auto slope_of([[maybe_unused]] const Rule& rule, [[maybe_u
                                     const X&... x) {
   if constexpr (Rule::takes_numbers) {
     static_assert(!(Complex<ElementOf<X>> || ...),
-                  "weft: this function, or this nesting of transforms, has no derivative on complex numbers; apply it to real() and imag()");
+                  "weft: this function, or this nesting of transforms, has no derivative on "
+                  "complex numbers; apply it to real() and imag()");
     return gated(slope_by_duals<K>(rule, std::index_sequence_for<X...>{}, x...));
   } else {
     return gated(written_slope<Rule, K>(x..., y));

@@ -97,23 +97,23 @@ auto with_members(const auto& tuple, const auto& f) {
 }  // namespace weft::detail
 
 /// The constructors and assignments of a tracked container, which are those of a Tensor.
-#define WEFT_TRACKED_CONTAINER(Self)                                            \
-  Self(const Self&) = default;                                                  \
-  Self(Self&&) noexcept = default;                                              \
-  ~Self() = default;                                                            \
-  template <detail::FitsIn<Self> X>                                             \
-    requires(detail::Tracked<X> && !detail::IsA<X, Self>) \
-  Self(X&& x) : Self(detail::converted<Self>(WEFT_FORWARD(x))) {}               \
-  Self& operator=(const Self&)& = default;                                      \
-  Self& operator=(Self&&)& noexcept = default;                                  \
-  template <detail::FitsIn<Self> X>                                             \
-    requires(Operand<X> && !detail::IsA<X, Self>)         \
-  Self& operator=(X&& x)& {                                                     \
-    return *this = detail::converted<Self>(WEFT_FORWARD(x));                    \
-  }                                                                             \
-  template <detail::FitsIn<Self> X>                                             \
-  Self operator=(X&& x)&& {                                                     \
-    detail::require_visible(*this, "assign");                                   \
-    write("assign", WEFT_FORWARD(x));                                           \
-    return std::move(*this);                                                    \
+#define WEFT_TRACKED_CONTAINER(Self)                              \
+  Self(const Self&) = default;                                    \
+  Self(Self&&) noexcept = default;                                \
+  ~Self() = default;                                              \
+  template <detail::FitsIn<Self> X>                               \
+    requires(detail::Tracked<X> && !detail::IsA<X, Self>)         \
+  Self(X&& x) : Self(detail::converted<Self>(WEFT_FORWARD(x))) {} \
+  Self& operator=(const Self&)& = default;                        \
+  Self& operator=(Self&&)& noexcept = default;                    \
+  template <detail::FitsIn<Self> X>                               \
+    requires(Operand<X> && !detail::IsA<X, Self>)                 \
+  Self& operator=(X&& x)& {                                       \
+    return *this = detail::converted<Self>(WEFT_FORWARD(x));      \
+  }                                                               \
+  template <detail::FitsIn<Self> X>                               \
+  Self operator=(X&& x)&& {                                       \
+    detail::require_visible(*this, "assign");                     \
+    write("assign", WEFT_FORWARD(x));                             \
+    return std::move(*this);                                      \
   }

@@ -24,9 +24,9 @@ concept Complex = std::same_as<T, std::complex<float>> || std::same_as<T, std::c
 /// A type that tensors can hold: `bool`, an integer of 8 to 64 bits, `half`, `bfloat16`, `float`,
 /// `double`, or `std::complex` of the last two.
 template <class T>
-concept Element = (std::integral<T> && std::same_as<T, std::remove_cv_t<T>> && sizeof(T) <= 8) ||
-                  std::same_as<T, float> || std::same_as<T, double> || detail::Narrow<T> ||
-                  detail::Complex<T>;
+concept Element =
+    (std::integral<T> && std::same_as<T, std::remove_cv_t<T>> && sizeof(T) <= 8) ||
+    std::same_as<T, float> || std::same_as<T, double> || detail::Narrow<T> || detail::Complex<T>;
 
 namespace detail {
 
@@ -111,7 +111,9 @@ using Promoted = typename Promotion<T...>::type;
 
 /// The type in which tensors of type `T` meet scalars of type `S`, which count only by their kind.
 template <class T, class S>
-using WithScalar = std::conditional_t<(kind_of<S> <= kind_of<T>), T, std::conditional_t<Complex<S>, ComplexOf<T>, DefaultElement<S>>>;
+using WithScalar =
+    std::conditional_t<(kind_of<S> <= kind_of<T>), T,
+                       std::conditional_t<Complex<S>, ComplexOf<T>, DefaultElement<S>>>;
 
 /// `T` if it is real or complex, and otherwise the default real type.
 template <class T>

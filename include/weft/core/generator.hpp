@@ -14,7 +14,8 @@ namespace weft {
 class Generator {
  public:
   constexpr Generator() = default;
-  constexpr explicit Generator(detail::Integer auto seed) : seed_(static_cast<std::uint64_t>(seed)) {}
+  constexpr explicit Generator(detail::Integer auto seed)
+      : seed_(static_cast<std::uint64_t>(seed)) {}
   Generator(const Generator& other) : seed_(other.initial_seed()), offset_(other.offset()) {}
 
   Generator& operator=(const Generator& other) {

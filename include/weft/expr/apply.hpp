@@ -142,11 +142,11 @@ WEFT_INLINE constexpr auto apply_rule(const char* operation, const Rule& rule, X
   }
 
 // The same for a rule that holds options, and is made from them by `Rule::from`.
-#define WEFT_UNARY_WITH(name, Rule, Options)                                                 \
-  template <class X>                                                                         \
-    requires detail::Arguments<X>                                                            \
-  WEFT_INLINE constexpr auto name(X&& x, const Options& options = {}) {                      \
-    return detail::apply_rule(#name, detail::Rule::from(options), static_cast<X&&>(x));      \
+#define WEFT_UNARY_WITH(name, Rule, Options)                                            \
+  template <class X>                                                                    \
+    requires detail::Arguments<X>                                                       \
+  WEFT_INLINE constexpr auto name(X&& x, const Options& options = {}) {                 \
+    return detail::apply_rule(#name, detail::Rule::from(options), static_cast<X&&>(x)); \
   }
 
 #define WEFT_UNARY(name, Rule) WEFT_UNARY_AS(name, #name, Rule)

@@ -75,6 +75,7 @@ using Call = CallOf<Rule, T, std::index_sequence_for<Args...>, Args...>;
 
 /// The lanes of a loop that reads `F`'s inputs and writes `T`s: a register of the narrowest.
 template <class F, class T>
-inline constexpr std::size_t lanes_for = simd::register_bytes / std::min(F::narrowest, sizeof(PartOf<T>));
+inline constexpr std::size_t lanes_for =
+    simd::register_bytes / std::min(F::narrowest, sizeof(PartOf<T>));
 
 }  // namespace weft::detail

@@ -95,7 +95,8 @@ WEFT_FLATTEN void combine_partials(std::byte* totals, const std::byte* terms, In
   const auto* b = reinterpret_cast<const T*>(terms);
   Int i = 0;
   for (; i + lanes <= count; i += lanes) {
-    simd::store(a + i, compute<T>(combine, simd::load<T, lanes>(a + i), simd::load<T, lanes>(b + i)));
+    simd::store(a + i,
+                compute<T>(combine, simd::load<T, lanes>(a + i), simd::load<T, lanes>(b + i)));
   }
   for (; i < count; ++i) a[i] = bare(apply_rule("", combine, number(a[i]), b[i]));
 }

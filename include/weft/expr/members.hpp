@@ -65,14 +65,14 @@ using IndexList = std::initializer_list<IndexTensor>;
 #define WEFT_UNWRAP(...) __VA_ARGS__
 
 // A member passes on whether its object is a temporary, since only named expressions can go stale.
-#define WEFT_FORWARDING_MEMBER(head, name, parameters, ...) \
-  head WEFT_INLINE constexpr auto name parameters const& {  \
-    using decoy::name;                                      \
+#define WEFT_FORWARDING_MEMBER(head, name, parameters, ...)   \
+  head WEFT_INLINE constexpr auto name parameters const& {    \
+    using decoy::name;                                        \
     return name(static_cast<const Self&>(*this) __VA_ARGS__); \
-  }                                                         \
-  head WEFT_INLINE constexpr auto name parameters&& {       \
-    using decoy::name;                                      \
-    return name(static_cast<Self&&>(*this) __VA_ARGS__);    \
+  }                                                           \
+  head WEFT_INLINE constexpr auto name parameters&& {         \
+    using decoy::name;                                        \
+    return name(static_cast<Self&&>(*this) __VA_ARGS__);      \
   }
 #define WEFT_NULLARY_MEMBER(name) WEFT_FORWARDING_MEMBER(, name, (), )
 #define WEFT_MEMBER(name) \
@@ -109,11 +109,17 @@ class Members {
   /// A copy of the elements that a mask or a tensor of indices selects, alone or in such a list.
   /// Writing to it at once, as in `x[x < 0] = 0`, writes those elements.
   auto operator[](Operand auto&& one) const& { return subscript(self(), WEFT_FORWARD(one)); }
-  auto operator[](Operand auto&& one) && { return subscript(static_cast<Self&&>(*this), WEFT_FORWARD(one)); }
+  auto operator[](Operand auto&& one) && {
+    return subscript(static_cast<Self&&>(*this), WEFT_FORWARD(one));
+  }
   template <class = void>
-  auto operator[](std::initializer_list<AnyIndex> indices) const& { return subscript(self(), indices); }
+  auto operator[](std::initializer_list<AnyIndex> indices) const& {
+    return subscript(self(), indices);
+  }
   template <class = void>
-  auto operator[](std::initializer_list<AnyIndex> indices) && { return subscript(static_cast<Self&&>(*this), indices); }
+  auto operator[](std::initializer_list<AnyIndex> indices) && {
+    return subscript(static_cast<Self&&>(*this), indices);
+  }
 
   /// The elements converted to `T`; the same as `cast<T>(x)`.
   template <class T>

@@ -109,8 +109,8 @@ struct ContainerAt : std::type_identity<Tensor<T>> {};
 
 /// The container of `T` that has room for the derivatives of all of `X...`.
 template <class T, class... X>
-using ContainerFor =
-    typename ContainerAt<T, typename CommonLevel<LevelOf<X>...>::type, std::remove_cvref_t<X>...>::type;
+using ContainerFor = typename ContainerAt<T, typename CommonLevel<LevelOf<X>...>::type,
+                                          std::remove_cvref_t<X>...>::type;
 
 /// The element type of an operation's result, by PyTorch's promotion: the tensors decide, unless a
 /// scalar is of a higher kind.

@@ -50,13 +50,16 @@ WEFT_INLINE constexpr void require_visible([[maybe_unused]] const C& target,
   WEFT_WRITER_FOR(Self, &&, head, name, parameters, action)
 
 #define WEFT_UPDATER(head, name, parameters, arguments) \
-  WEFT_WRITER(head, name##_, parameters, (update(WEFT_FORWARD(target), #name "_", target.name arguments)))
+  WEFT_WRITER(head, name##_, parameters,                \
+              (update(WEFT_FORWARD(target), #name "_", target.name arguments)))
 #define WEFT_UNARY_UPDATER(name) WEFT_UPDATER(, name, (), ())
-#define WEFT_ANY_UPDATER(name) WEFT_UPDATER(template <class... A>, name, (A && ... a), (static_cast<A&&>(a)...))
+#define WEFT_ANY_UPDATER(name) \
+  WEFT_UPDATER(template <class... A>, name, (A && ... a), (static_cast<A&&>(a)...))
 #define WEFT_OPTIONS_UPDATER(name, Options, count) \
   WEFT_UPDATER(, name, WEFT_PARAMETERS_##count(Options), WEFT_ARGUMENTS_##count)
 #define WEFT_BRACED_WRITER(name, parameters, arguments) \
-  WEFT_WRITER(, name, parameters, (using decoy::name; name(WEFT_FORWARD(target), WEFT_UNWRAP arguments)))
+  WEFT_WRITER(, name, parameters,                       \
+              (using decoy::name; name(WEFT_FORWARD(target), WEFT_UNWRAP arguments)))
 #define WEFT_ANY_WRITER(name) WEFT_BRACED_WRITER(name, (auto&&... a), (WEFT_FORWARD(a)...))
 #define WEFT_OPTIONS_WRITER(name, Options, count) \
   WEFT_BRACED_WRITER(name, WEFT_PARAMETERS_##count(Options), WEFT_ARGUMENTS_##count)

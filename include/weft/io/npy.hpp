@@ -74,13 +74,17 @@ NpyDecoder<T> npy_decoder(const NamedFile& file, std::string_view descr) {
     if (decoder.code != code) continue;
     if (decoder.kind <= kind_of<T>) return decoder;
     file.fail("it holds ", decoder.name, ", which would lose values as ",
-              std::same_as<T, bool> ? "bool" : Integer<T> ? "integers" : "real numbers", "; load it as it is, and cast");
+              std::same_as<T, bool> ? "bool"
+              : Integer<T>          ? "integers"
+                                    : "real numbers",
+              "; load it as it is, and cast");
   }
   if (code.starts_with('O')) file.fail("it holds an object array, which only Python can read");
   std::string shown(descr.substr(0, 16));
   std::replace_if(shown.begin(), shown.end(), [](char c) { return c < ' ' || c > '~'; }, '?');
-  file.fail("its element type '", shown,
-            "' is not bool, an integer, a float of 16 to 64 bits, or a complex number of 64 or 128");
+  file.fail(
+      "its element type '", shown,
+      "' is not bool, an integer, a float of 16 to 64 bits, or a complex number of 64 or 128");
 }
 
 template <class T>

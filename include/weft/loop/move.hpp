@@ -203,7 +203,8 @@ class Packer<16> {
   }
 };
 
-/// Adds whole registers of adjacent `terms` to `row` from column `c` on, and returns how far it got.
+/// Adds whole registers of adjacent `terms` to `row` from column `c` on, and returns how far it
+/// got.
 template <class T>
 WEFT_INLINE Int add_registers(T* row, const T* terms, Int c, Int columns) {
   using R = simd::Register<T>;
@@ -215,7 +216,8 @@ WEFT_INLINE Int add_registers(T* row, const T* terms, Int c, Int columns) {
     const Int first = c & -lanes;
     const R before = R::load_unaligned(row + first);
     const R after = before + R::load_unaligned(terms + first);
-    xsimd::select(numbers < R(static_cast<T>(c - first)), before, after).store_unaligned(row + first);
+    xsimd::select(numbers < R(static_cast<T>(c - first)), before, after)
+        .store_unaligned(row + first);
     c = first + lanes;
   }
   for (; c + lanes <= columns; c += lanes) {

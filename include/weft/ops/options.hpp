@@ -58,9 +58,9 @@ inline void require_between(const char* operation, const char* option, double va
   }
 
 /// Lets `name(x, {.option = v})` also be written `name(x, v)`, as in PyTorch.
-#define WEFT_FIRST_OPTION(name, Options, option)             \
-  template <class X, detail::Scalar S>                       \
-    requires detail::Arguments<X>                            \
-  WEFT_INLINE constexpr auto name(X&& x, S value) {          \
-    return name(WEFT_FORWARD(x), Options{.option = value});  \
+#define WEFT_FIRST_OPTION(name, Options, option)            \
+  template <class X, detail::Scalar S>                      \
+    requires detail::Arguments<X>                           \
+  WEFT_INLINE constexpr auto name(X&& x, S value) {         \
+    return name(WEFT_FORWARD(x), Options{.option = value}); \
   }

@@ -93,7 +93,8 @@ WEFT_INLINE auto convert(const Pack<From, N, Lane>& x) {
   } else if constexpr (Complex<From> && std::same_as<To, bool>) {
     auto mask = nonzero(x.re);
     const auto other = nonzero(x.im);
-    for (std::size_t k = 0; k < x.count; ++k) mask.registers[k] = mask.registers[k] | other.registers[k];
+    for (std::size_t k = 0; k < x.count; ++k)
+      mask.registers[k] = mask.registers[k] | other.registers[k];
     return mask;
   } else if constexpr (Complex<From>) {
     return convert<To>(x.re);

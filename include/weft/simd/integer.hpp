@@ -34,7 +34,8 @@ WEFT_INLINE constexpr R on_lanes(const auto& f, R a, R b) {
 /// type has digits to spare it cannot round up to the next whole number.
 template <std::integral T>
 WEFT_INLINE constexpr T ordinary_quotient(T a, T b) {
-  using Exact = std::conditional_t<(sizeof(T) < 4), float, std::conditional_t<sizeof(T) == 4, double, T>>;
+  using Exact =
+      std::conditional_t<(sizeof(T) < 4), float, std::conditional_t<sizeof(T) == 4, double, T>>;
   return static_cast<T>(static_cast<Exact>(a) / static_cast<Exact>(b));
 }
 

@@ -58,7 +58,8 @@ struct Pack {
   template <detail::Scalar S>
   WEFT_INLINE Pack(S value) {
     using Held = typename register_type::value_type;
-    const register_type all(static_cast<Held>(detail::simd::lane_of(detail::convert_scalar<T>(value))));
+    const register_type all(
+        static_cast<Held>(detail::simd::lane_of(detail::convert_scalar<T>(value))));
     for (std::size_t k = 0; k < count; ++k) registers[k] = all;
   }
 

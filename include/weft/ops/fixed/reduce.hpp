@@ -64,7 +64,8 @@ WEFT_INLINE constexpr auto fixed_fold(const X& x) {
       [](Int /*i*/) WEFT_LAMBDA { return lift<T>(Reduction::template identity<ElementOf<X>>); });
   unroll<extents_of<X>.count()>([&](Int i) WEFT_LAMBDA {
     T& place = entry(total, positions_in<Along::spread>.data()[i]);
-    place = lift<T>(apply_rule("", typename Reduction::Combine{}, number(place), number(entry(x, i))));
+    place =
+        lift<T>(apply_rule("", typename Reduction::Combine{}, number(place), number(entry(x, i))));
   });
   return total;
 }
@@ -87,8 +88,10 @@ template <class Reduction, class Along, class X>
 WEFT_INLINE constexpr auto fixed_arg(const X& x) {
   const auto values = fixed_of(detached(x));
   const auto best = gather<Along::spread>(fixed_fold<Reduction, Along>(values));
-  const auto steps = tabulate<extents_of<X>>([](Int i) WEFT_LAMBDA { return positions_in<Along::steps>.data()[i]; });
-  return fixed_fold<Least, Along>(where(values == best || values != values, steps, terms_along<Along>));
+  const auto steps = tabulate<extents_of<X>>(
+      [](Int i) WEFT_LAMBDA { return positions_in<Along::steps>.data()[i]; });
+  return fixed_fold<Least, Along>(
+      where(values == best || values != values, steps, terms_along<Along>));
 }
 
 template <class Along>
@@ -103,7 +106,8 @@ struct FixedProduct {
       entry(rest, i) = lift<EntryOf<X>>(1);
       return EntryOf<X>(entry(value(rest), positions_in<Along::spread>.data()[i]));
     });
-    return [slope = Held(others)](const auto& g) WEFT_LAMBDA { return gather<Along::spread>(g) * slope.value; };
+    return [slope = Held(others)](const auto& g)
+               WEFT_LAMBDA { return gather<Along::spread>(g) * slope.value; };
   }
 };
 
@@ -147,7 +151,8 @@ WEFT_INLINE auto fixed_log_softmax(const auto& x) {
 
 }  // namespace detail
 
-// `name(x)` and `name(x, dim_c<D>)`. The rest of the arguments are the result, in terms of `x` and `Along`.
+// `name(x)` and `name(x, dim_c<D>)`. The rest of the arguments are the result, in terms of `x` and
+// `Along`.
 #define WEFT_FIXED_ALONG(name, ...)                                               \
   template <detail::FixedShape X, std::int64_t D>                                 \
   WEFT_INLINE constexpr auto name(X&& x, const detail::DimConstant<D>& /*dim*/) { \
@@ -155,13 +160,13 @@ WEFT_INLINE auto fixed_log_softmax(const auto& x) {
     using Along = Folding<std::remove_cvref_t<X>, D>;                             \
     return __VA_ARGS__;                                                           \
   }
-#define WEFT_FIXED_REDUCTION(name, ...)               \
-  template <detail::FixedShape X>                     \
-  WEFT_INLINE constexpr auto name(X&& x) {            \
-    using namespace detail;                           \
-    using Along = Folding<std::remove_cvref_t<X>>;    \
-    return __VA_ARGS__;                               \
-  }                                                   \
+#define WEFT_FIXED_REDUCTION(name, ...)            \
+  template <detail::FixedShape X>                  \
+  WEFT_INLINE constexpr auto name(X&& x) {         \
+    using namespace detail;                        \
+    using Along = Folding<std::remove_cvref_t<X>>; \
+    return __VA_ARGS__;                            \
+  }                                                \
   WEFT_FIXED_ALONG(name, __VA_ARGS__)
 
 WEFT_FIXED_REDUCTION(sum, fixed_sum<Along>(x))
@@ -175,7 +180,8 @@ WEFT_FIXED_REDUCTION(all, fixed_fold<Every, Along>(cast<bool>(x)))
 WEFT_FIXED_REDUCTION(any, fixed_fold<Some, Along>(cast<bool>(x)))
 WEFT_FIXED_REDUCTION(count_nonzero, fixed_sum<Along>(cast<bool>(x)))
 WEFT_FIXED_REDUCTION(var, rounded_like<X>(fixed_var<Along>(working(x))))
-WEFT_FIXED_REDUCTION(std, rounded_like<X>(apply_rule("std", Length{}, fixed_var<Along>(working(x)))))
+WEFT_FIXED_REDUCTION(std,
+                     rounded_like<X>(apply_rule("std", Length{}, fixed_var<Along>(working(x)))))
 WEFT_FIXED_REDUCTION(logsumexp, rounded_like<X>(fixed_logsumexp<Along>(working(x))))
 WEFT_FIXED_ALONG(log_softmax, rounded_like<X>(fixed_log_softmax<Along>(working(x))))
 WEFT_FIXED_ALONG(softmax, rounded_like<X>(fixed_softmax<Along>(working(x))))

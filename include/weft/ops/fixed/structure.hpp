@@ -5,8 +5,8 @@
 #include <cstdint>
 
 #include "weft/expr/fixed_part.hpp"
-#include "weft/ops/shape/reshape.hpp"
 #include "weft/ops/shape/parts.hpp"
+#include "weft/ops/shape/reshape.hpp"
 
 namespace weft {
 namespace detail {

@@ -16,14 +16,18 @@ namespace weft {
 namespace detail {
 
 /// The slices along `dim` that a vector of indices names. A 0-d tensor is its own only slice.
-Places slices_at(const char* operation, const Shape& shape, Int dim, auto&& index, Negative negative) {
+Places slices_at(const char* operation, const Shape& shape, Int dim, auto&& index,
+                 Negative negative) {
   const Int d = wrap_dim_or_scalar(operation, dim, rank_of(shape));
   const Range dims{d, std::min(d + 1, rank_of(shape))};
   const Tensor<Int> positions = index_values(operation, WEFT_FORWARD(index));
-  if (positions.dim() > 1) fail(operation, "indices of shape ", positions.shape(), " are no vector");
+  if (positions.dim() > 1)
+    fail(operation, "indices of shape ", positions.shape(), " are no vector");
   wrap_indices(operation, positions, shape, dims, negative);
-  if (shape.empty() && positions.numel() != 1) fail(operation, "a 0-d tensor takes one index, not ", positions.numel());
-  return {operation, shape, dims, view(positions, shape.empty() ? Shape{} : Shape{positions.numel()})};
+  if (shape.empty() && positions.numel() != 1)
+    fail(operation, "a 0-d tensor takes one index, not ", positions.numel());
+  return {operation, shape, dims,
+          view(positions, shape.empty() ? Shape{} : Shape{positions.numel()})};
 }
 
 /// The elements at the coordinates of each index, except along `dim`, where its value counts.
@@ -35,7 +39,8 @@ Places elements_at(const char* operation, const Shape& source, Int dim, auto&& i
   bool fits = rank_of(shape) == dense.rank();
   for (Int e = 0; fits && e < dense.rank(); ++e) fits = e == d || shape[e] <= dense.size(e);
   if (!fits && positions.numel() > 0) {
-    fail(operation, "indices of shape ", positions.shape(), " do not fit shape ", source, " across dimension ", d);
+    fail(operation, "indices of shape ", positions.shape(), " do not fit shape ", source,
+         " across dimension ", d);
   }
   if (positions.numel() > 0) {
     wrap_indices(operation, positions, dense.shape(), {d, d + 1}, Negative::refused);
@@ -55,7 +60,8 @@ Places elements_at(const char* operation, const Shape& source, Int dim, auto&& i
 
 /// Elements by their row-major positions.
 Places elements_numbered(const char* operation, const Shape& shape, auto&& index) {
-  Places places{operation, shape, {0, rank_of(shape)}, index_values(operation, WEFT_FORWARD(index))};
+  Places places{
+      operation, shape, {0, rank_of(shape)}, index_values(operation, WEFT_FORWARD(index))};
   wrap_indices(operation, places.positions, shape, places.dims, Negative::wraps);
   return places;
 }
@@ -63,7 +69,8 @@ Places elements_numbered(const char* operation, const Shape& shape, auto&& index
 /// One slice of `values` for each of the places, which do not broadcast.
 void put_slices(auto&& x, const Places& places, auto&& values, Deposit how) {
   if (with_rank(values.shape(), 1) != with_rank(places.shape(), 1)) {
-    fail(places.operation, "values of shape ", values.shape(), " do not fit the slices of shape ", places.shape());
+    fail(places.operation, "values of shape ", values.shape(), " do not fit the slices of shape ",
+         places.shape());
   }
   put_into(WEFT_FORWARD(x), places, WEFT_FORWARD(values), how);
 }
@@ -76,13 +83,16 @@ void put_elements(X&& x, const Places& places, V&& values, Deposit how) {
   } else if (places.positions.numel() > 0) {
     const Shape shape = with_rank(places.shape(), 1);
     const Shape given = with_rank(values.shape(), 1);
-    if (given.size() != shape.size() || !std::equal(shape.begin(), shape.end(), given.begin(), [](Int a, Int b) { return a <= b; })) {
-      fail(places.operation, "values of shape ", values.shape(), " do not cover indices of shape ", places.shape());
+    if (given.size() != shape.size() || !std::equal(shape.begin(), shape.end(), given.begin(),
+                                                    [](Int a, Int b) { return a <= b; })) {
+      fail(places.operation, "values of shape ", values.shape(), " do not cover indices of shape ",
+           places.shape());
     }
     const auto corner = [&](const Layout& layout) {
       return layout.rank() == 0 ? layout : Layout(shape, layout.strides(), layout.offset());
     };
-    put_into(WEFT_FORWARD(x), places, restride(places.operation, WEFT_FORWARD(values), corner), how);
+    put_into(WEFT_FORWARD(x), places, restride(places.operation, WEFT_FORWARD(values), corner),
+             how);
   }
 }
 
@@ -92,7 +102,8 @@ void put_elements(X&& x, const Places& places, V&& values, Deposit how) {
 auto index_select(Operand auto&& x, std::int64_t dim, Operand auto&& index) {
   using namespace detail;
   const auto whole = held("index_select", WEFT_FORWARD(x));
-  return take_from(whole, slices_at("index_select", whole.shape(), dim, WEFT_FORWARD(index), Negative::refused));
+  return take_from(
+      whole, slices_at("index_select", whole.shape(), dim, WEFT_FORWARD(index), Negative::refused));
 }
 
 /// `result(i, j) = x(i, index(i, j))` for `dim` 1, and so on.
@@ -128,14 +139,16 @@ auto take_along_dim(Operand auto&& x, Operand auto&& index, std::int64_t dim) {
 /// Adds the slices of `values` along `dim` to those that `index` names.
 void index_add_(Operand auto&& x, std::int64_t dim, Operand auto&& index, Operand auto&& values) {
   using namespace detail;
-  put_slices(WEFT_FORWARD(x), slices_at("index_add", x.shape(), dim, WEFT_FORWARD(index), Negative::refused),
+  put_slices(WEFT_FORWARD(x),
+             slices_at("index_add", x.shape(), dim, WEFT_FORWARD(index), Negative::refused),
              WEFT_FORWARD(values), Deposit::adds);
 }
 
 /// Replaces them instead.
 void index_copy_(Operand auto&& x, std::int64_t dim, Operand auto&& index, Operand auto&& values) {
   using namespace detail;
-  put_slices(WEFT_FORWARD(x), slices_at("index_copy", x.shape(), dim, WEFT_FORWARD(index), Negative::refused),
+  put_slices(WEFT_FORWARD(x),
+             slices_at("index_copy", x.shape(), dim, WEFT_FORWARD(index), Negative::refused),
              WEFT_FORWARD(values), Deposit::replaces);
 }
 
@@ -143,28 +156,31 @@ void index_copy_(Operand auto&& x, std::int64_t dim, Operand auto&& index, Opera
 template <Operand X>
 void index_fill_(X&& x, std::int64_t dim, Operand auto&& index, auto&& value) {
   using namespace detail;
-  put_into(WEFT_FORWARD(x), slices_at("index_fill", x.shape(), dim, WEFT_FORWARD(index), Negative::wraps),
+  put_into(WEFT_FORWARD(x),
+           slices_at("index_fill", x.shape(), dim, WEFT_FORWARD(index), Negative::wraps),
            as_type<ElementOf<X>>(WEFT_FORWARD(value)), Deposit::replaces);
 }
 
 /// `x(i, index(i, j)) = values(i, j)` for `dim` 1, and so on. `values` may be a scalar.
 void scatter_(Operand auto&& x, std::int64_t dim, Operand auto&& index, auto&& values) {
   using namespace detail;
-  put_elements(WEFT_FORWARD(x), elements_at("scatter", x.shape(), dim, WEFT_FORWARD(index)), WEFT_FORWARD(values), Deposit::replaces);
+  put_elements(WEFT_FORWARD(x), elements_at("scatter", x.shape(), dim, WEFT_FORWARD(index)),
+               WEFT_FORWARD(values), Deposit::replaces);
 }
 
 /// The same with `+=`.
 void scatter_add_(Operand auto&& x, std::int64_t dim, Operand auto&& index, auto&& values) {
   using namespace detail;
-  put_elements(WEFT_FORWARD(x), elements_at("scatter_add", x.shape(), dim, WEFT_FORWARD(index)), WEFT_FORWARD(values), Deposit::adds);
+  put_elements(WEFT_FORWARD(x), elements_at("scatter_add", x.shape(), dim, WEFT_FORWARD(index)),
+               WEFT_FORWARD(values), Deposit::adds);
 }
 
-#define WEFT_ON_A_COPY(name)                                                                \
-  template <class V> \
+#define WEFT_ON_A_COPY(name)                                                        \
+  template <class V>                                                                \
   auto name(Operand auto&& x, std::int64_t dim, Operand auto&& index, V&& values) { \
-    auto result = detail::copy_for<V>(#name, WEFT_FORWARD(x));                              \
-    name##_(result, dim, WEFT_FORWARD(index), WEFT_FORWARD(values));            \
-    return result;                                                                          \
+    auto result = detail::copy_for<V>(#name, WEFT_FORWARD(x));                      \
+    name##_(result, dim, WEFT_FORWARD(index), WEFT_FORWARD(values));                \
+    return result;                                                                  \
   }
 
 WEFT_ON_A_COPY(index_add)
@@ -177,13 +193,17 @@ WEFT_ON_A_COPY(scatter_add)
 
 /// `index_add_` and `index_add` of alpha times the values.
 template <Operand V>
-void index_add_(Operand auto&& x, std::int64_t dim, Operand auto&& index, V&& values, const AlphaOptions& options) {
-  index_add_(WEFT_FORWARD(x), dim, WEFT_FORWARD(index), add(detail::ElementOf<V>{}, WEFT_FORWARD(values), options));
+void index_add_(Operand auto&& x, std::int64_t dim, Operand auto&& index, V&& values,
+                const AlphaOptions& options) {
+  index_add_(WEFT_FORWARD(x), dim, WEFT_FORWARD(index),
+             add(detail::ElementOf<V>{}, WEFT_FORWARD(values), options));
 }
 
 template <Operand V>
-auto index_add(Operand auto&& x, std::int64_t dim, Operand auto&& index, V&& values, const AlphaOptions& options) {
-  return index_add(WEFT_FORWARD(x), dim, WEFT_FORWARD(index), add(detail::ElementOf<V>{}, WEFT_FORWARD(values), options));
+auto index_add(Operand auto&& x, std::int64_t dim, Operand auto&& index, V&& values,
+               const AlphaOptions& options) {
+  return index_add(WEFT_FORWARD(x), dim, WEFT_FORWARD(index),
+                   add(detail::ElementOf<V>{}, WEFT_FORWARD(values), options));
 }
 
 /// For each of the integers `x`, a row of `num_classes` that is 1 there and 0 elsewhere. By default
@@ -192,13 +212,16 @@ Tensor<std::int64_t> one_hot(Operand auto&& x, std::int64_t num_classes = -1) {
   using namespace detail;
   const Tensor<Int> classes = index_values("one_hot", WEFT_FORWARD(x));
   if (num_classes == -1) {
-    if (classes.numel() == 0) fail("one_hot", "there are no elements to tell the number of classes from");
-    num_classes = std::clamp<Int>(*std::max_element(classes.begin(), classes.end()), 0, max_elements) + 1;
+    if (classes.numel() == 0)
+      fail("one_hot", "there are no elements to tell the number of classes from");
+    num_classes =
+        std::clamp<Int>(*std::max_element(classes.begin(), classes.end()), 0, max_elements) + 1;
   }
   Shape shape = classes.shape();
   shape.push_back(num_classes);
   Tensor<Int> result = filled<Int>("one_hot", shape, 0);
-  put_elements(result, elements_at("one_hot", shape, -1, unsqueeze(classes, -1)), 1, Deposit::replaces);
+  put_elements(result, elements_at("one_hot", shape, -1, unsqueeze(classes, -1)), 1,
+               Deposit::replaces);
   return result;
 }
 

@@ -20,13 +20,17 @@ Tensor<Int> mask_positions(const char* operation, Mask&& mask) {
 
 Places masked_places(const char* operation, const Shape& shape, auto&& mask) {
   const auto whole = [&](const Layout& layout) { return expanded(operation, layout, shape); };
-  return {operation, shape, {0, rank_of(shape)}, mask_positions(operation, restride(operation, WEFT_FORWARD(mask), whole))};
+  return {operation,
+          shape,
+          {0, rank_of(shape)},
+          mask_positions(operation, restride(operation, WEFT_FORWARD(mask), whole))};
 }
 
 /// `x`, broadcast with `mask`.
 auto covering(const char* operation, auto&& x, const auto& mask) {
   Shape shape = x.shape();
-  if (!broadcast_into(shape, mask.shape())) fail(operation, "shapes ", shape, " and ", mask.shape(), " do not broadcast");
+  if (!broadcast_into(shape, mask.shape()))
+    fail(operation, "shapes ", shape, " and ", mask.shape(), " do not broadcast");
   return expand(held(operation, WEFT_FORWARD(x)), shape);
 }
 
@@ -44,8 +48,11 @@ void masked_scatter_(Operand auto&& x, Operand auto&& mask, Operand auto&& value
   using namespace detail;
   const Places places = masked_places("masked_scatter", x.shape(), WEFT_FORWARD(mask));
   const Int count = places.positions.numel();
-  if (values.numel() < count) fail("masked_scatter", values.numel(), " values are too few for ", count, " places");
-  put_into(WEFT_FORWARD(x), places, narrow(flatten(held("masked_scatter", WEFT_FORWARD(values))), 0, 0, count), Deposit::replaces);
+  if (values.numel() < count)
+    fail("masked_scatter", values.numel(), " values are too few for ", count, " places");
+  put_into(WEFT_FORWARD(x), places,
+           narrow(flatten(held("masked_scatter", WEFT_FORWARD(values))), 0, 0, count),
+           Deposit::replaces);
 }
 
 /// The same on a copy.
@@ -66,7 +73,8 @@ Tensor<std::int64_t> nonzero(Operand auto&& x) {
   Tensor<Int> result = allocate_tensor<Int>("nonzero", {positions.numel(), rank});
   for (Int i = 0; i < positions.numel(); ++i) {
     Int rest = positions.data()[i];
-    for (Int d = rank; d-- > 0; rest /= shape.data()[d]) result.data()[i * rank + d] = rest % shape.data()[d];
+    for (Int d = rank; d-- > 0; rest /= shape.data()[d])
+      result.data()[i * rank + d] = rest % shape.data()[d];
   }
   return result;
 }

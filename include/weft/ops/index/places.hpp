@@ -35,7 +35,8 @@ struct Places {
     const Layout outer = part_of(layout, {0, dims.begin});
     const Layout middle = part_of(layout, dims);
     const Layout inner = part_of(layout, {dims.end, layout.rank()});
-    const std::span<const Int> chosen(positions.data(), static_cast<std::size_t>(positions.numel()));
+    const std::span<const Int> chosen(positions.data(),
+                                      static_cast<std::size_t>(positions.numel()));
     const Int width = inner.numel();
     if (width == 0 || chosen.empty()) return;
     for (Int o = 0, i = 0; o < outer.numel(); ++o) {
@@ -80,13 +81,15 @@ Tensor<Int> index_values(const char* operation, I&& index) {
 enum class Negative : bool { refused, wraps };
 
 /// Checks the `indices` against the slices across `dims`, and makes them count from the start.
-inline void wrap_indices(const char* operation, const Tensor<Int>& indices, const Shape& shape, Range dims, Negative negative) {
+inline void wrap_indices(const char* operation, const Tensor<Int>& indices, const Shape& shape,
+                         Range dims, Negative negative) {
   const Int size = part_of(Layout::dense(operation, shape), dims).numel();
   const Int least = negative == Negative::wraps ? -size : 0;
   for (Int *index = indices.data(), *end = index + indices.numel(); index != end; ++index) {
     if (*index < least || *index >= size) {
       if (dims.size() != 1) fail(operation, "index ", *index, " is out of range for shape ", shape);
-      fail(operation, "index ", *index, " is out of range for dimension ", dims.begin, " of shape ", shape);
+      fail(operation, "index ", *index, " is out of range for dimension ", dims.begin, " of shape ",
+           shape);
     }
     *index += *index < 0 ? size : 0;
   }
@@ -107,7 +110,8 @@ enum class Deposit : bool { replaces, adds };
 /// Stores contiguous `values` in order, so that of those that share a place, the last stays.
 template <class T>
 void deposit(T* data, const Layout& layout, const Places& places, const T* values, Deposit how) {
-  if (how == Deposit::replaces) return places.for_each(data, layout, [&](T& x, Int i) { x = values[i]; });
+  if (how == Deposit::replaces)
+    return places.for_each(data, layout, [&](T& x, Int i) { x = values[i]; });
   places.for_each(data, layout, [&](T& x, Int i) { x = bare(number(x) + values[i]); });
 }
 
@@ -115,7 +119,8 @@ struct Take : LinearPrimitive {
   template <class X, class T = ElementOf<X>>
   Tensor<T> value(const X& x) const {
     Tensor<T> y = allocate_tensor<T>(places.operation, places.shape());
-    places.for_each<const T>(x.data(), Internals::layout(x), [out = y.data()](T element, Int i) { out[i] = element; });
+    places.for_each<const T>(x.data(), Internals::layout(x),
+                             [out = y.data()](T element, Int i) { out[i] = element; });
     return y;
   }
 
@@ -134,7 +139,8 @@ struct Put : LinearPrimitive {
   template <class X, class T = ElementOf<X>>
   Tensor<T> value(const X& x, const auto& values) const {
     auto y = lifted<Tensor<T>>(x);
-    deposit(y.data(), Internals::layout(y), places, dense_values<T>(places.operation, values).data(), how);
+    deposit(y.data(), Internals::layout(y), places,
+            dense_values<T>(places.operation, values).data(), how);
     return y;
   }
 
@@ -151,7 +157,8 @@ struct Put : LinearPrimitive {
     backwards.positions = lifted<Tensor<Int>>(flatten(places.positions)[Slice(none, none, -1)]);
     auto left = lifted<Tensor<T>>(g);
     Tensor<T> taken = allocate_tensor<T>(places.operation, backwards.shape());
-    backwards.for_each(left.data(), Internals::layout(left), [out = taken.data()](T& x, Int i) { out[i] = std::exchange(x, T{}); });
+    backwards.for_each(left.data(), Internals::layout(left),
+                       [out = taken.data()](T& x, Int i) { out[i] = std::exchange(x, T{}); });
     return reshape(slice(taken, places.dims.begin, none, none, -1), places.shape());
   }
 
@@ -160,14 +167,17 @@ struct Put : LinearPrimitive {
 };
 
 /// The elements of the container `x` at `places`.
-auto take_from(const auto& x, Places places) { return apply_primitive(Take{{}, std::move(places)}, x); }
+auto take_from(const auto& x, Places places) {
+  return apply_primitive(Take{{}, std::move(places)}, x);
+}
 
 /// Writes `values`, broadcast and converted, as if they were all read first. In a plain tensor this
 /// costs only the places.
 template <class C, class V>
 void put_into(C&& target, const Places& places, V&& values, Deposit how) {
   using T = ElementOf<C>;
-  static_assert(WritableTo<V, C>, "weft: these values need cast<T>() or detach() to be written here");
+  static_assert(WritableTo<V, C>,
+                "weft: these values need cast<T>() or detach() to be written here");
   const char* name = places.operation;
   const auto source = blank<ContainerFor<T, V>>(name, places.shape());
   Internals::write(source, name, WEFT_FORWARD(values));

@@ -42,21 +42,28 @@ class IndexTensor {
   const Shape& shape() const { return values_.shape(); }
 
   /// The index, if this is a 0-d tensor of integers.
-  std::optional<Int> number() const { return values_.dim() == 0 ? std::optional(*values_.data()) : none; }
+  std::optional<Int> number() const {
+    return values_.dim() == 0 ? std::optional(*values_.data()) : none;
+  }
 
   /// Carries `places` on through the next dimensions.
   void extend(Places& places) const {
     const Range own{places.dims.end, places.dims.end + dims()};
-    if (own.end > rank_of(places.source)) fail(places.operation, "there are too many indices for shape ", places.source);
+    if (own.end > rank_of(places.source))
+      fail(places.operation, "there are too many indices for shape ", places.source);
     const Layout covered = part_of(Layout::dense(places.operation, places.source), own);
     if (mask_ && *mask_ != covered.shape()) {
-      fail(places.operation, "a mask of shape ", *mask_, " does not fit shape ", places.source, " from dimension ", own.begin);
+      fail(places.operation, "a mask of shape ", *mask_, " does not fit shape ", places.source,
+           " from dimension ", own.begin);
     }
-    const Layout spread = expanded(places.operation, Internals::layout(values_), places.positions.shape());
-    if (spread.numel() > 0) wrap_indices(places.operation, values_, places.source, own, Negative::wraps);
+    const Layout spread =
+        expanded(places.operation, Internals::layout(values_), places.positions.shape());
+    if (spread.numel() > 0)
+      wrap_indices(places.operation, values_, places.source, own, Negative::wraps);
     Int* positions = places.positions.data();
     const Int* values = values_.data();
-    for (Int i = 0; i < spread.numel(); ++i) positions[i] = positions[i] * covered.numel() + values[spread.position_of(i)];
+    for (Int i = 0; i < spread.numel(); ++i)
+      positions[i] = positions[i] * covered.numel() + values[spread.position_of(i)];
     places.dims.end = own.end;
   }
 
@@ -72,7 +79,8 @@ Places places_of(const char* operation, const Shape& source, Int first, const au
   Shape shape;
   for_each_of(list, [&](const auto& index) {
     const Shape& own = indices.emplace_back(index).shape();
-    if (!broadcast_into(shape, own)) fail(operation, "indices of shapes ", shape, " and ", own, " do not broadcast");
+    if (!broadcast_into(shape, own))
+      fail(operation, "indices of shapes ", shape, " and ", own, " do not broadcast");
   });
   Places places{operation, source, {first, first}, filled<Int>(operation, shape, 0)};
   for (const IndexTensor& index : indices) index.extend(places);
@@ -125,7 +133,8 @@ class AnyIndex {
       const Layout view = indexed(layout, basic);
       return apart ? moved(view, indexed_dims, front) : view;
     });
-    Places places = places_of("index", target.shape(), apart ? 0 : std::max<Int>(first, 0), tensors);
+    Places places =
+        places_of("index", target.shape(), apart ? 0 : std::max<Int>(first, 0), tensors);
     return std::pair(std::move(target), std::move(places));
   }
 
@@ -201,12 +210,14 @@ class Selected : public Writes<Selected<Target>, SelectedValues<Target>> {
 
 template <class X, class Entries>
 auto subscript(X&& x, Entries&& entries) {
-  using List = std::conditional_t<Operand<Entries>, std::array<AnyIndex, 1>, std::initializer_list<AnyIndex>>;
+  using List = std::conditional_t<Operand<Entries>, std::array<AnyIndex, 1>,
+                                  std::initializer_list<AnyIndex>>;
   auto [target, places] = AnyIndex::locate(WEFT_FORWARD(x), List{WEFT_FORWARD(entries)});
   using Target = decltype(target);
   if constexpr (Lazy<Target>) {
     return take_from(computed(target), std::move(places));
-  } else if constexpr (std::same_as<Target, View<const ElementOf<X>>> || (FixedShape<X> && !Tracked<X>)) {
+  } else if constexpr (std::same_as<Target, View<const ElementOf<X>>> ||
+                       (FixedShape<X> && !Tracked<X>)) {
     return take_from(target, std::move(places));
   } else {
     return Selected<Target>(std::move(target), std::move(places));
@@ -225,7 +236,8 @@ auto index(Operand auto&& x, const List& indices) {
 
 /// `x[{i, j, ...}] = values` for such a list.
 template <class List = detail::IndexList>
-void index_put_(Operand auto&& x, const List& indices, auto&& values, const IndexPutOptions& options = {}) {
+void index_put_(Operand auto&& x, const List& indices, auto&& values,
+                const IndexPutOptions& options = {}) {
   using namespace detail;
   put_into(WEFT_FORWARD(x), places_of("index_put", x.shape(), 0, indices), WEFT_FORWARD(values),
            options.accumulate ? Deposit::adds : Deposit::replaces);
@@ -233,7 +245,8 @@ void index_put_(Operand auto&& x, const List& indices, auto&& values, const Inde
 
 /// The same on a copy.
 template <class List = detail::IndexList, class V>
-auto index_put(Operand auto&& x, const List& indices, V&& values, const IndexPutOptions& options = {}) {
+auto index_put(Operand auto&& x, const List& indices, V&& values,
+               const IndexPutOptions& options = {}) {
   auto result = detail::copy_for<V>("index_put", WEFT_FORWARD(x));
   index_put_(result, indices, WEFT_FORWARD(values), options);
   return result;

@@ -61,8 +61,12 @@ struct Prelu : RealRule {
   static constexpr R value(R x, R weight) {
     return x * simd::select(x > R(0), R(1), weight);
   }
-  static constexpr auto slope(First, auto x, auto weight, auto /*y*/) { return where(x > 0, 1, weight); }
-  static constexpr auto slope(Second, auto x, auto /*weight*/, auto /*y*/) { return where(x > 0, 0, x); }
+  static constexpr auto slope(First, auto x, auto weight, auto /*y*/) {
+    return where(x > 0, 1, weight);
+  }
+  static constexpr auto slope(Second, auto x, auto /*weight*/, auto /*y*/) {
+    return where(x > 0, 0, x);
+  }
 };
 
 /// Unlike `clamp`, it is flat at its bounds.
@@ -76,11 +80,15 @@ struct Hardtanh : NumberRule {
 };
 
 struct Threshold : Composed<NumberRule> {
-  static constexpr auto on_numbers(auto x, auto limit, auto value) { return where(x <= limit, value, x); }
+  static constexpr auto on_numbers(auto x, auto limit, auto value) {
+    return where(x <= limit, value, x);
+  }
 };
 
 struct Hardswish : Composed<> {
-  static constexpr auto on_numbers(auto x) { return x * apply_rule("", Hardtanh{}, x + 3, 0, 6) / 6; }
+  static constexpr auto on_numbers(auto x) {
+    return x * apply_rule("", Hardtanh{}, x + 3, 0, 6) / 6;
+  }
 };
 
 struct Hardshrink : Composed<> {
@@ -102,7 +110,9 @@ struct Softshrink : Composed<> {
 
 struct Elu : Composed<> {
   static constexpr Elu from(const AlphaOptions& options) { return {{}, 1, options.alpha, 1}; }
-  auto on_numbers(auto x) const { return where(x > 0, scale * x, depth * expm1(rate * clamp_max(x, 0))); }
+  auto on_numbers(auto x) const {
+    return where(x > 0, scale * x, depth * expm1(rate * clamp_max(x, 0)));
+  }
 
   double scale;
   double depth;
@@ -176,7 +186,8 @@ WEFT_UNARY(relu, Relu)
 template <class X>
   requires detail::Arguments<X>
 constexpr auto leaky_relu(X&& x, const LeakyReluOptions& options = {}) {
-  return detail::apply_rule("leaky_relu", detail::Prelu{}, WEFT_FORWARD(x), options.negative_slope.value);
+  return detail::apply_rule("leaky_relu", detail::Prelu{}, WEFT_FORWARD(x),
+                            options.negative_slope.value);
 }
 WEFT_FIRST_OPTION(leaky_relu, LeakyReluOptions, negative_slope)
 
@@ -185,11 +196,13 @@ auto prelu(Operand auto&& x, Operand auto&& weight) {
   using namespace detail;
   const Int channels = x.dim() > 1 ? x.shape()[1] : 1;
   if (weight.dim() > 1 || (weight.numel() != 1 && weight.numel() != channels)) {
-    fail("prelu", "weights of shape ", weight.shape(), " do not fit the ", channels, " channels of shape ", x.shape());
+    fail("prelu", "weights of shape ", weight.shape(), " do not fit the ", channels,
+         " channels of shape ", x.shape());
   }
   Shape column;
   for (Int d = 1; d < x.dim(); ++d) column.push_back(d == 1 ? weight.numel() : 1);
-  return apply_rule("prelu", Prelu{}, WEFT_FORWARD(x), view(held("prelu", WEFT_FORWARD(weight)), column));
+  return apply_rule("prelu", Prelu{}, WEFT_FORWARD(x),
+                    view(held("prelu", WEFT_FORWARD(weight)), column));
 }
 
 /// `x` limited to [min_val, max_val], with slope 0 at both.
@@ -198,9 +211,11 @@ template <class X>
 constexpr auto hardtanh(X&& x, const HardtanhOptions& options = {}) {
   using namespace detail;
   if (options.min_val > options.max_val) {
-    fail("hardtanh", "min_val ", options.min_val.value, " is above max_val ", options.max_val.value);
+    fail("hardtanh", "min_val ", options.min_val.value, " is above max_val ",
+         options.max_val.value);
   }
-  return apply_rule("hardtanh", Hardtanh{}, WEFT_FORWARD(x), bound_as<ElementOf<X>>(options.min_val.value, false),
+  return apply_rule("hardtanh", Hardtanh{}, WEFT_FORWARD(x),
+                    bound_as<ElementOf<X>>(options.min_val.value, false),
                     bound_as<ElementOf<X>>(options.max_val.value, true));
 }
 
@@ -215,7 +230,8 @@ constexpr auto relu6(X&& x) {
 template <class X>
   requires detail::Arguments<X>
 constexpr auto hardsigmoid(X&& x, const HardsigmoidOptions& options = {}) {
-  return hardtanh(add(options.beta.value, WEFT_FORWARD(x), {.alpha = options.alpha}), {.min_val = 0});
+  return hardtanh(add(options.beta.value, WEFT_FORWARD(x), {.alpha = options.alpha}),
+                  {.min_val = 0});
 }
 
 /// x * hardsigmoid(x).

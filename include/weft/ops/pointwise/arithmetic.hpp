@@ -43,8 +43,12 @@ struct AddScaled : ArithmeticRule {
   static constexpr auto value(auto a, auto b, auto scale) {
     return simd::add(a, simd::multiply(scale, b));
   }
-  static constexpr auto slope(First, auto /*a*/, auto /*b*/, auto /*scale*/, auto /*y*/) { return 1; }
-  static constexpr auto slope(Second, auto /*a*/, auto /*b*/, auto scale, auto /*y*/) { return scale; }
+  static constexpr auto slope(First, auto /*a*/, auto /*b*/, auto /*scale*/, auto /*y*/) {
+    return 1;
+  }
+  static constexpr auto slope(Second, auto /*a*/, auto /*b*/, auto scale, auto /*y*/) {
+    return scale;
+  }
 };
 
 template <class A, class B>
@@ -55,7 +59,8 @@ WEFT_INLINE constexpr auto add_scaled(const char* operation, A&& a, B&& b, doubl
     if (static_cast<double>(whole) != scale) {
       fail(operation, "integers cannot be scaled by ", scale);
     }
-    return apply_rule(operation, AddScaled{}, WEFT_FORWARD(a), WEFT_FORWARD(b), convert_scalar<T>(whole));
+    return apply_rule(operation, AddScaled{}, WEFT_FORWARD(a), WEFT_FORWARD(b),
+                      convert_scalar<T>(whole));
   } else {
     return apply_rule(operation, AddScaled{}, WEFT_FORWARD(a), WEFT_FORWARD(b), scale);
   }
@@ -175,11 +180,12 @@ WEFT_UNARY(negate, Neg)
 WEFT_UNARY(absolute, Abs)
 WEFT_UNARY(fabs, Abs)
 
-#define WEFT_WITH_ALPHA(name, first, second, sign)                                           \
-  template <class A, class B>                                                                \
-    requires detail::Arguments<A, B>                                                         \
-  WEFT_INLINE constexpr auto name(A&& a, B&& b, const AlphaOptions& options) {               \
-    return detail::add_scaled(#name, WEFT_FORWARD(first), WEFT_FORWARD(second), (sign) * options.alpha); \
+#define WEFT_WITH_ALPHA(name, first, second, sign)                              \
+  template <class A, class B>                                                   \
+    requires detail::Arguments<A, B>                                            \
+  WEFT_INLINE constexpr auto name(A&& a, B&& b, const AlphaOptions& options) {  \
+    return detail::add_scaled(#name, WEFT_FORWARD(first), WEFT_FORWARD(second), \
+                              (sign) * options.alpha);                          \
   }
 
 /// a + alpha * b.
@@ -205,21 +211,24 @@ WEFT_INLINE constexpr auto rsub(A&& a, B&& b) {
 template <class X, class A, class B>
   requires detail::Arguments<X, A, B>
 WEFT_INLINE constexpr auto addcmul(X&& x, A&& a, B&& b, const ValueOptions& options = {}) {
-  return detail::add_scaled("addcmul", WEFT_FORWARD(x), WEFT_FORWARD(a) * WEFT_FORWARD(b), options.value);
+  return detail::add_scaled("addcmul", WEFT_FORWARD(x), WEFT_FORWARD(a) * WEFT_FORWARD(b),
+                            options.value);
 }
 
 /// x + value * a / b.
 template <class X, class A, class B>
   requires detail::Arguments<X, A, B>
 WEFT_INLINE constexpr auto addcdiv(X&& x, A&& a, B&& b, const ValueOptions& options = {}) {
-  return detail::add_scaled("addcdiv", WEFT_FORWARD(x), div(WEFT_FORWARD(a), WEFT_FORWARD(b)), options.value);
+  return detail::add_scaled("addcdiv", WEFT_FORWARD(x), div(WEFT_FORWARD(a), WEFT_FORWARD(b)),
+                            options.value);
 }
 
 /// start + weight * (end - start).
 template <class A, class B, class W>
   requires detail::Arguments<A, B, W>
 WEFT_INLINE constexpr auto lerp(A&& start, B&& end, W&& weight) {
-  return detail::apply_rule("lerp", detail::Lerp{}, WEFT_FORWARD(start), WEFT_FORWARD(end), WEFT_FORWARD(weight));
+  return detail::apply_rule("lerp", detail::Lerp{}, WEFT_FORWARD(start), WEFT_FORWARD(end),
+                            WEFT_FORWARD(weight));
 }
 
 }  // namespace weft

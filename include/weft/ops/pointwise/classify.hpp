@@ -83,7 +83,8 @@ template <class X>
 constexpr auto nan_to_num(X&& x, const NanToNumOptions& options = {}) {
   using namespace detail;
   const auto most = static_cast<double>(std::numeric_limits<PartOf<ElementOf<X>>>::max());
-  const NanToNum rule{{}, options.nan, options.posinf.value_or(most), options.neginf.value_or(-most)};
+  const NanToNum rule{
+      {}, options.nan, options.posinf.value_or(most), options.neginf.value_or(-most)};
   return apply_rule("nan_to_num", rule, WEFT_FORWARD(x));
 }
 WEFT_FIRST_OPTION(nan_to_num, NanToNumOptions, nan)

@@ -28,13 +28,15 @@ struct ShiftRule : NumberRule {
 
 struct ShiftLeft : ShiftRule {
   static constexpr auto value(auto x, auto distance) {
-    return simd::on_lanes([](auto a, auto b) WEFT_LAMBDA { return simd::shift_left(a, b); }, x, distance);
+    return simd::on_lanes([](auto a, auto b) WEFT_LAMBDA { return simd::shift_left(a, b); }, x,
+                          distance);
   }
 };
 
 struct ShiftRight : ShiftRule {
   static constexpr auto value(auto x, auto distance) {
-    return simd::on_lanes([](auto a, auto b) WEFT_LAMBDA { return simd::shift_right(a, b); }, x, distance);
+    return simd::on_lanes([](auto a, auto b) WEFT_LAMBDA { return simd::shift_right(a, b); }, x,
+                          distance);
   }
 };
 

@@ -82,12 +82,18 @@ struct Angle : PartRule {
 
 struct FromParts : PairRule {
   static constexpr auto slope(First, auto /*re*/, auto /*im*/, auto /*z*/) { return 1; }
-  static constexpr auto slope(Second, auto /*re*/, auto /*im*/, auto /*z*/) { return imaginary_unit; }
+  static constexpr auto slope(Second, auto /*re*/, auto /*im*/, auto /*z*/) {
+    return imaginary_unit;
+  }
 };
 
 struct Polar : PairRule {
-  static constexpr auto slope(First, auto /*size*/, auto turn, auto /*z*/) { return polar(1, turn); }
-  static constexpr auto slope(Second, auto /*size*/, auto /*turn*/, auto z) { return imaginary_unit * z; }
+  static constexpr auto slope(First, auto /*size*/, auto turn, auto /*z*/) {
+    return polar(1, turn);
+  }
+  static constexpr auto slope(Second, auto /*size*/, auto /*turn*/, auto z) {
+    return imaginary_unit * z;
+  }
 };
 
 /// The same function of the real parts, and of the imaginary ones.

@@ -52,15 +52,16 @@ WEFT_INLINE auto on_complex(Expm1, const auto& z) {
   return from_parts(expm1(x) * cos(y) - 2 * square(sin(0.5 * y)), scaled_part(exp(x), sin(y)));
 }
 
-/// log |1 + w| for w = x + i y, given also as `re` = 1 + x. Near the unit circle, |1 + w|^2 - 1 keeps
-/// the digits that the modulus would lose.
+/// log |1 + w| for w = x + i y, given also as `re` = 1 + x. Near the unit circle, |1 + w|^2 - 1
+/// keeps the digits that the modulus would lose.
 WEFT_INLINE auto log_modulus(const auto& x, const auto& re, const auto& y) {
   const auto size = hypot(0.5 * re, 0.5 * y);
   const auto near_one = size > 0.35 && size < 0.7;
   const auto excess = where(near_one, x, 0) * (x + 2) + square(where(near_one, y, 0));
   const auto tiny = size < 1;
-  return where(near_one, 0.5 * log1p(excess),
-               log(where(tiny, hypot(re, y), size)) + where(tiny, 0 * minimum(size, 1), std::numbers::ln2));
+  return where(
+      near_one, 0.5 * log1p(excess),
+      log(where(tiny, hypot(re, y), size)) + where(tiny, 0 * minimum(size, 1), std::numbers::ln2));
 }
 
 WEFT_INLINE auto on_complex(Log, const auto& z) {
@@ -97,7 +98,8 @@ WEFT_INLINE auto on_complex(Tanh, const auto& z) {
   const auto s = sinh(moderate);
   const auto c = cos(y);
   const auto size = s * s + c * c;
-  return from_parts(s * cosh(moderate) / size, sin(y) * c / size * exp(2 * (abs(moderate) - abs(x))));
+  return from_parts(s * cosh(moderate) / size,
+                    sin(y) * c / size * exp(2 * (abs(moderate) - abs(x))));
 }
 
 // clang-format off
@@ -135,8 +137,10 @@ Pack<T, N> each_element(const auto& f, const Pack<T, N>& z) {
   return result;
 }
 
-#define WEFT_FROM_STD(Rule, name) \
-  auto on_complex(Rule, const auto& z) { return each_element([](auto w) { return std::name(w); }, z); }
+#define WEFT_FROM_STD(Rule, name)                                \
+  auto on_complex(Rule, const auto& z) {                         \
+    return each_element([](auto w) { return std::name(w); }, z); \
+  }
 WEFT_FROM_STD(Asin, asin)
 WEFT_FROM_STD(Acos, acos)
 WEFT_FROM_STD(Atan, atan)

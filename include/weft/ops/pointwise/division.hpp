@@ -60,14 +60,16 @@ struct WholeQuotient : Composed<NumberRule> {
       const auto rest = apply_rule("", Fmod{}, a, b);
       const auto whole = round((a - rest) / b);
       const auto floored = where(rounds_down(rest, b), whole - 1, whole);
-      return where(b == 0 || floored == 0, truncated * where(b == 0, Single<ElementOf<A>>(1), 0), floored);
+      return where(b == 0 || floored == 0, truncated * where(b == 0, Single<ElementOf<A>>(1), 0),
+                   floored);
     }
   }
 
   bool floors;
 };
 
-/// A kernel would find a zero among integer divisors too, but only after it had written some results.
+/// A kernel would find a zero among integer divisors too, but only after it had written some
+/// results.
 template <class Rule, class A, class B>
 WEFT_INLINE constexpr auto divide_by(const char* operation, const Rule& rule, A&& a, B&& b) {
   using T = CommonElement<A, B>;
@@ -83,11 +85,11 @@ WEFT_INLINE constexpr auto divide_by(const char* operation, const Rule& rule, A&
 
 }  // namespace detail
 
-#define WEFT_DIVISION(name, label, ...)                                                      \
-  template <class A, class B>                                                                \
-    requires detail::Arguments<A, B>                                                         \
-  WEFT_INLINE constexpr auto name(A&& a, B&& b) {                                            \
-    return detail::divide_by(label, detail::__VA_ARGS__, WEFT_FORWARD(a), WEFT_FORWARD(b));  \
+#define WEFT_DIVISION(name, label, ...)                                                     \
+  template <class A, class B>                                                               \
+    requires detail::Arguments<A, B>                                                        \
+  WEFT_INLINE constexpr auto name(A&& a, B&& b) {                                           \
+    return detail::divide_by(label, detail::__VA_ARGS__, WEFT_FORWARD(a), WEFT_FORWARD(b)); \
   }
 
 /// The remainder that has the sign of `a`, as in C. Integer division by zero is an error.

@@ -28,19 +28,23 @@ struct FakeQuantize : RealRule {
     const auto level = simd::round(x * (1 / scale)) + zero;
     return (simd::minimum(simd::maximum(level, low), high) - zero) * scale;
   }
-  static constexpr auto slope(First, auto x, auto scale, auto zero, auto low, auto high, auto /*y*/) {
+  static constexpr auto slope(First, auto x, auto scale, auto zero, auto low, auto high,
+                              auto /*y*/) {
     const auto level = round(x * (1 / scale)) + zero;
     return level >= low && level <= high;
   }
 };
 
-void require_levels(const char* operation, const auto& scale, const auto& zero_point, Int low, Int high) {
+void require_levels(const char* operation, const auto& scale, const auto& zero_point, Int low,
+                    Int high) {
   if (low > high) fail(operation, "quant_min ", low, " is above quant_max ", high);
   for (const double each : scale) {
-    if (!(each > 0 && each < HUGE_VAL)) fail(operation, "scale ", each, " is not positive and finite");
+    if (!(each > 0 && each < HUGE_VAL))
+      fail(operation, "scale ", each, " is not positive and finite");
   }
   for (const Int each : zero_point) {
-    if (each < low || each > high) fail(operation, "zero point ", each, " is not between ", low, " and ", high);
+    if (each < low || each > high)
+      fail(operation, "zero point ", each, " is not between ", low, " and ", high);
   }
 }
 
@@ -50,7 +54,8 @@ Tensor<T> per_channel(const char* operation, auto&& numbers, const Shape& shape,
   static_assert(!Tracked<decltype(numbers)>, "weft: scales have no derivative; detach() them");
   const Int d = wrap_dim(operation, axis, rank_of(shape));
   if (numbers.shape() != Shape{shape[d]}) {
-    fail(operation, "scales and zero points of shape ", numbers.shape(), " do not fit dimension ", d, " of shape ", shape);
+    fail(operation, "scales and zero points of shape ", numbers.shape(), " do not fit dimension ",
+         d, " of shape ", shape);
   }
   Shape column{shape[d]};
   for (Int e = d + 1; e < rank_of(shape); ++e) column.push_back(1);
@@ -60,7 +65,8 @@ Tensor<T> per_channel(const char* operation, auto&& numbers, const Shape& shape,
 template <class T, class X>
 Quantized<T> quantized(const char* operation, X&& x, Tensor<float> scale, Tensor<Int> zero_point) {
   static_assert(Integer<T> && sizeof(T) <= 4, "weft: quantize to integers of 8 to 32 bits");
-  static_assert(!Tracked<X>, "weft: quantization has no derivative; see fake_quantize, or detach()");
+  static_assert(!Tracked<X>,
+                "weft: quantization has no derivative; see fake_quantize, or detach()");
   constexpr Int low = std::numeric_limits<T>::min();  // NOLINT(bugprone-signed-char-misuse)
   constexpr Int high = std::numeric_limits<T>::max();
   require_levels(operation, scale, zero_point, low, high);
@@ -85,29 +91,34 @@ auto fake_quantize_per_tensor_affine(X&& x, double scale, std::int64_t zero_poin
 /// The same with a scale and a zero point for each slice along `axis`.
 template <Operand X>
 auto fake_quantize_per_channel_affine(X&& x, Operand auto&& scales, Operand auto&& zero_points,
-                                      std::int64_t axis, std::int64_t quant_min, std::int64_t quant_max) {
+                                      std::int64_t axis, std::int64_t quant_min,
+                                      std::int64_t quant_max) {
   using namespace detail;
   const char* name = "fake_quantize_per_channel_affine";
-  const auto scale = per_channel<Working<RealOf<ElementOf<X>>>>(name, WEFT_FORWARD(scales), x.shape(), axis);
+  const auto scale =
+      per_channel<Working<RealOf<ElementOf<X>>>>(name, WEFT_FORWARD(scales), x.shape(), axis);
   const auto zero = per_channel<Int>(name, WEFT_FORWARD(zero_points), x.shape(), axis);
   require_levels(name, scale, zero, quant_min, quant_max);
-  return as_type<RealOf<ElementOf<X>>>(apply_rule(name, FakeQuantize{}, WEFT_FORWARD(x), scale, zero, quant_min, quant_max));
+  return as_type<RealOf<ElementOf<X>>>(
+      apply_rule(name, FakeQuantize{}, WEFT_FORWARD(x), scale, zero, quant_min, quant_max));
 }
 
 /// `x` as integers of type `T`, saturating at the ends of its range.
 template <class T>
 Quantized<T> quantize_per_tensor(Operand auto&& x, double scale, std::int64_t zero_point) {
-  return detail::quantized<T>("quantize_per_tensor", WEFT_FORWARD(x), full({}, scale), full({}, zero_point));
+  return detail::quantized<T>("quantize_per_tensor", WEFT_FORWARD(x), full({}, scale),
+                              full({}, zero_point));
 }
 
 /// The same with a scale and a zero point for each slice along `axis`.
 template <class T>
-Quantized<T> quantize_per_channel(Operand auto&& x, Operand auto&& scales, Operand auto&& zero_points,
-                                  std::int64_t axis) {
+Quantized<T> quantize_per_channel(Operand auto&& x, Operand auto&& scales,
+                                  Operand auto&& zero_points, std::int64_t axis) {
   using namespace detail;
   const char* name = "quantize_per_channel";
   const Shape shape = x.shape();
-  return quantized<T>(name, WEFT_FORWARD(x), per_channel<float>(name, WEFT_FORWARD(scales), shape, axis),
+  return quantized<T>(name, WEFT_FORWARD(x),
+                      per_channel<float>(name, WEFT_FORWARD(scales), shape, axis),
                       per_channel<Int>(name, WEFT_FORWARD(zero_points), shape, axis));
 }
 

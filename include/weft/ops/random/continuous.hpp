@@ -18,7 +18,8 @@ namespace detail {
 
 template <class T>
 constexpr void require_real() {
-  static_assert(kind_of<T> == Kind::real, "weft: this distribution is of real numbers; see randint");
+  static_assert(kind_of<T> == Kind::real,
+                "weft: this distribution is of real numbers; see randint");
 }
 
 /// Fails unless `valid`, a mask of the parameters, is true throughout.
@@ -62,7 +63,8 @@ Tensor<T> standard_normal(const char* operation, const Shape& shape, AnyGenerato
 
 template <class T>
 Tensor<T> standard_exponential(const char* operation, const Shape& shape, AnyGenerator generator) {
-  return draw<T, 1>(operation, shape, generator, [](const auto& bits) { return exponential_from<T>(bits); });
+  return draw<T, 1>(operation, shape, generator,
+                    [](const auto& bits) { return exponential_from<T>(bits); });
 }
 
 /// The logarithms of gamma variates, which underflow themselves for small shapes. This is Marsaglia
@@ -72,8 +74,10 @@ Tensor<double> log_of_gamma(const char* operation, X&& x, AnyGenerator generator
   require_real<ElementOf<X>>();
   static_assert(!Tracked<X>, "weft: gamma variates have no derivative; detach() the argument");
   const Tensor<double> alpha = dense_values<double>(operation, WEFT_FORWARD(x));
-  require_all(operation, alpha > 0 && isfinite(alpha), "every concentration must be positive and finite");
-  Tensor<double> result = -standard_exponential<double>(operation, alpha.shape(), generator) / clamp_min(alpha, 1e-300);
+  require_all(operation, alpha > 0 && isfinite(alpha),
+              "every concentration must be positive and finite");
+  Tensor<double> result =
+      -standard_exponential<double>(operation, alpha.shape(), generator) / clamp_min(alpha, 1e-300);
   for (Tensor<Int> pending = arange(alpha.numel()); pending.numel() > 0;) {
     const Tensor<double> d = take(alpha, pending) + 2.0 / 3;
     const auto z = standard_normal<double>(operation, d.shape(), generator);
@@ -101,7 +105,8 @@ template <Element T = float>
 Tensor<T> rand(const Shape& shape, const RandomOptions& options = {}) {
   using namespace detail;
   require_real<T>();
-  return draw<Working<T>, 1>("rand", shape, options.generator, [](const auto& bits) { return bits.template unit<T>(); });
+  return draw<Working<T>, 1>("rand", shape, options.generator,
+                             [](const auto& bits) { return bits.template unit<T>(); });
 }
 
 /// Normal, with mean 0 and variance 1. The parts of a complex number share that variance.
@@ -130,12 +135,14 @@ auto randn_like(const X& x, const RandomOptions& options = {}) {
 
 /// Uniform in [low, high).
 template <Element T = float>
-Tensor<T> uniform_real(double low, double high, const Shape& shape, const RandomOptions& options = {}) {
+Tensor<T> uniform_real(double low, double high, const Shape& shape,
+                       const RandomOptions& options = {}) {
   using namespace detail;
   require_real<T>();
   const auto most = static_cast<double>(std::numeric_limits<T>::max());
   if (!(-most <= low && low <= high && high <= most && high - low <= most)) {
-    fail("uniform", "the interval from ", low, " to ", high, " is empty, or too wide for the element type");
+    fail("uniform", "the interval from ", low, " to ", high,
+         " is empty, or too wide for the element type");
   }
   Tensor<T> result = rand<Working<T>>(shape, options) * (high - low) + low;
   result = where(result < high, result, low);  // what was rounded up to the end wraps around
@@ -150,11 +157,13 @@ auto normal(M&& mean, S&& deviation, const RandomOptions& options = {}) {
   using namespace detail;
   require_all("normal", deviation >= 0, "a standard deviation cannot be negative or NaN");
   const Shape shape = (mean + deviation).shape();
-  return eval(addcmul(WEFT_FORWARD(mean), WEFT_FORWARD(deviation), randn<RealOf<CommonElement<M, S>>>(shape, options)));
+  return eval(addcmul(WEFT_FORWARD(mean), WEFT_FORWARD(deviation),
+                      randn<RealOf<CommonElement<M, S>>>(shape, options)));
 }
 
 template <Element T = float>
-Tensor<T> normal(double mean, double deviation, const Shape& shape, const RandomOptions& options = {}) {
+Tensor<T> normal(double mean, double deviation, const Shape& shape,
+                 const RandomOptions& options = {}) {
   detail::require_between("normal", "the standard deviation", deviation, 0, HUGE_VAL);
   Tensor values = randn<detail::Working<T>>(shape, options);
   values = values * deviation + mean;
@@ -165,25 +174,29 @@ Tensor<T> normal(double mean, double deviation, const Shape& shape, const Random
 template <Operand X>
 auto standard_gamma(X&& concentration, const RandomOptions& options = {}) {
   using namespace detail;
-  return positive_from<ElementOf<X>>(log_of_gamma("standard_gamma", WEFT_FORWARD(concentration), options.generator));
+  return positive_from<ElementOf<X>>(
+      log_of_gamma("standard_gamma", WEFT_FORWARD(concentration), options.generator));
 }
 
 /// Points on the simplex, along the last dimension of the concentrations.
 template <Operand X>
 auto sample_dirichlet(X&& concentration, const RandomOptions& options = {}) {
   using namespace detail;
-  return positive_from<ElementOf<X>>(log_softmax(log_of_gamma("sample_dirichlet", WEFT_FORWARD(concentration), options.generator), -1));
+  return positive_from<ElementOf<X>>(log_softmax(
+      log_of_gamma("sample_dirichlet", WEFT_FORWARD(concentration), options.generator), -1));
 }
 
 /// These three fill `x`, and are also members.
 template <Operand X>
 void uniform_(X&& x, double low, double high, const RandomOptions& options = {}) {
-  detail::Internals::write(WEFT_FORWARD(x), "uniform_", uniform_real<detail::ElementOf<X>>(low, high, x.shape(), options));
+  detail::Internals::write(WEFT_FORWARD(x), "uniform_",
+                           uniform_real<detail::ElementOf<X>>(low, high, x.shape(), options));
 }
 
 template <Operand X>
 void normal_(X&& x, double mean, double deviation, const RandomOptions& options = {}) {
-  detail::Internals::write(WEFT_FORWARD(x), "normal_", normal<detail::ElementOf<X>>(mean, deviation, x.shape(), options));
+  detail::Internals::write(WEFT_FORWARD(x), "normal_",
+                           normal<detail::ElementOf<X>>(mean, deviation, x.shape(), options));
 }
 
 template <Operand X>
@@ -191,10 +204,17 @@ void exponential_(X&& x, double rate = 1, const RandomOptions& options = {}) {
   using namespace detail;
   require_real<ElementOf<X>>();
   if (!(rate > 0)) fail("exponential_", "the rate ", rate, " is not positive");
-  Internals::write(WEFT_FORWARD(x), "exponential_", standard_exponential<Working<ElementOf<X>>>("exponential_", x.shape(), options.generator) / rate);
+  Internals::write(
+      WEFT_FORWARD(x), "exponential_",
+      standard_exponential<Working<ElementOf<X>>>("exponential_", x.shape(), options.generator) /
+          rate);
 }
 
-void uniform_(Operand auto&& x, const RandomOptions& options = {}) { uniform_(WEFT_FORWARD(x), 0, 1, options); }
-void normal_(Operand auto&& x, const RandomOptions& options = {}) { normal_(WEFT_FORWARD(x), 0, 1, options); }
+void uniform_(Operand auto&& x, const RandomOptions& options = {}) {
+  uniform_(WEFT_FORWARD(x), 0, 1, options);
+}
+void normal_(Operand auto&& x, const RandomOptions& options = {}) {
+  normal_(WEFT_FORWARD(x), 0, 1, options);
+}
 
 }  // namespace weft

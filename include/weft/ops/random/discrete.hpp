@@ -47,18 +47,20 @@ Tensor<bool> chosen(const char* operation, const Shape& shape, const P& p, AnyGe
 
 /// Uniform among the integers from `low` up to but not including `high`.
 template <Element T = std::int64_t>
-Tensor<T> randint(std::int64_t low, std::int64_t high, const Shape& shape, const RandomOptions& options = {}) {
+Tensor<T> randint(std::int64_t low, std::int64_t high, const Shape& shape,
+                  const RandomOptions& options = {}) {
   using namespace detail;
   if (low >= high) fail("randint", "there is no integer from ", low, " up to ", high);
   constexpr int digits = std::numeric_limits<PartOf<T>>::digits;
-  constexpr Int most = digits >= 63 ? std::numeric_limits<Int>::max() : (Int{1} << digits % 63) - (std::integral<T> ? 1 : 0);
+  constexpr Int most = digits >= 63 ? std::numeric_limits<Int>::max()
+                                    : (Int{1} << digits % 63) - (std::integral<T> ? 1 : 0);
   if (high - 1 > most || low < (std::is_unsigned_v<T> ? 0 : std::integral<T> ? -most - 1 : -most)) {
     fail("randint", "the element type does not hold all integers from ", low, " up to ", high);
   }
   const std::uint64_t count = static_cast<std::uint64_t>(high) - static_cast<std::uint64_t>(low);
-  return as_type<T>(draw<Int, 2>("randint", shape, options.generator, [=](const auto& first, const auto& second) {
-    return below(count, first, second) + low;
-  }));
+  return as_type<T>(draw<Int, 2>(
+      "randint", shape, options.generator,
+      [=](const auto& first, const auto& second) { return below(count, first, second) + low; }));
 }
 
 /// The same from 0.
@@ -69,7 +71,8 @@ Tensor<T> randint(std::int64_t high, const S& shape, const RandomOptions& option
 }
 
 template <class T = void, Operand X>
-auto randint_like(const X& x, std::int64_t low, std::int64_t high, const RandomOptions& options = {}) {
+auto randint_like(const X& x, std::int64_t low, std::int64_t high,
+                  const RandomOptions& options = {}) {
   return randint<detail::NamedOr<T, detail::ElementOf<X>>>(low, high, x.shape(), options);
 }
 
@@ -77,12 +80,14 @@ auto randint_like(const X& x, std::int64_t low, std::int64_t high, const RandomO
 template <detail::Integer T = std::int64_t>
 Tensor<T> randperm(std::int64_t n, const RandomOptions& options = {}) {
   using namespace detail;
-  if (n > 0 && std::cmp_greater(n - 1, std::numeric_limits<T>::max())) fail("randperm", "the element type does not hold ", n - 1);
+  if (n > 0 && std::cmp_greater(n - 1, std::numeric_limits<T>::max()))
+    fail("randperm", "the element type does not hold ", n - 1);
   const auto bits = draw<std::uint64_t, 1>("randperm", n, options.generator, [](const auto& block) {
     return cast<std::uint64_t>(block.high) << 32 | block.low;
   });
   Tensor<T> result = arange<T>(n);
-  for (Int i = 1; i < n; ++i) std::swap(result.data()[i], result.data()[bits.data()[i] % static_cast<std::uint64_t>(i + 1)]);
+  for (Int i = 1; i < n; ++i)
+    std::swap(result.data()[i], result.data()[bits.data()[i] % static_cast<std::uint64_t>(i + 1)]);
   return result;
 }
 
@@ -91,28 +96,34 @@ template <Operand X>
 Tensor<detail::ElementOf<X>> bernoulli(X&& p, const RandomOptions& options = {}) {
   using namespace detail;
   require_real<ElementOf<X>>();
-  return chosen("bernoulli", p.shape(), detached(held("bernoulli", WEFT_FORWARD(p))), options.generator);
+  return chosen("bernoulli", p.shape(), detached(held("bernoulli", WEFT_FORWARD(p))),
+                options.generator);
 }
 
 /// Fills `x` in the same way. `p` is a number, or broadcasts to `x`. This is also a member.
 template <class P = double>
 void bernoulli_(Operand auto&& x, P&& p = 0.5, const RandomOptions& options = {}) {
   using namespace detail;
-  Internals::write(WEFT_FORWARD(x), "bernoulli_", chosen("bernoulli_", x.shape(), detach(WEFT_FORWARD(p)), options.generator));
+  Internals::write(WEFT_FORWARD(x), "bernoulli_",
+                   chosen("bernoulli_", x.shape(), detach(WEFT_FORWARD(p)), options.generator));
 }
 
 /// For a vector of weights, or each row of a matrix, `count` positions drawn in proportion to them.
 template <Operand X>
-Tensor<std::int64_t> multinomial(X&& x, std::int64_t count, const MultinomialOptions& options = {}) {
+Tensor<std::int64_t> multinomial(X&& x, std::int64_t count,
+                                 const MultinomialOptions& options = {}) {
   using namespace detail;
   const char* name = "multinomial";
   require_real<ElementOf<X>>();
   const Tensor<double> weights = dense_values<double>(name, WEFT_FORWARD(x));
-  if (weights.dim() != 1 && weights.dim() != 2) fail(name, "shape ", weights.shape(), " is neither a vector nor a matrix");
+  if (weights.dim() != 1 && weights.dim() != 2)
+    fail(name, "shape ", weights.shape(), " is neither a vector nor a matrix");
   if (count <= 0) fail(name, "cannot draw ", count, " samples");
-  require_all(name, weights >= 0 && isfinite(weights), "every weight must be finite and not negative");
+  require_all(name, weights >= 0 && isfinite(weights),
+              "every weight must be finite and not negative");
   const Int needed = options.replacement ? 1 : count;
-  if (any(count_nonzero(weights, -1) < needed).item()) fail(name, "each row needs ", needed, " weights above 0");
+  if (any(count_nonzero(weights, -1) < needed).item())
+    fail(name, "each row needs ", needed, " weights above 0");
 
   if (!options.replacement) {
     // The order in which exponential clocks with these rates ring.
@@ -122,7 +133,8 @@ Tensor<std::int64_t> multinomial(X&& x, std::int64_t count, const MultinomialOpt
   const Tensor<double> totals = cumsum(weights / amax(weights, -1, {.keepdim = true}), -1);
   Shape shape = weights.shape();
   shape[-1] = count;
-  return searchsorted(totals / slice(totals, -1, -1), rand<double>(shape, {.generator = options.generator}), {.right = true});
+  return searchsorted(totals / slice(totals, -1, -1),
+                      rand<double>(shape, {.generator = options.generator}), {.right = true});
 }
 
 }  // namespace weft

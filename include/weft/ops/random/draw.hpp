@@ -89,7 +89,8 @@ template <class T, std::size_t Blocks, class F>
 Tensor<T> draw(const char* operation, const Shape& shape, AnyGenerator source, const F& f) {
   Tensor<T> result = allocate_tensor<T>(operation, shape);
   Generator& generator = source.get();
-  const std::uint64_t first = generator.advance(Blocks * static_cast<std::uint64_t>(result.numel()));
+  const std::uint64_t first =
+      generator.advance(Blocks * static_cast<std::uint64_t>(result.numel()));
   [&]<std::size_t... Block>(std::index_sequence<Block...>) {
     draw_loop<T, F, Block...>(f, generator.initial_seed(), first, result.data(), result.numel());
   }(std::make_index_sequence<Blocks>{});

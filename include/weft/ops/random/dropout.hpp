@@ -47,30 +47,33 @@ auto dropped(const char* operation, X&& x, Int dims, const BasicDropoutOptions<O
   std::fill(slices.begin() + dims, slices.end(), 1);
   const Tensor<bool> drops = chosen(operation, slices, p, options.generator);
   const double depth = Ordinary ? 0 : Selu().depth;
-  const double scale = p == 1 ? 0 : Ordinary ? 1 / (1 - p) : 1 / std::sqrt((depth * depth * p + 1) * (1 - p));
+  const double scale = p == 1     ? 0
+                       : Ordinary ? 1 / (1 - p)
+                                  : 1 / std::sqrt((depth * depth * p + 1) * (1 - p));
   return lifted<Result>(where(drops, -depth, working(WEFT_FORWARD(x))) * scale + depth * p * scale);
 }
 
 }  // namespace detail
 
 // `name`, and `name_`, which writes the result into `x`.
-#define WEFT_DROPOUT(name, Options, dims)                                   \
-  auto name(Operand auto&& x, const Options& options = {}) {                \
-    return detail::dropped(#name, WEFT_FORWARD(x), dims, options);          \
-  }                                                                         \
+#define WEFT_DROPOUT(name, Options, dims)                                                  \
+  auto name(Operand auto&& x, const Options& options = {}) {                               \
+    return detail::dropped(#name, WEFT_FORWARD(x), dims, options);                         \
+  }                                                                                        \
   auto name(Operand auto&& x, detail::Scalar auto p, bool training = Options().training) { \
-    return name(WEFT_FORWARD(x), {.p = p, .training = training});           \
-  }                                                                         \
-  void name##_(Operand auto&& x, const Options& options = {}) {             \
-    auto result = name(x, options);                                         \
-    detail::Internals::write(WEFT_FORWARD(x), #name "_", std::move(result)); \
+    return name(WEFT_FORWARD(x), {.p = p, .training = training});                          \
+  }                                                                                        \
+  void name##_(Operand auto&& x, const Options& options = {}) {                            \
+    auto result = name(x, options);                                                        \
+    detail::Internals::write(WEFT_FORWARD(x), #name "_", std::move(result));               \
   }
 
 /// Zeroes each element with probability `p`, and scales the others by 1 / (1 - p).
 WEFT_DROPOUT(dropout, DropoutOptions, x.dim())
 
 /// The same for whole channels of [batch, channel, ...]. The last three also take one item that
-/// has no batch dimension, except that `dropout2d`, like PyTorch's, reads three dimensions as a batch.
+/// has no batch dimension, except that `dropout2d`, like PyTorch's, reads three dimensions as a
+/// batch.
 WEFT_DROPOUT(feature_dropout, DropoutOptions, 2)
 WEFT_DROPOUT(dropout1d, DropoutOptions, x.dim() == 2 ? 1 : 2)
 WEFT_DROPOUT(dropout2d, DropoutOptions, 2)
@@ -82,14 +85,18 @@ WEFT_DROPOUT(feature_alpha_dropout, AlphaDropoutOptions, 2)
 
 #undef WEFT_DROPOUT
 
-/// `leaky_relu` with slopes drawn from [lower, upper) in training, and otherwise with the middle one.
+/// `leaky_relu` with slopes drawn from [lower, upper) in training, and otherwise with the middle
+/// one.
 template <Operand X>
 auto rrelu(X&& x, const RreluOptions& options = {}) {
   using namespace detail;
   using T = RealOf<ElementOf<X>>;
-  if (!(options.lower <= options.upper)) fail("rrelu", "lower ", options.lower.value, " is above upper ", options.upper.value);
-  const Tensor<T> slopes = options.training ? uniform_real<T>(options.lower, options.upper, x.shape(), {.generator = options.generator})
-                                            : full<T>({}, (options.lower + options.upper) / 2);
+  if (!(options.lower <= options.upper))
+    fail("rrelu", "lower ", options.lower.value, " is above upper ", options.upper.value);
+  const Tensor<T> slopes = options.training
+                               ? uniform_real<T>(options.lower, options.upper, x.shape(),
+                                                 {.generator = options.generator})
+                               : full<T>({}, (options.lower + options.upper) / 2);
   return eval(apply_rule("rrelu", Prelu{}, WEFT_FORWARD(x), slopes));
 }
 

@@ -1,4 +1,5 @@
-// Where the greatest and the least element are. The first of equals wins, and so does the first NaN.
+// Where the greatest and the least element are. The first of equals wins, and so does the first
+// NaN.
 #pragma once
 
 #include <algorithm>
@@ -34,7 +35,8 @@ Tensor<Int> extreme_columns(const char* operation, const Tensor<T>& rows) {
 template <class Reduction>
 Tensor<Int> arg_over(const auto& x, const Reduced& reduced) {
   reduced.require_terms();
-  return view(extreme_columns<Reduction>(reduced.operation, rows_of_terms(detached(x), reduced)), reduced.result);
+  return view(extreme_columns<Reduction>(reduced.operation, rows_of_terms(detached(x), reduced)),
+              reduced.result);
 }
 
 /// The term of each result that `choose(rows)` gives the column of. It alone gets the derivative.
@@ -62,16 +64,16 @@ WEFT_REDUCTION(argmax, arg_over<Greatest>)
 /// The position of the least.
 WEFT_REDUCTION(argmin, arg_over<Least>)
 
-#define WEFT_PICK(name, ...)                                                             \
-  auto name(Operand auto&& x, detail::OneDim auto dim, const ReduceOptions& options = {}) { \
-    using namespace detail;                                                              \
-    const Dims along{Int(dim)};                                                          \
+#define WEFT_PICK(name, ...)                                                                     \
+  auto name(Operand auto&& x, detail::OneDim auto dim, const ReduceOptions& options = {}) {      \
+    using namespace detail;                                                                      \
+    const Dims along{Int(dim)};                                                                  \
     const Reduced reduced(#name, x.shape(), either(#name, along, options.dim), options.keepdim); \
-    return __VA_ARGS__;                                                                  \
-  }                                                                                      \
-  auto name(Operand auto&& x, const ReduceOptions& options) {                            \
-    if (options.dim.size() != 1) detail::fail(#name, "give one dimension, not ", options.dim); \
-    return name(WEFT_FORWARD(x), options.dim[0], {.keepdim = options.keepdim});          \
+    return __VA_ARGS__;                                                                          \
+  }                                                                                              \
+  auto name(Operand auto&& x, const ReduceOptions& options) {                                    \
+    if (options.dim.size() != 1) detail::fail(#name, "give one dimension, not ", options.dim);   \
+    return name(WEFT_FORWARD(x), options.dim[0], {.keepdim = options.keepdim});                  \
   }
 
 /// `[values, indices]` of the greatest elements along `dim`.

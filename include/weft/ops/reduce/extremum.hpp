@@ -61,7 +61,8 @@ struct Extremum {
 
 template <class Reduction>
 auto extremum_over(const auto& x, const Reduced& reduced) {
-  static_assert(!Complex<ElementOf<decltype(x)>>, "weft: complex numbers have no order; take abs()");
+  static_assert(!Complex<ElementOf<decltype(x)>>,
+                "weft: complex numbers have no order; take abs()");
   reduced.require_terms();
   return apply_primitive(Extremum<Reduction>{reduced}, x);
 }

@@ -61,8 +61,10 @@ struct SizePower : Pow {
 
 template <class X>
 auto length_over(const X& x, const Reduced& reduced) {
-  static_assert(kind_of<ElementOf<X>> >= Kind::real, "weft: a norm needs real elements; cast<float>() first");
-  return rounded_like<X>(apply_rule(reduced.operation, Length{}, sum_over(squared_size(working(X(x))), reduced)));
+  static_assert(kind_of<ElementOf<X>> >= Kind::real,
+                "weft: a norm needs real elements; cast<float>() first");
+  return rounded_like<X>(
+      apply_rule(reduced.operation, Length{}, sum_over(squared_size(working(X(x))), reduced)));
 }
 
 template <class X>
@@ -77,7 +79,8 @@ auto norm_over(const X& x, const Reduced& reduced, double p) -> decltype(length_
   if (p == 0) return lifted<Result>(sum_over(sizes != 0, reduced));
   if (p == HUGE_VAL) return rounded_like<X>(extremum_over<Greatest>(sizes, reduced));
   if (p == -HUGE_VAL) return rounded_like<X>(extremum_over<Least>(sizes, reduced));
-  return rounded_like<X>(apply_rule(name, SizePower{}, sum_over(apply_rule(name, SizePower{}, sizes, p), reduced), 1 / p));
+  return rounded_like<X>(apply_rule(
+      name, SizePower{}, sum_over(apply_rule(name, SizePower{}, sizes, p), reduced), 1 / p));
 }
 
 }  // namespace detail
@@ -103,7 +106,8 @@ namespace linalg {
 
 /// `norm`, under the names of this module.
 auto vector_norm(Operand auto&& x, const VectorNormOptions& options) {
-  return weft::norm(WEFT_FORWARD(x), {.p = options.ord, .dim = options.dim, .keepdim = options.keepdim});
+  return weft::norm(WEFT_FORWARD(x),
+                    {.p = options.ord, .dim = options.dim, .keepdim = options.keepdim});
 }
 
 auto vector_norm(Operand auto&& x) { return norm(WEFT_FORWARD(x)); }
@@ -130,7 +134,8 @@ auto cosine_similarity(A&& a, B&& b, const CosineOptions& options = {}) {
   const Shape shape = apply_rule(name, Mul{}, first, second).shape();
   const auto unit = [&](const auto& x) {
     const auto wide = working(expand(x, shape));
-    return wide / clamp_min(length_over(wide, {name, shape, options.dim.value, true}), options.eps.value);
+    return wide /
+           clamp_min(length_over(wide, {name, shape, options.dim.value, true}), options.eps.value);
   };
   return rounded_like<CommonElement<A, B>>(sum(unit(first) * unit(second), options.dim.value));
 }
@@ -142,7 +147,8 @@ auto dist(Operand auto&& a, Operand auto&& b, const DistanceOptions& options = {
 
 /// The p-norm of a - b + eps, along the last dimension.
 auto pairwise_distance(Operand auto&& a, Operand auto&& b, const PairwiseOptions& options = {}) {
-  return norm(WEFT_FORWARD(a) - WEFT_FORWARD(b) + options.eps.value, {.p = options.p, .dim = -1, .keepdim = options.keepdim});
+  return norm(WEFT_FORWARD(a) - WEFT_FORWARD(b) + options.eps.value,
+              {.p = options.p, .dim = -1, .keepdim = options.keepdim});
 }
 
 /// The distances from each row of `a` to each row of `b`: [..., n, d] and [..., m, d] give
@@ -153,8 +159,9 @@ auto cdist(Operand auto&& a, Operand auto&& b, const DistanceOptions& options = 
     fail("cdist", "shapes ", a.shape(), " and ", b.shape(), " are not rows of one length");
   }
   require_between("cdist", "p", options.p, 0, HUGE_VAL);
-  return norm(unsqueeze(held("cdist", WEFT_FORWARD(a)), -2) - unsqueeze(held("cdist", WEFT_FORWARD(b)), -3),
-              {.p = options.p, .dim = -1});
+  return norm(
+      unsqueeze(held("cdist", WEFT_FORWARD(a)), -2) - unsqueeze(held("cdist", WEFT_FORWARD(b)), -3),
+      {.p = options.p, .dim = -1});
 }
 
 }  // namespace weft

@@ -18,7 +18,8 @@ template <class X>
 auto product_over(const X& x, const Reduced& reduced) {
   if constexpr (Tracked<X>) {
     const auto factors = padded_along(reduced.operation, rows_of_terms(x, reduced), 1, 1, 0, 1);
-    return view(clone(select(running_product({reduced.operation, 1}, factors), 1, -1)), reduced.result);
+    return view(clone(select(running_product({reduced.operation, 1}, factors), 1, -1)),
+                reduced.result);
   } else {
     return fold<Product, Total<ElementOf<X>>>(x, reduced);
   }

@@ -21,7 +21,8 @@ namespace detail {
 struct Reduced {
   /// No `dims` at all means every dimension.
   WEFT_NOINLINE Reduced(const char* name, const Shape& source, const Dims& dims, bool keepdim)
-      : operation(name), reduced(dims.empty() ? DimSet::all() : DimSet(name, dims, rank_of(source))) {
+      : operation(name),
+        reduced(dims.empty() ? DimSet::all() : DimSet(name, dims, rank_of(source))) {
     Strides strides = Layout::dense(name, source).strides();
     Shape kept = source;
     for (Int d = 0; d < rank_of(source); ++d) {
@@ -84,7 +85,8 @@ auto rows_of_terms(const X& x, const Reduced& reduced) {
       if (reduced.reduced.contains(d) == inner) order.push_back(d);
     }
   }
-  return view(contiguous(permute(held(reduced.operation, X(x)), order)), {reduced.count(), reduced.terms});
+  return view(contiguous(permute(held(reduced.operation, X(x)), order)),
+              {reduced.count(), reduced.terms});
 }
 
 /// A reduction's result, or anything of its shape, broadcast back over the argument.
@@ -97,21 +99,21 @@ auto spread_back(auto&& y, const Reduced& reduced) {
 }  // namespace detail
 }  // namespace weft
 
-/// The public forms of a reduction: `name(x)`, `name(x, dims)`, and each with `options`. The rest of
-/// the arguments are the result, in terms of `operand` and `reduced`. `dims` is a template so that
-/// GCC 12 prefers the options.
-#define WEFT_REDUCTION_WITH(name, Options, ...)                                               \
-  template <std::convertible_to<Dims> D = Dims>                                               \
-  auto name(Operand auto&& x, const D& dims, const Options& options = {}) {                   \
-    using namespace detail;                                                                   \
-    require_fresh(#name, WEFT_FORWARD(x));                                                    \
+/// The public forms of a reduction: `name(x)`, `name(x, dims)`, and each with `options`. The rest
+/// of the arguments are the result, in terms of `operand` and `reduced`. `dims` is a template so
+/// that GCC 12 prefers the options.
+#define WEFT_REDUCTION_WITH(name, Options, ...)                                                 \
+  template <std::convertible_to<Dims> D = Dims>                                                 \
+  auto name(Operand auto&& x, const D& dims, const Options& options = {}) {                     \
+    using namespace detail;                                                                     \
+    require_fresh(#name, WEFT_FORWARD(x));                                                      \
     const Reduced reduced(#name, x.shape(), either(#name, dims, options.dim), options.keepdim); \
-    const auto& operand = joined(x);                                                          \
-    return __VA_ARGS__;                                                                       \
-  }                                                                                           \
-  auto name(Operand auto&& x, const Options& options) {                                       \
-    return name(WEFT_FORWARD(x), Dims(), options);                                            \
-  }                                                                                           \
+    const auto& operand = joined(x);                                                            \
+    return __VA_ARGS__;                                                                         \
+  }                                                                                             \
+  auto name(Operand auto&& x, const Options& options) {                                         \
+    return name(WEFT_FORWARD(x), Dims(), options);                                              \
+  }                                                                                             \
   auto name(Operand auto&& x) { return name(WEFT_FORWARD(x), Dims()); }
 
 #define WEFT_REDUCTION(name, implementation) \

@@ -84,7 +84,8 @@ struct Recurrence {
   auto value(const A& a, const B& b) const {
     using T = Total<ElementOf<A>>;
     const auto step = [](auto total, auto factor, auto term) { return factor * total + term; };
-    return course.scan(initial, step, dense_values<T>(course.operation, A(a)), dense_values<T>(course.operation, B(b)));
+    return course.scan(initial, step, dense_values<T>(course.operation, A(a)),
+                       dense_values<T>(course.operation, B(b)));
   }
   auto pullback(First, const auto& g, const auto& y, const auto& a, const auto& b) const {
     return pullback(Second{}, g, y, a, b) * conjugated(course.delayed(y, initial));
@@ -96,7 +97,8 @@ struct Recurrence {
   auto pushforward(First, const auto& t, const auto& y, const auto& a, const auto& b) const {
     return pushforward(Second{}, t * course.delayed(y, initial), y, a, b);
   }
-  auto pushforward(Second, const auto& t, const auto& /*y*/, const auto& a, const auto& /*b*/) const {
+  auto pushforward(Second, const auto& t, const auto& /*y*/, const auto& a,
+                   const auto& /*b*/) const {
     return apply_primitive(Recurrence{course, 0}, a, t);
   }
 
@@ -125,7 +127,8 @@ auto cumprod(Operand auto&& x, std::int64_t dim) {
   using namespace detail;
   const Shape shape = x.shape();
   const Course course{"cumprod", wrap_dim_or_scalar("cumprod", dim, x.dim())};
-  return view(running_product(course, view(held("cumprod", WEFT_FORWARD(x)), with_rank(shape, 1))), shape);
+  return view(running_product(course, view(held("cumprod", WEFT_FORWARD(x)), with_rank(shape, 1))),
+              shape);
 }
 
 }  // namespace weft

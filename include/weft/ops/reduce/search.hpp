@@ -52,7 +52,10 @@ Tensor<Int> search(const char* operation, S&& sorted, X&& x, bool right) {
   const auto place = [&](Int i) {
     const T* row = rows.data() + i / each * width;
     const std::uint64_t key = rank_key(values.data()[i]);
-    return std::partition_point(row, row + width, [&](T y) { return right ? rank_key(y) <= key : rank_key(y) < key; }) - row;
+    return std::partition_point(
+               row, row + width,
+               [&](T y) { return right ? rank_key(y) <= key : rank_key(y) < key; }) -
+           row;
   };
   return view(generate<Int>(operation, values.numel(), place), values.shape());
 }
@@ -90,10 +93,12 @@ Unique<Tensor<Int>> runs_of(const char* operation, const Tensor<T>& rows, bool s
 
 auto distinct(const char* operation, auto&& x, OptionalInteger dim, bool sorts) {
   const Shape shape = x.shape();
-  const auto whole = reshape(held(operation, WEFT_FORWARD(x)), dim ? shape : Shape{Layout::dense(operation, shape).numel()});
+  const auto whole = reshape(held(operation, WEFT_FORWARD(x)),
+                             dim ? shape : Shape{Layout::dense(operation, shape).numel()});
   const Int d = wrap_dim(operation, dim.value_or(0), whole.dim());
   const Int count = whole.size(d);
-  const auto rows = view(contiguous(movedim(detached(whole), d, 0)), {count, count == 0 ? 0 : whole.numel() / count});
+  const auto rows = view(contiguous(movedim(detached(whole), d, 0)),
+                         {count, count == 0 ? 0 : whole.numel() / count});
   const auto [firsts, inverse, counts] = runs_of(operation, rows, sorts);
   auto values = index_select(whole, d, firsts);
   return Unique<decltype(values)>{std::move(values), dim ? inverse : view(inverse, shape), counts};
@@ -112,7 +117,8 @@ auto binned(auto&& x, W&& weights, Int minlength) {
     if (bin < 0 || bin >= max_elements) fail("bincount", "there is no bin ", bin);
     length = std::max(length, bin + 1);
   }
-  return index_add(filled<ElementOf<W>>("bincount", length, 0), 0, bins, expand(WEFT_FORWARD(weights), bins.shape()));
+  return index_add(filled<ElementOf<W>>("bincount", length, 0), 0, bins,
+                   expand(WEFT_FORWARD(weights), bins.shape()));
 }
 
 }  // namespace detail
@@ -121,15 +127,18 @@ auto binned(auto&& x, W&& weights, Int minlength) {
 /// has a row for each of theirs.
 template <class X>
   requires(Operand<X> || detail::Scalar<X>)
-Tensor<std::int64_t> searchsorted(Operand auto&& sorted, X&& values, const SearchOptions& options = {}) {
+Tensor<std::int64_t> searchsorted(Operand auto&& sorted, X&& values,
+                                  const SearchOptions& options = {}) {
   return detail::search("searchsorted", WEFT_FORWARD(sorted), WEFT_FORWARD(values), options.right);
 }
 
 /// The same, with the arguments the other way round and one row of `boundaries`.
 template <class X>
   requires(Operand<X> || detail::Scalar<X>)
-Tensor<std::int64_t> bucketize(X&& values, Operand auto&& boundaries, const SearchOptions& options = {}) {
-  if (boundaries.dim() != 1) detail::fail("bucketize", "boundaries of shape ", boundaries.shape(), " are no vector");
+Tensor<std::int64_t> bucketize(X&& values, Operand auto&& boundaries,
+                               const SearchOptions& options = {}) {
+  if (boundaries.dim() != 1)
+    detail::fail("bucketize", "boundaries of shape ", boundaries.shape(), " are no vector");
   return detail::search("bucketize", WEFT_FORWARD(boundaries), WEFT_FORWARD(values), options.right);
 }
 
@@ -154,7 +163,8 @@ auto bincount(Operand auto&& x, W&& weights, const BincountOptions& options = {}
   using namespace detail;
   using T = std::conditional_t<std::same_as<ElementOf<W>, float>, float, double>;
   if (weights.dim() != 1) fail("bincount", "weights of shape ", weights.shape(), " are no vector");
-  return binned(WEFT_FORWARD(x), as_type<T>(held("bincount", WEFT_FORWARD(weights))), options.minlength);
+  return binned(WEFT_FORWARD(x), as_type<T>(held("bincount", WEFT_FORWARD(weights))),
+                options.minlength);
 }
 
 }  // namespace weft

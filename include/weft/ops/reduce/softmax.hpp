@@ -23,7 +23,8 @@ template <class X>
 auto logsumexp_over(const X& x, const Reduced& reduced) {
   auto peak = peak_over(x, reduced);
   peak = finite_or_zero(peak);
-  return rounded_like<X>(log(sum_over(exp(working(X(x)) - spread_back(peak, reduced)), reduced)) + peak);
+  return rounded_like<X>(log(sum_over(exp(working(X(x)) - spread_back(peak, reduced)), reduced)) +
+                         peak);
 }
 
 template <class X>
@@ -54,7 +55,8 @@ auto log_softmax(X&& x, std::int64_t dim) {
   using namespace detail;
   const Reduced reduced("log_softmax", x.shape(), dim, true);
   const auto shifted = below_peak(WEFT_FORWARD(x), reduced);
-  return rounded_like<X>(shifted - spread_back(eval(log(sum_over(exp(shifted), reduced))), reduced));
+  return rounded_like<X>(shifted -
+                         spread_back(eval(log(sum_over(exp(shifted), reduced))), reduced));
 }
 
 }  // namespace weft

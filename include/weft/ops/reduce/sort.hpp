@@ -44,7 +44,8 @@ constexpr std::uint64_t rank_key(T x) {
 
 /// For each row of a contiguous matrix, the columns that have the `wanted` ranks.
 template <class T>
-Tensor<Int> ranked_columns(const char* operation, const Tensor<T>& rows, Range wanted, bool descending) {
+Tensor<Int> ranked_columns(const char* operation, const Tensor<T>& rows, Range wanted,
+                           bool descending) {
   using Entry = std::pair<std::uint64_t, Int>;
   const Int width = rows.size(1);
   Tensor<Int> columns = allocate_tensor<Int>(operation, {rows.size(0), wanted.size()});
@@ -53,7 +54,8 @@ Tensor<Int> ranked_columns(const char* operation, const Tensor<T>& rows, Range w
   auto* entries = scratch.take<Entry>(width);
   const T* next = rows.data();
   for (Int* out = columns.data(); out != columns.data() + columns.numel();) {
-    for (Int c = 0; c < width; ++c, ++next) entries[c] = {descending ? ~rank_key(*next) : rank_key(*next), c};
+    for (Int c = 0; c < width; ++c, ++next)
+      entries[c] = {descending ? ~rank_key(*next) : rank_key(*next), c};
     if (wanted.end < width) std::nth_element(entries, entries + wanted.end, entries + width);
     if (wanted.begin > 0) std::nth_element(entries, entries + wanted.begin, entries + wanted.end);
     std::sort(entries + wanted.begin, entries + wanted.end);
@@ -63,11 +65,14 @@ Tensor<Int> ranked_columns(const char* operation, const Tensor<T>& rows, Range w
 }
 
 /// The positions along `dim` of the first `count` in rank, or of all.
-Tensor<Int> leading_indices(const char* operation, const auto& x, Int dim, OptionalInteger count, bool descending) {
+Tensor<Int> leading_indices(const char* operation, const auto& x, Int dim, OptionalInteger count,
+                            bool descending) {
   const Reduced lines(operation, x.shape(), dim, false);
   const Int k = count.value_or(lines.terms);
-  if (k < 0 || k > lines.terms) fail(operation, "cannot take ", k, " from dimension ", dim, " of shape ", x.shape());
-  const Tensor<Int> columns = ranked_columns(operation, rows_of_terms(detached(x), lines), {0, k}, descending);
+  if (k < 0 || k > lines.terms)
+    fail(operation, "cannot take ", k, " from dimension ", dim, " of shape ", x.shape());
+  const Tensor<Int> columns =
+      ranked_columns(operation, rows_of_terms(detached(x), lines), {0, k}, descending);
   if (x.dim() == 0) return zeros<Int>({});
   Shape shape = lines.result;
   shape.push_back(k);
@@ -83,7 +88,8 @@ auto leading(const char* operation, auto&& x, Int dim, OptionalInteger count, bo
 
 auto ranked_term(auto&& x, const Reduced& reduced, Int k) {
   return pick_terms(WEFT_FORWARD(x), reduced, [&](const auto& rows) {
-    if (k < 1 || k > reduced.terms) fail(reduced.operation, "there is no element ", k, " among ", reduced.terms);
+    if (k < 1 || k > reduced.terms)
+      fail(reduced.operation, "there is no element ", k, " among ", reduced.terms);
     return ranked_columns(reduced.operation, rows, {k - 1, k}, false);
   });
 }
@@ -92,7 +98,8 @@ auto middle_term(auto&& x, const Reduced& reduced) {
   return pick_terms(WEFT_FORWARD(x), reduced, [&](const auto& rows) -> Tensor<Int> {
     const Int k = (reduced.terms - 1) / 2;
     const Tensor<Int> middle = ranked_columns(reduced.operation, rows, {k, k + 1}, false);
-    return where(any(rows != rows, 1), extreme_columns<Greatest>(reduced.operation, rows), flatten(middle));
+    return where(any(rows != rows, 1), extreme_columns<Greatest>(reduced.operation, rows),
+                 flatten(middle));
   });
 }
 
@@ -106,7 +113,8 @@ WEFT_FIRST_OPTION(sort, SortOptions, dim)
 
 /// Those indices alone.
 Tensor<std::int64_t> argsort(Operand auto&& x, const SortOptions& options = {}) {
-  return detail::leading_indices("argsort", detail::held("argsort", WEFT_FORWARD(x)), options.dim, none, options.descending);
+  return detail::leading_indices("argsort", detail::held("argsort", WEFT_FORWARD(x)), options.dim,
+                                 none, options.descending);
 }
 WEFT_FIRST_OPTION(argsort, SortOptions, dim)
 
@@ -120,8 +128,11 @@ auto topk(Operand auto&& x, std::int64_t k, detail::Integer auto dim) {
 }
 
 /// `[values, indices]` of the `k`th least element along `dim`, counting from 1.
-auto kthvalue(Operand auto&& x, std::int64_t k, std::int64_t dim = -1, const ReduceOptions& options = {}) {
-  return detail::ranked_term(WEFT_FORWARD(x), {"kthvalue", x.shape(), detail::either("kthvalue", dim, options.dim), options.keepdim}, k);
+auto kthvalue(Operand auto&& x, std::int64_t k, std::int64_t dim = -1,
+              const ReduceOptions& options = {}) {
+  return detail::ranked_term(
+      WEFT_FORWARD(x),
+      {"kthvalue", x.shape(), detail::either("kthvalue", dim, options.dim), options.keepdim}, k);
 }
 
 /// `[values, indices]` of the middle element along `dim`: the lower, if two are, and NaN if any is.

@@ -41,11 +41,14 @@ auto join(const char* operation, const List& list, Int dim, const auto& as_part)
     ++count;
     const std::optional<Shape> part = as_part(x.shape());
     if (!part) return;
-    if (part->empty()) fail(operation, "0-d tensors have no dimension to be joined along; use stack");
+    if (part->empty())
+      fail(operation, "0-d tensors have no dimension to be joined along; use stack");
     if (!shape) shape = part;
     const Int d = wrap_dim(operation, dim, rank_of(*shape));
     if (part->size() == shape->size()) (*shape)[d] = (*part)[d];
-    if (part != shape) fail(operation, "tensor ", count - 1, ", of shape ", x.shape(), ", does not fit those before it");
+    if (part != shape)
+      fail(operation, "tensor ", count - 1, ", of shape ", x.shape(),
+           ", does not fit those before it");
     length = std::min(length + (*part)[d], max_elements);
   });
   if (count == 0) fail(operation, "the list is empty");
@@ -69,7 +72,8 @@ auto broadcast_list(const char* operation, const List& list, const auto& as_part
   Shape shape;
   for_each_of(list, [&](const auto& x) {
     const Shape own = as_part(std::ssize(parts), x.shape());
-    if (!broadcast_into(shape, own)) fail(operation, "shapes ", shape, " and ", own, " do not broadcast");
+    if (!broadcast_into(shape, own))
+      fail(operation, "shapes ", shape, " and ", own, " do not broadcast");
     parts.push_back(view(converted<CommonContainer<List>>(x), own));
   });
   for (auto& part : parts) part = expand(part, shape);
@@ -98,7 +102,8 @@ auto stack(const List& list, const JoinOptions& options = {}) {
 /// Views of the tensors in the shape that they all broadcast to.
 template <detail::OperandList List>
 auto broadcast_tensors(const List& list) {
-  return detail::broadcast_list("broadcast_tensors", list, [](std::int64_t /*i*/, const Shape& shape) { return shape; });
+  return detail::broadcast_list("broadcast_tensors", list,
+                                [](std::int64_t /*i*/, const Shape& shape) { return shape; });
 }
 
 /// Views of the vectors on the grid that has one dimension for each.
@@ -117,17 +122,17 @@ auto meshgrid(const List& list, const MeshgridOptions& options = {}) {
 }
 
 // The same for braces, and with `dim` given by position.
-#define WEFT_JOIN(name)                                                  \
-  template <Operand X>                                                               \
-  auto name(std::initializer_list<X> list, const JoinOptions& options = {}) {        \
-    return name(std::span(list), options);                                     \
-  }                                                                                  \
-  template <Operand X>                                                               \
-  auto name(std::initializer_list<X> list, detail::OneDim auto dim) {                \
-    return name(std::span(list), {.dim = detail::Int(dim)});                   \
-  }                                                                                  \
-  auto name(const detail::OperandList auto& list, detail::OneDim auto dim) {         \
-    return name(list, {.dim = detail::Int(dim)});                              \
+#define WEFT_JOIN(name)                                                       \
+  template <Operand X>                                                        \
+  auto name(std::initializer_list<X> list, const JoinOptions& options = {}) { \
+    return name(std::span(list), options);                                    \
+  }                                                                           \
+  template <Operand X>                                                        \
+  auto name(std::initializer_list<X> list, detail::OneDim auto dim) {         \
+    return name(std::span(list), {.dim = detail::Int(dim)});                  \
+  }                                                                           \
+  auto name(const detail::OperandList auto& list, detail::OneDim auto dim) {  \
+    return name(list, {.dim = detail::Int(dim)});                             \
   }
 
 WEFT_JOIN(cat)

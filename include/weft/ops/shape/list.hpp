@@ -1,4 +1,5 @@
-// Lists of tensors: braces or a range where they have one type, and a `std::tuple` where they differ.
+// Lists of tensors: braces or a range where they have one type, and a `std::tuple` where they
+// differ.
 #pragma once
 
 #include <initializer_list>
@@ -29,7 +30,9 @@ struct ListTraits<std::tuple<X...>> {
 
 template <class R>
   requires(!Operand<R> && Operand<decltype(*std::begin(std::declval<const R&>()))>)
-struct ListTraits<R> : ListTraits<std::tuple<std::remove_cvref_t<decltype(*std::begin(std::declval<const R&>()))>>> {};
+struct ListTraits<R>
+    : ListTraits<std::tuple<std::remove_cvref_t<decltype(*std::begin(std::declval<const R&>()))>>> {
+};
 
 /// The container that can hold any of them.
 template <class List>

@@ -21,14 +21,16 @@ namespace detail {
 /// How much is added before and after each dimension of a shape. Negative widths crop.
 struct Border {
   /// `widths` has a pair for the last dimension, then one for the one before it, and so on.
-  Border(const char* operation, const Shape& source, const Shape& widths) : before(source), result(source) {
+  Border(const char* operation, const Shape& source, const Shape& widths)
+      : before(source), result(source) {
     if (widths.size() % 2 != 0 || widths.size() > 2 * source.size()) {
       fail(operation, "the widths ", widths, " are not pairs for dimensions of shape ", source);
     }
     std::fill(before.begin(), before.end(), 0);
     for (Int i = 0; i < rank_of(widths); ++i) {
       const Int d = -1 - i / 2;
-      if (widths[i] < -source[d] || widths[i] > max_elements) fail(operation, "the widths ", widths, " do not fit shape ", source);
+      if (widths[i] < -source[d] || widths[i] > max_elements)
+        fail(operation, "the widths ", widths, " do not fit shape ", source);
       if (i % 2 == 0) before[d] = widths[i];
       result[d] += widths[i];
     }
@@ -64,11 +66,13 @@ auto padded(const char* operation, X&& x, const Border& border, Scalar auto valu
     };
   };
   auto result = converted<ContainerFor<T, X>>(filled<T>(operation, border.result, value));
-  Internals::write(restride(operation, result, common(true)), operation, restride(operation, WEFT_FORWARD(x), common(false)));
+  Internals::write(restride(operation, result, common(true)), operation,
+                   restride(operation, WEFT_FORWARD(x), common(false)));
   return result;
 }
 
-auto padded_along(const char* operation, const auto& x, Int dim, Int before, Int after, Scalar auto value) {
+auto padded_along(const char* operation, const auto& x, Int dim, Int before, Int after,
+                  Scalar auto value) {
   return padded(operation, x, {x.shape(), dim, before, after}, value);
 }
 
@@ -83,21 +87,25 @@ constexpr Int extended(Extension mode, Int i, Int size) {
 
 }  // namespace detail
 
-/// `x` within a border of `value`. `widths` has the widths before and after the last dimension, then
-/// those of the one before it, and so on. Negative widths crop.
+/// `x` within a border of `value`. `widths` has the widths before and after the last dimension,
+/// then those of the one before it, and so on. Negative widths crop.
 auto constant_pad_nd(Operand auto&& x, const Shape& widths, detail::Scalar auto value) {
   return detail::padded("pad", WEFT_FORWARD(x), {"pad", x.shape(), widths}, value);
 }
 
-auto constant_pad_nd(Operand auto&& x, const Shape& widths) { return constant_pad_nd(WEFT_FORWARD(x), widths, 0); }
+auto constant_pad_nd(Operand auto&& x, const Shape& widths) {
+  return constant_pad_nd(WEFT_FORWARD(x), widths, 0);
+}
 
 /// The same, with a border that may also mirror, repeat or wrap the elements. A mirrored one is
 /// narrower than its dimension, and a wrapped one no wider.
 template <Operand X>
 auto pad(X&& x, const Shape& widths, const PadOptions& options = {}) {
   using namespace detail;
-  const auto mode = static_cast<Extension>(choice_of("pad", "mode", options.mode, {"constant", "reflect", "replicate", "circular"}));
-  if (mode == Extension::constant) return constant_pad_nd(WEFT_FORWARD(x), widths, options.value.value);
+  const auto mode = static_cast<Extension>(
+      choice_of("pad", "mode", options.mode, {"constant", "reflect", "replicate", "circular"}));
+  if (mode == Extension::constant)
+    return constant_pad_nd(WEFT_FORWARD(x), widths, options.value.value);
   if (options.value != 0) fail("pad", "mode \"", options.mode, "\" takes no value");
 
   const Shape source = x.shape();
@@ -106,11 +114,15 @@ auto pad(X&& x, const Shape& widths, const PadOptions& options = {}) {
   for (Int d = rank_of(source) - rank_of(widths) / 2; d < rank_of(source); ++d) {
     const Int size = source[d];
     const Int widest = std::max(border.before[d], border.result[d] - size - border.before[d]);
-    if (size == 0 || (mode != Extension::replicate && widest > size - (mode == Extension::reflect ? 1 : 0))) {
-      fail("pad", "the widths ", widths, " are too great to ", options.mode == "circular" ? "wrap" : options.mode, " shape ", source);
+    if (size == 0 ||
+        (mode != Extension::replicate && widest > size - (mode == Extension::reflect ? 1 : 0))) {
+      fail("pad", "the widths ", widths, " are too great to ",
+           options.mode == "circular" ? "wrap" : options.mode, " shape ", source);
     }
     const auto position = [&](Int i) { return extended(mode, i - border.before[d], size); };
-    result = take_from(result, {"pad", result.shape(), {d, d + 1}, generate<Int>("pad", border.result[d], position)});
+    result = take_from(
+        result,
+        {"pad", result.shape(), {d, d + 1}, generate<Int>("pad", border.result[d], position)});
   }
   return widths.empty() ? clone(result) : result;
 }

@@ -113,7 +113,8 @@ auto diagonal(Operand auto&& x, const DiagonalOptions& options = {}) {
   });
 }
 
-auto diagonal(Operand auto&& x, detail::Integer auto offset, std::int64_t dim1 = 0, std::int64_t dim2 = 1) {
+auto diagonal(Operand auto&& x, detail::Integer auto offset, std::int64_t dim1 = 0,
+              std::int64_t dim2 = 1) {
   return diagonal(WEFT_FORWARD(x), {.offset = offset, .dim1 = dim1, .dim2 = dim2});
 }
 

@@ -12,13 +12,16 @@ namespace weft {
 
 struct DepthToSpaceOptions {
   detail::NamedOnly named_only = {};
-  std::string_view mode = "DCR";  ///< or "CRD", in which the channel varies slowest, as in `pixel_shuffle`
+  std::string_view mode =
+      "DCR";  ///< or "CRD", in which the channel varies slowest, as in `pixel_shuffle`
 };
 
 namespace detail {
 
-/// Sees the last three dimensions as the five `parts`, puts those in `order`, and sees them as `merged`.
-auto shuffled(const char* operation, auto&& x, const Shape& parts, const Dims& order, const Shape& merged) {
+/// Sees the last three dimensions as the five `parts`, puts those in `order`, and sees them as
+/// `merged`.
+auto shuffled(const char* operation, auto&& x, const Shape& parts, const Dims& order,
+              const Shape& merged) {
   const Shape shape = x.shape();
   const Range image{rank_of(shape) - 3, rank_of(shape)};
   const auto split = view(held(operation, WEFT_FORWARD(x)), splice(shape, image, parts));
@@ -26,10 +29,13 @@ auto shuffled(const char* operation, auto&& x, const Shape& parts, const Dims& o
 }
 
 inline void require_blocks(const char* operation, const Shape& shape, Int k, bool in_channels) {
-  const bool divides = shape.size() >= 3 && k > 0 && k < Int{1} << 28 &&
-                       (in_channels ? shape[-3] % (k * k) == 0 : shape[-2] % k == 0 && shape[-1] % k == 0);
-  if (!divides) fail(operation, "blocks of ", k, " by ", k, " do not divide the images of shape ", shape);
-  Layout::dense(operation, in_channels ? Shape{shape[-2], k, shape[-1], k} : Shape{shape[-3], k, k});
+  const bool divides =
+      shape.size() >= 3 && k > 0 && k < Int{1} << 28 &&
+      (in_channels ? shape[-3] % (k * k) == 0 : shape[-2] % k == 0 && shape[-1] % k == 0);
+  if (!divides)
+    fail(operation, "blocks of ", k, " by ", k, " do not divide the images of shape ", shape);
+  Layout::dense(operation,
+                in_channels ? Shape{shape[-2], k, shape[-1], k} : Shape{shape[-3], k, k});
 }
 
 auto to_space(const char* operation, auto&& x, Int k, bool channel_first) {
@@ -38,8 +44,9 @@ auto to_space(const char* operation, auto&& x, Int k, bool channel_first) {
   const Int c = shape[-3] / (k * k);
   const Int h = shape[-2];
   const Int w = shape[-1];
-  return shuffled(operation, WEFT_FORWARD(x), channel_first ? Shape{c, k, k, h, w} : Shape{k, k, c, h, w},
-                  channel_first ? Dims{-5, -2, -4, -1, -3} : Dims{-3, -2, -5, -1, -4}, {c, h * k, w * k});
+  return shuffled(
+      operation, WEFT_FORWARD(x), channel_first ? Shape{c, k, k, h, w} : Shape{k, k, c, h, w},
+      channel_first ? Dims{-5, -2, -4, -1, -3} : Dims{-3, -2, -5, -1, -4}, {c, h * k, w * k});
 }
 
 auto to_depth(const char* operation, auto&& x, Int k, bool channel_first) {
@@ -49,7 +56,8 @@ auto to_depth(const char* operation, auto&& x, Int k, bool channel_first) {
   const Int h = shape[-2] / k;
   const Int w = shape[-1] / k;
   return shuffled(operation, WEFT_FORWARD(x), {c, h, k, w, k},
-                  channel_first ? Dims{-5, -3, -1, -4, -2} : Dims{-3, -1, -5, -4, -2}, {c * k * k, h, w});
+                  channel_first ? Dims{-5, -3, -1, -4, -2} : Dims{-3, -1, -5, -4, -2},
+                  {c * k * k, h, w});
 }
 
 }  // namespace detail
@@ -60,7 +68,8 @@ auto flip(Operand auto&& x, const Dims& dims) {
   const DimSet reversed("flip", dims, x.dim());
   return clone(restride("flip", WEFT_FORWARD(x), [&](const Layout& layout) {
     LayoutBuilder result("flip", layout);
-    for (Int d = 0; d < layout.rank(); ++d) result.slice(d, Slice(none, none, reversed.contains(d) ? -1 : 1));
+    for (Int d = 0; d < layout.rank(); ++d)
+      result.slice(d, Slice(none, none, reversed.contains(d) ? -1 : 1));
     return result.finish();
   }));
 }
@@ -73,7 +82,8 @@ auto roll(X&& x, const Dims& shifts, const Dims& dims = {}) {
   using namespace detail;
   const Shape shape = x.shape();
   const Dims along = dims.empty() ? Dims{0} : dims;
-  if (shifts.size() != along.size()) fail("roll", "the shifts ", shifts, " and dimensions ", dims, " differ in length");
+  if (shifts.size() != along.size())
+    fail("roll", "the shifts ", shifts, " and dimensions ", dims, " differ in length");
   auto result = converted<ContainerFor<ElementOf<X>, X>>(WEFT_FORWARD(x));
   if (dims.empty()) result = flatten(result);
   for (Int i = 0; i < rank_of(along); ++i) {
@@ -97,7 +107,8 @@ auto repeat_interleave(Operand auto&& x, R&& repeats, detail::OptionalInteger di
   const Int size = whole.size(d);
   const Tensor<Int> counts = index_values(name, lifted<Tensor<ElementOf<R>>>(repeats));
   if (counts.dim() > 1 || (counts.numel() != 1 && counts.numel() != size)) {
-    fail(name, "repeats of shape ", counts.shape(), " do not fit dimension ", d, " of shape ", whole.shape());
+    fail(name, "repeats of shape ", counts.shape(), " do not fit dimension ", d, " of shape ",
+         whole.shape());
   }
   for (const Int count : counts) {
     if (count < 0 || count > max_elements) fail(name, "cannot repeat ", count, " times");
@@ -112,10 +123,14 @@ auto repeat_interleave(Operand auto&& x, R&& repeats, detail::OptionalInteger di
 }
 
 /// [..., c * k * k, h, w] as [..., c, h * k, w * k].
-auto pixel_shuffle(Operand auto&& x, std::int64_t k) { return detail::to_space("pixel_shuffle", WEFT_FORWARD(x), k, true); }
+auto pixel_shuffle(Operand auto&& x, std::int64_t k) {
+  return detail::to_space("pixel_shuffle", WEFT_FORWARD(x), k, true);
+}
 
 /// Its inverse.
-auto pixel_unshuffle(Operand auto&& x, std::int64_t k) { return detail::to_depth("pixel_unshuffle", WEFT_FORWARD(x), k, true); }
+auto pixel_unshuffle(Operand auto&& x, std::int64_t k) {
+  return detail::to_depth("pixel_unshuffle", WEFT_FORWARD(x), k, true);
+}
 
 /// ONNX's form of `pixel_shuffle`, in which by default the channel varies fastest.
 auto depth_to_space(Operand auto&& x, std::int64_t k, const DepthToSpaceOptions& options = {}) {
@@ -124,6 +139,8 @@ auto depth_to_space(Operand auto&& x, std::int64_t k, const DepthToSpaceOptions&
 }
 
 /// The inverse of its default.
-auto space_to_depth(Operand auto&& x, std::int64_t k) { return detail::to_depth("space_to_depth", WEFT_FORWARD(x), k, false); }
+auto space_to_depth(Operand auto&& x, std::int64_t k) {
+  return detail::to_depth("space_to_depth", WEFT_FORWARD(x), k, false);
+}
 
 }  // namespace weft

@@ -214,7 +214,8 @@ auto repeat(Operand auto&& x, const Shape& repeats) {
 }
 WEFT_SPREAD_ARGUMENTS(repeat)
 
-/// `repeat`, where `repeats` may also be shorter than the shape, and is then for its last dimensions.
+/// `repeat`, where `repeats` may also be shorter than the shape, and is then for its last
+/// dimensions.
 auto tile(Operand auto&& x, const Shape& repeats) {
   return repeat(WEFT_FORWARD(x), detail::with_rank(repeats, x.dim()));
 }

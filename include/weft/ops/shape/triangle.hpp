@@ -25,7 +25,8 @@ auto on_diagonals(const char* operation, X&& x, const auto& keeps) {
   if (x.dim() < 2) fail(operation, "shape ", x.shape(), " is no matrix");
   const Int rows = x.numel() == 0 ? 0 : x.size(-2);
   const Int columns = x.numel() == 0 ? 0 : x.size(-1);
-  const Tensor<bool> kept = generate<bool>(operation, rows + columns, [&](Int i) { return keeps(i - rows); });
+  const Tensor<bool> kept =
+      generate<bool>(operation, rows + columns, [&](Int i) { return keeps(i - rows); });
   const auto mask = rows == 0 ? zeros<bool>({}) : as_strided(kept, {rows, columns}, {-1, 1}, rows);
   return eval(where(mask, WEFT_FORWARD(x), ElementOf<X>{}));
 }
@@ -34,13 +35,15 @@ auto on_diagonals(const char* operation, X&& x, const auto& keeps) {
 
 /// Each matrix on and below a diagonal, and 0 above it.
 auto tril(Operand auto&& x, const TriangleOptions& options = {}) {
-  return detail::on_diagonals("tril", WEFT_FORWARD(x), [&](std::int64_t k) { return k <= options.diagonal; });
+  return detail::on_diagonals("tril", WEFT_FORWARD(x),
+                              [&](std::int64_t k) { return k <= options.diagonal; });
 }
 WEFT_FIRST_OPTION(tril, TriangleOptions, diagonal)
 
 /// Each matrix on and above a diagonal, and 0 below it.
 auto triu(Operand auto&& x, const TriangleOptions& options = {}) {
-  return detail::on_diagonals("triu", WEFT_FORWARD(x), [&](std::int64_t k) { return k >= options.diagonal; });
+  return detail::on_diagonals("triu", WEFT_FORWARD(x),
+                              [&](std::int64_t k) { return k >= options.diagonal; });
 }
 WEFT_FIRST_OPTION(triu, TriangleOptions, diagonal)
 
@@ -52,7 +55,8 @@ auto diag_embed(X&& x, std::int64_t offset = 0) {
   Shape shape = x.shape();
   shape[-1] += std::abs(std::clamp(offset, -max_elements, max_elements));
   shape.push_back(shape[-1]);
-  auto result = converted<ContainerFor<ElementOf<X>, X>>(filled<ElementOf<X>>("diag_embed", shape, 0));
+  auto result =
+      converted<ContainerFor<ElementOf<X>, X>>(filled<ElementOf<X>>("diag_embed", shape, 0));
   Internals::write(diagonal(result, offset, -2, -1), "diag_embed", WEFT_FORWARD(x));
   return result;
 }

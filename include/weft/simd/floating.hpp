@@ -21,8 +21,10 @@ template <class R>
 WEFT_INLINE R nextafter(R from, R to) {
   using F = Real<R>;
   const typename F::Bits one(1);
-  const R step = xsimd::select((from < to) ^ (from < R(0)), F::from_bits(F::bits(from) + one),
-                               F::from_bits(F::bits(from) - one));
+  // With AVX-512, xsimd 13 computes | for the ^ of two masks.
+  const auto outwards = ((from < to) & (from > R(0))) | ((from > to) & (from < R(0)));
+  const R step =
+      xsimd::select(outwards, F::from_bits(F::bits(from) + one), F::from_bits(F::bits(from) - one));
   const R next = xsimd::select(from == R(0), F::from_bits(one) | xsimd::bitofsign(to), step);
   return xsimd::select((from < to) | (from > to), next, xsimd::select(from == from, to, from));
 }

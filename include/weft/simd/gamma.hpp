@@ -42,8 +42,8 @@ WEFT_INLINE R positive_lgamma(R x) {
   const R fit = xsimd::fma(zeros, lgamma_quotient(xsimd::select(shifted, low + R(1), low)),
                            xsimd::select(shifted, -log_x, R(0)));
   const R high = at_least(x, stirling_start);
-  constexpr auto offset =
-      static_cast<typename R::value_type>(0.418938533204672742);  // log(2 pi/e)/2
+  // (log(2 pi) - 1) / 2
+  constexpr auto offset = static_cast<typename R::value_type>(0.418938533204672742);
   const R stirling = xsimd::fma(high - R(0.5F), log_x - R(1), stirling_rest(high) + R(offset));
   // Adding 0 turns the -0 at 1 into 0.
   return xsimd::select(x < R(stirling_start), fit, stirling) + R(0);

@@ -24,7 +24,10 @@ struct QuarterTurns {
     n = xsimd::nearbyint(r * R(2 * std::numbers::inv_pi_v<T>));
     r = xsimd::fnma(n, R(F::pick(0x1.922p0, 0x1.921fb548p0)), r);
     r = xsimd::fnma(n, R(F::pick(-0x1.2aep-18, -0x1.de973dc8p-31)), r);
-    r = xsimd::fnma(n, R(F::pick(-0x1.de973dcb3b39ap-31, -0x1.9d9cceba3f91fp-62)), r);
+    const R last(F::pick(-0x1.de973dcb3b39ap-31, -0x1.9d9cceba3f91fp-62));
+    const R before = r;
+    r = xsimd::fnma(n, last, r);
+    lost = xsimd::fnma(n, last, before - r);
     // Large arguments, and those so near a multiple of pi/2 that too few digits are left.
     rare = ~moderate | (xsimd::abs(r) < n * R(std::numeric_limits<T>::epsilon() / 16));
   }
@@ -38,6 +41,7 @@ struct QuarterTurns {
 
   R n;
   R r;
+  R lost;  // by the last rounding of r
   typename R::batch_bool_type rare;
 };
 
@@ -75,9 +79,11 @@ template <class R>
 WEFT_INLINE R tan(R x) {
   const QuarterTurns<R> turns(xsimd::abs(x));
   const R z = turns.r * turns.r;
-  const R t = xsimd::fma(turns.r * z, fitted<TanFit>(z), turns.r);
-  const auto even = turns.even(0) | turns.rare;
-  const R y = (xsimd::select(even, t, R(-1)) / xsimd::select(even, R(1), t)) ^ xsimd::bitofsign(x);
+  const R t = xsimd::fma(turns.r * z, fitted<TanFit>(z), turns.lost) + turns.r;
+  // The even lanes must not divide by 0, and Clang would drop a selection that kept them from it.
+  const R least(std::numeric_limits<typename R::value_type>::min());
+  const R divisor = xsimd::max(xsimd::abs(t), least) | xsimd::bitofsign(t);
+  const R y = xsimd::select(turns.even(0), t, R(-1) / divisor) ^ xsimd::bitofsign(x);
   if (xsimd::none(turns.rare)) return y;
   return patch(y, turns.rare, [](auto lane) { return std::tan(lane); }, x);
 }

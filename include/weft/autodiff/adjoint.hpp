@@ -210,13 +210,23 @@ class PrimitiveNode final : public NodeOf<T> {
   Outline outline() const override { return {class_name<Primitive>(), edges_}; }
 
  private:
-  using Values = std::array<Saved, Linear<Primitive> ? 0 : 1 + sizeof...(U)>;
+  /// What the pullbacks read: the result and the arguments, or for each argument the other one.
+  using Values = std::array<Saved, Linear<Primitive>     ? 0
+                                   : Bilinear<Primitive> ? std::popcount(Active)
+                                                         : 1 + sizeof...(U)>;
 
-  static Values save([[maybe_unused]] const auto&... values) {
+  static Values save([[maybe_unused]] const auto& result, [[maybe_unused]] const auto&... x) {
     if constexpr (Linear<Primitive>) {
       return {};
+    } else if constexpr (Bilinear<Primitive>) {
+      const Tuple<decltype(x)...> both{{x}...};
+      if constexpr (Active == 3) {
+        return {Saved(at<1>(both)), Saved(at<0>(both))};
+      } else {
+        return {Saved(at<Active % 2>(both))};
+      }
     } else {
-      return {Saved(values)...};
+      return {Saved(result), Saved(x)...};
     }
   }
 
@@ -226,6 +236,8 @@ class PrimitiveNode final : public NodeOf<T> {
   void pull_each(Walk& walk, std::index_sequence<I...> /*arguments*/) const {
     if constexpr (Linear<Primitive>) {
       (pull<I, U>(walk), ...);
+    } else if constexpr (Bilinear<Primitive>) {
+      (pull<I, U>(walk, saved_[I % saved_.size()].template tensor<T>()), ...);
     } else {
       (pull<I, U>(walk, saved_[0].template tensor<T>(), saved_[I + 1].template tensor<U>()...),
        ...);
@@ -242,7 +254,7 @@ class PrimitiveNode final : public NodeOf<T> {
 
   Primitive primitive_;
   Edges edges_;
-  Values saved_;  // the result, then the arguments
+  Values saved_;
 };
 
 /// A tensor after some of its elements were overwritten. The first edge leads to its previous

@@ -152,18 +152,32 @@ struct Forward {
     const auto value = apply_primitive(operation, peeled<Forward>(x)...);
     if constexpr (Linear<Primitive>) {
       return track(value, apply_primitive(operation, tangent_of(x)...));
+    } else if constexpr (Bilinear<Primitive>) {
+      return track(value, product_rule(operation, x...));
     } else {
       const auto term = [&]<std::size_t I, class Y>([[maybe_unused]] Wrt<I> argument,
                                                     [[maybe_unused]] const Y& y) {
-        if constexpr (std::same_as<LevelOf<Y>, Forward>) {
-          return operation.pushforward(argument, tangent_of(y), value, peeled<Forward>(x)...);
-        } else {
+        if constexpr (!std::same_as<LevelOf<Y>, Forward>) {
           return 0;
+        } else {
+          return operation.pushforward(argument, tangent_of(y), value, peeled<Forward>(x)...);
         }
       };
       return [&]<std::size_t... I>(std::index_sequence<I...>) {
         return track(value, eval((term(Wrt<I>{}, x) + ...)));
       }(std::index_sequence_for<X...>{});
+    }
+  }
+
+  template <class A, class B>
+  static auto product_rule(const auto& operation, const A& a, const B& b) {
+    if constexpr (!std::same_as<LevelOf<A>, Forward>) {
+      return apply_primitive(operation, a, tangent_of(b));
+    } else if constexpr (!std::same_as<LevelOf<B>, Forward>) {
+      return apply_primitive(operation, tangent_of(a), b);
+    } else {
+      return product_rule(operation, a, peeled<Forward>(b)) +
+             product_rule(operation, peeled<Forward>(a), b);
     }
   }
 

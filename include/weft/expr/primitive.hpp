@@ -24,6 +24,14 @@ struct LinearPrimitive {};
 template <class Primitive>
 concept Linear = std::derived_from<Primitive, LinearPrimitive>;
 
+/// A primitive that is linear in each of two arguments of one element type. It gives
+/// `pullback(Wrt<I>, g, other)` alone, and a graph keeps an argument only for the sake of the other
+/// one.
+struct BilinearPrimitive {};
+
+template <class Primitive>
+concept Bilinear = std::derived_from<Primitive, BilinearPrimitive>;
+
 /// Runs `primitive`. Plain expressions reach it unevaluated, so that it may fuse them.
 template <class Primitive, class... X>
 auto apply_primitive(const Primitive& primitive, const X&... x) {

@@ -17,7 +17,8 @@ struct Ge : ComparisonRule { static constexpr auto value(auto a, auto b) { retur
 
 template <class Base> struct And : Base { static constexpr auto value(auto a, auto b) { return a & b; } };
 template <class Base> struct Or : Base { static constexpr auto value(auto a, auto b) { return a | b; } };
-template <class Base> struct Xor : Base { static constexpr auto value(auto a, auto b) { return a ^ b; } };
+// With AVX-512, xsimd 13.2 takes the ^ of two masks for |.
+template <class Base> struct Xor : Base { static constexpr auto value(auto a, auto b) { return (a | b) & ~(a & b); } };
 template <class Base> struct Not : Base { static constexpr auto value(auto x) { return simd::invert(x); } };
 // clang-format on
 

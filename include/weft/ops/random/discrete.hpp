@@ -96,8 +96,8 @@ template <Operand X>
 Tensor<detail::ElementOf<X>> bernoulli(X&& p, const RandomOptions& options = {}) {
   using namespace detail;
   require_real<ElementOf<X>>();
-  return chosen("bernoulli", p.shape(), detached(held("bernoulli", WEFT_FORWARD(p))),
-                options.generator);
+  const auto chances = detached(held("bernoulli", WEFT_FORWARD(p)));
+  return chosen("bernoulli", chances.shape(), chances, options.generator);
 }
 
 /// Fills `x` in the same way. `p` is a number, or broadcasts to `x`. This is also a member.

@@ -1,0 +1,99 @@
+// The matrix product, of which all other products are made.
+#pragma once
+
+#include <concepts>
+#include <utility>
+
+#include "weft/expr/primitive.hpp"
+#include "weft/ops/fixed/linalg.hpp"
+#include "weft/ops/index/places.hpp"
+#include "weft/ops/linalg/gemm.hpp"
+
+namespace weft {
+namespace detail {
+
+/// The conjugate transpose of each matrix: a view, unless they are complex.
+auto adjoint_of(const auto& x) { return computed(conjugated(transpose(x, -1, -2))); }
+
+/// [..., m, k] by [..., k, n], with the same batch dimensions and element type.
+struct Matmul : BilinearPrimitive {
+  template <class A, class T = ElementOf<A>>
+  static Tensor<T> value(const A& a, const auto& b) {
+    return product<T>(a, b);
+  }
+  static auto pullback(First, const auto& g, const auto& b) { return value(g, adjoint_of(b)); }
+  static auto pullback(Second, const auto& g, const auto& a) { return value(adjoint_of(a), g); }
+
+  template <class T>
+  static Tensor<T> product(View<const T> a, View<const T> b) {
+    const Int m = a.size(-2);
+    const Int n = b.size(-1);
+    const Int k = a.size(-1);
+    Shape shape = a.shape();
+    shape[-1] = n;
+    // A vector gives the kernel nothing to reuse, and the fused sum reads the matrix once.
+    if (m == 1 || n == 1 || k == 0) {
+      const auto terms = unsqueeze(a, -1) * unsqueeze(b, -3);
+      return fold<Sum, T>(terms, {"matmul", terms.shape(), -2, false});
+    }
+    Tensor<T> c = allocate_tensor<T>("matmul", shape);
+    if (c.numel() == 0) return c;
+    const Layout left = part_of(Internals::layout(a), {0, a.dim() - 2});
+    const Layout right = part_of(Internals::layout(b), {0, b.dim() - 2});
+    Gemm<T> gemm(m, n, k);
+    for (Int i = 0; i < left.numel(); ++i) {
+      gemm({a.data() + left.position_of(i), a.stride(-2), a.stride(-1)},
+           {b.data() + right.position_of(i), b.stride(-2), b.stride(-1)}, {c.data() + i * m * n, n},
+           false);
+    }
+    return c;
+  }
+};
+
+/// `matmul`, under another name.
+template <class A, class B>
+auto matrix_product(const char* operation, A&& first, B&& second) {
+  using T = CommonElement<A, B>;
+  static_assert(!std::same_as<T, bool>, "weft: masks have no matrix product; cast<int>() first");
+  const auto a = computed(as_type<Working<T>>(held(operation, WEFT_FORWARD(first))));
+  const auto b = computed(as_type<Working<T>>(held(operation, WEFT_FORWARD(second))));
+  const Int m = a.dim() > 1 ? a.size(-2) : 1;
+  const Int n = b.dim() > 1 ? b.size(-1) : 1;
+  const auto batch_of = [](const Shape& shape) {
+    return splice(shape, {std::max<Int>(rank_of(shape) - 2, 0), rank_of(shape)}, {});
+  };
+  Shape batch = batch_of(a.shape());
+  if (a.dim() == 0 || b.dim() == 0 || a.size(-1) != b.size(b.dim() > 1 ? -2 : 0) ||
+      !broadcast_into(batch, batch_of(b.shape()))) {
+    fail(operation, "shapes ", a.shape(), " and ", b.shape(), " cannot be multiplied");
+  }
+  const Int k = a.size(-1);
+  const Range end{rank_of(batch), rank_of(batch)};
+  Shape shape = batch;
+  if (a.dim() > 1) shape.push_back(m);
+  if (b.dim() > 1) shape.push_back(n);
+
+  // Matrices that all meet the same one are the rows of a single product, if they lie that way.
+  const Shape stacked{Layout::dense(operation, batch).numel() * m, k};
+  const bool stacks = b.dim() <= 2 && Internals::all_layouts(a, [&](const Layout& layout) {
+                        return try_view(layout, stacked).has_value();
+                      });
+  const auto columns = b.dim() > 1 ? b : unsqueeze(b, 1);
+  auto c = stacks ? apply_primitive(Matmul{}, view(a, stacked), columns)
+                  : apply_primitive(Matmul{}, expand(a, splice(batch, end, {m, k})),
+                                    expand(columns, splice(batch, end, {k, n})));
+  if (c.shape() != shape) c = view(std::move(c), shape);
+  return computed(as_type<T>(std::move(c)));
+}
+
+}  // namespace detail
+
+/// The product of matrices, whose leading dimensions broadcast. A vector counts as a row on the
+/// left and as a column on the right, and that dimension is dropped again. No strides cause a copy.
+template <Operand A, Operand B>
+  requires(detail::Dynamic<A> || detail::Dynamic<B>)
+auto matmul(A&& a, B&& b) {
+  return detail::matrix_product("matmul", WEFT_FORWARD(a), WEFT_FORWARD(b));
+}
+
+}  // namespace weft

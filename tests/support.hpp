@@ -167,7 +167,7 @@ class Dice {
     const auto [strides, offset, extent] = arrangement(sizes);
     Tensor storage = empty<T>(extent);
     std::generate_n(storage.data(), extent,
-                    [&] { return static_cast<T>(between(0, 6) - (std::is_signed_v<T> ? 3 : 0)); });
+                    [&] { return detail::convert_scalar<T>(between(0, 6) - (std::is_signed_v<T> ? 3 : 0)); });
     return as_strided(storage, sizes, strides, offset);
   }
 

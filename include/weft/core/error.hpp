@@ -1,6 +1,7 @@
 // The one way in which Weft fails at run time.
 #pragma once
 
+#include <algorithm>
 #include <atomic>
 #include <concepts>
 #include <cstdio>
@@ -8,6 +9,7 @@
 #include <stdexcept>
 #include <string>
 #include <string_view>
+#include <utility>
 
 #include "weft/core/config.hpp"
 
@@ -28,33 +30,54 @@ inline void print_error(const char* message) { std::fprintf(stderr, "weft: %s\n"
 
 inline constinit std::atomic<ErrorHandler> error_handler{print_error};
 
-[[noreturn]] WEFT_COLD inline void raise_error(const std::string& message) {
+[[noreturn]] WEFT_COLD inline void raise_error(const char* message) {
 #if defined(__cpp_exceptions) || defined(_CPPUNWIND)
   throw Error(message);
 #else
-  error_handler.load()(message.c_str());
+  error_handler.load()(message);
   std::abort();
 #endif
 }
 
-/// Appends text, a number, or a list of integers such as a shape.
-template <class Part>
-WEFT_COLD void append(std::string& text, const Part& part) {
+/// The text of a failure, cut off where it outgrows the buffer. It needs no heap, and is much less
+/// for every file to compile than a `std::string` is.
+class Message {
+ public:
+  WEFT_COLD void append(const char* letters, std::size_t count) {
+    count = std::min(count, sizeof letters_ - 1 - size_);
+    std::char_traits<char>::copy(letters_ + size_, letters, count);
+    letters_[size_ += count] = '\0';
+  }
+
+  const char* c_str() const { return letters_; }
+
+ private:
+  char letters_[4096];
+  std::size_t size_ = 0;
+};
+
+/// Appends text, a number, or a list of those such as a shape.
+template <class Text, class Part>
+WEFT_COLD void append(Text& text, const Part& part) {
   if constexpr (std::convertible_to<Part, std::string_view>) {
-    text += std::string_view(part);
-  } else if constexpr (std::floating_point<Part>) {
-    char letters[32];
-    std::snprintf(letters, sizeof letters, "%g", static_cast<double>(part));
-    text += letters;
+    const std::string_view letters(part);
+    text.append(letters.data(), letters.size());
   } else if constexpr (std::convertible_to<Part, long long>) {
-    text += std::to_string(static_cast<long long>(part));
+    char letters[32];
+    if constexpr (std::floating_point<Part>) {
+      std::snprintf(letters, sizeof letters, "%g", static_cast<double>(part));
+    } else {
+      std::snprintf(letters, sizeof letters, "%lld", static_cast<long long>(part));
+    }
+    append(text, +letters);
   } else {
-    text += '[';
+    const char* separator = "";
+    text.append("[", 1);
     for (const auto& entry : part) {
-      if (text.back() != '[') text += ", ";
+      append(text, std::exchange(separator, ", "));
       append(text, entry);
     }
-    text += ']';
+    text.append("]", 1);
   }
 }
 
@@ -67,7 +90,11 @@ std::string text_from(const Parts&... parts) {
 
 template <class... Parts>
 [[noreturn]] WEFT_COLD void fail_with(const char* operation, Parts... parts) {
-  raise_error(text_from(operation, ": ", parts...));
+  Message message;
+  append(message, operation);
+  message.append(": ", 2);
+  (append(message, parts), ...);
+  raise_error(message.c_str());
 }
 
 /// Fails with "operation: parts...". Literals decay, so that their lengths add no instantiations.

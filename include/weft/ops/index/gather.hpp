@@ -20,7 +20,7 @@ Places slices_at(const char* operation, const Shape& shape, Int dim, auto&& inde
                  Negative negative) {
   const Int d = wrap_dim_or_scalar(operation, dim, rank_of(shape));
   const Range dims{d, std::min(d + 1, rank_of(shape))};
-  const Tensor<Int> positions = index_values(operation, WEFT_FORWARD(index));
+  const auto positions = index_values(operation, WEFT_FORWARD(index));
   if (positions.dim() > 1)
     fail(operation, "indices of shape ", positions.shape(), " are no vector");
   wrap_indices(operation, positions, shape, dims, negative);
@@ -210,7 +210,7 @@ auto index_add(Operand auto&& x, std::int64_t dim, Operand auto&& index, V&& val
 /// there are as many classes as the greatest needs.
 Tensor<std::int64_t> one_hot(Operand auto&& x, std::int64_t num_classes = -1) {
   using namespace detail;
-  const Tensor<Int> classes = index_values("one_hot", WEFT_FORWARD(x));
+  const auto classes = index_values("one_hot", WEFT_FORWARD(x));
   if (num_classes == -1) {
     if (classes.numel() == 0)
       fail("one_hot", "there are no elements to tell the number of classes from");

@@ -14,7 +14,7 @@ namespace detail {
 template <class Mask>
 Tensor<Int> mask_positions(const char* operation, Mask&& mask) {
   static_assert(std::same_as<ElementOf<Mask>, bool>, "weft: this takes a mask, such as x != 0");
-  const Tensor<bool> truths = dense_values<bool>(operation, WEFT_FORWARD(mask));
+  const auto truths = dense_values<bool>(operation, WEFT_FORWARD(mask));
   return true_positions(operation, truths.data(), truths.numel());
 }
 

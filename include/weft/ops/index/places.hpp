@@ -154,7 +154,8 @@ struct Put : LinearPrimitive {
   Tensor<T> pullback(Second, const Tensor<T>& g) const {
     if (how == Deposit::adds) return Take{{}, places}.value(g);
     Places backwards = places;
-    backwards.positions = lifted<Tensor<Int>>(flatten(places.positions)[Slice(none, none, -1)]);
+    const Int count = places.positions.numel();
+    backwards.positions = generate<Int>(places.operation, count, [&](Int i) { return places.positions.data()[count - 1 - i]; });
     auto left = lifted<Tensor<T>>(g);
     Tensor<T> taken = allocate_tensor<T>(places.operation, backwards.shape());
     backwards.for_each(left.data(), Internals::layout(left),

@@ -75,7 +75,7 @@ class IndexTensor {
 /// What a list of indices, which broadcast, selects from dimension `first` on.
 Places places_of(const char* operation, const Shape& source, Int first, const auto& list) {
   Scratch<1024> scratch;
-  std::pmr::vector<IndexTensor> indices(&scratch);
+  std::pmr::vector<Later<IndexTensor, decltype(list)>> indices(&scratch);
   Shape shape;
   for_each_of(list, [&](const auto& index) {
     const Shape& own = indices.emplace_back(index).shape();
@@ -104,8 +104,8 @@ class AnyIndex {
   template <class Entries>
   static auto locate(auto&& x, const Entries& entries) {
     Scratch<2048> scratch;
-    std::pmr::vector<Index> basic(&scratch);
-    std::pmr::vector<IndexTensor> tensors(&scratch);
+    std::pmr::vector<Later<Index, Entries>> basic(&scratch);
+    std::pmr::vector<Later<IndexTensor, Entries>> tensors(&scratch);
     Int unnamed = x.dim();
     for (const AnyIndex& entry : entries) unnamed -= entry.taken();
     Dims indexed_dims;

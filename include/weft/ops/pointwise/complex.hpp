@@ -134,17 +134,20 @@ WEFT_INLINE constexpr auto on_complex(Mul, const auto& z, const auto& w) {
   return from_parts(a * c - b * d, a * d + b * c);
 }
 
-/// Both are first divided by the greater part of `w`, so that no square overflows or vanishes.
-WEFT_INLINE constexpr auto on_complex(Div, const auto& z, const auto& w) {
+/// Smith's method: both are divided by the greater part of `w`, so that nothing is squared. Before
+/// that, they are moved away from whichever end of the range they may be near.
+template <class Z>
+WEFT_INLINE constexpr auto on_complex(Div, const Z& z, const Z& w) {
   const auto [a, b] = parts(z);
   const auto [c, d] = parts(w);
   const auto wide = abs(c) >= abs(d);
   const auto major = where(wide, c, d);
-  const auto minor = where(wide, d, c);
-  const auto ratio = minor / where(major == 0, 1, major);
-  const auto size = 0.5 * major + 0.5 * minor * ratio;
-  const auto p = 0.5 * where(wide, a, b);
-  const auto q = 0.5 * where(wide, b, a);
+  const auto low = abs(a) < 1 && abs(b) < 1 && abs(major) < 1;
+  const auto scale = where(low, Single<PartOf<ElementOf<Z>>>(0x1p54), 0.5);
+  const auto ratio = where(wide, d, c) / where(major == 0, 1, major);
+  const auto size = scale * major + scale * where(wide, d, c) * ratio;
+  const auto p = scale * where(wide, a, b);
+  const auto q = scale * where(wide, b, a);
   const auto twist = (q - p * ratio) / size;
   return from_parts((p + q * ratio) / size, where(wide, twist, -twist));
 }

@@ -32,11 +32,11 @@ template <class Z>
 WEFT_INLINE auto on_complex(Sqrt, const Z& z) {
   const auto [x, y] = parts(z);
   using T = PartOf<ElementOf<Z>>;
-  const auto root = where(maximum(abs(x), abs(y)) > 1, Single<T>(0.5), 0x1p20);
+  const auto root = where(maximum(abs(x), abs(y)) > 1, Single<T>(0.5), 0x1p27);
   const auto a = abs(x) * (root * root);
   const auto major = sqrt(0.5 * a + 0.5 * hypot(a, y * (root * root))) / root;
   const auto endless = isinf(y);
-  const auto minor = 0.5 * abs(y) / where(major == 0 || endless, 1, major);
+  const auto minor = abs(y) / where(major == 0 || endless, 1, 2 * major);
   return from_parts(where(x < 0, minor, where(endless, minor, major)),
                     copysign(where(x < 0 && !endless, major, minor), y));
 }
@@ -54,14 +54,16 @@ WEFT_INLINE auto on_complex(Expm1, const auto& z) {
 
 /// log |1 + w| for w = x + i y, given also as `re` = 1 + x. Near the unit circle, |1 + w|^2 - 1
 /// keeps the digits that the modulus would lose.
-WEFT_INLINE auto log_modulus(const auto& x, const auto& re, const auto& y) {
-  const auto size = hypot(0.5 * re, 0.5 * y);
-  const auto near_one = size > 0.35 && size < 0.7;
-  const auto excess = where(near_one, x, 0) * (x + 2) + square(where(near_one, y, 0));
-  const auto tiny = size < 1;
-  return where(
-      near_one, 0.5 * log1p(excess),
-      log(where(tiny, hypot(re, y), size)) + where(tiny, 0 * minimum(size, 1), std::numbers::ln2));
+template <class X>
+WEFT_INLINE auto log_modulus(const X& x, const X& re, const X& y) {
+  using S = Single<ElementOf<X>>;
+  constexpr double log_of_scale = 54 * std::numbers::ln2;
+  const auto top = maximum(abs(re), abs(y));
+  const auto scale = where(top < 0x1p-120, S(0x1p54), where(top > 0x1p120, S(0x1p-54), 1));
+  const auto shift = where(scale > 1, S(-log_of_scale), where(scale < 1, S(log_of_scale), 0));
+  const auto near_one = top > 0.5 && top < 1.5;
+  const auto excess = where(near_one, x, 0) * where(near_one, x + 2, 0) + square(where(near_one, y, 0));
+  return where(near_one, 0.5 * log1p(excess), log(hypot(re * scale, y * scale)) + shift);
 }
 
 WEFT_INLINE auto on_complex(Log, const auto& z) {

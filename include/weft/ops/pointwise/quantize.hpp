@@ -16,7 +16,7 @@ namespace weft {
 template <class T>
 struct Quantized {
   Tensor<T> values;
-  Tensor<float> scale;
+  detail::Later<Tensor<float>, T> scale;
   Tensor<std::int64_t> zero_point;
 };
 
@@ -63,7 +63,7 @@ Tensor<T> per_channel(const char* operation, auto&& numbers, const Shape& shape,
 }
 
 template <class T, class X>
-Quantized<T> quantized(const char* operation, X&& x, Tensor<float> scale, Tensor<Int> zero_point) {
+Quantized<T> quantized(const char* operation, X&& x, auto scale, auto zero_point) {
   static_assert(Integer<T> && sizeof(T) <= 4, "weft: quantize to integers of 8 to 32 bits");
   static_assert(!Tracked<X>,
                 "weft: quantization has no derivative; see fake_quantize, or detach()");
@@ -106,8 +106,8 @@ auto fake_quantize_per_channel_affine(X&& x, Operand auto&& scales, Operand auto
 /// `x` as integers of type `T`, saturating at the ends of its range.
 template <class T>
 Quantized<T> quantize_per_tensor(Operand auto&& x, double scale, std::int64_t zero_point) {
-  return detail::quantized<T>("quantize_per_tensor", WEFT_FORWARD(x), full({}, scale),
-                              full({}, zero_point));
+  return detail::quantized<T>("quantize_per_tensor", WEFT_FORWARD(x), full<detail::Later<float, T>>({}, scale),
+                              full<detail::Later<std::int64_t, T>>({}, zero_point));
 }
 
 /// The same with a scale and a zero point for each slice along `axis`.

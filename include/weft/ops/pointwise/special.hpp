@@ -140,6 +140,13 @@ WEFT_INLINE constexpr auto polygamma(std::int64_t n, X&& x) {
   return detail::apply_rule("polygamma", detail::Polygamma{}, n, WEFT_FORWARD(x));
 }
 
+/// The order in which the member `x.polygamma(n)` has them.
+template <class X>
+  requires detail::Arguments<X>
+WEFT_INLINE constexpr auto polygamma(X&& x, detail::Integer auto n) {
+  return polygamma(n, WEFT_FORWARD(x));
+}
+
 /// The logarithm of the gamma function in `p` dimensions, for x > (p - 1) / 2.
 template <class X>
   requires detail::Arguments<X>

@@ -67,7 +67,8 @@ Unique<Tensor<Int>> runs_of(const char* operation, const Tensor<T>& rows, bool s
   const Int count = rows.size(0);
   const Int width = rows.size(1);
   const auto row = [data = rows.data(), width](Int r) { return data + r * width; };
-  Tensor<Int> order = arange(count);
+  using Indices = Later<Tensor<Int>, T>;
+  Indices order = arange<ElementOf<Indices>>(count);
   if (sorts && width == 1) {
     order = ranked_columns(operation, view(rows, {1, count}), {0, count}, false);
   } else if (sorts) {
@@ -79,7 +80,7 @@ Unique<Tensor<Int>> runs_of(const char* operation, const Tensor<T>& rows, bool s
   }
 
   const Tensor<Int> inverse = empty<Int>(count);
-  const Tensor<Int> counts = zeros<Int>(count);
+  const Indices counts = zeros<Int>(count);
   Int* firsts = order.data();  // overwrites the order behind the place that is read
   Int runs = 0;
   for (Int i = 0; i < count; ++i) {
@@ -107,7 +108,7 @@ auto distinct(const char* operation, auto&& x, OptionalInteger dim, bool sorts) 
 /// The `weights` added up in the bins that `x` names.
 template <class W>
 auto binned(auto&& x, W&& weights, Int minlength) {
-  const Tensor<Int> bins = index_values("bincount", WEFT_FORWARD(x));
+  const auto bins = index_values("bincount", WEFT_FORWARD(x));
   if (bins.dim() != 1 || (weights.dim() > 0 && weights.shape() != bins.shape())) {
     fail("bincount", "shape ", bins.shape(), " is not a vector with one weight for each element");
   }

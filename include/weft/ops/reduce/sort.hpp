@@ -46,7 +46,7 @@ constexpr std::uint64_t rank_key(T x) {
 template <class T>
 Tensor<Int> ranked_columns(const char* operation, const Tensor<T>& rows, Range wanted,
                            bool descending) {
-  using Entry = std::pair<std::uint64_t, Int>;
+  using Entry = std::pair<std::uint64_t, Later<Int, T>>;
   const Int width = rows.size(1);
   Tensor<Int> columns = allocate_tensor<Int>(operation, {rows.size(0), wanted.size()});
   if (columns.numel() == 0) return columns;
@@ -71,7 +71,7 @@ Tensor<Int> leading_indices(const char* operation, const auto& x, Int dim, Optio
   const Int k = count.value_or(lines.terms);
   if (k < 0 || k > lines.terms)
     fail(operation, "cannot take ", k, " from dimension ", dim, " of shape ", x.shape());
-  const Tensor<Int> columns =
+  const auto columns =
       ranked_columns(operation, rows_of_terms(detached(x), lines), {0, k}, descending);
   if (x.dim() == 0) return zeros<Int>({});
   Shape shape = lines.result;
@@ -97,7 +97,7 @@ auto ranked_term(auto&& x, const Reduced& reduced, Int k) {
 auto middle_term(auto&& x, const Reduced& reduced) {
   return pick_terms(WEFT_FORWARD(x), reduced, [&](const auto& rows) -> Tensor<Int> {
     const Int k = (reduced.terms - 1) / 2;
-    const Tensor<Int> middle = ranked_columns(reduced.operation, rows, {k, k + 1}, false);
+    const auto middle = ranked_columns(reduced.operation, rows, {k, k + 1}, false);
     return where(any(rows != rows, 1), extreme_columns<Greatest>(reduced.operation, rows),
                  flatten(middle));
   });

@@ -25,9 +25,10 @@ auto on_diagonals(const char* operation, X&& x, const auto& keeps) {
   if (x.dim() < 2) fail(operation, "shape ", x.shape(), " is no matrix");
   const Int rows = x.numel() == 0 ? 0 : x.size(-2);
   const Int columns = x.numel() == 0 ? 0 : x.size(-1);
-  const Tensor<bool> kept =
-      generate<bool>(operation, rows + columns, [&](Int i) { return keeps(i - rows); });
-  const auto mask = rows == 0 ? zeros<bool>({}) : as_strided(kept, {rows, columns}, {-1, 1}, rows);
+  const auto kept =
+      generate<bool>(operation, rows + columns + 1, [&](Int i) { return keeps(i - rows); });
+  // With no elements, any shape that broadcasts will do.
+  const auto mask = rows == 0 ? as_strided(kept, {}, {}, 0) : as_strided(kept, {rows, columns}, {-1, 1}, rows);
   return eval(where(mask, WEFT_FORWARD(x), ElementOf<X>{}));
 }
 

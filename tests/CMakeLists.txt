@@ -37,6 +37,7 @@ weft_add_tests(weft_transform_tests
   autodiff/compositions autodiff/dot autodiff/dual autodiff/fixed autodiff/nesting
   autodiff/simulation autodiff/vmap
   operations/activation operations/arithmetic operations/complex operations/elementary
+  operations/images operations/layers operations/losses
   operations/index operations/order operations/reduce operations/shape
   ops/complex ops/division ops/edges ops/members ops/narrow ops/random ops/subscript
   optim/optim)

@@ -166,8 +166,9 @@ class Dice {
   Tensor<T> scattered(const Shape& sizes) {
     const auto [strides, offset, extent] = arrangement(sizes);
     Tensor storage = empty<T>(extent);
-    std::generate_n(storage.data(), extent,
-                    [&] { return detail::convert_scalar<T>(between(0, 6) - (std::is_signed_v<T> ? 3 : 0)); });
+    std::generate_n(storage.data(), extent, [&] {
+      return detail::convert_scalar<T>(between(0, 6) - (std::is_signed_v<T> ? 3 : 0));
+    });
     return as_strided(storage, sizes, strides, offset);
   }
 

@@ -3,6 +3,7 @@
 
 #include "weft/autodiff.hpp"
 #include "weft/linalg.hpp"
+#include "weft/nn.hpp"
 #include "weft/npy.hpp"
 #include "weft/optim.hpp"
 #include "weft/random.hpp"

@@ -23,7 +23,7 @@ def typed(name: str, element: str) -> Callable[..., Any]:
 
 class Names(dict[str, Any]):
     def __missing__(self, name: str) -> Any:
-        for home in (torch.nn.functional, torch, torch.special, Tensor):
+        for home in (torch.nn.functional, torch, torch.special, torch.nn.utils.rnn, Tensor):
             if hasattr(home, name):
                 return getattr(home, name)
         raise KeyError(name)

@@ -64,6 +64,8 @@ Results<C> results_of(X&& x) {
     add_result(results, x.values);
     add_result(results, x.inverse);
     add_result(results, x.counts);
+  } else if constexpr (requires { x.output, x.c; }) {
+    for (const auto& part : {x.output, x.h, x.c}) add_result(results, part);
   } else {
     const auto& [first, second] = x;
     add_result(results, first);

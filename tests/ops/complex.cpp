@@ -1,4 +1,5 @@
-// Complex numbers at the edges of the range and on branch cuts. The table of operations has the rest.
+// Complex numbers at the edges of the range and on branch cuts. The table of operations has the
+// rest.
 #include <complex>
 
 #include "support.hpp"
@@ -11,7 +12,8 @@ using Exact = std::complex<long double>;
 
 /// The greatest error relative to the modulus, in epsilons, among the results that are in range.
 template <class T>
-double worst_error(const std::vector<std::complex<T>>& z, const Tensor<std::complex<T>>& found, Exact (*exact)(Exact)) {
+double worst_error(const std::vector<std::complex<T>>& z, const Tensor<std::complex<T>>& found,
+                   Exact (*exact)(Exact)) {
   using Limits = std::numeric_limits<T>;
   long double worst = 0;
   for (std::size_t i = 0; i < z.size(); ++i) {
@@ -25,17 +27,24 @@ double worst_error(const std::vector<std::complex<T>>& z, const Tensor<std::comp
 
 }  // namespace
 
-TEMPLATE_TEST_CASE("complex functions are accurate over the whole range", "[ops.complex]", float, double) {
+TEMPLATE_TEST_CASE("complex functions are accurate over the whole range", "[ops.complex]", float,
+                   double) {
   using T = TestType;
   using Z = std::complex<T>;
   using Limits = std::numeric_limits<T>;
   std::vector<Z> values;
   Dice dice(1);
   for (int i = 0; i < 3000; ++i) {
-    const auto part = [&](Int exponent) { return static_cast<T>(std::ldexp(dice.real(-1, 1), static_cast<int>(exponent))); };
+    const auto part = [&](Int exponent) {
+      return static_cast<T>(std::ldexp(dice.real(-1, 1), static_cast<int>(exponent)));
+    };
     const Int size = dice.between(Limits::min_exponent - 10, Limits::max_exponent);
     const T cut = dice.one_in(2) ? T{0} : -T{0};
-    values.insert(values.end(), {{part(size), part(size)}, {part(size), part(0)}, {part(3), part(3)}, {part(3), cut}, {1 + part(-9), part(-9)}});
+    values.insert(values.end(), {{part(size), part(size)},
+                                 {part(size), part(0)},
+                                 {part(3), part(3)},
+                                 {part(3), cut},
+                                 {1 + part(-9), part(-9)}});
   }
   const View z = borrow(values);
   CHECK(worst_error<T>(values, abs(z), [](Exact w) { return Exact(std::abs(w)); }) < 4);

@@ -9,9 +9,11 @@ namespace {
 template <class T>
 std::pair<Tensor<T>, Tensor<T>> pairs_of_integers() {
   using Limits = std::numeric_limits<T>;
-  std::vector<T> values{Limits::min(), Limits::max(), Limits::max() - 1, 1, 7, 8, 31, 32, 63, 64, T(-1), T(-2)};
+  std::vector<T> values{Limits::min(), Limits::max(), Limits::max() - 1, 1, 7, 8, 31, 32, 63, 64,
+                        T(-1),         T(-2)};
   std::mt19937_64 random(1);
-  while (values.size() < 70) values.push_back(static_cast<T>(static_cast<T>(random()) >> random() % (8 * sizeof(T)) | 1));
+  while (values.size() < 70)
+    values.push_back(static_cast<T>(static_cast<T>(random()) >> random() % (8 * sizeof(T)) | 1));
   const auto grid = meshgrid({tensor(values), tensor(values)});
   return {flatten(grid[0]), flatten(grid[1])};
 }
@@ -21,7 +23,8 @@ bool matches(const std::pair<Tensor<T>, Tensor<T>>& x, const Tensor<T>& y, const
   for (Int i = 0; i < y.numel(); ++i) {
     const T wanted = static_cast<T>(expected(x.first.data()[i], x.second.data()[i]));
     const T found = y.data()[i];
-    if (found == wanted ? std::signbit(found) != std::signbit(wanted) : found == found || wanted == wanted) {
+    if (found == wanted ? std::signbit(found) != std::signbit(wanted)
+                        : found == found || wanted == wanted) {
       UNSCOPED_INFO(+x.first.data()[i] << " and " << +x.second.data()[i] << " give " << +found);
       return false;
     }
@@ -31,11 +34,14 @@ bool matches(const std::pair<Tensor<T>, Tensor<T>>& x, const Tensor<T>& y, const
 
 }  // namespace
 
-TEMPLATE_TEST_CASE("integer quotients and shifts are defined everywhere", "[ops.division]", std::int8_t, std::uint16_t, int, std::uint32_t, Int) {
+TEMPLATE_TEST_CASE("integer quotients and shifts are defined everywhere", "[ops.division]",
+                   std::int8_t, std::uint16_t, int, std::uint32_t, Int) {
   using T = TestType;
   const auto x = pairs_of_integers<T>();
   const auto& [a, b] = x;
-  const auto quotient = [](Int p, Int q) { return q == -1 ? static_cast<Int>(0 - static_cast<std::uint64_t>(p)) : p / q; };
+  const auto quotient = [](Int p, Int q) {
+    return q == -1 ? static_cast<Int>(0 - static_cast<std::uint64_t>(p)) : p / q;
+  };
   const auto rest = [](Int p, Int q) { return q == -1 ? 0 : p % q; };
   const auto below = [&](Int p, Int q) { return rest(p, q) != 0 && (p < 0) != (q < 0); };
   const auto far = [](Int distance) { return distance < 0 || distance >= Int{8 * sizeof(T)}; };
@@ -43,9 +49,12 @@ TEMPLATE_TEST_CASE("integer quotients and shifts are defined everywhere", "[ops.
   const std::pair y(a, divisors);
   CHECK(matches<T>(y, div(a, divisors, {.rounding_mode = "trunc"}), quotient));
   CHECK(matches<T>(y, fmod(a, divisors), rest));
-  CHECK(matches<T>(y, floor_divide(a, divisors), [&](Int p, Int q) { return quotient(p, q) - (below(p, q) ? 1 : 0); }));
-  CHECK(matches<T>(y, a % divisors, [&](Int p, Int q) { return rest(p, q) + (below(p, q) ? q : 0); }));
-  CHECK(matches<T>(x, a << b, [&](Int p, Int q) { return far(q) ? 0 : static_cast<std::uint64_t>(p) << q; }));
+  CHECK(matches<T>(y, floor_divide(a, divisors),
+                   [&](Int p, Int q) { return quotient(p, q) - (below(p, q) ? 1 : 0); }));
+  CHECK(matches<T>(y, a % divisors,
+                   [&](Int p, Int q) { return rest(p, q) + (below(p, q) ? q : 0); }));
+  CHECK(matches<T>(x, a << b,
+                   [&](Int p, Int q) { return far(q) ? 0 : static_cast<std::uint64_t>(p) << q; }));
   CHECK(matches<T>(x, a >> b, [&](Int p, Int q) { return p >> (far(q) ? 63 : q); }));
 }
 
@@ -62,21 +71,27 @@ TEST_CASE("integer division by zero is an error, and writes nothing", "[ops.divi
   CHECK_THAT(x, Holds(numbers_of(iota(100))));
   CHECK_FAILS("rounding_mode \"up\" is none of [trunc, floor]", div(x, 2, {.rounding_mode = "up"}));
   CHECK_FAILS("integers cannot be scaled by 0.5", add(x, x, {.alpha = 0.5}));
-  static_assert((Fixed<int, 2>{std::numeric_limits<int>::min(), -7} % Fixed<int, 2>{-1, 3})(1) == 2);
+  static_assert((Fixed<int, 2>{std::numeric_limits<int>::min(), -7} % Fixed<int, 2>{-1, 3})(1) ==
+                2);
 }
 
 TEMPLATE_TEST_CASE("real remainders and rounding are exact", "[ops.division]", float, double) {
   using T = TestType;
   using Limits = std::numeric_limits<T>;
   std::vector<T> values{Limits::quiet_NaN()};
-  for (const T size : {T{0}, Limits::denorm_min(), Limits::min(), T(0.1), T(0.3), T{0.5}, T{1}, T{1.5}, T{2.5}, std::nextafter(T{0.5}, T{0}),
-                       1 / Limits::epsilon() - T{0.5}, 1 / Limits::epsilon() + 1, Limits::max() / 3, Limits::max(), Limits::infinity()}) {
+  for (const T size :
+       {T{0}, Limits::denorm_min(), Limits::min(), T(0.1), T(0.3), T{0.5}, T{1}, T{1.5}, T{2.5},
+        std::nextafter(T{0.5}, T{0}), 1 / Limits::epsilon() - T{0.5}, 1 / Limits::epsilon() + 1,
+        Limits::max() / 3, Limits::max(), Limits::infinity()}) {
     values.insert(values.end(), {size, -size});
   }
   Dice dice(1);
   while (values.size() < 300) {
-    const auto unit = static_cast<T>(std::ldexp(dice.real(-1, 1), static_cast<int>(dice.between(-9, 9))));
-    values.insert(values.end(), {unit, unit * static_cast<T>(dice.between(2, Int{1} << dice.between(2, Limits::digits / 2)))});
+    const auto unit =
+        static_cast<T>(std::ldexp(dice.real(-1, 1), static_cast<int>(dice.between(-9, 9))));
+    values.insert(values.end(),
+                  {unit, unit * static_cast<T>(dice.between(
+                                    2, Int{1} << dice.between(2, Limits::digits / 2)))});
   }
   const auto grid = meshgrid({tensor(values), tensor(values)});
   const std::pair<Tensor<T>, Tensor<T>> x(flatten(grid[0]), flatten(grid[1]));

@@ -41,7 +41,8 @@ TEST_CASE("sums of exponentials neither overflow nor vanish", "[ops.edges]") {
   const Tensor x = numbers({{-inf, -inf}, {1000, 1000}, {inf, 0}, {-1000, -inf}});
   const double both = 1000 + std::log(2.0);
   CHECK_THAT(logsumexp(x, 1), Holds({-inf, both, inf, -1000}).within(1e-15));
-  CHECK_THAT(logaddexp(select(x, 1, 0), select(x, 1, 1)), Holds({-inf, both, inf, -1000}).within(1e-15));
+  CHECK_THAT(logaddexp(select(x, 1, 0), select(x, 1, 1)),
+             Holds({-inf, both, inf, -1000}).within(1e-15));
   CHECK_THAT(softmax(x[Slice(1, none, 2)], 1), Holds({0.5, 0.5, 1, 0}));
   CHECK_THAT(xlogy(0, numbers({-1, 0, inf, missing})), Holds({0, 0, 0, missing}));
   CHECK_THAT(logit(numbers({0, 1, 2, missing})), Holds({-inf, inf, missing, missing}));
@@ -53,7 +54,8 @@ TEST_CASE("sums of exponentials neither overflow nor vanish", "[ops.edges]") {
 TEST_CASE("activations hold at the extremes", "[ops.edges]") {
   const Tensor x = numbers({-1e300, 1e300, missing});
   CHECK_THAT(softplus(x), Holds({0, 1e300, missing}));
-  CHECK_THAT(gelu(x) + gelu(x, {.approximate = "tanh"}) + mish(x) + silu(x), Holds({0, 4e300, missing}));
+  CHECK_THAT(gelu(x) + gelu(x, {.approximate = "tanh"}) + mish(x) + silu(x),
+             Holds({0, 4e300, missing}));
   CHECK_THAT(elu(x), Holds({-1, 1e300, missing}));
   CHECK_THAT(hardshrink(x) + softshrink(x) + relu6(x), Holds({-2e300, 2e300, missing}));
   CHECK(close(1e23 * gelu(numbers(-10)).item(), -7.619853024160527, 1e-13));
@@ -75,7 +77,9 @@ TEST_CASE("slopes at kinks and zeros are PyTorch's", "[ops.edges]") {
 
 TEST_CASE("second derivatives pass through scans and indices", "[ops.edges]") {
   // x0^2 + (x0 x1)^2 + (x0 x1 x2)^2 + 2 x2^2, at a point with a zero.
-  const auto f = [](auto x) { return sum(square(cumprod(x, 0))) + sum(square(x[tensor<int>({2, 2})])); };
+  const auto f = [](auto x) {
+    return sum(square(cumprod(x, 0))) + sum(square(x[tensor<int>({2, 2})]));
+  };
   CHECK_THAT(hessian(f)(numbers({2, 0, 3})), Holds({2, 0, 0, 0, 80, 0, 0, 0, 4}));
 }
 
@@ -89,15 +93,18 @@ TEST_CASE("quantization saturates, and its fake passes slopes through", "[ops.ed
   const Tensor scales = tensor<float>({0.25, 2});
   const Tensor offsets = tensor<int>({0, 3});
   const Numbers restored{0, 0.25, 0.75, 0, 2, 504};
-  CHECK_THAT(dequantize(quantize_per_channel<std::uint8_t>(x, scales, offsets, 0)), Holds(restored));
+  CHECK_THAT(dequantize(quantize_per_channel<std::uint8_t>(x, scales, offsets, 0)),
+             Holds(restored));
   CHECK_THAT(fake_quantize_per_channel_affine(x, scales, offsets, 0, 0, 255), Holds(restored));
-  CHECK_THAT(SLOPES(x, fake_quantize_per_tensor_affine(a, 0.5, 0, 0, 3)), Holds({0, 1, 1, 1, 0, 0}));
+  CHECK_THAT(SLOPES(x, fake_quantize_per_tensor_affine(a, 0.5, 0, 0, 3)),
+             Holds({0, 1, 1, 1, 0, 0}));
   CHECK_FAILS("scale 0 is not positive", quantize_per_tensor<std::int8_t>(x, 0, 0));
   CHECK_FAILS("zero point 300", quantize_per_tensor<std::uint8_t>(x, 1, 300));
   CHECK_FAILS("do not fit dimension 1", quantize_per_channel<std::int8_t>(x, scales, offsets, 1));
 }
 
-TEST_CASE("reductions of a Fixed give a Fixed, with the values that a tensor gives", "[ops.edges]") {
+TEST_CASE("reductions of a Fixed give a Fixed, with the values that a tensor gives",
+          "[ops.edges]") {
   constexpr Fixed<double, 2, 3> m{{3, 0, 2}, {-1, 5, 5}};
   static_assert(argmax(m) == 4 && argmin(m, dim_c<0>)(1) == 0 && prod(m, dim_c<1>)(1) == -25);
   static_assert(any(m < 0) && !all(m) && count_nonzero(m) == 5 && var(m, dim_c<1>)(1) == 12);

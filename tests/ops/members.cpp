@@ -13,22 +13,22 @@ void check_written(const Tensor<T>& written, const Tensor<T>& expected) {
 }  // namespace
 
 // `x.name_(...)` on a slice, against `name(x, ...)`.
-#define IN_PLACE(x, name, ...)                                                     \
-  do {                                                                             \
-    INFO(#name);                                                                   \
+#define IN_PLACE(x, name, ...)                                                      \
+  do {                                                                              \
+    INFO(#name);                                                                    \
     check_written<decltype(x)::value_type>(clone(x)[ellipsis].name##_(__VA_ARGS__), \
-                                           name(x __VA_OPT__(, ) __VA_ARGS__));    \
+                                           name(x __VA_OPT__(, ) __VA_ARGS__));     \
   } while (false);
 
 TEST_CASE("each function of one argument has an in-place member", "[ops.members]") {
   const Tensor x = tensor<float>({-0.5, 0.25, 1.5});
   const Tensor n = tensor<int>({-5, 0, 3});
   const auto check_all = [&](const auto& reals, const auto& integers) {
-#define UNARY(name)                                                                          \
-  if constexpr (std::string_view(#name) == "bitwise_not") {                                  \
-    check_written<int>(clone(integers).name##_(), name(integers));                           \
-  } else {                                                                                   \
-    check_written<float>(clone(reals).name##_(), name(reals));                               \
+#define UNARY(name)                                                \
+  if constexpr (std::string_view(#name) == "bitwise_not") {        \
+    check_written<int>(clone(integers).name##_(), name(integers)); \
+  } else {                                                         \
+    check_written<float>(clone(reals).name##_(), name(reals));     \
   }
     WEFT_UNARY_MEMBERS(UNARY)
 #undef UNARY

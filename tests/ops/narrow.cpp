@@ -11,14 +11,18 @@ static_assert(holds_type<decltype(Tensor<half>() * std::complex<double>()), std:
 static_assert(holds_type<decltype(softmax(Tensor<half>(), 0)), half>);
 
 // torch.finfo's figures.
-static_assert(std::numeric_limits<half>::max() == 65504 && std::numeric_limits<half>::lowest() == -65504);
-static_assert(std::numeric_limits<half>::epsilon() == 0x1p-10F && std::numeric_limits<half>::min() == 0x1p-14F);
+static_assert(std::numeric_limits<half>::max() == 65504 &&
+              std::numeric_limits<half>::lowest() == -65504);
+static_assert(std::numeric_limits<half>::epsilon() == 0x1p-10F &&
+              std::numeric_limits<half>::min() == 0x1p-14F);
 static_assert(std::numeric_limits<bfloat16>::max() == 0x1.fep127F);
-static_assert(std::numeric_limits<bfloat16>::epsilon() == 0x1p-7F && std::numeric_limits<bfloat16>::min() == 0x1p-126F);
+static_assert(std::numeric_limits<bfloat16>::epsilon() == 0x1p-7F &&
+              std::numeric_limits<bfloat16>::min() == 0x1p-126F);
 
 namespace {
 
-/// The value of a bit pattern without its sign, from the definition. Infinity's gives the next power of two.
+/// The value of a bit pattern without its sign, from the definition. Infinity's gives the next
+/// power of two.
 template <class T>
 double value_of(int bits) {
   constexpr int fraction_bits = std::same_as<T, half> ? 10 : 7;
@@ -30,7 +34,8 @@ double value_of(int bits) {
 
 }  // namespace
 
-TEMPLATE_TEST_CASE("every 16-bit real converts exactly, and ties round to even", "[ops.narrow]", half, bfloat16) {
+TEMPLATE_TEST_CASE("every 16-bit real converts exactly, and ties round to even", "[ops.narrow]",
+                   half, bfloat16) {
   using T = TestType;
   const int finite = std::numeric_limits<T>::infinity().bits();
   std::vector<T> all;
@@ -43,14 +48,17 @@ TEMPLATE_TEST_CASE("every 16-bit real converts exactly, and ties round to even",
       const float s = sign == 0 ? 1 : -1;
       all.push_back(T::from_bits(static_cast<std::uint16_t>(sign + bits)));
       values.push_back(s * value_of<T>(bits));
-      between.insert(between.end(), {s * std::nextafter(middle, 0.0F), s * middle, s * std::nextafter(middle, HUGE_VALF)});
+      between.insert(between.end(), {s * std::nextafter(middle, 0.0F), s * middle,
+                                     s * std::nextafter(middle, HUGE_VALF)});
       nearest.insert(nearest.end(), {sign + bits, sign + bits + bits % 2, sign + bits + 1});
     }
   }
   CHECK_THAT(cast<double>(borrow(all)), Holds(values));
   const Tensor<T> rounded = borrow(between);
-  CHECK(std::equal(nearest.begin(), nearest.end(), rounded.data(), [](int bits, T x) { return x.bits() == bits; }));
-  CHECK_THAT(cast<float>(cast<T>(tensor<double>({inf, -1e300, not_a_number}))), Holds({inf, -inf, not_a_number}));
+  CHECK(std::equal(nearest.begin(), nearest.end(), rounded.data(),
+                   [](int bits, T x) { return x.bits() == bits; }));
+  CHECK_THAT(cast<float>(cast<T>(tensor<double>({inf, -1e300, not_a_number}))),
+             Holds({inf, -inf, not_a_number}));
   CHECK(std::isnan(float{T(std::bit_cast<float>(0x7f800001))}));
 }
 

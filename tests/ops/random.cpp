@@ -22,13 +22,17 @@ double misfit(const Tensor<double>& sample, double (*distribution)(double)) {
 
 double bell(double x) { return std::erfc(-x / std::sqrt(2.0)) / 2; }
 
-Tensor<double> shares(const Tensor<Int>& x) { return cast<double>(bincount(flatten(x))) / x.numel(); }
+Tensor<double> shares(const Tensor<Int>& x) {
+  return cast<double>(bincount(flatten(x))) / x.numel();
+}
 
 }  // namespace
 
 TEST_CASE("the stream is Threefry-2x32-20, whatever the lanes", "[ops.random]") {
   // The known answers that its authors publish, as the leading 26 and 27 bits of the two words.
-  const auto unit = [](std::uint32_t low, std::uint32_t high) { return (high >> 6) * 0x1p-26 + (low >> 5) * 0x1p-53; };
+  const auto unit = [](std::uint32_t low, std::uint32_t high) {
+    return (high >> 6) * 0x1p-26 + (low >> 5) * 0x1p-53;
+  };
   Generator zero(0);
   CHECK(rand<double>(1, {.generator = zero}).item() == unit(0x6b200159, 0x99ba4efe));
   Generator digits(0x0370734413198a2e);
@@ -68,9 +72,12 @@ TEMPLATE_TEST_CASE("real distributions have their shapes", "[ops.random]", float
   CHECK(misfit(uniform_real<T>(-1, 3, many), [](double x) { return (x + 1) / 4; }) < 1.95);
   CHECK(misfit(randn<T>(many), bell) < 1.95);
   CHECK(misfit(normal(full<T>(many, 3), 2), [](double x) { return bell((x - 3) / 2); }) < 1.95);
-  CHECK(misfit(empty<T>(many).exponential_(2), [](double x) { return -std::expm1(-2 * x); }) < 1.95);
-  CHECK(misfit(standard_gamma(full<T>(many, 0.5)), [](double x) { return std::erf(std::sqrt(x)); }) < 1.95);
-  CHECK(misfit(standard_gamma(full<T>(many, 2)), [](double x) { return 1 - (1 + x) * std::exp(-x); }) < 1.95);
+  CHECK(misfit(empty<T>(many).exponential_(2), [](double x) { return -std::expm1(-2 * x); }) <
+        1.95);
+  CHECK(misfit(standard_gamma(full<T>(many, 0.5)),
+               [](double x) { return std::erf(std::sqrt(x)); }) < 1.95);
+  CHECK(misfit(standard_gamma(full<T>(many, 2)),
+               [](double x) { return 1 - (1 + x) * std::exp(-x); }) < 1.95);
   const Tensor simplex = sample_dirichlet(expand(tensor<T>({3, 1}), {many, 2}));
   CHECK(misfit(select(simplex, 1, 0), [](double x) { return x * x * x; }) < 1.95);
   const Tensor pairs = randn<T>({many, 2});
@@ -103,10 +110,12 @@ TEST_CASE("integers are equally likely", "[ops.random]") {
 
 TEST_CASE("choices follow their weights", "[ops.random]") {
   manual_seed(1);
-  CHECK_THAT(mean(bernoulli(expand(tensor({0, 0.3, 1}), {many, 3})), 0), Holds({0, 0.3, 1}).within(0.01));
+  CHECK_THAT(mean(bernoulli(expand(tensor({0, 0.3, 1}), {many, 3})), 0),
+             Holds({0, 0.3, 1}).within(0.01));
   CHECK_THAT(shares(empty<Int>(many).bernoulli_(0.25)), Holds({0.75, 0.25}).within(0.01));
   const Tensor weights = tensor<double>({0, 1e308, 0, 1.5e308, 0});
-  CHECK_THAT(shares(multinomial(weights, many, {.replacement = true})), Holds({0, 0.4, 0, 0.6}).within(0.01));
+  CHECK_THAT(shares(multinomial(weights, many, {.replacement = true})),
+             Holds({0, 0.4, 0, 0.6}).within(0.01));
   const Tensor pairs = multinomial(expand(weights, {many, 5}), 2);
   CHECK_THAT(shares(select(pairs, 1, 0)), Holds({0, 0.4, 0, 0.6}).within(0.01));
   CHECK(all(sum(pairs, 1) == 4).item());
@@ -138,8 +147,11 @@ TEST_CASE("dropout keeps the mean, and drops what it says", "[ops.random]") {
   CHECK_THAT(counts / many, Holds({0.2, 0.8}).within(0.01));
   CHECK(!any(dropout(x, 1)).item());
 
-  const auto varies = [](const Tensor<float>& y, const Dims& dims) { return any(amax(y, dims) != amin(y, dims)).item(); };
-  for (const Tensor<float>& y : {dropout2d(x), feature_dropout(x), feature_alpha_dropout(x, 0.5, true)}) {
+  const auto varies = [](const Tensor<float>& y, const Dims& dims) {
+    return any(amax(y, dims) != amin(y, dims)).item();
+  };
+  for (const Tensor<float>& y :
+       {dropout2d(x), feature_dropout(x), feature_alpha_dropout(x, 0.5, true)}) {
     CHECK((!varies(y, {2, 3}) && varies(y, 1) && varies(y, 0)));
   }
   CHECK((!varies(dropout3d(x), {1, 2, 3}) && !varies(dropout1d(flatten(x, 1)), 1)));

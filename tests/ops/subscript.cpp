@@ -113,7 +113,8 @@ TEST_CASE("lists are braces, tuples or ranges of any length", "[ops.subscript]")
   for (int i = 0; i < 100; ++i) parts.push_back(full({1}, static_cast<float>(i)));
   CHECK_THAT(cat(parts), Holds(numbers_of(iota(100))));
   CHECK_THAT(stack(std::span(parts).first(2), 1), Holds({1, 2}, {0, 1}));
-  CHECK_THAT(cat(std::tuple{Tensor<float>(), Fixed<int, 1, 1>{7}, iota<double>({1, 2}) * 2}, -1), Holds({1, 3}, {7, 0, 2}));
+  CHECK_THAT(cat(std::tuple{Tensor<float>(), Fixed<int, 1, 1>{7}, iota<double>({1, 2}) * 2}, -1),
+             Holds({1, 3}, {7, 0, 2}));
   CHECK_FAILS("cat: the list is empty", cat(std::vector<Tensor<float>>()));
   CHECK_FAILS("stack: tensor 1, of shape [2], does not fit", stack({parts[0], iota(2)}));
 

@@ -155,7 +155,8 @@ struct Put : LinearPrimitive {
     if (how == Deposit::adds) return Take{{}, places}.value(g);
     Places backwards = places;
     const Int count = places.positions.numel();
-    backwards.positions = generate<Int>(places.operation, count, [&](Int i) { return places.positions.data()[count - 1 - i]; });
+    backwards.positions = generate<Int>(
+        places.operation, count, [&](Int i) { return places.positions.data()[count - 1 - i]; });
     auto left = lifted<Tensor<T>>(g);
     Tensor<T> taken = allocate_tensor<T>(places.operation, backwards.shape());
     backwards.for_each(left.data(), Internals::layout(left),

@@ -62,7 +62,8 @@ WEFT_INLINE auto log_modulus(const X& x, const X& re, const X& y) {
   const auto scale = where(top < 0x1p-120, S(0x1p54), where(top > 0x1p120, S(0x1p-54), 1));
   const auto shift = where(scale > 1, S(-log_of_scale), where(scale < 1, S(log_of_scale), 0));
   const auto near_one = top > 0.5 && top < 1.5;
-  const auto excess = where(near_one, x, 0) * where(near_one, x + 2, 0) + square(where(near_one, y, 0));
+  const auto excess =
+      where(near_one, x, 0) * where(near_one, x + 2, 0) + square(where(near_one, y, 0));
   return where(near_one, 0.5 * log1p(excess), log(hypot(re * scale, y * scale)) + shift);
 }
 

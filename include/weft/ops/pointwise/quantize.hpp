@@ -106,7 +106,8 @@ auto fake_quantize_per_channel_affine(X&& x, Operand auto&& scales, Operand auto
 /// `x` as integers of type `T`, saturating at the ends of its range.
 template <class T>
 Quantized<T> quantize_per_tensor(Operand auto&& x, double scale, std::int64_t zero_point) {
-  return detail::quantized<T>("quantize_per_tensor", WEFT_FORWARD(x), full<detail::Later<float, T>>({}, scale),
+  return detail::quantized<T>("quantize_per_tensor", WEFT_FORWARD(x),
+                              full<detail::Later<float, T>>({}, scale),
                               full<detail::Later<std::int64_t, T>>({}, zero_point));
 }
 

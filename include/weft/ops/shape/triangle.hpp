@@ -28,7 +28,8 @@ auto on_diagonals(const char* operation, X&& x, const auto& keeps) {
   const auto kept =
       generate<bool>(operation, rows + columns + 1, [&](Int i) { return keeps(i - rows); });
   // With no elements, any shape that broadcasts will do.
-  const auto mask = rows == 0 ? as_strided(kept, {}, {}, 0) : as_strided(kept, {rows, columns}, {-1, 1}, rows);
+  const auto mask =
+      rows == 0 ? as_strided(kept, {}, {}, 0) : as_strided(kept, {rows, columns}, {-1, 1}, rows);
   return eval(where(mask, WEFT_FORWARD(x), ElementOf<X>{}));
 }
 

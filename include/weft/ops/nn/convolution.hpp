@@ -1,0 +1,206 @@
+// Convolutions and their transposes.
+#pragma once
+
+#include <concepts>
+#include <cstdint>
+#include <string_view>
+#include <utility>
+
+#include "weft/ops/nn/convolver.hpp"
+
+namespace weft {
+namespace detail {
+
+/// Widths, or "valid" for none, or "same" for those that keep the size of the image.
+struct Padding {
+  template <std::convertible_to<Shape> S>
+    requires(!std::convertible_to<S, std::string_view>)
+  Padding(const S& given) : widths(given) {}
+  Padding(IntegerList given) : widths(given) {}
+  Padding(const char* word) : same(choice_of("conv", "padding", word, {"valid", "same"}) == 1) {}
+
+  Shape widths = 0;
+  bool same = false;
+};
+
+}  // namespace detail
+
+/// Each of the first three is one number, or has one for each dimension of the image.
+struct ConvOptions {
+  detail::NamedOnly named_only = {};
+  Shape stride = 1;
+  detail::Padding padding = 0;  ///< or "same", or "valid"
+  Shape dilation = 1;
+  detail::AnyInteger groups = 1;
+};
+
+struct ConvTransposeOptions {
+  detail::NamedOnly named_only = {};
+  Shape stride = 1;
+  Shape padding = 0;         ///< taken off both ends of the result
+  Shape output_padding = 0;  ///< added to its far end
+  detail::AnyInteger groups = 1;
+  Shape dilation = 1;
+};
+
+struct ConvTbcOptions {
+  detail::NamedOnly named_only = {};
+  detail::AnyInteger pad = 0;
+};
+
+namespace detail {
+
+/// The convolution, or with its input and output exchanged, its transpose.
+template <bool Transposed>
+struct Convolution : BilinearPrimitive {
+  template <class X, class T = ElementOf<X>>
+  Tensor<T> value(const X& x, const auto& weight) const {
+    const char* name = shapes.window.operation;
+    const Tensor<T> weights = dense_values<T>(name, weight);
+    if (x.numel() == 0 || weights.numel() == 0)
+      return filled<T>(name, Transposed ? shapes.input : shapes.output, 0);
+    Tensor<T> y =
+        Transposed ? filled<T>(name, shapes.input, 0) : allocate_tensor<T>(name, shapes.output);
+    Convolver<T> convolver(shapes);
+    if constexpr (Transposed) {
+      convolver.to_input(x, weights.data(), y);
+    } else {
+      convolver.forward(x, weights.data(), y);
+    }
+    return y;
+  }
+
+  auto pullback(First, const auto& g, const auto& weight) const {
+    return Convolution<!Transposed>{{}, shapes}.value(g, conjugated(weight));
+  }
+
+  template <class T>
+  Tensor<T> pullback(Second, const Tensor<T>& g, const Tensor<T>& x) const {
+    if (g.numel() == 0 || x.numel() == 0) return zeros<T>(shapes.weight);
+    const Tensor<T> other = conjugated(x);
+    const Int terms = Layout::dense("backward", shapes.weight).stride(0);
+    const Tensor<T> total = zeros<T>({shapes.groups, terms, shapes.weight[0] / shapes.groups});
+    Convolver<T>(shapes).to_weights(Transposed ? g : other, Transposed ? other : g, total.data());
+    return reshape(transpose(total, 1, 2), shapes.weight);
+  }
+
+  ConvolutionShapes shapes;
+};
+
+/// Checks the channels, and gives the shapes with a batch dimension, and the image's twice.
+inline ConvolutionShapes convolution_shapes(const Sliding& window, const Shape& x,
+                                            const Shape& weight, Int groups, bool transposed) {
+  const Shape input = with_rank(x, window.rank() + 2);
+  if (groups < 1 || groups > most_window || weight[0] % groups != 0 || input[1] % groups != 0 ||
+      (transposed ? weight[0] : weight[1] * groups) != input[1]) {
+    fail(window.operation, "weights of shape ", weight, " in ", groups, " groups do not fit the ",
+         input[1], " channels of shape ", x);
+  }
+  Shape other = input;
+  other[1] = transposed ? weight[1] * groups : weight[0];
+  return {window, groups, transposed ? other : input, weight, transposed ? input : other};
+}
+
+inline Shape kernel_of(const char* operation, const Shape& weight, Int rank) {
+  if (rank_of(weight) != rank + 2)
+    fail(operation, "weights of shape ", weight, " do not have ", rank + 2, " dimensions");
+  return splice(weight, {0, 2}, {});
+}
+
+inline ConvolutionShapes shapes_for(const char* operation, Int rank, const Shape& x,
+                                    const Shape& weight, const ConvOptions& options) {
+  const Shape image = spatial_sizes(operation, x, rank);
+  Sliding window(operation, rank, kernel_of(operation, weight, rank), options.stride,
+                 options.padding.widths, options.dilation);
+  for (Int d = 0; options.padding.same && d < rank; ++d) {
+    if (window.stride[d] != 1) fail(operation, "padding \"same\" needs a stride of 1");
+    window.before[d] = (window.span(d) - 1) / 2;
+    window.after[d] = window.span(d) / 2;
+  }
+  ConvolutionShapes shapes = convolution_shapes(window, x, weight, options.groups, false);
+  shapes.output = splice(shapes.output, {2, rank + 2}, window.places(image));
+  return shapes;
+}
+
+inline ConvolutionShapes shapes_for(const char* operation, Int rank, const Shape& x,
+                                    const Shape& weight, const ConvTransposeOptions& options) {
+  const Shape image = spatial_sizes(operation, x, rank);
+  const Sliding window(operation, rank, kernel_of(operation, weight, rank), options.stride,
+                       options.padding, options.dilation);
+  const Shape extra = for_each_dim(operation, "output padding", options.output_padding, rank, 0);
+  ConvolutionShapes shapes = convolution_shapes(window, x, weight, options.groups, true);
+  for (Int d = 0; d < rank; ++d) {
+    if (extra[d] >= std::max(window.stride[d], window.dilation[d])) {
+      fail(operation, "output padding ", extra, " is not below the stride or the dilation");
+    }
+    Layout::dense(operation, {image[d], window.stride[d]});
+    shapes.input[d + 2] =
+        (image[d] - 1) * window.stride[d] + window.span(d) - 2 * window.before[d] + extra[d];
+    if (shapes.input[d + 2] < 1)
+      fail(operation, "padding ", window.before, " leaves nothing of images of ", image);
+  }
+  return shapes;
+}
+
+template <class X, class W, class B, class Options>
+auto convolve(const char* operation, Int rank, X&& x, W&& weight, B&& bias,
+              const Options& options) {
+  using T = CommonElement<X, W>;
+  constexpr bool transposed = std::same_as<Options, ConvTransposeOptions>;
+  static_assert(!std::same_as<T, bool>, "weft: masks have no convolution; cast<float>() first");
+  const bool batched = x.dim() == rank + 2;
+  const ConvolutionShapes shapes = shapes_for(operation, rank, x.shape(), weight.shape(), options);
+  const Int channels = (transposed ? shapes.input : shapes.output)[1];
+  if constexpr (!Absent<B>) {
+    if (bias.shape() != Shape{channels})
+      fail(operation, "a bias of shape ", bias.shape(), " does not fit ", channels, " channels");
+  }
+  const auto images = computed(as_type<Working<T>>(held(operation, WEFT_FORWARD(x))));
+  auto y = apply_primitive(Convolution<transposed>{{}, shapes},
+                           view(images, transposed ? shapes.output : shapes.input),
+                           computed(as_type<Working<T>>(held(operation, WEFT_FORWARD(weight)))));
+  if (!batched) y = select(std::move(y), 0, 0);
+  if constexpr (Absent<B>) {
+    return computed(as_type<T>(std::move(y)));
+  } else {
+    const auto column = view(held(operation, WEFT_FORWARD(bias)), channel_column(channels, rank));
+    return computed(as_type<T>(plus(std::move(y), column)));
+  }
+}
+
+}  // namespace detail
+
+#define WEFT_CONVOLUTION(name, rank, Options)                                             \
+  auto name(Operand auto&& x, Operand auto&& weight, detail::OptionalOperand auto&& bias, \
+            const Options& options = {}) {                                                \
+    return detail::convolve(#name, rank, WEFT_FORWARD(x), WEFT_FORWARD(weight),           \
+                            WEFT_FORWARD(bias), options);                                 \
+  }                                                                                       \
+  WEFT_WITHOUT(name, Options, 2)
+
+/// The cross-correlation of [batch, channel, ...] or [channel, ...] with filters of
+/// [filter, channel / groups, ...], plus a bias for each filter.
+WEFT_CONVOLUTION(conv1d, 1, ConvOptions)
+WEFT_CONVOLUTION(conv2d, 2, ConvOptions)
+WEFT_CONVOLUTION(conv3d, 3, ConvOptions)
+
+/// Its transpose, with filters of [channel, filter / groups, ...].
+WEFT_CONVOLUTION(conv_transpose1d, 1, ConvTransposeOptions)
+WEFT_CONVOLUTION(conv_transpose2d, 2, ConvTransposeOptions)
+WEFT_CONVOLUTION(conv_transpose3d, 3, ConvTransposeOptions)
+
+#undef WEFT_CONVOLUTION
+
+/// `conv1d` of [time, batch, channel] with filters of [time, channel, filter].
+auto conv_tbc(Operand auto&& x, Operand auto&& weight, Operand auto&& bias,
+              const ConvTbcOptions& options = {}) {
+  if (x.dim() != 3 || weight.dim() != 3)
+    detail::fail("conv_tbc", "shapes ", x.shape(), " and ", weight.shape(),
+                 " do not both have 3 dimensions");
+  const auto y = detail::convolve("conv_tbc", 1, permute(WEFT_FORWARD(x), 1, 2, 0),
+                                  permute(WEFT_FORWARD(weight), 2, 1, 0), WEFT_FORWARD(bias),
+                                  ConvOptions{.padding = options.pad.value});
+  return clone(permute(y, 2, 0, 1));
+}
+
+}  // namespace weft

@@ -1,0 +1,244 @@
+// Convolution in any number of dimensions, and its two transposes, as matrix products.
+//
+// An image is padded, and split by the remainders of its coordinates modulo the strides into
+// *planes*. In a flattened plane, what one tap of the kernel meets at all positions is one run of
+// adjacent elements. Those runs are the rows of im2col's matrix, which therefore is never built:
+// the scratch is about one image and one result. The price is that results are computed on the
+// planes' wider grid, and cropped.
+#pragma once
+
+#include <algorithm>
+#include <cstddef>
+
+#include "weft/ops/index/places.hpp"
+#include "weft/ops/linalg/gemm.hpp"
+#include "weft/ops/nn/arguments.hpp"
+
+namespace weft::detail {
+
+/// Of [batch, channel, ...] and [filter, channel / groups, ...], giving [batch, filter, ...].
+struct ConvolutionShapes {
+  Sliding window;
+  Int groups;
+  Shape input;
+  Shape weight;
+  Shape output;
+};
+
+/// For shapes that are not empty.
+template <class T>
+class Convolver {
+ public:
+  explicit Convolver(const ConvolutionShapes& shapes)
+      : shapes_(shapes),
+        window_(shapes.window),
+        channels_(shapes.weight[1]),
+        filters_(shapes.weight[0] / shapes.groups) {
+    lay_out_planes();
+    const Int taps = part_of(Layout::dense(name(), shapes.weight), {2, rank() + 2}).numel();
+    terms_ = channels_ * taps;
+    offsets_ = scratch_.take<Int>(terms_);
+    for (Int i = 0; i < terms_; ++i) offsets_[i] = i / taps * channel_size_ + offset_of(i % taps);
+
+    const Int pieces = (length_ - 1) / most_piece + 1;
+    piece_ = round_up((length_ - 1) / pieces + 1, lanes);
+    pitch_ = round_up(pieces * piece_, few_registers * lanes);
+    together_ = std::clamp<Int>(cached_elements / (channels_ * channel_size_), 1, shapes.groups);
+    planes_ = filled<T>(name(), together_ * channels_ * channel_size_ + pitch_, 0);
+    grid_ = filled<T>(name(), {together_ * filters_, pitch_}, 0);
+  }
+
+  /// The weights are contiguous, here and below.
+  void forward(View<const T> x, const T* weights, View<T> y) {
+    Gemm<T> gemm(filters_, round_up(length_, lanes), terms_);
+    for_each_batch([&](Int image, Range groups) {
+      load_planes(x, image, groups);
+      for (Int g = groups.begin; g < groups.end; ++g) {
+        const T* filters = weights + g * filters_ * terms_;
+        if (filters_ < 3) {
+          for (Int f = 0; f < filters_; ++f)
+            apply_filter(filters + f * terms_, planes_of(g), grid_of(g) + f * pitch_);
+        } else {
+          gemm({filters, terms_}, {planes_of(g), 0, 1, offsets_}, {grid_of(g), pitch_}, false);
+        }
+      }
+      store(name(), channels_of(y, image, groups, filters_), cropped_grid(groups));
+    });
+  }
+
+  /// Writes the elements of `x` that the kernel reaches.
+  void to_input(View<const T> y, const T* weights, View<T> x) {
+    Gemm<T> gemm(terms_, piece_, filters_);
+    T* rows = scratch_.take<T>(terms_ * piece_);
+    for_each_batch([&](Int image, Range groups) {
+      store(name(), cropped_grid(groups), channels_of(y, image, groups, filters_));
+      std::fill_n(planes_.data(), planes_.numel(), T{});
+      for (Int g = groups.begin; g < groups.end; ++g) {
+        for (Int done = 0; done < length_; done += piece_) {
+          gemm({weights + g * filters_ * terms_, 1, terms_}, {grid_of(g) + done, pitch_},
+               {rows, piece_}, false);
+          for (Int i = 0; i < terms_; ++i)
+            add_run(planes_of(g) + offsets_[i] + done, rows + i * piece_, piece_);
+        }
+      }
+      for_each_plane(channels_of(x, image, groups, channels_), [&](View<T> plane, View<T> part) {
+        store(name(), part, View<const T>(plane));
+      });
+    });
+  }
+
+  /// Adds to `transposed`, which is [group, channel and tap, filter].
+  void to_weights(View<const T> x, View<const T> y, T* transposed) {
+    Gemm<T> gemm(terms_, filters_, length_);
+    for_each_batch([&](Int image, Range groups) {
+      load_planes(x, image, groups);
+      store(name(), cropped_grid(groups), channels_of(y, image, groups, filters_));
+      for (Int g = groups.begin; g < groups.end; ++g) {
+        gemm({planes_of(g), 0, 1, offsets_}, {grid_of(g), 1, pitch_},
+             {transposed + g * terms_ * filters_, filters_}, true);
+      }
+    });
+  }
+
+ private:
+  static constexpr Int lanes = simd::Register<T>::size;
+  static constexpr Int few_registers = 4;
+  static constexpr Int most_piece = 256;
+  static constexpr Int cached_elements = 64 * 1024 / Int{sizeof(T)};
+
+  using P = Pack<T, simd::Register<T>::size>;
+
+  const char* name() const { return window_.operation; }
+  Int rank() const { return window_.rank(); }
+  Int places(Int d) const { return shapes_.output[d + 2]; }
+  Int step(Int d) const { return places(d) > 1 ? window_.stride[d] : 1; }
+
+  /// The grid wastes nothing along its outermost dimension, so that is the one that would waste
+  /// most.
+  void lay_out_planes() {
+    Int outermost = 0;
+    for (Int d = 0; d < rank(); ++d) {
+      phases_.push_back(std::min(step(d), window_.span(d)));
+      cells_.push_back(places(d) + (window_.span(d) - 1) / step(d));
+      if (cells_[d] / places(d) > cells_[outermost] / places(outermost)) outermost = d;
+    }
+    const Layout plane = Layout::dense(
+        name(), splice(splice(cells_, {outermost, outermost + 1}, {}), {}, cells_[outermost]));
+    for (Int d = 0; d < rank(); ++d) {
+      cell_strides_.push_back(plane.stride(d == outermost ? 0 : d < outermost ? d + 1 : d));
+      length_ += (places(d) - 1) * cell_strides_[d];
+    }
+    plane_size_ = plane.numel();
+    channel_size_ = Layout::dense(name(), splice(phases_, {}, plane_size_)).numel();
+    Layout::dense(name(), {shapes_.input[1], channel_size_});
+  }
+
+  /// Where the run of a tap starts among the planes of a channel.
+  Int offset_of(Int tap) const {
+    Int offset = 0;
+    for (Int d = rank(), plane_stride = plane_size_; d-- > 0;
+         tap /= window_.kernel[d], plane_stride *= phases_[d]) {
+      const Int reach = tap % window_.kernel[d] * window_.dilation[d];
+      offset += reach % step(d) * plane_stride + reach / step(d) * cell_strides_[d];
+    }
+    return offset;
+  }
+
+  /// Small groups go several at a time.
+  void for_each_batch(const auto& run) const {
+    for (Int image = 0; image < shapes_.input[0]; ++image) {
+      for (Int g = 0; g < shapes_.groups; g += together_)
+        run(image, Range{g, std::min(g + together_, shapes_.groups)});
+    }
+  }
+
+  template <class U>
+  static View<U> channels_of(View<U> x, Int image, Range groups, Int each) {
+    return x[{image, Slice(groups.begin * each, groups.end * each)}];
+  }
+
+  T* planes_of(Int group) const {
+    return planes_.data() + group % together_ * channels_ * channel_size_;
+  }
+  T* grid_of(Int group) const { return grid_.data() + group % together_ * filters_ * pitch_; }
+
+  View<T> cropped_grid(Range groups) const {
+    return Internals::make<View<T>>(grid_.data(),
+                                    Layout(splice(shapes_.output, {0, 2}, groups.size() * filters_),
+                                           splice(cell_strides_, {}, pitch_), 0));
+  }
+
+  /// Calls `visit(plane, part)` with each plane, less its padding, and the part of `image` that it
+  /// holds.
+  template <class U>
+  void for_each_plane(View<U> image, const auto& visit) const {
+    for (Int plane = 0; plane < channel_size_ / plane_size_; ++plane) {
+      Shape shape = image.shape();
+      Strides strides = image.strides();
+      Int cell = plane * plane_size_;
+      Int element = 0;
+      for (Int d = rank(), rest = plane; d-- > 0; rest /= phases_[d]) {
+        const Int origin = rest % phases_[d] - window_.before[d];
+        const auto cells_before = [&](Int i) {
+          return std::clamp<Int>((i - origin + step(d) - 1) / step(d), 0, cells_[d]);
+        };
+        cell += cells_before(0) * cell_strides_[d];
+        element += (origin + cells_before(0) * step(d)) * strides[d + 1];
+        shape[d + 1] = cells_before(shape[d + 1]) - cells_before(0);
+        strides[d + 1] *= step(d);
+      }
+      const Layout part(shape, strides, 0);
+      if (part.numel() == 0) continue;
+      visit(Internals::make<View<T>>(planes_.data() + cell,
+                                     Layout(shape, splice(cell_strides_, {}, channel_size_), 0)),
+            Internals::make<View<U>>(image.data() + element, part));
+    }
+  }
+
+  void load_planes(View<const T> x, Int image, Range groups) const {
+    for_each_plane(channels_of(x, image, groups, channels_),
+                   [&](View<T> plane, View<const T> part) { store(name(), plane, part); });
+  }
+
+  /// One filter alone, as in a depthwise convolution, which packing would not repay.
+  WEFT_KERNEL void apply_filter(const T* filter, const T* planes, T* result) const {
+    for (Int done = 0; done < length_; done += few_registers * lanes) {
+      P sums[few_registers] = {0, 0, 0, 0};
+      for (Int i = 0; i < terms_; ++i) {
+        const P weight = filter[i];
+        const T* run = planes + offsets_[i] + done;
+        unroll<few_registers>([&](Int r) WEFT_LAMBDA {
+          sums[r] = multiply_add(weight, simd::load<T, lanes>(run + r * lanes), sums[r]);
+        });
+      }
+      unroll<few_registers>([&](Int r)
+                                WEFT_LAMBDA { simd::store(result + done + r * lanes, sums[r]); });
+    }
+  }
+
+  WEFT_KERNEL static void add_run(T* totals, const T* terms, Int count) {
+    for (Int i = 0; i < count; i += lanes)
+      simd::store(totals + i, simd::load<T, lanes>(totals + i) + simd::load<T, lanes>(terms + i));
+  }
+
+  Scratch<4096> scratch_;
+  const ConvolutionShapes& shapes_;
+  const Sliding& window_;
+  Int channels_;  // of a group
+  Int filters_;   // of a group
+  Shape phases_;  // how many planes each dimension is split into
+  Shape cells_;   // the shape of a plane
+  Strides cell_strides_;
+  Int plane_size_ = 0;
+  Int channel_size_ = 0;
+  Int length_ = 1;    // of a run: from the first result on the grid to the last
+  Int piece_ = 0;     // the part of a run that `to_input` takes at once
+  Int pitch_ = 0;     // between filters on the grid
+  Int terms_ = 0;     // of each result: channels times taps
+  Int together_ = 1;  // groups in the scratch
+  Int* offsets_ = nullptr;
+  Tensor<T> planes_;
+  Tensor<T> grid_;
+};
+
+}  // namespace weft::detail

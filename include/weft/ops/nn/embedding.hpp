@@ -1,0 +1,152 @@
+// Looking up the rows of a table.
+#pragma once
+
+#include <algorithm>
+#include <cstdint>
+#include <optional>
+#include <string_view>
+#include <utility>
+
+#include "weft/ops/index/subscript.hpp"
+#include "weft/ops/nn/arguments.hpp"
+#include "weft/ops/reduce/norm.hpp"
+#include "weft/ops/reduce/search.hpp"
+#include "weft/ops/shape/pad.hpp"
+
+namespace weft {
+
+struct EmbeddingOptions {
+  detail::NamedOnly named_only = {};
+  detail::OptionalInteger padding_idx = none;  ///< a row that gets no gradient
+};
+
+struct EmbeddingBagOptions {
+  detail::NamedOnly named_only = {};
+  std::string_view mode = "mean";    ///< or "sum", or "max"
+  bool include_last_offset = false;  ///< whether the offsets end with the end of the last bag
+  detail::OptionalInteger padding_idx = none;  ///< a row that is left out of the bags
+};
+
+namespace detail {
+
+Places rows_at(const char* operation, const Shape& table, auto&& indices) {
+  if (table.size() != 2) fail(operation, "weights of shape ", table, " are no matrix");
+  Places places{operation, table, {0, 1}, index_values(operation, WEFT_FORWARD(indices))};
+  wrap_indices(operation, places.positions, table, places.dims, Negative::refused);
+  return places;
+}
+
+/// The row that `padding_idx` names, or -1.
+inline Int padding_row(const char* operation, const Shape& table, OptionalInteger padding_idx) {
+  return padding_idx ? wrap_index(operation, Layout::dense(operation, table), 0, *padding_idx) : -1;
+}
+
+/// The bag of each of `count` indices, or -1 for those after the last.
+template <class Offsets>
+Offsets bags_from(const Offsets& offsets, Int count, bool ends) {
+  if (offsets.dim() != 1 ||
+      (offsets.numel() == 0 ? ends
+                            : offsets(0) != 0 || offsets(-1) > count ||
+                                  !std::is_sorted(offsets.begin(), offsets.end()))) {
+    fail("embedding_bag", "the offsets must be a vector that rises from 0 to at most ", count);
+  }
+  Offsets bags = searchsorted(offsets, arange<ElementOf<Offsets>>(count), {.right = true}) - 1;
+  return ends ? Offsets(where(bags == offsets.numel() - 1, -1, bags)) : bags;
+}
+
+/// For each bag and column, which of the `rows` is greatest. An empty bag gets the row after the
+/// last.
+template <class T>
+Tensor<Int> greatest_rows(const Tensor<T>& rows, const Tensor<Int>& bags, Int count) {
+  const Int width = rows.size(1);
+  Tensor<Int> best = filled<Later<Int, T>>("embedding_bag", {count, width}, rows.size(0));
+  for (Int r = 0; r < rows.size(0); ++r) {
+    Int* chosen = best.data() + bags.data()[r] * width;
+    for (Int c = 0; c < width; ++c) {
+      if (chosen[c] == rows.size(0) ||
+          rows.data()[r * width + c] > rows.data()[chosen[c] * width + c])
+        chosen[c] = r;
+    }
+  }
+  return best;
+}
+
+}  // namespace detail
+
+/// The rows of `weight` that `indices` name, in their shape.
+auto embedding(Operand auto&& indices, Operand auto&& weight,
+               const EmbeddingOptions& options = {}) {
+  using namespace detail;
+  const auto table = held("embedding", WEFT_FORWARD(weight));
+  const auto places = rows_at("embedding", table.shape(), WEFT_FORWARD(indices));
+  const Int padding = padding_row("embedding", table.shape(), options.padding_idx);
+  auto rows = take_from(table, places);
+  if constexpr (Tracked<decltype(rows)>) {
+    if (padding >= 0)
+      rows = where(unsqueeze(places.positions, -1) == padding, detached(rows), rows);
+  }
+  return rows;
+}
+
+/// A copy of `weight` in which the rows that `indices` name have a p-norm of at most `max_norm`.
+auto embedding_renorm(Operand auto&& weight, Operand auto&& indices, double max_norm,
+                      double p = 2) {
+  using namespace detail;
+  const auto table = held("embedding_renorm", WEFT_FORWARD(weight));
+  const auto used =
+      unique(rows_at("embedding_renorm", table.shape(), WEFT_FORWARD(indices)).positions).values;
+  const auto rows = index_select(table, 0, used);
+  const auto length = norm(rows, {.p = p, .dim = 1, .keepdim = true});
+  return index_copy(table, 0, used,
+                    where(length > max_norm, rows * (max_norm / (length + 1e-7)), rows));
+}
+
+/// The sum, mean or maximum of each bag of rows; that of an empty bag is 0. The bags are the runs
+/// of a vector of `indices` that start at `offsets`, or with `none` for those, the rows of a
+/// matrix.
+template <Operand W, detail::OptionalOperand O, detail::OptionalOperand S>
+auto embedding_bag(Operand auto&& indices, W&& weight, [[maybe_unused]] O&& offsets,
+                   S&& per_sample_weights, const EmbeddingBagOptions& options = {}) {
+  using namespace detail;
+  using T = Working<ElementOf<W>>;
+  const char* name = "embedding_bag";
+  const int mode = choice_of(name, "mode", options.mode, {"sum", "mean", "max"});
+  if (!Absent<S> && mode != 0) fail(name, "weights for each sample need mode \"sum\"");
+  const auto table = held(name, WEFT_FORWARD(weight));
+  const auto positions = rows_at(name, table.shape(), WEFT_FORWARD(indices)).positions;
+  if (positions.dim() != (Absent<O> ? 2 : 1))
+    fail(name, "indices of shape ", positions.shape(),
+         " are neither a vector with offsets nor a matrix without");
+  const auto starts = [&] {
+    if constexpr (Absent<O>) {
+      return eval(arange(positions.size(0)) * positions.size(1));
+    } else {
+      return index_values(name, WEFT_FORWARD(offsets));
+    }
+  }();
+  const bool ends = options.include_last_offset && !Absent<O>;
+  const Int count = starts.numel() - (ends ? 1 : 0);
+  const auto every_bag = bags_from(starts, positions.numel(), ends);
+  const auto counted =
+      eval(every_bag >= 0 &&
+           flatten(positions) != padding_row(name, table.shape(), options.padding_idx));
+  const auto bags = masked_select(every_bag, counted);
+  auto rows = converted<ContainerFor<T, W, S>>(
+      index_select(table, 0, masked_select(flatten(positions), counted)));
+  if constexpr (!Absent<S>) {
+    const auto scales =
+        parameter(name, "weight for each sample", contiguous(WEFT_FORWARD(per_sample_weights)),
+                  positions.shape(), counted.shape(), 1);
+    rows = rows * unsqueeze(masked_select(scales, counted), 1);
+  }
+  if (mode == 2)
+    return rounded_like<W>(weft::gather(constant_pad_nd(rows, {0, 0, 0, 1}), 0,
+                                        greatest_rows(detached(rows), bags, count)));
+  auto total = index_add(zeros<T>({count, table.size(1)}), 0, bags, rows);
+  if (mode == 1) total = total / unsqueeze(clamp_min(bincount(bags, {.minlength = count}), 1), 1);
+  return rounded_like<W>(std::move(total));
+}
+WEFT_WITHOUT(embedding_bag, EmbeddingBagOptions, 3)
+WEFT_WITHOUT(embedding_bag, EmbeddingBagOptions, 2)
+
+}  // namespace weft

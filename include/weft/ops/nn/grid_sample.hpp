@@ -1,0 +1,126 @@
+// Reading images at real coordinates.
+#pragma once
+
+#include <cstdint>
+#include <memory_resource>
+#include <string_view>
+#include <utility>
+#include <vector>
+
+#include "weft/ops/nn/interpolate.hpp"
+#include "weft/ops/pointwise/activation.hpp"
+#include "weft/ops/pointwise/division.hpp"
+
+namespace weft {
+
+struct GridSampleOptions {
+  detail::NamedOnly named_only = {};
+  std::string_view mode = "bilinear";       ///< or "nearest", or for two dimensions "bicubic"
+  std::string_view padding_mode = "zeros";  ///< or "border", or "reflection"
+  bool align_corners =
+      false;  ///< whether -1 and 1 are the centres of the corner pixels, not their edges
+};
+
+namespace detail {
+
+/// The pixels that coordinates `C` read along one dimension of an image.
+template <class C>
+class Sampler {
+ public:
+  struct Tap {
+    Tensor<Later<Int, C>> pixel;  // or -1, outside the image
+    C weight;
+  };
+
+  Sampler(const GridSampleOptions& options, Int rank)
+      : taps_(1 << choice_of(name, "mode", options.mode, {"nearest", "bilinear", "bicubic"})),
+        padding_(choice_of(name, "padding_mode", options.padding_mode,
+                           {"zeros", "border", "reflection"})),
+        aligned_(options.align_corners) {
+    if (taps_ == 4 && rank != 2) fail(name, "mode \"bicubic\" takes images of 2 dimensions");
+  }
+
+  Int taps() const { return taps_; }
+
+  void add_taps(std::pmr::vector<Tap>& taps, const C& normalized, Int size) const {
+    const auto last = static_cast<double>(size - 1);
+    C position = (normalized * (aligned_ ? last : last + 1) + last) / 2;
+    const auto add = [&](const C& pixel, const C& weight) {
+      const auto whole = detached(pixel);
+      taps.push_back({cast<Int>(where(whole >= 0 && whole <= last, whole, -1)), weight});
+    };
+    if (taps_ < 4) position = bounded(position, last);
+    if (taps_ == 1) return add(round(position), lifted<C>(ones_like(position)));
+    const C below = floor(position);
+    const C t = position - below;
+    if (taps_ == 2) {
+      add(below, 1 - t);
+      add(below + 1, t);
+      return;
+    }
+    for (const int k : {-1, 0, 1, 2}) {
+      const C distance = (t - k) * (k > 0 ? -1 : 1);
+      add(bounded(below + k, last),
+          k == 0 || k == 1 ? C(cubic_inside(distance, -0.75)) : C(cubic_outside(distance, -0.75)));
+    }
+  }
+
+ private:
+  static constexpr const char* name = "grid_sample";
+
+  C bounded(C position, double last) const {
+    if (padding_ == 0) return position;
+    const double low = aligned_ ? 0 : -0.5;
+    const double span = last - 2 * low;
+    if (padding_ == 2 && span > 0)
+      position = span + low - abs(span - fmod(abs(position - low), 2 * span));
+    return hardtanh(position, {.min_val = 0, .max_val = last});
+  }
+
+  Int taps_;
+  int padding_;
+  bool aligned_;
+};
+
+}  // namespace detail
+
+/// [batch, channel, height, width] at the points of a grid of [batch, ..., ..., 2], whose x and y
+/// run from -1 to 1 across the image; and the same in three dimensions.
+template <Operand X, Operand G>
+auto grid_sample(X&& x, G&& grid, const GridSampleOptions& options = {}) {
+  using namespace detail;
+  using T = Working<RealOf<CommonElement<X, G>>>;
+  using Coordinates = ContainerFor<T, G>;
+  const char* name = "grid_sample";
+  const Int rank = x.dim() - 2;
+  if ((rank != 2 && rank != 3) || grid.dim() != x.dim() || grid.size(-1) != rank ||
+      grid.size(0) != x.size(0)) {
+    fail(name, "a grid of shape ", grid.shape(), " does not fit images of shape ", x.shape());
+  }
+  const Shape image = spatial_sizes(name, x.shape(), rank);
+  const Shape shape = splice(grid.shape(), {rank + 1, rank + 2}, x.size(1));
+  const auto pixels =
+      flatten(movedim(converted<ContainerFor<T, X>>(WEFT_FORWARD(x)), 1, -1), 0, rank);
+  const auto points = converted<Coordinates>(WEFT_FORWARD(grid));
+  const Sampler<Coordinates> sampler(options, rank);
+  std::pmr::vector<typename Sampler<Coordinates>::Tap> taps(current_resource());
+  Int corners = 1;
+  for (Int d = 0; d < rank; ++d, corners *= sampler.taps())
+    sampler.add_taps(taps, select(points, -1, rank - 1 - d), image[d]);
+
+  auto total = converted<ContainerFor<T, X, G>>(filled<T>(name, shape, 0));
+  for (Int corner = 0; corner < corners; ++corner) {
+    auto row = view(arange<Later<Int, X>>(shape[0]), channel_column(shape[0], rank));
+    auto weight = lifted<Coordinates>(T{1});
+    for (Int d = 0, rest = corner; d < rank; ++d, rest /= sampler.taps()) {
+      const auto& tap = taps.data()[d * sampler.taps() + rest % sampler.taps()];
+      row = where(row < 0 || tap.pixel < 0, -1, row * image[d] + tap.pixel);
+      weight = weight * tap.weight;
+    }
+    const auto values = take_from(pixels, {name, pixels.shape(), {0, 1}, clamp_min(row, 0)});
+    total = total + where(unsqueeze(row, -1) >= 0, values * unsqueeze(weight, -1), 0);
+  }
+  return rounded_like<CommonElement<X, G>>(contiguous(movedim(total, -1, 1)));
+}
+
+}  // namespace weft

@@ -1,0 +1,29 @@
+// The fully connected layer.
+#pragma once
+
+#include <utility>
+
+#include "weft/ops/linalg/matmul.hpp"
+#include "weft/ops/nn/arguments.hpp"
+
+namespace weft {
+
+/// `matmul(x, t(weight)) + bias`, for weights of [outputs, inputs].
+template <Operand X, Operand W, detail::OptionalOperand B = const std::nullopt_t&>
+auto linear(X&& x, W&& weight, B&& bias = none) {
+  using namespace detail;
+  if (x.dim() == 0 || weight.dim() == 0 || weight.dim() > 2 || x.size(-1) != weight.size(-1)) {
+    fail("linear", "weights of shape ", weight.shape(), " do not fit inputs of shape ", x.shape());
+  }
+  auto y = matrix_product("linear", WEFT_FORWARD(x), t(held("linear", WEFT_FORWARD(weight))));
+  if constexpr (Absent<B>) {
+    return y;
+  } else {
+    const Shape shape = y.shape();
+    return plus(std::move(y), restride("linear", WEFT_FORWARD(bias), [&](const Layout& layout) {
+                  return expanded("linear", layout, shape);
+                }));
+  }
+}
+
+}  // namespace weft

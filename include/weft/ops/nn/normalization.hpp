@@ -1,0 +1,256 @@
+// Layers that bring activations to a mean of 0 and a variance of 1, and then scale and shift them.
+#pragma once
+
+#include <algorithm>
+#include <cstdint>
+#include <limits>
+#include <optional>
+#include <utility>
+
+#include "weft/ops/nn/arguments.hpp"
+#include "weft/ops/nn/resample.hpp"
+#include "weft/ops/reduce/norm.hpp"
+
+namespace weft {
+
+struct BatchNormOptions {
+  detail::NamedOnly named_only = {};
+  bool training = false;  ///< whether the batch's statistics are used, and the running ones updated
+  detail::AnyReal momentum = 0.1;  ///< the batch's share in that update
+  detail::AnyReal eps = 1e-5;
+};
+
+struct InstanceNormOptions {
+  detail::NamedOnly named_only = {};
+  bool use_input_stats = true;
+  detail::AnyReal momentum = 0.1;
+  detail::AnyReal eps = 1e-5;
+};
+
+struct EpsOptions {
+  detail::NamedOnly named_only = {};
+  std::optional<double> eps =
+      none;  ///< added to the variance; by default 1e-5, or for `rms_norm` the type's epsilon
+};
+
+struct LocalResponseOptions {
+  detail::NamedOnly named_only = {};
+  detail::AnyReal alpha = 1e-4;
+  detail::AnyReal beta = 0.75;
+  detail::AnyReal k = 1;
+};
+
+namespace detail {
+
+/// The mean and the biased variance over `dims`, which are kept.
+template <class X>
+auto statistics(const char* operation, const X& x, const Dims& dims) {
+  return var_over(working(X(x)), {operation, x.shape(), dims, true}, 0);
+}
+
+/// The dimensions of `shape` from `first` on.
+inline Dims dims_from(const Shape& shape, Int first) {
+  Dims dims;
+  for (Int d = first; d < rank_of(shape); ++d) dims.push_back(d);
+  return dims;
+}
+
+inline Dims trailing_dims(const char* operation, const Shape& shape, const Shape& trailing) {
+  const Int first = rank_of(shape) - rank_of(trailing);
+  if (trailing.empty() || first < 0 || splice(shape, {0, first}, {}) != trailing) {
+    fail(operation, "shape ", shape, " does not end in ", trailing);
+  }
+  return dims_from(shape, first);
+}
+
+/// Moves a running statistic towards the mean over the batch of a new one.
+template <class R>
+void update_running([[maybe_unused]] const char* operation, [[maybe_unused]] R& running,
+                    [[maybe_unused]] const auto& fresh, [[maybe_unused]] double momentum) {
+  if constexpr (Tracked<R>) {
+    auto values = detached(running);
+    update_running(operation, values, fresh, momentum);
+  } else if constexpr (requires { running.data()[0] = 0; }) {
+    running.copy_(lerp(running, flatten(mean(fresh, 0)), momentum));
+  } else if constexpr (!Absent<R>) {
+    fail(operation, "the running statistics cannot be written");
+  }
+}
+
+/// Each channel, by its statistics over `dims` or else by the running ones.
+template <class X, class M, class V>
+auto channel_norm(const char* operation, X&& x, M& running_mean, V& running_var, auto&& weight,
+                  auto&& bias, bool per_image, const BatchNormOptions& options) {
+  static_assert(Absent<M> == Absent<V>, "weft: give both running statistics, or neither");
+  if (x.dim() < (per_image ? 3 : 2))
+    fail(operation, "shape ", x.shape(), " is not [batch, channel, ...]");
+  const auto whole = held(operation, WEFT_FORWARD(x));
+  const Int channels = whole.size(1);
+  const Shape column = channel_column(channels, whole.dim() - 2);
+  const auto scale = parameter(operation, "weight", WEFT_FORWARD(weight), channels, column, 1);
+  const auto shift = parameter(operation, "bias", WEFT_FORWARD(bias), channels, column, 0);
+  const auto old_mean =
+      detached(parameter(operation, "running mean", running_mean, channels, column, 0));
+  const auto old_var =
+      detached(parameter(operation, "running variance", running_var, channels, column, 1));
+  const auto normalized = [&](const auto& centre, const auto& variance) {
+    return rounded_like<X>(
+        (working(whole) - centre) * eval(scale * rsqrt(variance + options.eps.value)) + shift);
+  };
+  if constexpr (Absent<M>) {
+    if (!options.training)
+      fail(operation, "without running statistics, those of the input must be used");
+  } else {
+    // A copy, since the running mean may be updated before a backward pass reads it.
+    if (!options.training) return normalized(clone(old_mean), old_var);
+  }
+
+  const Dims dims = splice(dims_from(whole.shape(), 2), {}, per_image ? Dims() : Dims{0});
+  const auto count = static_cast<double>(Reduced(operation, whole.shape(), dims, true).terms);
+  if (count == 1)
+    fail(operation, "shape ", whole.shape(), " has only one value for each statistic");
+  const auto [variance, centre] = statistics(operation, whole, dims);
+  if (whole.numel() > 0) {
+    update_running(operation, running_mean, detached(centre), options.momentum);
+    update_running(operation, running_var, detached(variance) * (count / (count - 1)),
+                   options.momentum);
+  }
+  return normalized(centre, variance);
+}
+
+}  // namespace detail
+
+/// Normalizes each channel of [batch, channel, ...] over the batch. Any tensor but `x` may be
+/// `none`.
+auto batch_norm(Operand auto&& x, detail::OptionalOperand auto&& running_mean,
+                detail::OptionalOperand auto&& running_var, detail::OptionalOperand auto&& weight,
+                detail::OptionalOperand auto&& bias, const BatchNormOptions& options = {}) {
+  return detail::channel_norm("batch_norm", WEFT_FORWARD(x), running_mean, running_var,
+                              WEFT_FORWARD(weight), WEFT_FORWARD(bias), false, options);
+}
+WEFT_WITHOUT(batch_norm, BatchNormOptions, 4)
+WEFT_WITHOUT(batch_norm, BatchNormOptions, 3)
+
+/// Normalizes each channel of each image.
+auto instance_norm(Operand auto&& x, detail::OptionalOperand auto&& running_mean,
+                   detail::OptionalOperand auto&& running_var,
+                   detail::OptionalOperand auto&& weight, detail::OptionalOperand auto&& bias,
+                   const InstanceNormOptions& options = {}) {
+  return detail::channel_norm(
+      "instance_norm", WEFT_FORWARD(x), running_mean, running_var, WEFT_FORWARD(weight),
+      WEFT_FORWARD(bias), true,
+      {.training = options.use_input_stats, .momentum = options.momentum, .eps = options.eps});
+}
+WEFT_WITHOUT(instance_norm, InstanceNormOptions, 4)
+WEFT_WITHOUT(instance_norm, InstanceNormOptions, 3)
+
+auto instance_norm(Operand auto&& x, const InstanceNormOptions& options = {}) {
+  return instance_norm(WEFT_FORWARD(x), none, none, options);
+}
+
+/// Normalizes over the last dimensions, which have `normalized_shape`, as the weight and bias do.
+template <Operand X>
+auto layer_norm(X&& x, const Shape& normalized_shape, detail::OptionalOperand auto&& weight,
+                detail::OptionalOperand auto&& bias, const EpsOptions& options = {}) {
+  using namespace detail;
+  const char* name = "layer_norm";
+  const auto whole = held(name, WEFT_FORWARD(x));
+  const auto [variance, centre] =
+      statistics(name, whole, trailing_dims(name, whole.shape(), normalized_shape));
+  const auto unit = (working(whole) - centre) * eval(rsqrt(variance + options.eps.value_or(1e-5)));
+  return rounded_like<X>(
+      unit *
+          parameter(name, "weight", WEFT_FORWARD(weight), normalized_shape, normalized_shape, 1) +
+      parameter(name, "bias", WEFT_FORWARD(bias), normalized_shape, normalized_shape, 0));
+}
+
+/// Divides by the root of the mean square over the last dimensions, and does not centre.
+template <Operand X>
+auto rms_norm(X&& x, const Shape& normalized_shape, detail::OptionalOperand auto&& weight,
+              const EpsOptions& options = {}) {
+  using namespace detail;
+  const char* name = "rms_norm";
+  const auto whole = working(held(name, WEFT_FORWARD(x)));
+  const auto power = mean(squared_size(whole), trailing_dims(name, whole.shape(), normalized_shape),
+                          {.keepdim = true});
+  const double eps =
+      options.eps.value_or(std::numeric_limits<ElementOf<decltype(power)>>::epsilon());
+  return rounded_like<X>(
+      whole * eval(rsqrt(power + eps)) *
+      parameter(name, "weight", WEFT_FORWARD(weight), normalized_shape, normalized_shape, 1));
+}
+
+/// Normalizes each of `num_groups` runs of channels of each image.
+template <Operand X>
+auto group_norm(X&& x, std::int64_t num_groups, detail::OptionalOperand auto&& weight,
+                detail::OptionalOperand auto&& bias, const EpsOptions& options = {}) {
+  using namespace detail;
+  const char* name = "group_norm";
+  const Shape shape = x.shape();
+  if (shape.size() < 2 || num_groups < 1 || shape[1] % num_groups != 0) {
+    fail(name, "the channels of shape ", shape, " do not fall into ", num_groups, " groups");
+  }
+  const Shape groups{num_groups, shape[1] / num_groups};
+  const Shape column = splice(channel_column(0, rank_of(shape) - 2), {0, 1}, groups);
+  const auto whole = unflatten(held(name, WEFT_FORWARD(x)), 1, groups);
+  const auto [variance, centre] = statistics(name, whole, dims_from(whole.shape(), 2));
+  const auto scale = eval(rsqrt(variance + options.eps.value_or(1e-5)) *
+                          parameter(name, "weight", WEFT_FORWARD(weight), shape[1], column, 1));
+  return view(rounded_like<X>((working(whole) - centre) * scale +
+                              parameter(name, "bias", WEFT_FORWARD(bias), shape[1], column, 0)),
+              shape);
+}
+
+// The same three without a bias, and without a weight.
+#define WEFT_WITHOUT_BIAS(name, Size)                                           \
+  auto name(Operand auto&& x, Size size, detail::OptionalOperand auto&& weight, \
+            const EpsOptions& options = {}) {                                   \
+    return name(WEFT_FORWARD(x), size, WEFT_FORWARD(weight), none, options);    \
+  }
+#define WEFT_WITHOUT_WEIGHT(name, Size)                                    \
+  auto name(Operand auto&& x, Size size, const EpsOptions& options = {}) { \
+    return name(WEFT_FORWARD(x), size, none, options);                     \
+  }
+
+WEFT_WITHOUT_BIAS(layer_norm, const Shape&)
+WEFT_WITHOUT_BIAS(group_norm, std::int64_t)
+WEFT_WITHOUT_WEIGHT(layer_norm, const Shape&)
+WEFT_WITHOUT_WEIGHT(group_norm, std::int64_t)
+WEFT_WITHOUT_WEIGHT(rms_norm, const Shape&)
+
+#undef WEFT_WITHOUT_WEIGHT
+#undef WEFT_WITHOUT_BIAS
+
+/// x / (k + alpha * m)^beta, where m is the mean square of `size` neighbouring channels.
+template <Operand X>
+auto local_response_norm(X&& x, std::int64_t size, const LocalResponseOptions& options = {}) {
+  using namespace detail;
+  const char* name = "local_response_norm";
+  if (x.dim() < 3 || size < 1)
+    fail(name, "cannot take ", size, " neighbouring channels of shape ", x.shape());
+  const auto whole = working(held(name, WEFT_FORWARD(x)));
+  const Int channels = whole.size(1);
+  Resample<ElementOf<decltype(whole)>> neighbours(name, whole.shape(), 1, channels);
+  for (Int c = 0; c < channels; ++c) {
+    for (Int other = std::max<Int>(c - size / 2, 0);
+         other < channels && other - c <= (size - 1) / 2; ++other) {
+      neighbours.add(c, other, options.alpha / static_cast<double>(size));
+    }
+  }
+  return rounded_like<X>(whole / pow(apply_primitive(neighbours, square(whole)) + options.k.value,
+                                     options.beta.value));
+}
+
+/// `direction`, with each slice along `dim` scaled to the length that `magnitude` gives.
+template <Operand V>
+auto weight_norm(V&& direction, Operand auto&& magnitude, std::int64_t dim = 0) {
+  using namespace detail;
+  // A dimension of size 1 is added, so that there are some to reduce even in a vector.
+  const auto whole = unsqueeze(working(held("weight_norm", WEFT_FORWARD(direction))), -1);
+  const Int d = wrap_dim("weight_norm", dim, whole.dim() - 1);
+  const Dims others = splice(dims_from(whole.shape(), 0), {d, d + 1}, {});
+  const auto length = squeeze(frobenius_norm(whole, others, {.keepdim = true}), -1);
+  return rounded_like<V>(squeeze(whole, -1) * eval(WEFT_FORWARD(magnitude) / length));
+}
+
+}  // namespace weft

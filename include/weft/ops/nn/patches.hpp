@@ -1,0 +1,77 @@
+// The windows of images as the columns of a matrix, and back.
+#pragma once
+
+#include <utility>
+
+#include "weft/ops/nn/arguments.hpp"
+#include "weft/ops/shape/pad.hpp"
+
+namespace weft {
+
+struct PatchOptions {
+  detail::NamedOnly named_only = {};
+  Shape dilation = 1;
+  Shape padding = 0;
+  Shape stride = 1;
+};
+
+namespace detail {
+
+/// The windows of images that are padded already, as [..., tap, place].
+auto windows_of(const auto& padded, const Sliding& window, const Shape& places) {
+  const Int outer = padded.dim() - 2;
+  const auto sliding = [&](const Layout& layout) {
+    LayoutBuilder result(window.operation, layout);
+    result.keep(0, outer);
+    for (Int d = 0; d < 2; ++d)
+      result.add(window.kernel[d],
+                 layout.stride(outer + d) * (window.kernel[d] > 1 ? window.dilation[d] : 1));
+    for (Int d = 0; d < 2; ++d)
+      result.add(places[d], layout.stride(outer + d) * (places[d] > 1 ? window.stride[d] : 1));
+    return result.finish_checked();
+  };
+  return flatten(flatten(clone(restride(window.operation, padded, sliding)), -2), -3, -2);
+}
+
+}  // namespace detail
+
+/// [..., channel, height, width] as [..., channel * tap, place]: PyTorch's `F.unfold`.
+auto im2col(Operand auto&& x, const Shape& kernel_size, const PatchOptions& options = {}) {
+  using namespace detail;
+  const Sliding window("im2col", 2, kernel_size, options.stride, options.padding, options.dilation);
+  const Shape places = window.places(spatial_sizes("im2col", x.shape(), 2));
+  const Shape& margin = window.before;
+  return flatten(
+      windows_of(constant_pad_nd(WEFT_FORWARD(x), {margin[1], margin[1], margin[0], margin[0]}),
+                 window, places),
+      -3, -2);
+}
+
+/// Its transpose, which adds the windows up into images of `output_size`: PyTorch's `F.fold`.
+template <Operand X>
+auto col2im(X&& x, const Shape& output_size, const Shape& kernel_size,
+            const PatchOptions& options = {}) {
+  using namespace detail;
+  const Sliding window("col2im", 2, kernel_size, options.stride, options.padding, options.dilation);
+  const Shape image = for_each_dim("col2im", "output size", output_size, 2, 1);
+  const Shape places = window.places(image);
+  const Int taps = window.kernel[0] * window.kernel[1];
+  if ((x.dim() != 2 && x.dim() != 3) || x.size(-2) % taps != 0 ||
+      x.size(-1) != Layout::dense("col2im", places).numel()) {
+    fail("col2im", "shape ", x.shape(), " is not windows of ", window.kernel, " at ", places,
+         " places");
+  }
+  const Shape& margin = window.before;
+  const Shape padded{image[0] + 2 * margin[0], image[1] + 2 * margin[1]};
+  const Int area = Layout::dense("col2im", padded).numel();
+  const auto columns = flatten(unflatten(WEFT_FORWARD(x), -2, {x.size(-2) / taps, taps}), -2);
+  Shape shape = columns.shape();
+  shape[-1] = area;
+  const auto targets =
+      flatten(windows_of(view(arange<Later<Int, X>>(area), padded), window, places));
+  const auto sums = index_add(filled<ElementOf<X>>("col2im", shape, 0), -1, targets, columns);
+  return constant_pad_nd(unflatten(sums, -1, padded),
+                         {-margin[1], -margin[1], -margin[0], -margin[0]});
+}
+
+}  // namespace weft

@@ -1,0 +1,323 @@
+// The greatest element, the mean or a norm of each window of an image.
+#pragma once
+
+#include <algorithm>
+#include <cmath>
+#include <cstdint>
+#include <optional>
+#include <utility>
+
+#include "weft/ops/nn/arguments.hpp"
+#include "weft/ops/nn/resample.hpp"
+#include "weft/ops/reduce/arg.hpp"
+#include "weft/ops/reduce/norm.hpp"
+#include "weft/ops/shape/join.hpp"
+
+namespace weft {
+
+struct MaxPoolOptions {
+  detail::NamedOnly named_only = {};
+  Shape stride = {};  ///< by default, the kernel's size
+  Shape padding = 0;
+  Shape dilation = 1;
+  bool ceil_mode = false;  ///< whether a last window may overhang
+};
+
+struct AvgPoolOptions {
+  detail::NamedOnly named_only = {};
+  Shape stride = {};
+  Shape padding = 0;
+  bool ceil_mode = false;
+  bool count_include_pad = true;
+  detail::OptionalInteger divisor_override = none;
+};
+
+struct LpPoolOptions {
+  detail::NamedOnly named_only = {};
+  Shape stride = {};
+  bool ceil_mode = false;
+};
+
+struct RoiPoolOptions {
+  detail::NamedOnly named_only = {};
+  detail::AnyReal spatial_scale = 1;  ///< from the boxes' coordinates to the image's
+};
+
+namespace detail {
+
+/// Windows that slide. `windows(d, i)` is the part of the image that the `i`th along `d` covers.
+struct SlidingWindows {
+  SlidingWindows(const char* operation, Int rank, const Shape& x, const Shape& kernel,
+                 const MaxPoolOptions& options)
+      : window(operation, rank, kernel, options.stride.empty() ? kernel : options.stride,
+               options.padding, options.dilation),
+        image(spatial_sizes(operation, x, rank)),
+        counts(window.places(image, options.ceil_mode)) {
+    for (Int d = 0; d < rank; ++d) {
+      if (2 * window.before[d] > window.kernel[d])
+        fail(operation, "padding ", window.before, " is more than half the kernel ", window.kernel);
+    }
+  }
+
+  Selection operator()(Int d, Int i) const {
+    const Int gap = window.dilation[d];
+    const Int origin = i * window.stride[d] - window.before[d];
+    const auto taps_before = [&](Int end) {
+      return std::clamp<Int>((end - origin + gap - 1) / gap, 0, window.kernel[d]);
+    };
+    const Int count = taps_before(image[d]) - taps_before(0);
+    if (count == 0)
+      fail(window.operation, "with dilation ", window.dilation, ", a window meets only padding");
+    return {origin + taps_before(0) * gap, count, gap};
+  }
+
+  /// The size of that window with its padding.
+  Int padded_size(Int d, Int i) const {
+    return std::min(window.kernel[d], image[d] + 2 * window.before[d] - i * window.stride[d]);
+  }
+
+  Sliding window;
+  Shape image;
+  Shape counts;
+};
+
+/// The `i`th of `count` windows that divide `size` elements as evenly as whole ones can.
+constexpr Selection share_of(Int size, Int count, Int i) {
+  const auto below = [&](Int n, Int round) {
+    return size / count * n + (size % count * n + round) / count;
+  };
+  return {below(i, 0), below(i + 1, count - 1) - below(i, 0), 1};
+}
+
+struct AdaptiveWindows {
+  AdaptiveWindows(const char* operation, Int rank, const Shape& x, const Shape& sizes)
+      : image(spatial_sizes(operation, x, rank)),
+        counts(for_each_dim(operation, "output size", sizes, rank, 0)) {}
+
+  Selection operator()(Int d, Int i) const { return share_of(image[d], counts[d], i); }
+
+  Shape image;
+  Shape counts;
+};
+
+/// Keeps the greatest of each window along one dimension, or its last NaN, and with `Tracks`
+/// carries its position along. Of equals, the earlier position stays.
+template <bool Tracks, class T>
+void pool_along(const char* operation, ValuesAndIndices<Tensor<T>>& best, Int dim, Int count,
+                const auto& window_at) {
+  const Around around(best.values.shape(), dim);
+  const Shape shape = splice(best.values.shape(), {dim, dim + 1}, count);
+  const ValuesAndIndices<Tensor<T>> source =
+      std::exchange(best, {allocate_tensor<T>(operation, shape),
+                           Tracks ? allocate_tensor<Int>(operation, shape) : Tensor<Int>()});
+  if (best.values.numel() == 0) return;
+  Scratch<4096> scratch;
+  auto* windows = scratch.take<Selection>(count);
+  for (Int i = 0; i < count; ++i) windows[i] = window_at(i);
+
+  const T* values = source.values.data();
+  const Int* positions = source.indices.data();
+  T* out = best.values.data();
+  Int* found = best.indices.data();
+  const auto run = [&](auto width) {
+    for (Int o = 0, to = 0; o < around.outer; ++o) {
+      for (Int i = 0; i < count; ++i, to += width) {
+        const Selection window = windows[i];
+        Int from = (o * around.size + window.start) * width;
+        for (Int c = 0; c < width; ++c) out[to + c] = values[from + c];
+        for (Int c = 0; Tracks && c < width; ++c) found[to + c] = positions[from + c];
+        for (Int left = window.count - 1; left > 0; --left) {
+          from += window.step * width;
+          for (Int c = 0; c < width; ++c) {
+            const T x = values[from + c];
+            const T top = out[to + c];
+            if constexpr (Tracks) {
+              const bool wins =
+                  (x > top) | (x != x) | ((x == top) & (positions[from + c] < found[to + c]));
+              found[to + c] = wins ? positions[from + c] : found[to + c];
+            }
+            const T greater = x > top ? x : top;
+            out[to + c] = x != x ? x : greater;
+          }
+        }
+      }
+    }
+  };
+  around.width == 1 ? run(std::integral_constant<Int, 1>{}) : run(around.width);
+}
+
+/// `[values, indices]`, where an index counts within one channel. Without `Tracks` there are none.
+template <bool Tracks, class X>
+auto pool_maxima(const char* operation, X&& x, const Shape& counts, const auto& windows) {
+  using T = ElementOf<X>;
+  static_assert(!Complex<T>, "weft: complex numbers have no order; take abs()");
+  const auto whole = held(operation, WEFT_FORWARD(x));
+  const Int first = whole.dim() - rank_of(counts);
+  ValuesAndIndices<Tensor<T>> best{dense_values<T>(operation, whole), {}};
+  const Shape image = splice(whole.shape(), {0, first}, {});
+  if constexpr (Tracks || Tracked<X>) {
+    best.indices =
+        clone(expand(view(arange<Later<Int, X>>(Layout::dense(operation, image).numel()), image),
+                     whole.shape()));
+  }
+  for (Int d = 0; d < rank_of(counts); ++d) {
+    pool_along<Tracks || Tracked<X>>(operation, best, first + d, counts[d],
+                                     [&](Int i) { return windows(d, i); });
+  }
+  if constexpr (Tracked<X>) {
+    auto values = view(weft::gather(flatten(whole, first), -1, flatten(best.indices, first)),
+                       best.indices.shape());
+    return ValuesAndIndices<decltype(values)>{std::move(values), std::move(best.indices)};
+  } else {
+    return best;
+  }
+}
+
+/// Each window's sum, over the product of `divisor(d, i, window)` for all `d`.
+template <class X>
+auto pool_means(const char* operation, X&& x, const auto& windows, const auto& divisor) {
+  const auto weigh = [&](Int d, Int i, const auto& add) {
+    const Selection window = windows(d, i);
+    const double weight = 1 / static_cast<double>(divisor(d, i, window));
+    for (Int k = 0; k < window.count; ++k) add(window.start + k, weight);
+  };
+  return rounded_like<X>(
+      resampled<Working<RealOf<ElementOf<X>>>>(operation, WEFT_FORWARD(x), windows.counts, weigh));
+}
+
+auto sliding_means(const char* operation, Int rank, auto&& x, const Shape& kernel,
+                   const AvgPoolOptions& options) {
+  const SlidingWindows windows(
+      operation, rank, x.shape(), kernel,
+      {.stride = options.stride, .padding = options.padding, .ceil_mode = options.ceil_mode});
+  if (options.divisor_override && *options.divisor_override == 0)
+    fail(operation, "the divisor cannot be 0");
+  return pool_means(operation, WEFT_FORWARD(x), windows,
+                    [&](Int d, Int i, Selection window) -> Int {
+                      if (options.divisor_override)
+                        return d == 0 ? options.divisor_override->value : 1;
+                      return options.count_include_pad ? windows.padded_size(d, i) : window.count;
+                    });
+}
+
+auto adaptive_means(const char* operation, Int rank, auto&& x, const Shape& sizes) {
+  const AdaptiveWindows windows(operation, rank, x.shape(), sizes);
+  return pool_means(operation, WEFT_FORWARD(x), windows,
+                    [](Int /*d*/, Int /*i*/, Selection window) { return window.count; });
+}
+
+template <class X>
+auto sliding_norms(const char* operation, Int rank, X&& x, double p, const Shape& kernel,
+                   const LpPoolOptions& options) {
+  if (!(std::isfinite(p) && p != 0)) fail(operation, "p cannot be ", p);
+  const auto means = sliding_means(operation, rank, pow(working(WEFT_FORWARD(x)), p), kernel,
+                                   {.stride = options.stride, .ceil_mode = options.ceil_mode});
+  const Int volume =
+      Layout::dense(operation, for_each_dim(operation, "kernel size", kernel, rank, 1)).numel();
+  return rounded_like<X>(apply_rule(operation, SizePower{}, means * volume, 1 / p));
+}
+
+inline Dims image_dims(const char* operation, const Shape& shape) {
+  if (shape.size() < 3) fail(operation, "shape ", shape, " is not [batch, channel, ...]");
+  Dims dims;
+  for (Int d = 2; d < rank_of(shape); ++d) dims.push_back(d);
+  return dims;
+}
+
+}  // namespace detail
+
+#define WEFT_MAX_POOL(name, Windows, parameters, arguments)                                    \
+  auto name(Operand auto&& x, WEFT_UNWRAP parameters) {                                        \
+    const detail::Windows windows(#name, WEFT_UNWRAP arguments);                               \
+    return detail::pool_maxima<false>(#name, WEFT_FORWARD(x), windows.counts, windows).values; \
+  }                                                                                            \
+  auto name##_with_indices(Operand auto&& x, WEFT_UNWRAP parameters) {                         \
+    const detail::Windows windows(#name, WEFT_UNWRAP arguments);                               \
+    return detail::pool_maxima<true>(#name, WEFT_FORWARD(x), windows.counts, windows);         \
+  }
+#define WEFT_POOLS(n)                                                                            \
+  WEFT_MAX_POOL(max_pool##n##d, SlidingWindows,                                                  \
+                (const Shape& kernel_size, const MaxPoolOptions& options = {}),                  \
+                (n, x.shape(), kernel_size, options))                                            \
+  WEFT_MAX_POOL(adaptive_max_pool##n##d, AdaptiveWindows, (const Shape& output_size),            \
+                (n, x.shape(), output_size))                                                     \
+  auto avg_pool##n##d(Operand auto&& x, const Shape& kernel_size,                                \
+                      const AvgPoolOptions& options = {}) {                                      \
+    return detail::sliding_means("avg_pool" #n "d", n, WEFT_FORWARD(x), kernel_size, options);   \
+  }                                                                                              \
+  auto adaptive_avg_pool##n##d(Operand auto&& x, const Shape& output_size) {                     \
+    return detail::adaptive_means("adaptive_avg_pool" #n "d", n, WEFT_FORWARD(x), output_size);  \
+  }                                                                                              \
+  auto lp_pool##n##d(Operand auto&& x, double p, const Shape& kernel_size,                       \
+                     const LpPoolOptions& options = {}) {                                        \
+    return detail::sliding_norms("lp_pool" #n "d", n, WEFT_FORWARD(x), p, kernel_size, options); \
+  }
+
+/// Pooling of [batch, channel, ...] or [channel, ...], by windows of a given size or, adaptively,
+/// to a given size. The `_with_indices` forms give `[values, indices]`, which count within a
+/// channel.
+WEFT_POOLS(1)
+WEFT_POOLS(2)
+WEFT_POOLS(3)
+
+#undef WEFT_POOLS
+#undef WEFT_MAX_POOL
+
+/// Pooling of each whole channel of [batch, channel, ...], which keeps the dimensions.
+auto global_avg_pool(Operand auto&& x) {
+  return mean(WEFT_FORWARD(x), detail::image_dims("global_avg_pool", x.shape()), {.keepdim = true});
+}
+
+auto global_max_pool(Operand auto&& x) {
+  return amax(WEFT_FORWARD(x), detail::image_dims("global_max_pool", x.shape()), {.keepdim = true});
+}
+
+auto global_lp_pool(Operand auto&& x, double p = 2) {
+  return norm(WEFT_FORWARD(x),
+              {.p = p, .dim = detail::image_dims("global_lp_pool", x.shape()), .keepdim = true});
+}
+
+/// Adaptive max pooling of boxes, which are rows of (image, x1, y1, x2, y2) with both corners
+/// inside. A window that misses the image gives 0.
+template <Operand X>
+auto roi_pool(X&& x, Operand auto&& boxes, const Shape& output_size,
+              const RoiPoolOptions& options = {}) {
+  using namespace detail;
+  const char* name = "roi_pool";
+  const auto images = held(name, WEFT_FORWARD(x));
+  const auto rows = dense_values<double>(name, WEFT_FORWARD(boxes));
+  if (images.dim() != 4 || rows.dim() != 2 || rows.size(1) != 5) {
+    fail(name, "shapes ", images.shape(), " and ", rows.shape(),
+         " are not a batch of images and rows of 5");
+  }
+  const AdaptiveWindows whole(name, 2, images.shape(), output_size);
+  auto result = blank<ContainerFor<ElementOf<X>, X>>(
+      name, {rows.size(0), images.size(1), whole.counts[0], whole.counts[1]});
+  for (Int r = 0; r < rows.size(0); ++r) {
+    const auto number = [&](Int column, double scale) {
+      require_between(name, "a coordinate", rows(r, column) * scale, -most_window, most_window);
+      return static_cast<Int>(std::round(rows(r, column) * scale));
+    };
+    const auto clipped = [&](Int d, Int i) {
+      const Int start = number(2 - d, options.spatial_scale);
+      const Selection part = share_of(
+          std::max<Int>(number(4 - d, options.spatial_scale) - start + 1, 1), whole.counts[d], i);
+      return Range{std::clamp<Int>(start + part.start, 0, whole.image[d]),
+                   std::clamp<Int>(start + part.start + part.count, 0, whole.image[d])};
+    };
+    const auto window = [&](Int d, Int i) {
+      return clipped(d, i).size() == 0 ? Selection{0, 1, 1}
+                                       : Selection{clipped(d, i).begin, clipped(d, i).size(), 1};
+    };
+    const auto hits = [&](Int d) {
+      return generate<bool>(name, whole.counts[d], [&](Int i) { return clipped(d, i).size() > 0; });
+    };
+    require_between(name, "the number of an image", rows(r, 0), 0,
+                    static_cast<double>(images.size(0) - 1));
+    const auto pooled = pool_maxima<false>(name, images[number(0, 1)], whole.counts, window).values;
+    result[r] = where(unsqueeze(hits(0), 1) && hits(1), pooled, ElementOf<X>{});
+  }
+  return result;
+}
+
+}  // namespace weft

@@ -1,0 +1,308 @@
+// Recurrent layers, with PyTorch's order of gates and of weights.
+#pragma once
+
+#include <algorithm>
+#include <array>
+#include <cstddef>
+#include <initializer_list>
+#include <memory_resource>
+#include <optional>
+#include <span>
+#include <utility>
+#include <vector>
+
+#include "weft/ops/nn/linear.hpp"
+#include "weft/ops/nn/sequence.hpp"
+#include "weft/ops/random/dropout.hpp"
+#include "weft/ops/shape/join.hpp"
+
+namespace weft {
+
+struct RecurrentOptions {
+  detail::NamedOnly named_only = {};
+  detail::AnyInteger num_layers = 1;
+  detail::AnyReal dropout = 0;  ///< between layers, in training
+  bool training = false;
+  bool bidirectional = false;
+  bool batch_first = false;
+  detail::AnyGenerator generator = {};
+};
+
+template <class X>
+struct LstmState {
+  X h;
+  X c;
+};
+
+/// The last layer's `h` at every step, and each layer's and direction's state after its last.
+template <class Output, class X>
+struct RecurrentResult {
+  Output output;
+  X h;
+};
+
+template <class Output, class X>
+struct LstmResult {
+  Output output;
+  X h;
+  X c;
+};
+
+namespace detail {
+
+// A cell gives the next state from the two linear maps, of the input and of `h`.
+
+template <class Activation>
+struct PlainCell {
+  static constexpr Int gates = 1;
+
+  template <class C>
+  static std::array<C, 1> next(const C& input, const C& hidden, const std::array<C, 1>& /*state*/) {
+    return {apply_rule("rnn", Activation{}, input + hidden)};
+  }
+};
+
+struct GruCell {
+  static constexpr Int gates = 3;
+
+  template <class C>
+  static std::array<C, 1> next(const C& input, const C& hidden, const std::array<C, 1>& state) {
+    const auto x = chunk(input, gates, -1);
+    const auto h = chunk(hidden, gates, -1);
+    const C candidate = tanh(x[2] + sigmoid(x[0] + h[0]) * h[2]);
+    return {candidate + sigmoid(x[1] + h[1]) * (state[0] - candidate)};
+  }
+};
+
+struct LstmCell {
+  static constexpr Int gates = 4;
+
+  template <class C>
+  static std::array<C, 2> next(const C& input, const C& hidden, const std::array<C, 2>& state) {
+    const auto z = chunk(input + hidden, gates, -1);
+    const C c = sigmoid(z[1]) * state[1] + sigmoid(z[0]) * tanh(z[2]);
+    return {sigmoid(z[3]) * tanh(c), c};
+  }
+};
+
+/// The weights of one direction of one layer: for the input and for `h`, and then perhaps their
+/// biases.
+template <class Cell, class C>
+class Recurrent {
+ public:
+  Recurrent(const char* operation, std::span<const C> weights, Int inputs, Int size)
+      : weights_(weights) {
+    const Int rows = Cell::gates * size;
+    const Shape shapes[] = {{rows, inputs}, {rows, size}, {rows}, {rows}};
+    for (std::size_t i = 0; i < weights.size(); ++i) {
+      if (weights[i].shape() != shapes[i])
+        fail(operation, "a weight has shape ", weights[i].shape(), ", where ", shapes[i],
+             " is needed");
+    }
+  }
+
+  C from_input(const C& x) const { return mapped(x, 0); }
+  auto step(const C& input, const auto& state) const {
+    return Cell::next(input, mapped(state[0], 1), state);
+  }
+
+  /// Runs over packed steps, leaving each sequence's last state in `state`.
+  C run(const C& x, std::span<const Int> batch_sizes, bool backwards, auto& state) const {
+    const auto inputs = split_with_sizes(from_input(x), batch_sizes);
+    std::pmr::vector<C> outputs(inputs.size(), state[0], current_resource());
+    for (std::size_t i = 0; i < inputs.size(); ++i) {
+      const std::size_t time = backwards ? inputs.size() - 1 - i : i;
+      const Int alive = batch_sizes[time];
+      auto running = state;
+      for (C& part : running) part = narrow(part, 0, 0, alive);
+      running = step(inputs[time], running);
+      outputs[time] = running[0];
+      for (std::size_t k = 0; k < state.size(); ++k) {
+        state[k] =
+            alive == state[k].size(0) ? running[k] : cat({running[k], slice(state[k], 0, alive)});
+      }
+    }
+    return cat(outputs);
+  }
+
+ private:
+  C mapped(const C& x, std::size_t which) const {
+    return weights_.size() == 2 ? linear(x, weights_[which])
+                                : linear(x, weights_[which], weights_[which + 2]);
+  }
+
+  std::span<const C> weights_;
+};
+
+template <class C, std::size_t N>
+void require_state(const char* operation, const std::array<C, N>& state, const Shape& leading) {
+  const Shape& shape = state[0].shape();
+  if (shape.size() != leading.size() + 1 ||
+      splice(shape, {rank_of(leading), rank_of(shape)}, {}) != leading ||
+      state.back().shape() != shape) {
+    fail(operation, "a state of shape ", state.back().shape(), " is not ", leading,
+         " followed by the size of h");
+  }
+}
+
+template <class Cell, class C, std::size_t N>
+std::array<C, N> run_cell(const char* operation, const C& x, const std::array<C, N>& state,
+                          const auto&... given) {
+  if (x.dim() != 1 && x.dim() != 2)
+    fail(operation, "inputs of shape ", x.shape(), " are neither a vector nor a batch of them");
+  require_state(operation, state, splice(x.shape(), {x.dim() - 1, x.dim()}, {}));
+  const std::array<C, sizeof...(given)> weights{converted<C>(given)...};
+  const Recurrent<Cell, C> cell(operation, weights, x.size(-1), state[0].size(-1));
+  return cell.step(cell.from_input(x), state);
+}
+
+/// All layers on packed steps. `state` is [layer and direction, batch, size], and is replaced by
+/// the last.
+template <class Cell, class C, std::size_t N>
+C run_layers(const char* operation, C x, std::span<const Int> batch_sizes, std::array<C, N>& state,
+             const auto& list, const RecurrentOptions& options) {
+  const Int directions = options.bidirectional ? 2 : 1;
+  require_between(operation, "num_layers", static_cast<double>(options.num_layers), 1, most_window);
+  const Int cells = options.num_layers * directions;
+  require_state(operation, state, {cells, batch_sizes[0]});
+  std::pmr::vector<C> weights(current_resource());
+  for_each_of(list, [&](const auto& weight) { weights.push_back(converted<C>(weight)); });
+  const Int each = std::ssize(weights) / cells;
+  if (each * cells != std::ssize(weights) || (each != 2 && each != 4)) {
+    fail(operation, weights.size(), " weights are not 2, or 4 with biases, for each of ", cells,
+         " layers and directions");
+  }
+
+  std::array<C, N> last;
+  for (C& part : last) part = blank<C>(operation, state[0].shape());
+  for (Int i = 0; i < cells; i += directions) {
+    if (i > 0)
+      x = dropout(
+          x, {.p = options.dropout, .training = options.training, .generator = options.generator});
+    const auto one_way = [&](Int cell) {
+      auto own = state;
+      for (C& part : own) part = part[cell];
+      const std::span<const C> its(weights.data() + cell * each, static_cast<std::size_t>(each));
+      C output = Recurrent<Cell, C>(operation, its, x.size(1), own[0].size(-1))
+                     .run(x, batch_sizes, cell > i, own);
+      for (std::size_t k = 0; k < N; ++k) last[k][cell] = own[k];
+      return output;
+    };
+    x = directions == 1 ? one_way(i) : cat({one_way(i), one_way(i + 1)}, 1);
+  }
+  state = last;
+  return x;
+}
+
+template <class Cell, class C, std::size_t N>
+C run_sequences(const char* operation, Operand auto&& given, std::array<C, N>& state,
+                const auto& weights, const RecurrentOptions& options) {
+  C x = converted<C>(WEFT_FORWARD(given));
+  const bool batched = x.dim() == 3;
+  const Int time = batched && options.batch_first ? 1 : 0;
+  if ((!batched && x.dim() != 2) || x.size(time) == 0)
+    fail(operation, "shape ", x.shape(), " is not a sequence of vectors, or a batch of them");
+  x = batched ? transpose(x, 0, time) : unsqueeze(x, 1);
+  for (C& part : state) part = batched ? part : unsqueeze(part, -2);
+  const std::pmr::vector<Later<Int, C>> batch_sizes(static_cast<std::size_t>(x.size(0)), x.size(1),
+                                                    current_resource());
+  x = unflatten(run_layers<Cell>(operation, flatten(x, 0, 1), batch_sizes, state, weights, options),
+                0, {x.size(0), x.size(1)});
+  for (C& part : state) part = batched ? part : squeeze(part, 1);
+  return batched ? contiguous(transpose(x, 0, time)) : squeeze(x, 1);
+}
+
+template <class Cell, class C, std::size_t N, class X>
+PackedSequence<C> run_sequences(const char* operation, const PackedSequence<X>& x,
+                                std::array<C, N>& state, const auto& weights,
+                                const RecurrentOptions& options) {
+  require_packed(operation, x);
+  if (x.data.dim() != 2)
+    fail(operation, "packed data of shape ", x.data.shape(), " are not vectors");
+  const auto sizes = contiguous(x.batch_sizes);
+  require_state(operation, state, {state[0].dim() > 0 ? state[0].size(0) : 1, sizes(0)});
+  for (C& part : state) part = index_select(part, 1, x.sorted_indices);
+  C data = run_layers<Cell>(operation, converted<C>(x.data),
+                            {sizes.data(), static_cast<std::size_t>(sizes.numel())}, state, weights,
+                            options);
+  for (C& part : state) part = index_select(part, 1, x.unsorted_indices);
+  return {std::move(data), x.batch_sizes, x.sorted_indices, x.unsorted_indices};
+}
+
+template <class X>
+struct StepsOf : std::type_identity<X> {};
+
+template <class X>
+struct StepsOf<PackedSequence<X>> : std::type_identity<X> {};
+
+template <class... X>
+using StateFor =
+    ContainerFor<RealOf<CommonElement<typename StepsOf<std::remove_cvref_t<X>>::type...>>,
+                 typename StepsOf<std::remove_cvref_t<X>>::type...>;
+
+}  // namespace detail
+
+// `name(x, h, weights)` for sequences, and `name_cell(x, h, w_ih, w_hh[, b_ih, b_hh])` for one
+// step.
+#define WEFT_RECURRENT(name, Cell)                                                       \
+  template <class X, Operand H, detail::OperandList List>                                \
+  auto name(X&& x, H&& h, const List& weights, const RecurrentOptions& options = {}) {   \
+    using namespace detail;                                                              \
+    using C = StateFor<X, H, CommonContainer<List>>;                                     \
+    std::array state{converted<C>(WEFT_FORWARD(h))};                                     \
+    auto output = run_sequences<Cell>(#name, WEFT_FORWARD(x), state, weights, options);  \
+    return RecurrentResult<decltype(output), C>{std::move(output), std::move(state[0])}; \
+  }                                                                                      \
+  template <Operand W>                                                                   \
+  auto name(auto&& x, Operand auto&& h, std::initializer_list<W> weights,                \
+            const RecurrentOptions& options = {}) {                                      \
+    return name(WEFT_FORWARD(x), WEFT_FORWARD(h), std::span(weights), options);          \
+  }                                                                                      \
+  template <Operand X, Operand H, Operand... W>                                          \
+    requires(sizeof...(W) == 2 || sizeof...(W) == 4)                                     \
+  auto name##_cell(X&& x, H&& h, const W&... weights) {                                  \
+    using namespace detail;                                                              \
+    using C = StateFor<X, H, W...>;                                                      \
+    return run_cell<Cell>(#name "_cell", converted<C>(WEFT_FORWARD(x)),                  \
+                          std::array{converted<C>(WEFT_FORWARD(h))}, weights...)[0];     \
+  }
+
+/// `[output, h]` of [time, batch, input], [time, input] or a `PackedSequence`, from an `h` of
+/// [layer and direction, batch, size]. The list has, for each layer and direction, w_ih and w_hh,
+/// and then b_ih and b_hh if there are biases.
+WEFT_RECURRENT(rnn_tanh, PlainCell<Tanh>)
+WEFT_RECURRENT(rnn_relu, PlainCell<Relu>)
+WEFT_RECURRENT(gru, GruCell)
+
+#undef WEFT_RECURRENT
+
+/// `[output, h, c]`: the same with two states.
+template <class X, Operand H, Operand S, detail::OperandList List>
+auto lstm(X&& x, H&& h, S&& c, const List& weights, const RecurrentOptions& options = {}) {
+  using namespace detail;
+  using C = StateFor<X, H, S, CommonContainer<List>>;
+  std::array state{converted<C>(WEFT_FORWARD(h)), converted<C>(WEFT_FORWARD(c))};
+  auto output = run_sequences<LstmCell>("lstm", WEFT_FORWARD(x), state, weights, options);
+  return LstmResult<decltype(output), C>{std::move(output), std::move(state[0]),
+                                         std::move(state[1])};
+}
+
+template <Operand W>
+auto lstm(auto&& x, Operand auto&& h, Operand auto&& c, std::initializer_list<W> weights,
+          const RecurrentOptions& options = {}) {
+  return lstm(WEFT_FORWARD(x), WEFT_FORWARD(h), WEFT_FORWARD(c), std::span(weights), options);
+}
+
+/// `[h, c]` after one step.
+template <Operand X, Operand H, Operand S, Operand... W>
+  requires(sizeof...(W) == 2 || sizeof...(W) == 4)
+auto lstm_cell(X&& x, H&& h, S&& c, const W&... weights) {
+  using namespace detail;
+  using C = StateFor<X, H, S, W...>;
+  auto [next_h, next_c] = run_cell<LstmCell>(
+      "lstm_cell", converted<C>(WEFT_FORWARD(x)),
+      std::array{converted<C>(WEFT_FORWARD(h)), converted<C>(WEFT_FORWARD(c))}, weights...);
+  return LstmState<C>{std::move(next_h), std::move(next_c)};
+}
+
+}  // namespace weft

@@ -1,0 +1,106 @@
+// Weighted sums of the slices along one dimension. Average pooling and interpolation are separable,
+// so each is one of these for every dimension.
+#pragma once
+
+#include <algorithm>
+#include <memory_resource>
+#include <utility>
+#include <vector>
+
+#include "weft/expr/primitive.hpp"
+#include "weft/ops/containers.hpp"
+
+namespace weft::detail {
+
+/// A contiguous tensor as [outer, size, width], where `size` is that of one dimension.
+struct Around {
+  Around(const Shape& shape, Int dim) {
+    for (Int d = 0; d < rank_of(shape); ++d)
+      (d < dim ? outer : d == dim ? size : width) *= shape[d];
+  }
+
+  Int outer = 1;
+  Int size = 1;
+  Int width = 1;
+};
+
+/// Slice `to` of a result has `weight` times slice `from` of the source.
+struct Tap {
+  Int to;
+  Int from;
+  double weight;
+};
+
+template <class T>
+struct Resample : LinearPrimitive {
+  Resample(const char* name, const Shape& source, Int d, Int count)
+      : operation(name), dim(d), from_size(source[d]), to_size(count) {
+    Layout::dense(name, splice(source, {d, d + 1}, count));
+    taps.reserve(static_cast<std::size_t>(count));
+  }
+  Resample(const Resample& other)
+      : operation(other.operation),
+        dim(other.dim),
+        from_size(other.from_size),
+        to_size(other.to_size),
+        taps(other.taps, current_resource()) {}
+
+  /// A weight of 0 is left out, so that it does not spread an infinity.
+  void add(Int to, Int from, double weight) {
+    if (weight != 0) taps.push_back({to, from, weight});
+  }
+
+  Tensor<T> value(const auto& x) const {
+    return apply(dense_values<T>(operation, x), &Tap::to, &Tap::from, to_size);
+  }
+  Tensor<T> pullback(First, const Tensor<T>& g) const {
+    return apply(g, &Tap::from, &Tap::to, from_size);
+  }
+
+  Tensor<T> apply(const Tensor<T>& x, Int Tap::* target, Int Tap::* source, Int count) const {
+    const Around around(x.shape(), dim);
+    Tensor<T> y = filled<T>(operation, splice(x.shape(), {dim, dim + 1}, count), 0);
+    const Int width = around.width;
+    for (Int o = 0; o < around.outer && width > 0; ++o) {
+      const T* in = x.data() + o * around.size * width;
+      T* out = y.data() + o * count * width;
+      for (const auto& tap : taps) {
+        const auto weight = static_cast<PartOf<T>>(tap.weight);
+        if (width == 1) {
+          out[tap.*target] += weight * in[tap.*source];
+        } else {
+          for (Int c = 0; c < width; ++c)
+            out[tap.*target * width + c] += weight * in[tap.*source * width + c];
+        }
+      }
+    }
+    return y;
+  }
+
+  const char* operation;
+  Int dim;
+  Int from_size;
+  Int to_size;
+  std::pmr::vector<Later<Tap, T>> taps{current_resource()};
+};
+
+/// Resamples the last dimensions of `x` to `sizes`. `weigh(d, i, add)` calls `add(from, weight)`
+/// for each term of slice `i` along the `d`th of them.
+template <class T, class X>
+auto resampled(const char* operation, X&& x, const Shape& sizes, const auto& weigh) {
+  auto y = converted<ContainerFor<T, X>>(WEFT_FORWARD(x));
+  const Int first = y.dim() - rank_of(sizes);
+  // The last dimension is not vectorized, so it goes when the tensor is smallest.
+  const bool grows =
+      Layout::dense(operation, splice(y.shape(), {first, y.dim()}, sizes)).numel() > y.numel();
+  for (Int step = 0; step < rank_of(sizes); ++step) {
+    const Int d = grows ? rank_of(sizes) - 1 - step : step;
+    Resample<T> resample(operation, y.shape(), first + d, sizes[d]);
+    for (Int i = 0; i < sizes[d]; ++i)
+      weigh(d, i, [&](Int from, double weight) { resample.add(i, from, weight); });
+    y = apply_primitive(resample, y);
+  }
+  return y;
+}
+
+}  // namespace weft::detail

@@ -84,6 +84,13 @@ function(weft_require_eigen)
                URL https://gitlab.com/libeigen/eigen/-/archive/5.0.1/eigen-5.0.1.tar.gz HEADERS .)
 endfunction()
 
+# Only weft/safetensors.hpp needs this, so weft::weft does not link it.
+function(weft_require_json)
+  weft_require(nlohmann_json TARGET nlohmann_json::nlohmann_json VERSIONS 3.11
+               CONDA "nlohmann_json>=3.11,<4"
+               URL https://github.com/nlohmann/json/releases/download/v3.12.0/json.tar.xz HEADERS include)
+endfunction()
+
 # conda-forge's later builds of the next two need a newer C++ runtime than GCC 12's.
 
 function(weft_require_catch2)

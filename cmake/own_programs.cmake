@@ -15,6 +15,10 @@ endif()
 
 add_library(weft_own INTERFACE)
 target_link_libraries(weft_own INTERFACE weft::weft)
+if(WEFT_BUILD_TESTS OR WEFT_BUILD_EXAMPLES)
+  weft_require_json()
+  target_link_libraries(weft_own INTERFACE nlohmann_json::nlohmann_json)
+endif()
 
 if(MSVC)
   target_compile_options(weft_own INTERFACE /W4 /bigobj)

@@ -38,6 +38,7 @@ weft_add_tests(weft_transform_tests
   autodiff/simulation autodiff/vmap
   operations/activation operations/arithmetic operations/complex operations/elementary
   operations/index operations/order operations/reduce operations/shape
+  io/safetensors
   optim/optim)
 target_sources(weft_transform_tests PRIVATE operations/table.cpp)
 
@@ -48,4 +49,5 @@ if(NOT WEFT_OPTIMIZE_ALL_TESTS AND NOT MSVC)
   target_compile_options(weft_transform_tests PRIVATE -O0)
 endif()
 
+add_subdirectory(fuzz)
 add_subdirectory(host)

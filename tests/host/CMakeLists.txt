@@ -17,6 +17,14 @@ if(NOT MSVC)
   add_test(NAME host.strict COMMAND weft_strict_host)
   set_tests_properties(host.strict PROPERTIES PASS_REGULAR_EXPRESSION
                        "^gradient 2\nhandled add: shapes \\[2\\] and \\[3\\] do not broadcast\n$")
+
+  add_executable(weft_strict_files strict_files.cpp)
+  target_link_libraries(weft_strict_files PRIVATE weft_own)
+  target_compile_options(weft_strict_files PRIVATE -fno-exceptions -fno-rtti -O0)
+  add_test(NAME host.strict_save COMMAND weft_strict_files save)
+  add_test(NAME host.strict_load COMMAND weft_strict_files load)
+  set_tests_properties(host.strict_save PROPERTIES PASS_REGULAR_EXPRESSION "^loaded 3\nhandled .* not valid UTF-8\n$")
+  set_tests_properties(host.strict_load PROPERTIES PASS_REGULAR_EXPRESSION "^loaded 3\nhandled .* not valid JSON")
 endif()
 
 add_executable(weft_no_heap no_heap.cpp)

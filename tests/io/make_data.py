@@ -21,6 +21,11 @@ def main() -> None:
         if code[1] != "1":
             write(f"{code}_big", values.astype(">" + code))
 
+    for code in ["c8", "c16"]:
+        numbers = np.array([1 + 2j, -0.5 + 100j, 0 - 3j])
+        write(code, numbers.astype("<" + code))
+        write(f"{code}_big", numbers.astype(">" + code))
+
     cube = np.arange(24, dtype="<f4").reshape(2, 3, 4)
     write("fortran", np.asfortranarray(cube))
     write("version2", cube, version=2)
@@ -30,7 +35,6 @@ def main() -> None:
     write("halves", np.array([2**-24, 65504, -0.5, np.inf, np.nan], dtype="<f2"))
 
     write("object", np.array([None], dtype=object))
-    write("complex", np.zeros(1, dtype="<c8"))
     write("text", np.array(["abc"]))
     write("structured", np.zeros(1, dtype=[("x", "<f4")]))
 

@@ -3,6 +3,7 @@
 #include <fstream>
 #include <locale>
 
+#include "io/folder.hpp"
 #include "support.hpp"
 
 #if __has_include(<sys/resource.h>)
@@ -20,39 +21,20 @@ fs::path reference(const std::string& name) {
   return fs::path(WEFT_TEST_DIR "/io/data") / (name + ".npy");
 }
 
-std::string bytes_of(const fs::path& path) {
-  std::ostringstream bytes;
-  bytes << std::ifstream(path, std::ios::binary).rdbuf();
-  return bytes.str();
-}
-
 /// The same dictionary and elements. NumPy pads the header further, to leave room for appending.
 std::string unpadded(std::string bytes) {
   const std::size_t end = bytes.find('}');
   return bytes.erase(end, bytes.find('\n', end) - end).erase(8, 2);
 }
 
-class Folder {
- public:
-  Folder() { fs::create_directory(path); }
-  Folder(const Folder&) = delete;
-  Folder& operator=(const Folder&) = delete;
-  ~Folder() { fs::remove_all(path); }
-
-  const fs::path& holding(const std::string& bytes) const {
-    std::ofstream(file, std::ios::binary) << bytes;
-    return file;
-  }
+struct Folder : TemporaryFolder {
+  Folder() : TemporaryFolder("x.npy") {}
 
   const fs::path& with_header(const std::string& dictionary,
                               const std::string& elements = "") const {
     return holding(std::string("\x93NUMPY\x01\0", 8) + static_cast<char>(dictionary.size()) + '\0' +
                    dictionary + elements);
   }
-
-  const fs::path path =
-      fs::temp_directory_path() / ("weft-test-" + std::to_string(std::random_device()()));
-  const fs::path file = path / "x.npy";
 };
 
 }  // namespace
@@ -69,6 +51,29 @@ TEST_CASE("every element type loads, in either byte order", "[io.npy]") {
   CHECK_THAT(load_npy<bool>(reference("b1")), Holds({0, 1, 1, 1, 1, 1}));
   CHECK_THAT(load_npy<std::int8_t>(reference("u8")), Holds({0, 1, 2, 3, 100, -56}));
   CHECK_THAT(load_npy(reference("halves")), Holds({0x1p-24, 65504, -0.5, inf, not_a_number}));
+}
+
+TEST_CASE("complex numbers load, in either byte order", "[io.npy]") {
+  for (const char* name : {"c8", "c8_big", "c16", "c16_big"}) {
+    CAPTURE(name);
+    const Tensor narrow = load_npy<std::complex<float>>(reference(name));
+    const Tensor wide = load_npy<std::complex<double>>(reference(name));
+    CHECK(std::vector(narrow.begin(), narrow.end()) ==
+          std::vector<std::complex<float>>{{1, 2}, {-0.5, 100}, {0, -3}});
+    CHECK(std::vector(wide.begin(), wide.end()) ==
+          std::vector<std::complex<double>>{{1, 2}, {-0.5, 100}, {0, -3}});
+  }
+  CHECK(load_npy<std::complex<float>>(reference("i2_big"))(1, 2) == std::complex<float>(-2, 0));
+}
+
+TEST_CASE("reals of 16 bits load as they are, or by conversion", "[io.npy]") {
+  CHECK_THAT(load_npy<half>(reference("halves")), Holds({0x1p-24, 65504, -0.5, inf, not_a_number}));
+  CHECK_THAT(load_npy<bfloat16>(reference("halves")),
+             Holds({0x1p-24, 65536, -0.5, inf, not_a_number}));
+  for (const char* name : {"f2_big", "f4", "f8_big", "i1"}) {
+    CHECK_THAT(load_npy<half>(reference(name)), Holds({2, 3}, {0, 1, 2, 3, 100, -2}));
+    CHECK_THAT(load_npy<bfloat16>(reference(name)), Holds({2, 3}, {0, 1, 2, 3, 100, -2}));
+  }
 }
 
 TEST_CASE("every order, version and rank loads", "[io.npy]") {
@@ -93,12 +98,15 @@ TEST_CASE("what cannot be loaded gets an error that says why", "[io.npy]") {
   CHECK_FAILS("holds float32, which would lose values as integers", load_npy<int>(reference("f4")));
   CHECK_FAILS("holds uint8", load_npy<bool>(reference("u1")));
   CHECK_FAILS("object array", load_npy(reference("object")));
-  CHECK_FAILS("complex", load_npy(reference("complex")));
+  CHECK_FAILS("holds complex64, which would lose values as real numbers",
+              load_npy(reference("c8")));
   CHECK_FAILS("'<U3'", load_npy(reference("text")));
   CHECK_FAILS("structured", load_npy(reference("structured")));
   CHECK_FAILS("x.npy: cannot open", load_npy(folder.file));
   CHECK_FAILS("cannot open", load_npy(folder.path));
   CHECK_FAILS("empty", load_npy(folder.holding("")));
+  CHECK_FAILS("element type '<'",
+              load_npy(folder.with_header("{'descr':'<','fortran_order':False,'shape':()}", "ab")));
   CHECK_FAILS("not a .npy file", load_npy(folder.holding("1,2,3\n4,5,6\n")));
   CHECK_FAILS(".npz", load_npy(folder.holding("PK\x03\x04...")));
   CHECK_FAILS("version 4.0", load_npy(folder.holding(std::string("\x93NUMPY\x04\0", 8))));
@@ -137,6 +145,10 @@ TEST_CASE("saving writes what NumPy writes", "[io.npy]") {
   const Tensor values = t(tensor<std::int16_t>({{0, 3}, {1, 100}, {2, -2}}));
   CHECK(same_as("i2", values));
   CHECK(same_as("f4", values * 1.0));
+  CHECK(same_as("f2", cast<half>(values)));
+  const Tensor z = tensor(std::vector<std::complex<double>>{{1, 2}, {-0.5, 100}, {0, -3}});
+  CHECK(same_as("c16", z));
+  CHECK(same_as("c8", cast<std::complex<float>>(z)));
   CHECK(same_as("b1", values != 0));
   CHECK(same_as("scalar", tensor<double>(2.5)));
   CHECK(same_as("empty", zeros({0, 3})));

@@ -4,16 +4,32 @@
 #include <algorithm>
 #include <cerrno>
 #include <cstddef>
+#include <cstdint>
 #include <filesystem>
 #include <fstream>
 #include <random>
 #include <string>
+#include <string_view>
 #include <system_error>
 
 #include "weft/core/element.hpp"
 #include "weft/core/error.hpp"
 
 namespace weft::detail {
+
+/// The number in up to 8 bytes, of which the first counts least.
+inline std::uint64_t little_endian(std::string_view bytes) {
+  std::uint64_t number = 0;
+  for (std::size_t i = bytes.size(); i-- > 0;)
+    number = number << 8 | static_cast<std::uint8_t>(bytes[i]);
+  return number;
+}
+
+inline std::string little_endian_bytes(std::uint64_t number, std::size_t count) {
+  std::string bytes;
+  for (; bytes.size() < count; number >>= 8) bytes += static_cast<char>(number & 0xFF);
+  return bytes;
+}
 
 /// A file that an operation works on, for its error messages.
 struct NamedFile {
@@ -35,25 +51,34 @@ class InputFile : public NamedFile {
  public:
   InputFile(const char* name, const std::filesystem::path& source) : NamedFile{name, source} {
     std::error_code error;
-    remaining_ = static_cast<Int>(std::filesystem::file_size(path, error));
+    size_ = static_cast<Int>(std::filesystem::file_size(path, error));
     if (error) fail("cannot open: ", error.message());
     stream_.open(path, std::ios::binary);
     if (!stream_) fail_with_errno("cannot open: ");
   }
 
-  Int remaining() const { return remaining_; }
+  Int position() const { return position_; }
+  Int remaining() const { return size_ - position_; }
+
+  void seek(Int position) {
+    stream_.clear();
+    if (!stream_.seekg(position)) fail_with_errno("cannot read: ");
+    position_ = position;
+  }
 
   /// Checks that `bytes` more are there, before anything is allocated for them.
   void expect(Int bytes, const char* what) const {
-    if (bytes > remaining_) {
-      fail("the file is truncated: ", what, " needs ", bytes, " bytes, and ", remaining_,
+    if (bytes > remaining()) {
+      fail("the file is truncated: ", what, " needs ", bytes, " bytes, and ", remaining(),
            " are left");
     }
   }
 
   void read(void* to, Int bytes) {
-    if (!stream_.read(static_cast<char*>(to), bytes)) fail_with_errno("cannot read: ");
-    remaining_ -= bytes;
+    stream_.read(static_cast<char*>(to), bytes);
+    if (stream_.eof()) fail("the file was truncated after it was opened");
+    if (!stream_) fail_with_errno("cannot read: ");
+    position_ += bytes;
   }
 
   std::string read_text(Int bytes, const char* what) {
@@ -65,7 +90,8 @@ class InputFile : public NamedFile {
 
  private:
   std::ifstream stream_;
-  Int remaining_;
+  Int size_;
+  Int position_ = 0;
 };
 
 /// Writes beside the target, and takes its place only on `commit`. A symbolic link is followed, and

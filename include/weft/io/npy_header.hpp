@@ -123,8 +123,7 @@ inline NpyHeader read_npy_header(InputFile& file) {
               " is not one of 1.0, 2.0 and 3.0");
   }
   const std::string digits = file.read_text(version[0] == 1 ? 2 : 4, "the header");
-  Int length = 0;
-  for (std::size_t i = digits.size(); i-- > 0;) length = length << 8 | (digits[i] & 0xFF);
+  const auto length = static_cast<Int>(little_endian(digits));
   file.expect(length, "the header");
   if (length > longest_npy_header) {
     file.fail("the header has ", length, " bytes, and the limit is ", longest_npy_header);
@@ -140,9 +139,7 @@ inline std::string npy_header_bytes(const std::string& descr, const Shape& shape
   text += shape.size() == 1 ? ",), }" : "), }";
   constexpr std::size_t prefix = npy_magic.size() + 4;
   text.append(63 - (prefix + text.size()) % 64, ' ') += '\n';
-  const char fields[] = {1, 0, static_cast<char>(text.size() & 0xFF),
-                         static_cast<char>(text.size() >> 8)};
-  return std::string(npy_magic).append(fields, sizeof fields).append(text);
+  return std::string(npy_magic) + '\1' + '\0' + little_endian_bytes(text.size(), 2) + text;
 }
 
 }  // namespace weft::detail

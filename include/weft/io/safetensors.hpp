@@ -145,7 +145,7 @@ struct PairList : std::vector<Pair> {
 /// `{{"w", w}, {"b", b}}`, or a range of pairs. If that fails, a file already there stays as it
 /// was.
 inline void save_safetensors(
-    const std::filesystem::path& path, detail::PairList<detail::NamedTensor> tensors,
+    const std::filesystem::path& path, const detail::PairList<detail::NamedTensor>& tensors,
     const detail::PairList<std::pair<std::string, std::string>>& metadata = {}) {
   using namespace detail;
   const NamedFile target{"save_safetensors", path};
@@ -156,12 +156,11 @@ inline void save_safetensors(
   }
 
   // The format allows no padding. With the widest elements first, every tensor is aligned.
-  std::stable_sort(tensors.begin(), tensors.end(), [](const NamedTensor& a, const NamedTensor& b) {
-    return a.type->size > b.type->size;
-  });
+  std::multimap<Int, const NamedTensor&, std::greater<>> by_width;
+  for (const NamedTensor& x : tensors) by_width.emplace(x.type->size, x);
   Int end = 0;
-  for (const NamedTensor& x : tensors) {
-    const Int bytes = Layout::dense(target.operation, x.shape).numel() * x.type->size;
+  for (const auto& [width, x] : by_width) {
+    const Int bytes = Layout::dense(target.operation, x.shape).numel() * width;
     if (bytes > std::numeric_limits<Int>::max() - end) target.fail("the tensors are too large");
     const SafetensorsEntry entry{std::string(x.type->safetensors), x.shape, {end, end + bytes}};
     if (!header.tensors.emplace(x.name, entry).second)
@@ -172,7 +171,7 @@ inline void save_safetensors(
 
   OutputFile file(target.operation, path);
   file.write(start.data(), std::ssize(start));
-  for (const NamedTensor& x : tensors) x.write(file);
+  for (const auto& [width, x] : by_width) x.write(file);
   file.commit();
 }
 

@@ -38,7 +38,7 @@ weft_add_tests(weft_transform_tests
   autodiff/simulation autodiff/vmap
   operations/activation operations/arithmetic operations/complex operations/elementary
   operations/index operations/order operations/reduce operations/shape
-  io/safetensors
+  io/safetensors operations/signal ops/signal
   optim/optim)
 target_sources(weft_transform_tests PRIVATE operations/table.cpp)
 

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "weft/autodiff.hpp"
+#include "weft/fft.hpp"
 #include "weft/npy.hpp"
 #include "weft/optim.hpp"
 #include "weft/random.hpp"

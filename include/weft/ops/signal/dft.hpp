@@ -1,0 +1,77 @@
+// The primitive behind every Fourier transform.
+#pragma once
+
+#include "weft/expr/primitive.hpp"
+#include "weft/ops/create.hpp"
+#include "weft/ops/signal/algorithms.hpp"
+
+namespace weft::detail {
+
+/// A corner of the Fourier matrix of order `n`, applied along `dim`:
+///
+///   y[k] = scale sum_j x[j] exp(-2 pi i j k / n),   j < from <= n,   k < to <= n,
+///
+/// with the other sign if `inverse`. A real `Out` takes the real part. So padding, half spectra and
+/// real signals are all cases of it, and its adjoint is another. If `mirrored`, the complex side is
+/// half a spectrum, in which each element counts twice unless it is its own mirror image.
+template <class In, class Out>
+struct Dft : LinearPrimitive {
+  Tensor<Out> value(View<const In> x) const {
+    Shape shape = x.shape();
+    shape[dim] = to;
+    if (x.numel() == 0) return filled<Out>(operation, shape, 0);
+    Tensor<Out> y = allocate_tensor<Out>(operation, shape);
+    if (y.numel() == 0) return y;
+
+    Lines<In> source = lines_of(const_cast<In*>(x.data()), Internals::layout(x));
+    Lines<Out> target = lines_of(y.data(), Internals::layout(y));
+    Tensor<In> copy;
+    if constexpr (!Complex<Out>) {
+      if (mirrored) {
+        copy = x;
+        source = lines_of(copy.data(), Internals::layout(copy));
+        mend_own_images(source);
+      }
+    }
+    const auto factor = static_cast<PartOf<In>>(mirrored ? 2 * scale : scale);
+    source.factors.im = inverse ? -1 : 1;
+    target.factors = {factor, inverse ? -factor : factor};
+    fourier_transform(n, source, target);
+    if constexpr (!Complex<In>) mend_own_images(target);
+    return y;
+  }
+
+  Tensor<In> pullback(First, const Tensor<Out>& g) const {
+    return Dft<Out, In>{{}, operation, dim, n, to, from, !inverse, mirrored, scale}.value(g);
+  }
+
+  /// Elements 0 and n / 2 of a real signal's spectrum count once, and are real whatever the
+  /// rounding.
+  template <class Z>
+  void mend_own_images(const Lines<Z>& spectra) const {
+    const auto mend = [&](Z& z) { z = mirrored ? z.real() / 2 : z.real(); };
+    for (Int i = 0; i < spectra.count(); ++i) {
+      mend(*spectra.line(i));
+      if (n % 2 == 0 && n / 2 < spectra.size) mend(spectra.line(i)[n / 2 * spectra.step]);
+    }
+  }
+
+  template <class E>
+  Lines<E> lines_of(E* data, const Layout& layout) const {
+    LayoutBuilder others(operation, layout);
+    others.keep(0, dim);
+    others.keep(dim + 1, layout.rank());
+    return {data, others.finish(), layout.size(dim), layout.stride(dim)};
+  }
+
+  const char* operation;
+  Int dim;
+  Int n;
+  Int from;
+  Int to;
+  bool inverse;
+  bool mirrored;
+  double scale;
+};
+
+}  // namespace weft::detail

@@ -1,0 +1,73 @@
+// Windows, which taper a frame of a signal.
+#pragma once
+
+#include <algorithm>
+#include <cmath>
+#include <cstdint>
+#include <numbers>
+
+#include "weft/ops/create.hpp"
+#include "weft/ops/options.hpp"
+
+namespace weft {
+
+struct WindowOptions {
+  detail::NamedOnly named_only = {};
+  bool periodic = true;  ///< the symmetric window one longer, without its last element
+};
+
+struct HammingWindowOptions {
+  detail::NamedOnly named_only = {};
+  bool periodic = true;  ///< the symmetric window one longer, without its last element
+  detail::AnyReal alpha = 0.54;
+  detail::AnyReal beta = 0.46;
+};
+
+namespace detail {
+
+/// `profile(t)`, where t goes from 0 at either end to pi in the middle.
+template <class T>
+Tensor<T> window_of(const char* operation, Int length, bool periodic, const auto& profile) {
+  static_assert(kind_of<T> == Kind::real, "weft: a window holds real numbers");
+  if (length < 0) fail(operation, "a window cannot have length ", length);
+  if (length == 1) return ones<T>(1);
+  const Int period = periodic ? length : length - 1;
+  return generate<T>(operation, length, [&](Int i) {
+    const auto steps = static_cast<double>(2 * std::min(i, period - i));
+    return profile(std::numbers::pi * (steps / static_cast<double>(period)));
+  });
+}
+
+}  // namespace detail
+
+/// (1 - cos t) / 2, over one turn of t.
+template <Element T = float>
+Tensor<T> hann_window(std::int64_t window_length, const WindowOptions& options = {}) {
+  return detail::window_of<T>("hann_window", window_length, options.periodic,
+                              [](double t) { return (1 - std::cos(t)) / 2; });
+}
+
+/// alpha - beta cos t, over one turn of t.
+template <Element T = float>
+Tensor<T> hamming_window(std::int64_t window_length, const HammingWindowOptions& options = {}) {
+  return detail::window_of<T>("hamming_window", window_length, options.periodic,
+                              [&](double t) { return options.alpha - options.beta * std::cos(t); });
+}
+
+/// 0.42 - 0.5 cos t + 0.08 cos 2t, over one turn of t.
+template <Element T = float>
+Tensor<T> blackman_window(std::int64_t window_length, const WindowOptions& options = {}) {
+  // Factored, so that the ends are 0 and not slightly below.
+  return detail::window_of<T>("blackman_window", window_length, options.periodic, [](double t) {
+    return (1 - std::cos(t)) * (0.34 - 0.16 * std::cos(t));
+  });
+}
+
+/// A triangle, from 0 up to 1 and back.
+template <Element T = float>
+Tensor<T> bartlett_window(std::int64_t window_length, const WindowOptions& options = {}) {
+  return detail::window_of<T>("bartlett_window", window_length, options.periodic,
+                              [](double t) { return t / std::numbers::pi; });
+}
+
+}  // namespace weft

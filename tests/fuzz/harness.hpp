@@ -8,7 +8,7 @@
 #include <string>
 #include <weft/tensor.hpp>
 
-#include "io/folder.hpp"
+#include "../io/folder.hpp"
 
 namespace test {
 

@@ -1,6 +1,6 @@
 #include <weft/safetensors.hpp>
 
-#include "fuzz/harness.hpp"
+#include "harness.hpp"
 
 // NOLINTNEXTLINE(readability-identifier-naming)
 extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size) {

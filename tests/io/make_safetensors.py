@@ -27,7 +27,9 @@ TEXT = 'a "b" \\ \n\t\x00\x1f \u00e9\u4e16\U0001f600'
 def main() -> None:
     DATA.mkdir(exist_ok=True)
     tensors = {
-        code: torch.tensor([[0, 1, 2], [3, 100, 200 if code[0] == "U" else -2]]).to(dtype)
+        code: torch.tensor([[0, 1, 2], [3, 100, 200 if code[0] == "U" else -2]]).to(
+            dtype
+        )
         for code, dtype in TYPES.items()
     }
     tensors["C64"] = torch.tensor([1 + 2j, -0.5 + 100j], dtype=torch.complex64)

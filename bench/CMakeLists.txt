@@ -5,6 +5,9 @@ add_executable(weft_bench table.cpp weft.cpp weft_simulation.cpp eigen.cpp xtens
 target_link_libraries(weft_bench PRIVATE weft_own xtensor xtl benchmark::benchmark)
 target_compile_definitions(weft_bench PRIVATE XTENSOR_USE_XSIMD)
 
+add_executable(weft_bench_fft EXCLUDE_FROM_ALL fft.cpp)
+target_link_libraries(weft_bench_fft PRIVATE weft_own)
+
 # Two peers enter only where they are installed. Ceres' Jet needs nothing but its headers.
 find_path(WEFT_CERES_INCLUDE_DIR ceres/jet.h)
 if(WEFT_CERES_INCLUDE_DIR)

@@ -40,7 +40,9 @@ NAMES = {
     "Slice": lambda start=None, stop=None, step=None: slice(start, stop, step),
     "inf": torch.inf,
     "torch": torch,
-    "stft": lambda x, n, w=None, **options: torch.stft(x, n, window=w, return_complex=True, **options),
+    "stft": lambda x, n, w=None, **options: torch.stft(
+        x, n, window=w, return_complex=True, **options
+    ),
     "istft": lambda x, n, w=None, **options: torch.istft(x, n, window=w, **options),
 }
 

@@ -73,6 +73,7 @@ TEST_CASE("the short-time transform", "[operations.signal]") {
   ROW("9 2",
       stft(a, 6, b, {.hop_length = 2, .win_length = 2, .center = false, .align_to_window = true}));
   ROW("4 4", stft(complex(a, b), 4, b, {.hop_length = 2, .pad_mode = "replicate"}));
+  ROW("4 4", stft(a, 4, complex(b, a), {.hop_length = 3}));
   ROW("5x4 5x4", istft(complex(a, b), 8));
   ROW("2x3x5 5 !empty",
       istft(complex(a, b), 5, b, {.hop_length = 2, .center = false, .normalized = true}));

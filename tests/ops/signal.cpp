@@ -25,9 +25,9 @@ Tensor<E> noise(Dice& dice, const Shape& shape) {
 /// element. Long rows are sampled.
 template <class In, class T>
 double error_of(const Tensor<In>& x, const Tensor<std::complex<T>>& y, Int n, Dice& dice) {
-  std::vector<Exact> roots;
+  std::vector<Exact> roots(static_cast<std::size_t>(n));
   for (Int j = 0; j < n; ++j)
-    roots.push_back(std::polar(1.0L, -2 * std::numbers::pi_v<long double> * j / n));
+    roots.data()[j] = std::polar(1.0L, -2 * std::numbers::pi_v<long double> * j / n);
   const Int size = std::min(n, x.size(1));
   const Int step = x.stride(1);
   long double worst = 0;

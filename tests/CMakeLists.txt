@@ -40,6 +40,7 @@ weft_add_tests(weft_transform_tests
   operations/images operations/layers operations/losses
   operations/index operations/order operations/reduce operations/shape
   ops/complex ops/division ops/edges ops/members ops/narrow ops/random ops/subscript
+  io/safetensors operations/signal ops/signal
   optim/optim)
 target_sources(weft_transform_tests PRIVATE operations/table.cpp)
 
@@ -50,4 +51,5 @@ if(NOT WEFT_OPTIMIZE_ALL_TESTS AND NOT MSVC)
   target_compile_options(weft_transform_tests PRIVATE -O0)
 endif()
 
+add_subdirectory(fuzz)
 add_subdirectory(host)

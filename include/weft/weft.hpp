@@ -2,6 +2,7 @@
 #pragma once
 
 #include "weft/autodiff.hpp"
+#include "weft/fft.hpp"
 #include "weft/linalg.hpp"
 #include "weft/nn.hpp"
 #include "weft/npy.hpp"

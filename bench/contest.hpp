@@ -22,6 +22,14 @@ void draw(T* data, std::int64_t count, unsigned seed) {
   for (std::int64_t i = 0; i < count; ++i) data[i] = uniform(random);
 }
 
+/// The same from [-scale, scale], by a formula that pytorch.py repeats.
+inline void ripple(float* data, std::int64_t count, int seed, double scale = 1) {
+  for (std::int64_t i = 0; i < count; ++i) {
+    data[i] = static_cast<float>(
+        scale * (static_cast<double>((i * i + 7919 * i * seed) % 10007) / 5003 - 1));
+  }
+}
+
 /// One timing of one contestant on one row.
 class Heat {
  public:
@@ -41,6 +49,11 @@ class Heat {
     answer_.insert(answer_.end(), data, data + count);
   }
 
+  /// The same for every 97th of many.
+  void report_sample(const float* data, std::int64_t count) {
+    for (std::int64_t i = 0; i < count; i += 97) answer_.push_back(data[i]);
+  }
+
  private:
   benchmark::State& state_;
   std::vector<double>& answer_;
@@ -52,6 +65,7 @@ struct Entry {
 };
 
 std::vector<Entry> weft_entries();
+std::vector<Entry> weft_network_entries();
 std::vector<Entry> weft_simulation_entries();
 std::vector<Entry> fixed_loop_entries();
 std::vector<Entry> ceres_entries();

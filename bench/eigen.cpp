@@ -126,6 +126,14 @@ void softmax(Heat& heat) {
   });
 }
 
+void product(Heat& heat, Eigen::Index n) {
+  Matrix a(n, n), b(n, n), y(n, n);
+  ripple(a.data(), a.size(), 1);
+  ripple(b.data(), b.size(), 2);
+  heat.time([&] { y.matrix().noalias() = a.matrix() * b.matrix(); });
+  heat.report_sample(y.data(), y.size());
+}
+
 /// Times `f(y, a, b)` on each of many values of a fixed size, or pairs of them.
 template <class X>
 void time_each(Heat& heat, const auto& f) {
@@ -184,6 +192,8 @@ std::vector<Entry> eigen_entries() {
           {"sum_0", column_sums},
           {"sum_1", row_sums},
           {"softmax", softmax},
+          {"matmul_64", [](Heat& heat) { product(heat, 64); }},
+          {"matmul_512", [](Heat& heat) { product(heat, 512); }},
           {"fixed_arithmetic", fixed_arithmetic},
           {"fixed_product", fixed_product},
           {"fixed_inverse", fixed_inverse},

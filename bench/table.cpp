@@ -42,7 +42,9 @@ constexpr Row rows[] = {
     {"distance", "`sum(square(a - b))`, [1024, 1024]", 1.05},
     {"sum_0", "`sum(a, 0)`, [1024, 1024]", 1.05},
     {"sum_1", "`sum(a, 1)`, [1024, 1024]", 1.05},
-    {"softmax", "softmax of rows, composed, [1024, 1024]", 0.9},
+    {"softmax", "`softmax(a, 1)`, [1024, 1024]", 0.9},
+    {"matmul_64", "`matmul`, 64x64", 1.0},
+    {"matmul_512", "`matmul`, 512x512", 1.1},
     {"rosenbrock", "Rosenbrock and gradient, 100000 doubles", 1.5},
     {"fixed_arithmetic", "100 `Fixed`: `a*a + a*b - 0.5` on 16", 1.1},
     {"fixed_product", "100 `Fixed`: 4x4 product", 1.1},
@@ -54,6 +56,11 @@ constexpr Row rows[] = {
     {"mesh", "the same by `vmap`, 100000 in float", 0.35},
     {"chain", "gradient of 1000 steps of 256 masses", 0.1},
     {"wave", "gradient of 100 steps of a 64^3 wave", 0.25},
+    {"mixture", "gradient of a Gaussian mixture", 0.5},
+    {"perceptron", "training step of 784-128-10, batch 64", 0.7},
+    {"conv_3x3", "3x3 `conv2d`, [64, 56, 56]", 1.25},
+    {"conv_depthwise", "depthwise `conv2d`, [128, 56, 56]", 1.25},
+    {"resnet18", "ResNet-18, one image", 1.25},
 };
 
 struct Contestant {
@@ -62,9 +69,13 @@ struct Contestant {
 };
 
 constexpr Contestant contestants[] = {
-    {"Weft", weft_entries},       {"Weft", weft_simulation_entries},
-    {"Eigen", eigen_entries},     {"xtensor", xtensor_entries},
-    {"by hand", by_hand_entries}, {"Fixed loop", fixed_loop_entries},
+    {"Weft", weft_entries},
+    {"Weft", weft_simulation_entries},
+    {"Weft", weft_network_entries},
+    {"Eigen", eigen_entries},
+    {"xtensor", xtensor_entries},
+    {"by hand", by_hand_entries},
+    {"Fixed loop", fixed_loop_entries},
 #ifdef WEFT_HAS_CERES
     {"Ceres Jet", ceres_entries},
 #endif

@@ -86,14 +86,9 @@ void sum_along(Heat& heat, int dim) {
   assign(heat, [&] { return sum(a, dim); });
 }
 
-void softmax(Heat& heat) {
+void softmax_of_rows(Heat& heat) {
   const Tensor a = input({side, side}, 1);
-  Tensor<float> y;
-  heat.time([&] {
-    y = exp(a - amax(a, 1, {.keepdim = true}));
-    y *= eval(1 / sum(y, 1, {.keepdim = true}));
-  });
-  heat.report(y.data(), y.numel());
+  assign(heat, [&] { return softmax(a, 1); });
 }
 
 void rosenbrock(Heat& heat) {
@@ -128,7 +123,7 @@ std::vector<Entry> weft_entries() {
           {"distance", distance},
           {"sum_0", [](Heat& heat) { sum_along(heat, 0); }},
           {"sum_1", [](Heat& heat) { sum_along(heat, 1); }},
-          {"softmax", softmax},
+          {"softmax", softmax_of_rows},
           {"rosenbrock", rosenbrock}};
 }
 

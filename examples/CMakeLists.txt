@@ -1,6 +1,15 @@
-foreach(example IN ITEMS denoise inverse_kinematics steer_chain)
+foreach(example IN ITEMS denoise inverse_kinematics steer_chain train_digits)
   add_executable(${example} ${example}.cpp)
   target_link_libraries(${example} PRIVATE weft_own)
 endforeach()
+
+find_path(WEFT_STB_INCLUDE_DIR stb_image.h PATH_SUFFIXES stb)
+if(WEFT_STB_INCLUDE_DIR)
+  add_executable(classify classify.cpp)
+  target_link_libraries(classify PRIVATE weft_own)
+  target_include_directories(classify SYSTEM PRIVATE "${WEFT_STB_INCLUDE_DIR}")
+else()
+  message(STATUS "Weft: the example classify is left out, since it needs stb_image.h to read pictures")
+endif()
 
 add_custom_target(demo COMMAND denoise WORKING_DIRECTORY "${PROJECT_BINARY_DIR}" USES_TERMINAL)

@@ -37,7 +37,7 @@ weft_add_tests(weft_transform_tests
   autodiff/compositions autodiff/dot autodiff/dual autodiff/fixed autodiff/nesting
   autodiff/simulation autodiff/vmap
   operations/activation operations/arithmetic operations/complex operations/elementary
-  operations/index operations/order operations/reduce operations/shape
+  operations/index operations/linalg operations/order operations/reduce operations/shape
   optim/optim)
 target_sources(weft_transform_tests PRIVATE operations/table.cpp)
 

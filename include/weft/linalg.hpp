@@ -4,6 +4,12 @@
 // clang-format off
 #include "weft/core/prologue.hpp"
 #include "weft/tensor.hpp"
+#include "weft/ops/linalg/cholesky.hpp"
+#include "weft/ops/linalg/determinant.hpp"
+#include "weft/ops/linalg/einsum.hpp"
+#include "weft/ops/linalg/least_squares.hpp"
 #include "weft/ops/linalg/matmul.hpp"
+#include "weft/ops/linalg/matrix_norm.hpp"
+#include "weft/ops/linalg/products.hpp"
 #include "weft/core/epilogue.hpp"
 // clang-format on

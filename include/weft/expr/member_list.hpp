@@ -54,7 +54,8 @@
 
 #define WEFT_QUERY_MEMBERS(M) \
   M(clone) M(contiguous) M(detach) M(real) M(imag) M(isnan) M(isinf) M(isposinf) M(isneginf)       \
-  M(isfinite) M(signbit) M(nonzero) M(is_floating_point) M(is_complex) M(trace) M(det)
+  M(isfinite) M(signbit) M(nonzero) M(is_floating_point) M(is_complex) M(trace) M(det)       \
+  M(inverse)
 
 #define WEFT_OTHER_MEMBERS(M) \
   M(reshape) M(reshape_as) M(flatten) M(repeat) M(tile) M(repeat_interleave) M(flip) M(roll)       \
@@ -64,14 +65,15 @@
   M(norm) M(dist) M(sort) M(argsort) M(topk) M(kthvalue) M(median) M(unique) M(bincount) M(gather) \
   M(take) M(take_along_dim) M(index_select) M(index_add) M(index_copy) M(index_fill) M(index_put)  \
   M(scatter) M(scatter_add) M(masked_select) M(masked_scatter) M(new_empty) M(new_zeros)           \
-  M(new_ones) M(new_full) M(matmul) M(dot) M(cross) M(outer)
+  M(new_ones) M(new_full) M(matmul) M(dot) M(cross) M(outer) M(mm) M(bmm) M(mv)
 
 #define WEFT_OTHER_OPTIONS(M) \
   M(isclose, CloseOptions, 1) M(allclose, CloseOptions, 1) M(max, ReduceOptions, 0)                \
   M(max, ReduceOptions, 1) M(min, ReduceOptions, 0) M(min, ReduceOptions, 1)                       \
   M(median, ReduceOptions, 0) M(median, ReduceOptions, 1) M(norm, NormOptions, 0)                  \
   M(sort, SortOptions, 0) M(argsort, SortOptions, 0) M(topk, TopkOptions, 1)                       \
-  M(unique, UniqueOptions, 0) M(diag, TriangleOptions, 0) M(index_add, AlphaOptions, 3)
+  M(unique, UniqueOptions, 0) M(diag, TriangleOptions, 0) M(index_add, AlphaOptions, 3)        \
+  M(cross, CrossOptions, 1)
 
 #define WEFT_REDUCTION_OPTIONS(M) \
   M(sum, ReduceOptions) M(mean, ReduceOptions) M(prod, ReduceOptions) M(amax, ReduceOptions)       \

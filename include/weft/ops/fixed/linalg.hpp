@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstdint>
+#include <type_traits>
 
 #include "weft/ops/fixed/reduce.hpp"
 #include "weft/ops/pointwise/arithmetic.hpp"
@@ -64,11 +65,23 @@ struct CrossProduct {
   }
 };
 
+/// A `Fixed` for which det and inv have closed forms, or a mistake for `order_of` to report. Larger
+/// matrices and batches act as tensors.
+template <class X>
+concept ClosedForm = FixedShape<X> && extents_of<std::remove_cvref_t<X>>.rank <= 2 &&
+                     (extents_of<std::remove_cvref_t<X>>.rank < 2 ||
+                      extents_of<std::remove_cvref_t<X>>.sizes[0] <= 4 ||
+                      extents_of<std::remove_cvref_t<X>>.sizes[1] <= 4);
+
+template <class A, class B>
+concept ClosedSystem =
+    ClosedForm<A> && FixedShape<B> && extents_of<std::remove_cvref_t<B>>.rank <= 2;
+
 template <class X>
 constexpr Int order_of() {
   constexpr Extents shape = extents_of<X>;
-  static_assert(shape.rank == 2 && shape.sizes[0] == shape.sizes[1] && shape.sizes[0] <= 4,
-                "weft: det, inv and solve take a square Fixed of at most 4 by 4");
+  static_assert(shape.rank == 2 && shape.sizes[0] == shape.sizes[1],
+                "weft: det, inv and solve take a square matrix");
   return shape.sizes[0];
 }
 
@@ -190,22 +203,23 @@ WEFT_INLINE constexpr auto normalize(const X& x) {
 }
 
 /// The determinant of a matrix of at most 4 by 4.
-WEFT_INLINE constexpr auto det(const detail::FixedShape auto& x) {
+WEFT_INLINE constexpr auto det(const detail::ClosedForm auto& x) {
   return detail::apply_fixed(detail::Determinant{}, x);
 }
 
 /// The inverse of a matrix of at most 4 by 4, by cofactors. A determinant of 0 is an error.
-WEFT_INLINE constexpr auto inv(const detail::FixedShape auto& x) {
+WEFT_INLINE constexpr auto inv(const detail::ClosedForm auto& x) {
   return detail::apply_fixed(detail::Inverse{}, x);
 }
 
 /// The `x` with `matmul(a, x) == b`, through the inverse of `a`.
-WEFT_INLINE constexpr auto solve(const detail::FixedShape auto& a,
-                                 const detail::FixedShape auto& b) {
+template <class A, class B>
+  requires detail::ClosedSystem<A, B>
+WEFT_INLINE constexpr auto solve(const A& a, const B& b) {
   return matmul(inv(a), b);
 }
 
-/// PyTorch has these in a module of this name.
+/// PyTorch has these in a module of this name. weft/linalg.hpp adds the forms for tensors.
 namespace linalg {
 using weft::cross;
 using weft::det;

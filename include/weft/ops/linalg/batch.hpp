@@ -1,0 +1,97 @@
+// Batches of matrices, as solvers and decompositions take them and give them back.
+#pragma once
+
+#include <algorithm>
+#include <string>
+
+#include "weft/ops/linalg/matmul.hpp"
+#include "weft/ops/shape/join.hpp"
+#include "weft/ops/shape/triangle.hpp"
+
+namespace weft::detail {
+
+/// All dimensions but the last two.
+inline Shape batch_shape(const Shape& shape) {
+  return splice(shape, {rank_of(shape) - 2, rank_of(shape)}, {});
+}
+
+/// The same batch, with `sizes` in place of its matrices.
+inline Shape batch_shape(const Shape& shape, const Shape& sizes) {
+  return splice(shape, {rank_of(shape) - 2, rank_of(shape)}, sizes);
+}
+
+/// How many matrices have any element to work on.
+Int matrix_count(const auto& x) { return x.numel() == 0 ? 0 : x.numel() / x.size(-2) / x.size(-1); }
+
+/// Fails with what is wrong with the `i`th matrix of `shape`.
+template <class... Parts>
+[[noreturn]] void fail_at(const char* operation, const Shape& shape, Int i, const Parts&... parts) {
+  Shape index = batch_shape(shape);
+  if (index.empty()) fail(operation, "the matrix of shape ", shape, parts...);
+  for (Int d = rank_of(index); d-- > 0; i /= shape[d]) index[d] = i % shape[d];
+  fail(operation, "batch element ", index, " of shape ", shape, parts...);
+}
+
+/// The argument `x` as a container of matrices, with elements in which `T` is computed.
+template <class T, class X>
+auto matrices(const char* operation, X&& x) {
+  static_assert(kind_of<T> >= Kind::real,
+                "weft: linear algebra needs real or complex elements; cast<float>() first");
+  if (x.dim() < 2) fail(operation, "shape ", x.shape(), " is no matrix");
+  return converted<ContainerFor<Working<T>, X>>(WEFT_FORWARD(x));
+}
+
+inline void require_square(const char* operation, const Shape& shape) {
+  if (rank_of(shape) < 2 || shape[-1] != shape[-2])
+    fail(operation, "shape ", shape, " is no square matrix");
+}
+
+template <class T, class X>
+auto square_matrices(const char* operation, X&& x) {
+  require_square(operation, x.shape());
+  return matrices<T>(operation, WEFT_FORWARD(x));
+}
+
+/// A result for arguments with elements `T`: contiguous, rounded, and shared with nothing.
+template <class T, class Y>
+auto handed_back(const Y& y) {
+  return clone(as_type<std::conditional_t<Narrow<T>, T, ElementOf<Y>>>(Y(y)));
+}
+
+/// The elements of a container, without any derivative.
+template <class C>
+Tensor<ElementOf<C>> values_of(const C& x) {
+  return detached(x);
+}
+
+template <class C>
+C flipped(const C& x) {
+  return transpose(x, -1, -2);
+}
+
+auto times(const auto& a, const auto& b) { return matrix_product("matmul", a, b); }
+
+/// Identity matrices that share their elements.
+template <class T>
+Tensor<T> identities(const Shape& shape) {
+  const bool empty = std::count(shape.begin(), shape.end(), 0) > 0;
+  return empty ? zeros<T>(shape) : expand(eye<T>(shape[-2], shape[-1]), shape);
+}
+
+template <class C>
+C hermitian_part(const C& x) {
+  return eval((x + adjoint_of(x)) * 0.5);
+}
+
+template <class C>
+C skew_part(const C& x) {
+  return eval((x - adjoint_of(x)) * 0.5);
+}
+
+/// The lower triangle with half the diagonal: the `l` for which `l + l^H` is a Hermitian `x`.
+template <class C>
+C lower_half(const C& x) {
+  return eval((tril(x) + tril(x, -1)) * 0.5);
+}
+
+}  // namespace weft::detail

@@ -1,0 +1,177 @@
+// Sums of products over labelled dimensions, as a series of matrix products.
+#pragma once
+
+#include <algorithm>
+#include <array>
+#include <cmath>
+#include <cstddef>
+#include <memory_resource>
+#include <utility>
+#include <vector>
+
+#include "weft/ops/linalg/matmul.hpp"
+#include "weft/ops/reduce/sum.hpp"
+#include "weft/ops/shape/parts.hpp"
+
+namespace weft::detail {
+
+/// A label for each dimension: the code of a letter, or a number below all of those.
+using Labels = Shape;
+
+inline constexpr std::size_t label_count = 128;
+
+/// Where `label` first stands, or the number of labels if it is none of them.
+inline Int place_of(const Labels& labels, Int label) {
+  return std::find(labels.begin(), labels.end(), label) - labels.begin();
+}
+
+inline bool has_label(const Labels& labels, Int label) {
+  return place_of(labels, label) < rank_of(labels);
+}
+
+/// The product of containers `C`, summed over all labels that the output lacks. The sizes of one
+/// label must broadcast, and within one factor be equal.
+template <class C>
+class Contraction {
+ public:
+  Contraction(const char* operation, const Labels& output)
+      : operation_(operation), output_(output) {
+    for (const Int label : output) ++about(label).uses;
+  }
+
+  /// A repeated label takes a diagonal. Dimensions of size 1 are dropped, and so broadcast.
+  void add(const C& x, const Labels& labels) {
+    Labels kept;
+    for (Int d = 0; d < x.dim(); ++d) {
+      if (x.size(d) == 1 || has_label(kept, labels[d])) continue;
+      kept.push_back(labels[d]);
+      about(labels[d]).size = x.size(d);
+    }
+    const auto distinct = [&](const Layout& layout) {
+      LayoutBuilder result(operation_, layout);
+      for (const Int label : kept) {
+        Int stride = 0;
+        for (Int d = 0; d < layout.rank(); ++d) stride += labels[d] == label ? layout.stride(d) : 0;
+        result.add(about(label).size, stride);
+      }
+      return result.finish();
+    };
+    push({restride(operation_, x, distinct), kept});
+  }
+
+  C result() {
+    const bool alone = factors_.size() == 1;
+    for (Factor& factor : factors_) sum_own_labels(factor);
+    while (factors_.size() > 1) {
+      const auto [i, j] = cheapest_pair();
+      const Factor right = pop(j);
+      push(product(pop(i), right));
+    }
+    const C whole = permute(factors_[0].value, order_of(factors_[0], output_));
+    return view(alone ? clone(whole) : contiguous(whole), shape_of(output_));
+  }
+
+ private:
+  struct Factor {
+    C value;
+    Labels labels;
+  };
+
+  struct Label {
+    Int size = 1;
+    Int uses = 0;  // by the factors and the output
+  };
+
+  Label& about(Int label) { return labels_[static_cast<std::size_t>(label)]; }
+
+  void push(Factor factor) {
+    for (const Int label : factor.labels) ++about(label).uses;
+    factors_.push_back(std::move(factor));
+  }
+
+  Factor pop(std::size_t i) {
+    Factor factor = factors_[i];
+    factors_.erase(factors_.begin() + static_cast<std::ptrdiff_t>(i));
+    for (const Int label : factor.labels) --about(label).uses;
+    return factor;
+  }
+
+  Shape shape_of(Labels labels) {
+    for (Int& label : labels) label = about(label).size;
+    return labels;
+  }
+
+  /// The dimensions of `factor` in the order of `labels`, of which it may lack some.
+  static Dims order_of(const Factor& factor, const Labels& labels) {
+    Dims order;
+    for (const Int label : labels) {
+      if (has_label(factor.labels, label)) order.push_back(place_of(factor.labels, label));
+    }
+    return order;
+  }
+
+  void sum_own_labels(Factor& factor) {
+    Labels own;
+    Labels shared;
+    for (const Int label : factor.labels) (about(label).uses == 1 ? own : shared).push_back(label);
+    if (!own.empty()) factor = {converted<C>(sum(factor.value, order_of(factor, own))), shared};
+  }
+
+  /// The two whose product takes the fewest multiplications. Outer products wait until last.
+  std::pair<std::size_t, std::size_t> cheapest_pair() {
+    std::pair<std::size_t, std::size_t> best{0, 1};
+    std::pair<bool, double> least{true, HUGE_VAL};
+    for (std::size_t j = 1; j < factors_.size(); ++j) {
+      for (std::size_t i = 0; i < j; ++i) {
+        bool outer = true;
+        auto work = static_cast<double>(factors_[i].value.numel());
+        for (const Int label : factors_[j].labels) {
+          const bool shared = has_label(factors_[i].labels, label);
+          outer = outer && !shared;
+          work *= shared ? 1 : static_cast<double>(about(label).size);
+        }
+        if (std::pair(outer, work) < least) least = {outer, work}, best = {i, j};
+      }
+    }
+    return best;
+  }
+
+  /// Of two factors that have been popped, so that a label without uses can be summed.
+  Factor product(const Factor& a, const Factor& b) {
+    Labels batch;
+    Labels rows;
+    Labels summed;
+    Labels columns;
+    for (const Int label : a.labels)
+      (!has_label(b.labels, label) ? rows
+       : about(label).uses > 0     ? batch
+                                   : summed)
+          .push_back(label);
+    for (const Int label : b.labels) {
+      if (!has_label(a.labels, label)) columns.push_back(label);
+    }
+    const auto with_batch = [&](const Labels& first, const Labels& second) {
+      const Range end{rank_of(batch), rank_of(batch)};
+      return splice(splice(batch, end, second), end, first);
+    };
+    const auto count = [&](const Labels& labels) {
+      return Layout::dense(operation_, shape_of(labels)).numel();
+    };
+    const auto matrices = [&](const Factor& x, const Labels& down, const Labels& across) {
+      return reshape(permute(x.value, order_of(x, with_batch(down, across))),
+                     {count(batch), count(down), count(across)});
+    };
+    const Labels labels = with_batch(rows, columns);
+    return {
+        view(matrix_product(operation_, matrices(a, rows, summed), matrices(b, summed, columns)),
+             shape_of(labels)),
+        labels};
+  }
+
+  const char* operation_;
+  Labels output_;
+  std::array<Label, label_count> labels_ = {};
+  std::pmr::vector<Factor> factors_{current_resource()};
+};
+
+}  // namespace weft::detail

@@ -1,0 +1,115 @@
+// Norms of matrices.
+#pragma once
+
+#include <cmath>
+#include <optional>
+#include <string_view>
+
+#include "weft/ops/linalg/svd.hpp"
+#include "weft/ops/reduce/norm.hpp"
+
+namespace weft {
+namespace detail {
+
+/// The order of a norm: a number, a name, or neither.
+struct NormOrder {
+  constexpr NormOrder(std::nullopt_t /*none*/) {}
+  constexpr NormOrder(Scalar auto given) : number(AnyReal(given).value) {}
+  constexpr NormOrder(const char* given) : name(given) {}
+  constexpr NormOrder(std::string_view given) : name(given) {}
+
+  std::optional<double> number;
+  std::optional<std::string_view> name;
+};
+
+}  // namespace detail
+
+struct MatrixNormOptions {
+  detail::NamedOnly named_only = {};
+  detail::NormOrder ord = "fro";  ///< or "nuc", or 1, 2 or infinity of either sign
+  Dims dim = {-2, -1};            ///< of the rows and the columns
+  bool keepdim = false;
+};
+
+struct LinalgNormOptions {
+  detail::NamedOnly named_only = {};
+  detail::NormOrder ord = none;  ///< by default, the root of the sum of squares
+  Dims dim = {};
+  bool keepdim = false;
+};
+
+namespace detail {
+
+/// Over the last two dimensions. A positive order takes the greatest of the sums of the columns
+/// (1), of the singular values (2) or of the sums of the rows (infinity), and a negative the least.
+template <class C>
+auto norm_of_matrices(const char* operation, const C& a, const NormOrder& order) {
+  const auto singular = [&] { return spectrum<ElementOf<C>>(thin_svd(operation, a).S); };
+  if (!order.number) {
+    const bool nuclear =
+        choice_of(operation, "ord", order.name.value_or("fro"), {"fro", "nuc"}) == 1;
+    return nuclear ? sum(singular(), -1) : frobenius_norm(a, {-2, -1});
+  }
+  const double p = std::abs(*order.number);
+  if (p != 1 && p != 2 && p != HUGE_VAL)
+    fail(operation, "matrices have no norm of order ", *order.number);
+  const auto sizes = p == 2 ? singular() : sum(abs(a), p == 1 ? -2 : -1);
+  if (sizes.size(-1) == 0 && *order.number < 0)
+    fail(operation, "empty matrices, of shape ", a.shape(), ", have no norm of negative order");
+  return sizes.size(-1) == 0 ? sum(sizes, -1)
+         : *order.number > 0 ? amax(sizes, -1)
+                             : amin(sizes, -1);
+}
+
+template <class X>
+auto matrix_norm_over(const char* operation, X&& x, const MatrixNormOptions& options) {
+  const auto a = matrices<ElementOf<X>>(operation, WEFT_FORWARD(x));
+  if (options.dim.size() != 2) fail(operation, "a matrix has 2 dimensions, not ", options.dim);
+  const Reduced reduced(operation, a.shape(), options.dim, options.keepdim);
+  return rounded_like<X>(view(
+      norm_of_matrices(operation, movedim(a, options.dim, {-2, -1}), options.ord), reduced.result));
+}
+
+}  // namespace detail
+
+namespace linalg {
+
+/// A norm of each matrix.
+auto matrix_norm(Operand auto&& x, const MatrixNormOptions& options) {
+  return detail::matrix_norm_over("matrix_norm", WEFT_FORWARD(x), options);
+}
+WEFT_FIRST_OPTION(matrix_norm, MatrixNormOptions, ord)
+
+/// The root of the sum of squares of each matrix. Unlike the other form, it compiles no SVD.
+auto matrix_norm(Operand auto&& x) {
+  if (x.dim() < 2) detail::fail("matrix_norm", "shape ", x.shape(), " is no matrix");
+  return frobenius_norm(WEFT_FORWARD(x), {-2, -1});
+}
+
+/// `vector_norm` over one dimension, or `matrix_norm` over two. Without `dim` and `ord`, the root
+/// of the sum of all squares.
+auto norm(Operand auto&& x, const LinalgNormOptions& options) {
+  const detail::NormOrder& ord = options.ord;
+  const Dims& dim = options.dim;
+  const std::int64_t count = dim.empty() ? x.dim() : detail::rank_of(dim);
+  if ((ord.number || ord.name || !dim.empty()) && count != 2 && (count != 1 || ord.name)) {
+    detail::fail("norm", "this order needs ", ord.name ? "2" : "1 or 2", " dimensions, not ", count,
+                 " of shape ", x.shape());
+  }
+  if (count != 2) {
+    return vector_norm(WEFT_FORWARD(x),
+                       {.ord = ord.number.value_or(2), .dim = dim, .keepdim = options.keepdim});
+  }
+  return detail::matrix_norm_over(
+      "norm", WEFT_FORWARD(x),
+      {.ord = ord, .dim = dim.empty() ? Dims{0, 1} : dim, .keepdim = options.keepdim});
+}
+
+auto norm(Operand auto&& x, detail::Scalar auto ord, const Dims& dim = {}) {
+  return linalg::norm(WEFT_FORWARD(x), {.ord = ord, .dim = dim});
+}
+
+auto norm(detail::Dynamic auto&& x) { return frobenius_norm(WEFT_FORWARD(x)); }
+
+}  // namespace linalg
+}  // namespace weft

@@ -1,0 +1,213 @@
+// Square systems of equations, inverses and powers.
+#pragma once
+
+#include <cstdint>
+#include <optional>
+
+#include "weft/ops/linalg/eigen.hpp"
+
+namespace weft {
+
+struct SolveOptions {
+  detail::NamedOnly named_only = {};
+  bool left = true;  ///< whether the system is `a x = b`, rather than `x a = b`
+};
+
+struct SolveTriangularOptions {
+  detail::NamedOnly named_only = {};
+  std::optional<bool> upper = none;  ///< which triangle is read; it must be given
+  bool left = true;
+  bool unitriangular = false;  ///< whether the diagonal counts as ones
+};
+
+namespace detail {
+
+/// x = a^-1 b, where the batch of `a` broadcasts to that of `b`. It holds the factors of `a`, so
+/// that derivatives of every order use them again.
+template <class T>
+struct Solve {
+  static Solve by_lu(const Tensor<T>& a) {
+    Solve lu{Form::lu, by_columns(a), empty<Int>(batch_shape(a.shape(), a.size(-1)))};
+    for (Int i = 0; i < matrix_count(a); ++i) factor_lu(matrix_at(lu.factors, i), lu.pivots_at(i));
+    return lu;
+  }
+
+  Tensor<T> value(const Tensor<T>& /*a*/, const Tensor<T>& b) const {
+    const Tensor<T> x = by_columns(b);
+    const Layout sources = expanded("solve", Layout::dense("solve", batch_shape(factors.shape())),
+                                    batch_shape(b.shape()));
+    for (Int i = 0, count = matrix_count(x); i < count; ++i) {
+      const Int source = sources.position_of(i);
+      substitute(form, matrix_at(factors, source), pivots_at(source), matrix_at(x, i));
+    }
+    return contiguous(x);
+  }
+
+  Tensor<T> pullback(Second, const Tensor<T>& g, const auto& /*x*/, const Tensor<T>& a,
+                     const auto& /*b*/) const {
+    const auto other = static_cast<Form>(static_cast<int>(form) ^ 1);
+    return Solve{other, by_columns(adjoint_of(factors)), pivots}.value(a, g);
+  }
+  Tensor<T> pullback(First, const auto& g, const auto& x, const auto& a, const auto& b) const {
+    return times(eval(-pullback(Second{}, g, x, a, b)), adjoint_of(x));
+  }
+
+  auto pushforward(Second, const auto& t, const auto& /*x*/, const auto& a,
+                   const auto& /*b*/) const {
+    return apply_primitive(*this, a, t);
+  }
+  auto pushforward(First, const auto& t, const auto& x, const auto& a, const auto& /*b*/) const {
+    return apply_primitive(*this, a, eval(-times(t, x)));
+  }
+
+  /// Applies it to the `a` that was factored and to `b`, whose batches broadcast.
+  auto operator()(const auto& a, const auto& b) const {
+    Shape shape = batch_shape(a.shape(), {1, 1});
+    broadcast_into(shape, b.shape());
+    return apply_primitive(*this, expand(a, batch_shape(shape, {-1, -1})),
+                           expand(b, batch_shape(shape, {-1, -1})));
+  }
+
+  auto inverse_of(const auto& a) const {
+    return apply_primitive(*this, a, identities<T>(a.shape()));
+  }
+
+  const Solve& require_regular(const char* operation, const char* consequence = "") const {
+    for (Int i = 0, count = matrix_count(factors); i < count; ++i) {
+      const Mapped<T> lu = matrix_at(factors, i);
+      for (Int k = 0; k < lu.rows(); ++k) {
+        if (lu(k, k) == T(0)) fail_at(operation, factors.shape(), i, " is singular", consequence);
+      }
+    }
+    return *this;
+  }
+
+  Int* pivots_at(Int i) const {
+    return pivots.numel() == 0 ? nullptr : pivots.data() + i * factors.size(-1);
+  }
+
+  Form form;
+  Tensor<T> factors;  // by columns
+  Tensor<Int> pivots = {};
+};
+
+template <class C>
+auto lu_of(const C& a) {
+  return Solve<ElementOf<C>>::by_lu(values_of(a));
+}
+
+/// a^-1 b, where `a` holds zeros outside the triangle that `form` names.
+template <class A>
+auto divided_by_triangle(Form form, const A& a, const auto& b) {
+  return Solve<ElementOf<A>>{form, by_columns(values_of(a))}(a, b);
+}
+
+/// Checks that `b` can be the right side of `a x = b`, or of `x a = b`.
+inline void require_system(const char* operation, const Shape& a, const Shape& b, bool left) {
+  Shape batch = batch_shape(a);
+  if (rank_of(b) < 2 || b[left ? -2 : -1] != a[-2] || !broadcast_into(batch, batch_shape(b))) {
+    fail(operation, "shapes ", a, " and ", b, " make no system ", left ? "a x = b" : "x a = b");
+  }
+}
+
+/// Whether the right side `b` is one vector, or one for each matrix of `a`.
+inline bool holds_vectors(const Shape& a, const Shape& b) {
+  return rank_of(b) == 1 || b == batch_shape(a, a[-2]);
+}
+
+/// The right side as matrices, in which vectors are columns.
+template <class T, class B>
+auto right_side(const char* operation, B&& b, bool vectors) {
+  const auto whole = held(operation, WEFT_FORWARD(b));
+  return matrices<T>(operation, vectors ? unsqueeze(whole, -1) : whole);
+}
+
+template <class C>
+C checked_inverse(const char* operation, const C& a) {
+  return lu_of(a).require_regular(operation).inverse_of(a);
+}
+
+}  // namespace detail
+
+/// The inverse of each matrix. A pivot of exactly 0 is an error.
+template <Operand X>
+  requires(!detail::ClosedForm<X>)
+auto inv(X&& x) {
+  using namespace detail;
+  return rounded_like<X>(
+      checked_inverse("inv", square_matrices<ElementOf<X>>("inv", WEFT_FORWARD(x))));
+}
+
+/// Another name of `inv`.
+constexpr auto inverse(Operand auto&& x) { return inv(WEFT_FORWARD(x)); }
+
+/// The `x` with `matmul(a, x) == b`. `b` is one vector, one for each matrix, or else matrices whose
+/// batch broadcasts with that of `a`. A pivot of exactly 0 is an error.
+template <Operand A, Operand B>
+auto solve(A&& a, B&& b, const SolveOptions& options) {
+  using namespace detail;
+  using T = CommonElement<A, B>;
+  auto matrix = square_matrices<T>("solve", WEFT_FORWARD(a));
+  const bool vectors = holds_vectors(matrix.shape(), b.shape());
+  auto side = right_side<T>("solve", WEFT_FORWARD(b), vectors);
+  require_system("solve", matrix.shape(), side.shape(), options.left || vectors);
+  const bool turns = !options.left && !vectors;
+  if (!options.left) matrix = flipped(matrix);
+  const auto x = lu_of(matrix).require_regular("solve")(matrix, turns ? flipped(side) : side);
+  return handed_back<T>(vectors ? squeeze(x, -1) : turns ? flipped(x) : x);
+}
+
+template <Operand A, Operand B>
+  requires(!detail::ClosedSystem<A, B>)
+auto solve(A&& a, B&& b) {
+  return solve(WEFT_FORWARD(a), WEFT_FORWARD(b), SolveOptions{});
+}
+
+/// Each matrix multiplied by itself `n` times. A negative `n` does that to the inverse.
+template <Operand X>
+auto matrix_power(X&& x, std::int64_t n) {
+  using namespace detail;
+  using T = ElementOf<X>;
+  using C = ContainerFor<Working<T>, X>;
+  require_square("matrix_power", x.shape());
+  C base = converted<C>(WEFT_FORWARD(x));
+  if constexpr (kind_of<T> >= Kind::real) {
+    if (n < 0) base = checked_inverse("matrix_power", base);
+  } else if (n < 0) {
+    fail("matrix_power", "a matrix of integers has no power ", n, "; cast<float>() first");
+  }
+  std::optional<C> power;
+  for (std::int64_t left = n; left != 0; left /= 2) {
+    if (left % 2 != 0) power = power ? times(*power, base) : base;
+    if (left / 2 != 0) base = times(base, base);
+  }
+  return handed_back<T>(power ? *power : converted<C>(identities<Working<T>>(base.shape())));
+}
+
+namespace linalg {
+
+using weft::inv;
+using weft::matrix_power;
+using weft::solve;
+
+/// `solve`, reading one triangle of `a`. As in PyTorch, a 0 on its diagonal is no error.
+template <Operand A, Operand B>
+auto solve_triangular(A&& a, B&& b, const SolveTriangularOptions& options) {
+  using namespace detail;
+  using T = CommonElement<A, B>;
+  const char* name = "solve_triangular";
+  if (!options.upper) fail(name, "say which triangle to read, with .upper");
+  auto matrix = square_matrices<T>(name, WEFT_FORWARD(a));
+  require_system(name, matrix.shape(), b.shape(), options.left);
+  const auto side = matrices<T>(name, WEFT_FORWARD(b));
+  const Int skipped = options.unitriangular ? 1 : 0;
+  matrix = *options.upper ? triu(matrix, skipped) : tril(matrix, -skipped);
+  if (options.unitriangular) matrix = eval(matrix + identities<Working<T>>(matrix.shape()));
+  const Form form = *options.upper == options.left ? Form::upper : Form::lower;
+  return handed_back<T>(options.left
+                            ? divided_by_triangle(form, matrix, side)
+                            : flipped(divided_by_triangle(form, flipped(matrix), flipped(side))));
+}
+
+}  // namespace linalg
+}  // namespace weft

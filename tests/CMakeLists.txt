@@ -36,6 +36,7 @@ weft_add_tests(weft_tests
 weft_add_tests(weft_transform_tests
   autodiff/compositions autodiff/dot autodiff/dual autodiff/fixed autodiff/nesting
   autodiff/simulation autodiff/vmap
+  linalg/factors linalg/products
   operations/activation operations/arithmetic operations/complex operations/elementary
   operations/index operations/linalg operations/order operations/reduce operations/shape
   optim/optim)

@@ -119,3 +119,18 @@ TEST_CASE("ranks, least squares and norms", "[operations.linalg]") {
   ROW("3x4", linalg::norm(a, {.ord = "fro", .keepdim = true}));
   ROW("3x4", linalg::norm(a, {.ord = 3, .dim = 0}));
 }
+
+TEST_CASE("complex matrices", "[operations.linalg]") {
+  const Table table("linalg");
+  ROW("3x3 3x3", det(complex(a, b)));
+  ROW("3x3 3x3", slogdet(complex(a, b)));
+  ROW("3x3 3x3", logdet(complex(a, b)));
+  ROW("3x3 3x3", linalg::solve(complex(a, b), complex(b, a), {.left = false}));
+  ROW("3x4 3x4", linalg::cholesky(matmul(complex(a, b), t(complex(a, -b)))));
+  ROW("4x3 4x3", linalg::qr(complex(a, b)));
+  ROW("3x3 3x3", linalg::eigvalsh(complex(a + t(a), b - t(b))));
+  ROW("3x3 3x3", abs(linalg::eigh(complex(a + t(a), b - t(b))).eigenvectors));
+  ROW("3x4 3x4", linalg::svdvals(complex(a, b)));
+  ROW("4x3 4x3", matmul(svd(complex(a, b)).U, t(conj(svd(complex(a, b)).V))));
+  ROW("3x4 3x4", linalg::pinv(complex(a, b)));
+}

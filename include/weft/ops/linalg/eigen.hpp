@@ -165,7 +165,7 @@ WEFT_NOINLINE void factor_qr(Mapped<T> a, Mapped<T> q, Int first) {
 /// The ascending eigenvalues of the Hermitian matrix in the lower triangle of `a`, which with
 /// `vectors` becomes the eigenvectors. Returns whether the iteration converged.
 template <class T>
-WEFT_NOINLINE bool diagonalize(Mapped<T> a, T* values, bool vectors) {
+WEFT_NOINLINE bool diagonalize(Mapped<T> a, PartOf<T>* values, bool vectors) {
   using Real = PartOf<T>;
   const Int n = a.rows();
   const Real scale = rescale(a.data(), a.size());
@@ -188,7 +188,7 @@ WEFT_NOINLINE bool diagonalize(Mapped<T> a, T* values, bool vectors) {
 
 /// a = U diag(values) V^H for a square and finite `a`, which becomes U.
 template <class T>
-WEFT_NOINLINE void rotate_to_diagonal(Mapped<T> a, T* values, Mapped<T> v) {
+WEFT_NOINLINE void rotate_to_diagonal(Mapped<T> a, PartOf<T>* values, Mapped<T> v) {
   constexpr int both = Eigen::ComputeFullU | Eigen::ComputeFullV;
 #if EIGEN_VERSION_AT_LEAST(3, 4, 90)
   const Eigen::JacobiSVD<EigenMatrix<T>, int{Eigen::NoQRPreconditioner} | both> svd(a);

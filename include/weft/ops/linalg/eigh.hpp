@@ -4,8 +4,10 @@
 #include <cmath>
 #include <complex>
 #include <string_view>
+#include <utility>
 
 #include "weft/ops/linalg/eigen.hpp"
+#include "weft/ops/reduce/sum.hpp"
 
 namespace weft {
 
@@ -33,68 +35,74 @@ void require_finite(const char* operation, const Tensor<T>& x, const Shape& show
   }
 }
 
-/// Of the lower triangles. The values are one row for each matrix.
-template <class T>
-Eigensystem<Tensor<T>, Tensor<T>> eigensystem(const char* operation, const Tensor<T>& a,
-                                              bool vectors) {
-  const Int n = a.size(-1);
-  const Tensor<T> v = by_columns(tril(a));
-  const Tensor<T> w = empty<T>(batch_shape(a.shape(), {1, n}));
-  require_finite(operation, v, a.shape());
-  for (Int i = 0, count = matrix_count(a); i < count; ++i) {
-    if (!diagonalize(matrix_at(v, i), w.data() + i * n, vectors))
-      fail_at(operation, a.shape(), i, " kept the iteration from converging");
-  }
-  return {w, v};
-}
+/// Eigenvalues or singular values, as a row: the diagonal of U^H a V. They are a primitive apart
+/// from their `Vectors`, whose derivatives are not finite where values are equal.
+template <class Vectors>
+struct Spectrum {
+  auto value(const auto& /*a*/) const { return vectors.values; }
 
-/// x / y, where 0 / 0 is 0: vectors that nothing depends on need not have a derivative.
-template <class C>
-C unless_idle(const C& x, const C& y) {
-  return eval(x / (y + eval(values_of(x) == 0 && values_of(y) == 0)));
+  template <class C>
+  ContainerFor<PartOf<ElementOf<C>>, C> pushforward(First, const C& t, const auto& /*y*/,
+                                                    const C& a) const {
+    const auto [u, v] = Vectors::sides(apply_primitive(vectors, a));
+    return sum(real(conjugated(u) * times(t, v)), -2, {.keepdim = true});
+  }
+
+  template <class C>
+  C pullback(First, const auto& g, const auto& /*y*/, const C& a) const {
+    const auto [u, v] = Vectors::sides(vectors.value(a));
+    return times(eval(u * g), adjoint_of(v));
+  }
+
+  Vectors vectors;
+};
+
+template <class Vectors>
+auto spectrum_of(const Vectors& vectors, const auto& a) {
+  return apply_primitive(Spectrum<Vectors>{vectors}, a);
 }
 
 /// x[i, j] / (w[j] - w[i]) for a row `w`, and 0 on the diagonal.
-template <class C>
-C over_gaps(const C& x, const C& w) {
-  return unless_idle(on_diagonals("", x, [](Int k) { return k != 0; }), eval(w - flipped(w)));
+template <class C, class W>
+C over_gaps(const C& x, const W& w) {
+  const auto gaps = w - flipped(w) + identities<ElementOf<W>>(x.shape());
+  return eval(on_diagonals("eigh", x, [](Int k) { return k != 0; }) / gaps);
 }
 
-template <class C>
-C diagonal_as_row(const C& x) {
-  return unsqueeze(diagonal(x, 0, -2, -1), -2);
-}
+/// Off its diagonal, V^H da V is V^H dV times the gaps between the eigenvalues. Derivatives are
+/// those among Hermitian matrices.
+template <class T>
+struct Eigenvectors {
+  /// Reads the lower triangles. Unless they are `wanted`, only the values are found.
+  Eigenvectors(const char* operation, const Tensor<T>& a, bool wanted)
+      : columns(by_columns(tril(a))),
+        values(empty<PartOf<T>>(batch_shape(a.shape(), {1, a.size(-1)}))) {
+    require_finite(operation, columns, a.shape());
+    for (Int i = 0, count = matrix_count(a); i < count; ++i) {
+      if (!diagonalize(matrix_at(columns, i), values.data() + i * a.size(-1), wanted))
+        fail_at(operation, a.shape(), i, " kept the iteration from converging");
+    }
+  }
 
-/// The eigenvectors V above a row of the eigenvalues. V^H da V has the change of the values on its
-/// diagonal, and elsewhere V^H dV times their gaps. Derivatives are those among Hermitian matrices.
-struct Eigh {
-  template <class T>
-  Tensor<T> value(const Tensor<T>& a) const {
-    const auto [w, v] = eigensystem(operation, a, true);
-    return cat({v, w}, -2);
+  Tensor<T> value(const Tensor<T>& /*a*/) const { return contiguous(columns); }
+
+  template <class C>
+  static std::pair<C, C> sides(const C& v) {
+    return {v, v};
   }
 
   template <class C>
-  static Eigensystem<C, C> factors(const C& y) {
-    return {narrow(y, -2, y.size(-1), 1), narrow(y, -2, 0, y.size(-1))};
-  }
-
-  template <class C>
-  static C pushforward(First, const C& t, const C& y, const C& /*a*/) {
-    const auto [w, v] = factors(y);
+  C pushforward(First, const C& t, const C& v, const C& a) const {
     const C p = hermitian_part(times(adjoint_of(v), times(t, v)));
-    return cat({times(v, over_gaps(p, w)), diagonal_as_row(p)}, -2);
+    return times(v, over_gaps(p, spectrum_of(*this, a)));
   }
 
-  template <class C>
-  static C pullback(First, const C& g, const C& y, const C& /*a*/) {
-    const auto [w, v] = factors(y);
-    const auto [gw, gv] = factors(g);
-    const C p = over_gaps(skew_part(times(adjoint_of(v), gv)), w) + diag_embed(squeeze(gw, -2));
-    return times(times(v, p), adjoint_of(v));
+  Tensor<T> pullback(First, const Tensor<T>& g, const Tensor<T>& v, const Tensor<T>& /*a*/) const {
+    return times(times(v, over_gaps(skew_part(times(adjoint_of(v), g)), values)), adjoint_of(v));
   }
 
-  const char* operation;
+  Tensor<T> columns;
+  Tensor<PartOf<T>> values;
 };
 
 /// The argument, with the triangle that is to be read as its lower one.
@@ -102,12 +110,6 @@ template <class X>
 auto hermitian_matrices(const char* operation, X&& x, const EighOptions& options) {
   const auto a = square_matrices<ElementOf<X>>(operation, WEFT_FORWARD(x));
   return choice_of(operation, "UPLO", options.UPLO, {"L", "U"}) == 0 ? a : adjoint_of(a);
-}
-
-/// Rows of eigenvalues or singular values as the real vectors that they are.
-template <class T>
-auto spectrum(const auto& rows) {
-  return handed_back<PartOf<T>>(as_type<Working<PartOf<T>>>(squeeze(rows, -2)));
 }
 
 }  // namespace detail
@@ -120,10 +122,11 @@ template <Operand X>
 auto eigh(X&& x, const EighOptions& options = {}) {
   using namespace detail;
   using T = ElementOf<X>;
-  const auto [w, v] = Eigh::factors(
-      apply_primitive(Eigh{"eigh"}, hermitian_matrices("eigh", WEFT_FORWARD(x), options)));
-  return Eigensystem<ContainerFor<PartOf<T>, X>, ContainerFor<T, X>>{spectrum<T>(w),
-                                                                     handed_back<T>(v)};
+  const auto a = hermitian_matrices("eigh", WEFT_FORWARD(x), options);
+  const Eigenvectors vectors("eigh", values_of(a), true);
+  return Eigensystem<ContainerFor<PartOf<T>, X>, ContainerFor<T, X>>{
+      handed_back<T>(squeeze(spectrum_of(vectors, a), -2)),
+      handed_back<T>(apply_primitive(vectors, a))};
 }
 
 /// The eigenvalues of each Hermitian matrix, in ascending order.
@@ -131,11 +134,8 @@ template <Operand X>
 auto eigvalsh(X&& x, const EighOptions& options = {}) {
   using namespace detail;
   const auto a = hermitian_matrices("eigvalsh", WEFT_FORWARD(x), options);
-  if constexpr (Tracked<X>) {
-    return spectrum<ElementOf<X>>(Eigh::factors(apply_primitive(Eigh{"eigvalsh"}, a)).eigenvalues);
-  } else {
-    return spectrum<ElementOf<X>>(eigensystem("eigvalsh", a, false).eigenvalues);
-  }
+  const Eigenvectors vectors("eigvalsh", values_of(a), Tracked<X>);
+  return handed_back<ElementOf<X>>(squeeze(spectrum_of(vectors, a), -2));
 }
 
 }  // namespace linalg

@@ -42,8 +42,8 @@ namespace detail {
 template <class T>
 struct Truncated {
   Truncated(const char* operation, const Tensor<T>& a, const RankOptions& options)
-      : svd(thin_svd(operation, a)),
-        reciprocals(zeros<T>(svd.S.shape())),
+      : svd(operation, a),
+        reciprocals(zeros<PartOf<T>>(svd.values().shape())),
         rank(zeros<Int>(batch_shape(a.shape()))) {
     const double usual = double{std::numeric_limits<PartOf<T>>::epsilon()} *
                          static_cast<double>(std::max(a.size(-2), a.size(-1)));
@@ -51,18 +51,23 @@ struct Truncated {
     const double rtol = options.rtol.value_or(atol > 0 ? 0 : usual);
     require_between(operation, "the absolute tolerance", atol, 0, HUGE_VAL);
     require_between(operation, "the relative tolerance", rtol, 0, HUGE_VAL);
-    const Tensor<T> values = contiguous(svd.S);
+    const auto values = svd.values();
     const Int n = values.size(-1);
     for (Int i = 0, count = matrix_count(a); i < count; ++i) {
-      const T* s = values.data() + i * n;
-      const double floor = std::max(atol, rtol * double{std::real(s[0])});
-      for (Int& k = rank.data()[i]; k<n&& double{std::real(s[k])}> floor; ++k)
-        reciprocals.data()[i * n + k] = 1 / std::real(s[k]);
+      const auto* s = values.data() + i * n;
+      const double floor = std::max(atol, rtol * double{s[0]});
+      for (Int& k = rank.data()[i]; k<n&& double{s[k]}> floor; ++k)
+        reciprocals.data()[i * n + k] = 1 / s[k];
     }
   }
 
-  SvdColumns<Tensor<T>, Tensor<T>> svd;
-  Tensor<T> reciprocals;
+  Tensor<T> inverse() const {
+    const auto [u, v] = svd.vectors();
+    return times(eval(v * unsqueeze(reciprocals, -2)), adjoint_of(u));
+  }
+
+  Svd<Tensor<T>> svd;
+  Tensor<PartOf<T>> reciprocals;
   Tensor<Int> rank;
 };
 
@@ -70,8 +75,7 @@ struct Truncated {
 /// singular values are equal.
 template <class T>
 struct Pseudoinverse {
-  explicit Pseudoinverse(const Truncated<T>& a)
-      : result(times(eval(a.svd.V * a.reciprocals), adjoint_of(a.svd.U))) {}
+  explicit Pseudoinverse(const Truncated<T>& a) : result(a.inverse()) {}
 
   Tensor<T> value(const Tensor<T>& /*a*/) const { return result; }
 
@@ -156,7 +160,7 @@ auto lstsq(A&& a, B&& b, const LstsqOptions& options = {}) {
           ? converted<Residuals>(sum(squared_size(eval(times(matrix, x) - side)), -2))
           : converted<Residuals>(nothing),
       driver == 1 ? zeros<Int>(0) : truncated.rank,
-      driver > 1 ? spectrum<T>(thin_svd("lstsq", matrix).S) : converted<Values>(nothing)};
+      driver > 1 ? handed_back<T>(Svd("lstsq", matrix).values()) : converted<Values>(nothing)};
 }
 
 }  // namespace linalg

@@ -44,7 +44,7 @@ namespace detail {
 /// (1), of the singular values (2) or of the sums of the rows (infinity), and a negative the least.
 template <class C>
 auto norm_of_matrices(const char* operation, const C& a, const NormOrder& order) {
-  const auto singular = [&] { return spectrum<ElementOf<C>>(thin_svd(operation, a).S); };
+  const auto singular = [&] { return Svd(operation, a).values(); };
   if (!order.number) {
     const bool nuclear =
         choice_of(operation, "ord", order.name.value_or("fro"), {"fro", "nuc"}) == 1;

@@ -1,6 +1,4 @@
 // The QR decomposition.
-//
-// A primitive has one result, so here and in the other decompositions it stacks the factors.
 #pragma once
 
 #include <algorithm>
@@ -35,8 +33,8 @@ QrFactors<Tensor<T>> householder(const Tensor<T>& a, Int first, Int count) {
   return {q, triu(narrow(r, -2, 0, a.size(-1)))};
 }
 
-/// Q above R, for matrices that are not wide. With b = da R^-1, Q^H b is the sum of Q^H dQ, which
-/// is skew, and dR R^-1, which is triangular.
+/// Q above R, since a primitive has one result, for matrices that are not wide. With b = da R^-1,
+/// Q^H b is the sum of Q^H dQ, which is skew, and dR R^-1, which is triangular.
 struct Qr {
   template <class T>
   static Tensor<T> value(const Tensor<T>& a) {

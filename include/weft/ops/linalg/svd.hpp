@@ -3,6 +3,7 @@
 
 #include <concepts>
 #include <type_traits>
+#include <utility>
 
 #include "weft/ops/linalg/eigh.hpp"
 #include "weft/ops/linalg/qr.hpp"
@@ -38,87 +39,105 @@ struct SvdColumns {
 
 namespace detail {
 
-/// U above V above a row of the singular values, for matrices that are not wide. In p = U^H da V,
-/// the Hermitian part turns U and V alike, and the skew part turns them apart.
-struct Svd {
+/// U above V, for matrices that are not wide. In U^H da V, the Hermitian part turns U and V alike,
+/// and the skew part turns them apart.
+template <class T>
+struct SingularVectors {
   /// Jacobi rotations alone are accurate but slow. The eigenvectors of a^H a are fast to find, and
   /// make the columns of `a` so nearly orthogonal that little is left to rotate.
-  template <class T>
-  Tensor<T> value(const Tensor<T>& given) const {
+  SingularVectors(const char* operation, const Tensor<T>& given, const Shape& shown)
+      : values(empty<PartOf<T>>(batch_shape(given.shape(), {1, given.size(-1)}))) {
     const Int n = given.size(-1);
     const Int area = given.size(-2) * n;
     const Int count = matrix_count(given);
     const Tensor<T> a = clone(given);
     require_finite(operation, a, shown);
-    const Tensor<T> scales = ones<T>(batch_shape(a.shape(), {1, 1}));
+    const auto scales = ones<PartOf<T>>(batch_shape(a.shape(), {1, 1}));
     for (Int i = 0; i < count; ++i) scales.data()[i] = rescale(a.data() + i * area, area);
 
-    const Tensor<T> rough =
-        eigensystem(operation, eval(-times(adjoint_of(a), a)), true).eigenvectors;
+    const Tensor<T> rough = Eigenvectors<T>(operation, -times(adjoint_of(a), a), true).columns;
     const auto [q, r] = householder(times(a, rough), 0, n);
     const Tensor<T> u = by_columns(r);
     const Tensor<T> v = flipped(empty<T>(r.shape()));
-    const Tensor<T> s = empty<T>(batch_shape(a.shape(), {1, n}));
     for (Int i = 0; i < count; ++i)
-      rotate_to_diagonal(matrix_at(u, i), s.data() + i * n, matrix_at(v, i));
-    return cat({times(q, u), times(rough, v), eval(s * scales)}, -2);
+      rotate_to_diagonal(matrix_at(u, i), values.data() + i * n, matrix_at(v, i));
+    values *= scales;
+    stacked = cat({times(q, u), times(rough, v)}, -2);
   }
 
+  Tensor<T> value(const Tensor<T>& /*a*/) const { return stacked; }
+
   template <class C>
-  static SvdColumns<C, C> factors(const C& y) {
+  static std::pair<C, C> sides(const C& y) {
     const Int n = y.size(-1);
-    const Int m = y.size(-2) - n - 1;
-    return {narrow(y, -2, 0, m), narrow(y, -2, m + n, 1), narrow(y, -2, m, n)};
+    return {narrow(y, -2, 0, y.size(-2) - n), narrow(y, -2, y.size(-2) - n, n)};
   }
 
   template <class C>
-  static C pushforward(First, const C& t, const C& y, const C& /*a*/) {
-    const auto [u, s, v] = factors(y);
+  C pushforward(First, const C& t, const C& y, const C& a) const {
+    const auto [u, v] = sides(y);
+    const auto s = spectrum_of(*this, a);
     const C tv = times(t, v);
     const C p = times(adjoint_of(u), tv);
-    const C h = hermitian_part(p);
-    const C alike = over_gaps(h, s);
+    const C alike = over_gaps(hermitian_part(p), s);
     const C apart = over_sums(p, s);
-    return cat({with_outside(times(u, eval(alike + apart)), tv, u, p, s),
-                times(v, eval(alike - apart)), diagonal_as_row(h)},
-               -2);
+    return cat(
+        {with_outside(times(u, eval(alike + apart)), tv, u, p, s), times(v, eval(alike - apart))},
+        -2);
   }
 
-  template <class C>
-  static C pullback(First, const C& g, const C& y, const C& /*a*/) {
-    const auto [u, s, v] = factors(y);
-    const auto [gu, gs, gv] = factors(g);
-    const C left = times(adjoint_of(u), gu);
-    const C right = times(adjoint_of(v), gv);
-    const C p = over_gaps(skew_part(eval(left + right)), s) + over_sums(eval(left - right), s) +
-                diag_embed(squeeze(gs, -2));
-    return times(with_outside(times(u, p), gu, u, left, s), adjoint_of(v));
+  Tensor<T> pullback(First, const Tensor<T>& g, const Tensor<T>& y, const Tensor<T>& /*a*/) const {
+    const auto [u, v] = sides(y);
+    const auto [gu, gv] = sides(g);
+    const Tensor<T> left = times(adjoint_of(u), gu);
+    const Tensor<T> right = times(adjoint_of(v), gv);
+    const Tensor<T> p =
+        over_gaps(skew_part(eval(left + right)), values) + over_sums(eval(left - right), values);
+    return times(with_outside(times(u, p), gu, u, left, values), adjoint_of(v));
   }
 
+  /// The skew part of `x`, over s[i] + s[j]. A real one has 0 on its diagonal, whatever `s` is.
   template <class C>
-  static C over_sums(const C& x, const C& s) {
-    return unless_idle(skew_part(x), eval(s + flipped(s)));
+  static C over_sums(const C& x, const auto& s) {
+    if constexpr (Complex<T>) {
+      return eval(skew_part(x) / (s + flipped(s)));
+    } else {
+      return eval(skew_part(x) / (s + flipped(s) + identities<T>(x.shape())));
+    }
   }
 
   /// Adds the part of `x` that is outside the columns of `u`, over `s`. `within` is u^H x.
   template <class C>
-  static C with_outside(const C& total, const C& x, const C& u, const C& within, const C& s) {
-    if (u.size(-2) == u.size(-1)) return total;
-    return eval(total + unless_idle(eval(x - times(u, within)), s));
+  static C with_outside(const C& total, const C& x, const C& u, const C& within, const auto& s) {
+    return u.size(-2) == u.size(-1) ? total : eval(total + (x - times(u, within)) / s);
   }
 
-  const char* operation;
-  Shape shown;  // in errors
+  Tensor<PartOf<T>> values;
+  Tensor<T> stacked;
 };
 
-/// With min(m, n) columns, and the singular values as a row.
+/// The decomposition of matrices of any shape, with min(m, n) vectors on each side.
 template <class C>
-SvdColumns<C, C> thin_svd(const char* operation, const C& a) {
-  const bool wide = a.size(-1) > a.size(-2);
-  const auto [u, s, v] =
-      Svd::factors(apply_primitive(Svd{operation, a.shape()}, wide ? adjoint_of(a) : a));
-  return {wide ? v : u, s, wide ? u : v};
-}
+class Svd {
+ public:
+  Svd(const char* operation, const C& a)
+      : wide_(a.size(-1) > a.size(-2)),
+        tall_(wide_ ? adjoint_of(a) : a),
+        known_(operation, values_of(tall_), a.shape()) {}
+
+  auto values() const { return squeeze(spectrum_of(known_, tall_), -2); }
+
+  /// U and V.
+  std::pair<C, C> vectors() const {
+    const auto [u, v] = known_.sides(apply_primitive(known_, tall_));
+    return {wide_ ? v : u, wide_ ? u : v};
+  }
+
+ private:
+  bool wide_;
+  C tall_;
+  SingularVectors<ElementOf<C>> known_;
+};
 
 }  // namespace detail
 
@@ -128,14 +147,15 @@ template <Operand X>
 auto svd(X&& x, const SvdOptions& options = {}) {
   using namespace detail;
   using T = ElementOf<X>;
-  const auto [u, s, v] = thin_svd("svd", matrices<T>("svd", WEFT_FORWARD(x)));
+  const Svd thin("svd", matrices<T>("svd", WEFT_FORWARD(x)));
+  const auto [u, v] = thin.vectors();
   const auto finished = [&]<class C>(const C& q) {
     if (options.compute_uv) return handed_back<T>(options.some ? q : completed(q));
     return converted<ContainerFor<T, C>>(
         zeros<T>(batch_shape(q.shape(), {q.size(-2), q.size(-2)})));
   };
-  return SvdColumns<ContainerFor<T, X>, ContainerFor<PartOf<T>, X>>{finished(u), spectrum<T>(s),
-                                                                    finished(v)};
+  return SvdColumns<ContainerFor<T, X>, ContainerFor<PartOf<T>, X>>{
+      finished(u), handed_back<T>(thin.values()), finished(v)};
 }
 WEFT_FIRST_OPTION(svd, SvdOptions, some)
 
@@ -160,7 +180,7 @@ template <Operand X>
 auto svdvals(X&& x) {
   using namespace detail;
   using T = ElementOf<X>;
-  return spectrum<T>(thin_svd("svdvals", matrices<T>("svdvals", WEFT_FORWARD(x))).S);
+  return handed_back<T>(Svd("svdvals", matrices<T>("svdvals", WEFT_FORWARD(x))).values());
 }
 
 }  // namespace linalg

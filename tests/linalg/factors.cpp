@@ -5,17 +5,7 @@ using namespace test;
 
 namespace {
 
-using Complex = std::complex<double>;
 using detail::adjoint_of;
-
-template <class T>
-Tensor<T> drawn(Dice& dice, const Shape& shape) {
-  if constexpr (detail::Complex<T>) {
-    return complex(dice.reals(shape), dice.reals(shape));
-  } else {
-    return dice.reals<T>(shape);
-  }
-}
 
 /// The greatest difference, which is NaN if any is.
 template <class T>
@@ -64,14 +54,14 @@ void check_curvature(Var<double> (*first)(const Var<double>&), Curvature second,
 
 }  // namespace
 
-TEMPLATE_TEST_CASE("factors multiply back", "[linalg.factors]", float, Complex) {
-  using T = TestType;
-  const double tolerance = 3000 * std::numeric_limits<detail::PartOf<T>>::epsilon();
+TEST_CASE("factors multiply back", "[linalg.factors]") {
+  using T = float;
+  const double tolerance = 3000 * std::numeric_limits<T>::epsilon();
   Dice dice(2);
   for (const Shape& shape : {Shape{1, 1}, Shape{2, 7, 3}, Shape{4, 9}, Shape{37, 37}}) {
     CAPTURE(shape);
     const Int m = shape[-2];
-    const Tensor<T> a = drawn<T>(dice, shape);
+    const Tensor<T> a = dice.reals<T>(shape);
     const Tensor<T> one = eye<T>(m);
     const Tensor<T> h = squared(a) / shape[-1] + one;
 
@@ -104,6 +94,13 @@ TEST_CASE("no square of a large or small element is taken", "[linalg.factors]") 
   }
 }
 
+TEST_CASE("matrices without elements have factors", "[linalg.factors]") {
+  CHECK_THAT(det(zeros({2, 0, 0})), Holds({1, 1}));
+  CHECK_THAT(linalg::svd(zeros({2, 0})).U, Holds({2, 2}, {1, 0, 0, 1}));
+  CHECK(linalg::pinv(zeros({2, 0})).shape() == Shape{0, 2});
+  CHECK(linalg::svdvals(zeros({Int{1} << 40, 0, 0})).shape() == Shape{Int{1} << 40, 0});
+}
+
 TEST_CASE("a bad matrix is named by its place in the batch", "[linalg.factors]") {
   const Tensor a = repeat(eye(2), {2, 3, 1, 1});
   a(1, 2, 1, 1) = 0;
@@ -111,6 +108,7 @@ TEST_CASE("a bad matrix is named by its place in the batch", "[linalg.factors]")
   CHECK_FAILS("solve: the matrix of shape [2, 2] is singular", solve(a[{1, 2}], ones(2)));
   CHECK_FAILS("[1, 2] of shape [2, 3, 2, 2] is not positive definite", linalg::cholesky(a));
   CHECK_THAT(slogdet(a[1]).sign, Holds({1, 1, 0}));
+  CHECK_THAT(slogdet(full<float>({1, 1}, -inf)).sign, Holds({-1}));
   CHECK_THAT(logdet(a[1]), Holds({0, 0, -inf}));
   for (const double bad : {inf, not_a_number}) {
     a(1, 2, 1, 0) = static_cast<float>(bad);

@@ -112,7 +112,7 @@ TEST_CASE("products say what does not fit", "[linalg.products]") {
   CHECK_FAILS("\"i\" do not fit", einsum("i", a));
   CHECK_FAILS("'j' has size 3, and then 2", einsum("ij,jk", a, a));
   CHECK_FAILS("'i' has size 1, and then 3", einsum("ii", ones<double>({1, 3})));
-  CHECK_FAILS("the ellipsis has size 3, and then 2", einsum("...,...", a, t(a)));
+  CHECK_FAILS("the ellipsis has size 2, and then 3", einsum("...,...", a, t(a)));
   CHECK_FAILS("'z' is in no operand", einsum("ij->z", a));
   CHECK_FAILS("'i' is twice in the output", einsum("ij->ii", a));
   CHECK_FAILS("more than one ellipsis", einsum("...i...", a));

@@ -126,10 +126,12 @@ TEST_CASE("complex matrices", "[operations.linalg]") {
   ROW("3x3 3x3", slogdet(complex(a, b)));
   ROW("3x3 3x3", logdet(complex(a, b)));
   ROW("3x3 3x3", linalg::solve(complex(a, b), complex(b, a), {.left = false}));
-  ROW("3x4 3x4", linalg::cholesky(matmul(complex(a, b), t(complex(a, -b)))));
+  ROW("3x4 3x4", linalg::cholesky(matmul(complex(a, b), t(complex(a, -b))), {.upper = true}));
+  ROW("3x3 3x3", cholesky_solve(complex(b, a), complex(a, b), {.upper = true}));
   ROW("4x3 4x3", linalg::qr(complex(a, b)));
+  ROW("3x4 3x4", linalg::qr(complex(a, b)));
   ROW("3x3 3x3", linalg::eigvalsh(complex(a + t(a), b - t(b))));
-  ROW("3x3 3x3", abs(linalg::eigh(complex(a + t(a), b - t(b))).eigenvectors));
+  ROW("3x3 3x3", abs(linalg::eigh(complex(a + t(a), b - t(b)), {.UPLO = "U"}).eigenvectors));
   ROW("3x4 3x4", linalg::svdvals(complex(a, b)));
   ROW("4x3 4x3", matmul(svd(complex(a, b)).U, t(conj(svd(complex(a, b)).V))));
   ROW("3x4 3x4", linalg::pinv(complex(a, b)));

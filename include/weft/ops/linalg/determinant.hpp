@@ -107,7 +107,7 @@ SignAndLog<C, ContainerFor<PartOf<T>, C>> sign_and_log(const C& a) {
   const Solve<T> lu = lu_of(a);
   const C y = apply_primitive(LogDet<T>{lu}, a);
   const Tensor<T> sign = over_pivots<T>(lu, 1, [](T total, T pivot) {
-    return pivot == T(0) || total == T(0) ? T(0) : total * (pivot / std::abs(pivot));
+    return pivot == T(0) || total == T(0) ? T(0) : total * sgn(Single<T>(pivot)).value;
   });
   if constexpr (Complex<T>) {
     return {eval(sign * polar(1, imag(y))), eval(real(y))};

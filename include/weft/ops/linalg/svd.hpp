@@ -52,8 +52,8 @@ struct SingularVectors {
     const Int count = matrix_count(given);
     const Tensor<T> a = clone(given);
     require_finite(operation, a, shown);
-    const auto scales = ones<PartOf<T>>(batch_shape(a.shape(), {1, 1}));
-    for (Int i = 0; i < count; ++i) scales.data()[i] = rescale(a.data() + i * area, area);
+    const auto scales = generate<PartOf<T>>(
+        operation, count, [&](Int i) { return rescale(a.data() + i * area, area); });
 
     const Tensor<T> rough = Eigenvectors<T>(operation, -times(adjoint_of(a), a), true).columns;
     const auto [q, r] = householder(times(a, rough), 0, n);
@@ -61,7 +61,7 @@ struct SingularVectors {
     const Tensor<T> v = flipped(empty<T>(r.shape()));
     for (Int i = 0; i < count; ++i)
       rotate_to_diagonal(matrix_at(u, i), values.data() + i * n, matrix_at(v, i));
-    values *= scales;
+    for (Int i = 0; i < count * n; ++i) values.data()[i] *= scales.data()[i / n];
     stacked = cat({times(q, u), times(rough, v)}, -2);
   }
 

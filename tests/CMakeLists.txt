@@ -36,11 +36,12 @@ weft_add_tests(weft_tests
 weft_add_tests(weft_transform_tests
   autodiff/compositions autodiff/dot autodiff/dual autodiff/fixed autodiff/nesting
   autodiff/simulation autodiff/vmap
+  linalg/factors linalg/products
   operations/activation operations/arithmetic operations/complex operations/elementary
-  operations/images operations/layers operations/losses
-  operations/index operations/order operations/reduce operations/shape
+  operations/images operations/index operations/layers operations/linalg operations/losses
+  operations/order operations/reduce operations/shape operations/signal
   ops/complex ops/division ops/edges ops/members ops/narrow ops/random ops/subscript
-  io/safetensors operations/signal ops/signal
+  io/safetensors ops/signal
   optim/optim)
 target_sources(weft_transform_tests PRIVATE operations/table.cpp)
 

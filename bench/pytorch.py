@@ -11,7 +11,7 @@ import torch.nn.functional as F
 from torch import Tensor
 
 sys.path.append(str(Path(__file__).parents[1] / "examples"))
-import resnet18  # noqa: E402
+import resnet18
 
 Job = Callable[[], Tensor]
 
@@ -49,7 +49,11 @@ def gradient(loss: Callable[[Tensor], Tensor], x: Tensor) -> Job:
 def ripple(shape: tuple[int, ...], seed: int, scale: float = 1) -> Tensor:
     """As in contest.hpp."""
     i = torch.arange(math.prod(shape))
-    return (scale * (((i * i + 7919 * i * seed) % 10007).double() / 5003 - 1)).float().view(shape)
+    return (
+        (scale * (((i * i + 7919 * i * seed) % 10007).double() / 5003 - 1))
+        .float()
+        .view(shape)
+    )
 
 
 def product(n: int) -> Job:
@@ -58,13 +62,19 @@ def product(n: int) -> Job:
 
 
 def convolution(channels: int, groups: int) -> Job:
-    x, w = ripple((1, channels, 56, 56), 1), ripple((channels, channels // groups, 3, 3), 2, 0.1)
+    x, w = (
+        ripple((1, channels, 56, 56), 1),
+        ripple((channels, channels // groups, 3, 3), 2, 0.1),
+    )
     return lambda: F.conv2d(x, w, padding=1, groups=groups)
 
 
 def network() -> Job:
     """With each normalization folded into its convolution, as Weft's has."""
-    weights = {"fc.weight": ripple((1000, 512), 2) / 512**0.5, "fc.bias": torch.zeros(1000)}
+    weights = {
+        "fc.weight": ripple((1000, 512), 2) / 512**0.5,
+        "fc.bias": torch.zeros(1000),
+    }
     image = ripple((1, 3, 224, 224), 1)
 
     def layer(x: Tensor, conv: str, norm: str, stride: int) -> Tensor:
@@ -74,19 +84,28 @@ def network() -> Job:
             filters = ripple((out, x.size(1), k, k), 2)
             weights[conv] = filters / (filters[0].numel() * (1 + 1e-5)) ** 0.5
             weights[norm] = torch.zeros(out)
-        return F.conv2d(x, weights[conv], weights[norm], stride, weights[conv].size(2) // 2)
+        return F.conv2d(
+            x, weights[conv], weights[norm], stride, weights[conv].size(2) // 2
+        )
 
     return lambda: resnet18.forward(layer, weights, image)
 
 
 def perceptron() -> Job:
     x, labels = ripple((64, 784), 1), torch.arange(64) % 10
-    w = [ripple((128, 784), 2, 0.05), torch.zeros(128), ripple((10, 128), 3, 0.1), torch.zeros(10)]
+    w = [
+        ripple((128, 784), 2, 0.05),
+        torch.zeros(128),
+        ripple((10, 128), 3, 0.1),
+        torch.zeros(10),
+    ]
     for each in w:
         each.requires_grad_()
 
     def step() -> Tensor:
-        loss = F.cross_entropy(F.linear(F.linear(x, w[0], w[1]).relu(), w[2], w[3]), labels)
+        loss = F.cross_entropy(
+            F.linear(F.linear(x, w[0], w[1]).relu(), w[2], w[3]), labels
+        )
         slopes = torch.autograd.grad(loss, w)
         with torch.no_grad():
             for each, slope in zip(w, slopes, strict=True):
@@ -115,7 +134,9 @@ def entry(row: str, job: Job, every: int = 97) -> str:
     answer = job().flatten()[::every].tolist()
     once = min(timeit.repeat(job, number=1, repeat=3))
     number = math.ceil(0.02 / once)
-    best = min(timeit.repeat(job, number=number, repeat=15 if once < 0.1 else 4)) / number
+    best = (
+        min(timeit.repeat(job, number=number, repeat=15 if once < 0.1 else 4)) / number
+    )
     return " ".join(map(str, [row, 1e6 * best, *answer]))
 
 

@@ -24,7 +24,9 @@ def resnet18(weights: dict[str, Tensor], images: Tensor) -> Tensor:
 
 
 def forward(
-    layer: Callable[[Tensor, str, str, int], Tensor], weights: dict[str, Tensor], images: Tensor
+    layer: Callable[[Tensor, str, str, int], Tensor],
+    weights: dict[str, Tensor],
+    images: Tensor,
 ) -> Tensor:
     """The network, given how to run a convolution and its normalization."""
     x = F.max_pool2d(layer(images, "conv1", "bn1", 2).relu_(), 3, 2, 1)
@@ -43,12 +45,19 @@ def main(model: str, picture: str, logits: str) -> int:
     from PIL import Image
     from safetensors.torch import load_file
 
-    x = torch.tensor(np.array(Image.open(picture).convert("RGB"))).permute(2, 0, 1)[None] / 255
+    x = (
+        torch.tensor(np.array(Image.open(picture).convert("RGB"))).permute(2, 0, 1)[
+            None
+        ]
+        / 255
+    )
     side = min(x.shape[2:]) * 95 // 100
     for d in (2, 3):
         x = x.narrow(d, (x.size(d) - side) // 2, side)
     x = F.interpolate(x, 224, mode="bicubic", antialias=True)
-    mean, spread = torch.tensor([[0.485, 0.456, 0.406], [0.229, 0.224, 0.225]])[..., None, None]
+    mean, spread = torch.tensor([[0.485, 0.456, 0.406], [0.229, 0.224, 0.225]])[
+        ..., None, None
+    ]
     expected = resnet18(load_file(model), (x - mean) / spread)[0]
     difference = (torch.tensor(np.load(logits)) - expected).abs().max().item()
     print(f"the logits differ by at most {difference:.2g}")

@@ -1,10 +1,11 @@
 weft_require_catch2()
 find_package(Threads REQUIRED)
 
-# A program of several files, so that they share a precompiled header. Each file is a test of its own.
+# A program of several files, each of which is a test of its own. Each quoted group of them is
+# compiled as one, since most of the time goes into instantiations that they share.
 function(weft_add_tests program)
-  list(TRANSFORM ARGN APPEND .cpp OUTPUT_VARIABLE sources)
-  add_executable(${program} ${sources})
+  add_executable(${program})
+  set_target_properties(${program} PROPERTIES UNITY_BUILD ON UNITY_BUILD_MODE GROUP)
   target_link_libraries(${program} PRIVATE weft_own Catch2::Catch2WithMain Threads::Threads)
   target_include_directories(${program} PRIVATE .)
   target_precompile_headers(${program} PRIVATE support.hpp)
@@ -18,38 +19,44 @@ function(weft_add_tests program)
                                               -mmove-max=128 -mstore-max=128)
   endif()
 
-  foreach(file IN LISTS ARGN)
-    string(REPLACE / . tag ${file})
-    add_test(NAME ${tag} COMMAND ${program} "[${tag}]" --warn NoAssertions)
+  foreach(group IN LISTS ARGN)
+    string(REGEX MATCHALL "[a-z_/]+" files "${group}")
+    list(GET files 0 first)
+    string(MAKE_C_IDENTIFIER ${first} name)
+    foreach(file IN LISTS files)
+      target_sources(${program} PRIVATE ${file}.cpp)
+      set_source_files_properties(${file}.cpp PROPERTIES UNITY_GROUP ${name})
+      string(REPLACE / . tag ${file})
+      add_test(NAME ${tag} COMMAND ${program} "[${tag}]" --warn NoAssertions)
+    endforeach()
   endforeach()
 endfunction()
 
+# What depends on the code that the compiler generates.
+weft_add_tests(weft_kernel_tests
+  "autodiff/gradients autodiff/layouts expr/fixed"
+  "loop/pointwise loop/reduce ops/pointwise ops/types"
+  "simd/math simd/special")
+
 weft_add_tests(weft_tests
-  autodiff/gradients autodiff/graph autodiff/layouts
-  core/memory core/shape
-  expr/borrow expr/containers expr/expression expr/fixed
-  io/npy io/print
-  loop/pointwise loop/reduce
-  ops/create ops/pointwise ops/reduce ops/types ops/views
-  simd/math simd/special)
+  "operations/arithmetic operations/activation operations/complex operations/elementary"
+  "operations/images operations/layers operations/losses nn/convolution nn/layers"
+  "operations/index operations/order operations/reduce operations/shape ops/edges ops/members
+   ops/porting ops/random ops/subscript"
+  "operations/linalg operations/signal linalg/factors linalg/products ops/signal
+   io/safetensors"
+  "autodiff/compositions autodiff/dot autodiff/dual autodiff/fixed autodiff/graph autodiff/nesting
+   autodiff/simulation autodiff/vmap optim/optim"
+  "core/memory core/shape expr/borrow expr/containers expr/expression io/npy io/print
+   ops/complex ops/create ops/division ops/narrow ops/reduce ops/views")
+target_sources(weft_tests PRIVATE operations/table.cpp)
+set_source_files_properties(operations/table.cpp PROPERTIES UNITY_GROUP operations_index)
 
-weft_add_tests(weft_transform_tests
-  autodiff/compositions autodiff/dot autodiff/dual autodiff/fixed autodiff/nesting
-  autodiff/simulation autodiff/vmap
-  linalg/factors linalg/products
-  operations/activation operations/arithmetic operations/complex operations/elementary
-  operations/images operations/index operations/layers operations/linalg operations/losses
-  operations/order operations/reduce operations/shape operations/signal
-  ops/complex ops/division ops/edges ops/members ops/narrow ops/random ops/subscript
-  io/safetensors ops/signal
-  optim/optim)
-target_sources(weft_transform_tests PRIVATE operations/table.cpp)
-
-# These instantiate so many derivatives that optimizing them takes longer than all the rest. The
-# examples, the benchmark and host.no_heap run the same transforms optimized.
-option(WEFT_OPTIMIZE_ALL_TESTS "Optimize the tests of transforms too" OFF)
+# Optimizing these would take several times as long as all the rest. The examples, the benchmark and
+# host.no_heap run the same code optimized.
+option(WEFT_OPTIMIZE_ALL_TESTS "Optimize weft_tests too" OFF)
 if(NOT WEFT_OPTIMIZE_ALL_TESTS AND NOT MSVC)
-  target_compile_options(weft_transform_tests PRIVATE -O0)
+  target_compile_options(weft_tests PRIVATE -O0)
 endif()
 
 add_subdirectory(fuzz)

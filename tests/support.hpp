@@ -117,6 +117,9 @@ Tensor<T> iota(const Shape& shape) {
   return x;
 }
 
+/// A tensor of indices.
+inline Tensor<Int> at(const detail::Braces<Int>& indices) { return tensor<Int>(indices); }
+
 /// Seeded random shapes, values and layouts.
 class Dice {
  public:

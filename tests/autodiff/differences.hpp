@@ -5,7 +5,7 @@
 
 namespace test {
 
-inline double inner(const Tensor<double>& a, const Tensor<double>& b) {
+inline double inner_sum(const Tensor<double>& a, const Tensor<double>& b) {
   const Numbers as = numbers_of(a);
   return std::inner_product(as.begin(), as.end(), numbers_of(b).begin(), 0.0);
 }
@@ -32,7 +32,7 @@ void check_derivatives(const auto& f, const Tensor<double>& x, const Tensor<doub
   const auto& [gx, gy] = gradients;
   CHECK(close(value.item(), at(0), 1e-12));
   REQUIRE((gx.shape() == x.shape() && gy.shape() == y.shape()));
-  const double reverse = inner(gx, dx) + inner(gy, dy);
+  const double reverse = inner_sum(gx, dx) + inner_sum(gy, dy);
   const double forward = jvp(loss, std::tuple{x, y}, std::tuple{dx, dy}).tangent.item();
   CAPTURE(expected, reverse, forward);
   CHECK(close(reverse, expected, 1e-6));

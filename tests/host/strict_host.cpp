@@ -14,6 +14,7 @@
 #define None 0L
 #define Bool int
 #define Status int
+#define Success 0
 // NOLINTEND(bugprone-macro-parentheses)
 
 #include <weft/weft.hpp>

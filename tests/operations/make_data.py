@@ -1,5 +1,6 @@
 """Writes data/NAME.txt: PyTorch's results for the rows of each NAME.cpp. See table.hpp."""
 
+import ast
 import re
 import warnings
 from collections.abc import Callable, Iterator
@@ -10,8 +11,17 @@ import torch
 from torch import Tensor
 
 HERE = Path(__file__).parent
-ROW = re.compile(r'^ *ROW(?:_AS)?\(\s*"([^"]*)",\s*(?:"((?:[^"\\]|\\.)*)",\s*)?(.*?)\);$', re.M | re.S)
-TYPES = {"Int": torch.int64, "bool": torch.bool, "double": torch.float64, "float": torch.float32}
+STRING = r'"(?:[^"\\]|\\.)*"\s*'
+ROW = re.compile(
+    rf'^ *ROW(?:_AS)?\(\s*"([^"]*)",\s*(?:((?:{STRING})+),\s*)?(.*?)\);$',
+    re.MULTILINE | re.DOTALL,
+)
+TYPES = {
+    "Int": torch.int64,
+    "bool": torch.bool,
+    "double": torch.float64,
+    "float": torch.float32,
+}
 
 
 def typed(name: str, element: str) -> Callable[..., Any]:
@@ -23,7 +33,13 @@ def typed(name: str, element: str) -> Callable[..., Any]:
 
 class Names(dict[str, Any]):
     def __missing__(self, name: str) -> Any:
-        for home in (torch.nn.functional, torch, torch.special, torch.nn.utils.rnn, Tensor):
+        for home in (
+            torch.nn.functional,
+            torch,
+            torch.special,
+            torch.nn.utils.rnn,
+            Tensor,
+        ):
             if hasattr(home, name):
                 return getattr(home, name)
         raise KeyError(name)
@@ -62,7 +78,9 @@ def python_for(cpp: str) -> str:
 
 
 def arguments(words: str, form: str) -> Iterator[Tensor]:
-    shapes = [[int(n) for n in word.split("x")] for word in words.split() if word[0] != "!"]
+    shapes = [
+        [int(n) for n in word.split("x")] for word in words.split() if word[0] != "!"
+    ]
     for which in range(2):
         shape = shapes[which] if which < len(shapes) and form != "0d" else []
         if form == "empty":
@@ -78,7 +96,9 @@ def spelled_results(result: Any) -> Iterator[str]:
         for part in (x.real, x.imag) if x.is_complex() else (x,):
             name = str(part.dtype).removeprefix("torch.")
             shape = "x".join(map(str, part.shape)) or "-"
-            yield " ".join([name, shape, *(f"{v:.11g}" for v in part.flatten().tolist())])
+            yield " ".join(
+                [name, shape, *(f"{v:.11g}" for v in part.flatten().tolist())]
+            )
 
 
 def reference(python: str, shapes: str, form: str) -> str:
@@ -98,8 +118,10 @@ def main() -> None:
         lines = []
         for shapes, python, cpp in ROW.findall(source.read_text()):
             key = re.sub(r"\s", "", f"{shapes}:{cpp}")
-            code = python.replace('\\"', '"') or python_for(cpp)
-            results = [reference(code, shapes, form) for form in ("given", "empty", "0d")]
+            code = ast.literal_eval(f"({python})") if python else python_for(cpp)
+            results = [
+                reference(code, shapes, form) for form in ("given", "empty", "0d")
+            ]
             lines.append("\t".join([key, *results]) + "\n")
         if lines:
             (HERE / "data" / f"{source.stem}.txt").write_text("".join(lines))

@@ -90,7 +90,7 @@ void check_slopes(const Table::Row& row, const Arguments& x) {
   const Var<double> b(x[1]);
   const Var<double> value = total.of(row.reverse(a, b));
   value.backward();
-  const double reverse = inner(a.grad(), along[0]) + inner(b.grad(), along[1]);
+  const double reverse = inner_sum(a.grad(), along[0]) + inner_sum(b.grad(), along[1]);
   const auto forward = jvp(total, std::tuple{x[0], x[1]}, std::tuple{along[0], along[1]});
   CAPTURE(expected, reverse, forward.tangent.item());
   CHECK(close(value.item(), after(0), 1e-12));

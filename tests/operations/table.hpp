@@ -23,9 +23,6 @@
 
 namespace test {
 
-/// Indices, in a row's expression.
-inline Tensor<Int> at(const detail::Braces<Int>& indices) { return tensor<Int>(indices); }
-
 /// A result as real numbers, and the name of the element type that it had.
 template <class C>
 struct Result {

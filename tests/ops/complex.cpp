@@ -87,6 +87,8 @@ TEST_CASE("complex numbers promote, convert and print", "[ops.complex]") {
   CHECK_THAT(cast<bool>(z), Holds({1, 1, 0}));
   CHECK_THAT(cast<int>(z), Holds({3, 0, 0}));
   CHECK_THAT(real(pow(z, 0) + pow(z, 0.5)[-1]), Holds({1, 1, 1}));
+  CHECK(allclose(lerp(z, float_power(z, 2), 0.5), (z + z * z) / 2));
+  CHECK(nan_to_num(z / 0, {.nan = 1, .posinf = 2, .neginf = 3})(2) == Z(1, 1));
   CHECK(allclose(z, z + Z(0, 1e-9F)));
   CHECK((std::ostringstream() << z).str() == "[3.-4.j, 0.+1.j, 0.+0.j]");
 

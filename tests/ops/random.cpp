@@ -173,3 +173,18 @@ TEST_CASE("derivatives see the same draws, also when they are replayed", "[ops.r
   CHECK(equal(grad(loss)(x), kept));
   CHECK(equal(rand(3), later));
 }
+
+TEST_CASE("so do the transforms that run a function several times", "[ops.random]") {
+  const Tensor x = ones<double>(12);
+  manual_seed(3);
+  const Tensor kept = dropout(x);
+  const auto f = [](auto u) { return sum(dropout(square(u))) / 2; };
+  manual_seed(3);
+  CHECK(equal(hessian(f)(x), diag(kept)));
+  manual_seed(3);
+  CHECK(equal(grad([=](auto u) { return sum(grad(f)(u)); })(x), kept));
+  manual_seed(3);
+  const auto pulled = [&](auto u) { return vjp(f, u).pullback(ones<double>({})); };
+  CHECK(equal(jvp(pulled, x, x).tangent, kept));
+  CHECK(gradcheck(f, x));
+}

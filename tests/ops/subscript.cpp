@@ -3,12 +3,6 @@
 
 using namespace test;
 
-namespace {
-
-Tensor<Int> at(const detail::Braces<Int>& indices) { return tensor<Int>(indices); }
-
-}  // namespace
-
 TEST_CASE("every kind of write goes through a mask or indices", "[ops.subscript]") {
   const Tensor x = iota({3, 2});
   x[x > 3] = -1;

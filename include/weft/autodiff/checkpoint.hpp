@@ -11,7 +11,6 @@
 #include <utility>
 
 #include "weft/autodiff/grad.hpp"
-#include "weft/core/generator.hpp"
 
 namespace weft {
 
@@ -95,10 +94,9 @@ auto checkpointed(const char* operation, F& f, const Arguments& x) {
     return map_tree(AsPlain{}, run.second);
   }();
 
-  const auto backward = [operation, before, draws, tracked, expected = fingerprint(results)](
+  const auto backward = [operation, before, tracked, expected = fingerprint(results)](
                             const auto& cotangents, const auto& values) {
     F copy = before;
-    const GeneratorScope same_draws(draws);
     const auto [leaves, again] = replay(copy, values, tracked);
     if (fingerprint(map_tree(AsPlain{}, again)) != expected) {
       fail(operation,
@@ -118,7 +116,7 @@ auto checkpointed(const char* operation, F& f, const Arguments& x) {
     };
     return map_tree(gradient, leaves);
   };
-  return record_call<Level>(operation, results, arguments, backward);
+  return record_call<Level>(operation, results, arguments, repeating(draws, backward));
 }
 
 /// A type that carries the derivatives of all the leaves of a tree.

@@ -9,6 +9,7 @@
 
 #include "weft/autodiff/function.hpp"
 #include "weft/autodiff/jvp.hpp"
+#include "weft/core/generator.hpp"
 
 namespace weft {
 
@@ -181,6 +182,7 @@ struct SecondOrder {
 template <class Level, class F, class Arguments>
 auto as_one_call(const F& f, const Arguments& x) {
   const auto arguments = map_tree(AsArgument{}, x);
+  const Generator draws = default_generator();
   const auto plain = std::apply(Differentiated<F>{f}, map_tree(AsPlain{}, arguments));
   const auto listed = [](const auto& gradient) {
     if constexpr (std::tuple_size_v<Arguments> == 1) {
@@ -194,8 +196,9 @@ auto as_one_call(const F& f, const Arguments& x) {
     const SecondOrder<F, C, V> second{f, std::get<0>(cotangents), std::get<1>(cotangents)};
     return listed(std::apply(Differentiated<SecondOrder<F, C, V>>{second}, values).gradient);
   };
-  const auto [value, gradients] = record_call<Level>(
-      "grad", std::tuple{clone(plain.value), listed(plain.gradient)}, arguments, backward);
+  const auto [value, gradients] =
+      record_call<Level>("grad", std::tuple{clone(plain.value), listed(plain.gradient)}, arguments,
+                         repeating(draws, backward));
   return with_gradients(value, gradients);
 }
 

@@ -40,6 +40,9 @@ struct Weighted {
 };
 
 template <class X>
+struct IsTensor : std::bool_constant<Dynamic<X>> {};
+
+template <class X>
 struct IsNoPlainTensor : std::bool_constant<!Dynamic<X> || Tracked<X>> {};
 
 /// A number as a 0-d `Fixed`, which all of Weft's functions take.
@@ -79,15 +82,21 @@ constexpr auto vjp(F f, X&&... arguments) {
   using namespace detail;
   (require_fresh("vjp", WEFT_FORWARD(arguments)), ...);
   const std::tuple<const std::remove_cvref_t<X>&...> given(arguments...);
+  constexpr bool tensors = any_leaf<IsTensor, std::remove_const_t<decltype(given)>>;
+  [[maybe_unused]] std::conditional_t<tensors, Generator, bool> draws{};
+  if constexpr (tensors) draws = default_generator();
   const auto again = [&](auto value) {
     const auto x = map_tree([](const auto& leaf) { return settled(leaf); }, given);
-    auto pullback = [f, x]<class C>(const C& cotangent) {
+    const auto run = [f, x]<class C>(const C& cotangent) {
       return std::apply(grad(Weighted<F, decltype(settled(cotangent))>{f, settled(cotangent)}), x);
     };
+    auto pullback = [&] {
+      if constexpr (tensors) return repeating(draws, run);
+      if constexpr (!tensors) return run;
+    }();
     return ValueAndPullback<decltype(value), decltype(pullback)>{std::move(value),
                                                                  std::move(pullback)};
   };
-
   if constexpr (any_leaf<IsNoPlainTensor, std::remove_const_t<decltype(given)>>) {
     constexpr bool numbers = !any_leaf<IsOperand, std::remove_const_t<decltype(given)>>;
     return again(number_if<numbers>(settled(std::apply(f, map_tree(AsOperand{}, given)))));
@@ -138,8 +147,11 @@ struct Hessian {
   constexpr auto operator()(X&& x) const {
     if constexpr (Dynamic<X>) {
       const auto at = eval(WEFT_FORWARD(x));
-      return stack_rows<ElementOf<X>>(at.shape(), at.shape(),
-                                      [&](const auto& unit) { return hvp(f, at, unit); });
+      const auto row = [&](const auto& unit) { return hvp(f, at, unit); };
+      const auto later_row = repeating(default_generator(), row);
+      return stack_rows<ElementOf<X>>(at.shape(), at.shape(), [&](const auto& unit) {
+        return *unit.data() == 1 ? row(unit) : later_row(unit);
+      });
     } else {
       return Jacobian<Jacobian<F>>{{f}}(x);
     }

@@ -10,6 +10,7 @@
 #pragma pop_macro("None")
 #pragma pop_macro("Bool")
 #pragma pop_macro("Status")
+#pragma pop_macro("Success")
 
 #if defined(__GNUC__) && !defined(__clang__)
 #pragma GCC diagnostic pop

@@ -71,6 +71,19 @@ inline Generator& default_generator() {
   return detail::scoped_generator ? *detail::scoped_generator : detail::global_generator;
 }
 
+namespace detail {
+
+/// For transforms that run a function again: `f`, making the `draws` of the first run at each call.
+template <class F>
+auto repeating(const Generator& draws, F f) {
+  return [draws, f = std::move(f)](auto&&... x) {
+    const GeneratorScope scope(draws);
+    return f(WEFT_FORWARD(x)...);
+  };
+}
+
+}  // namespace detail
+
 /// Seeds the default generator, and returns it.
 Generator& manual_seed(detail::Integer auto seed) { return default_generator().manual_seed(seed); }
 

@@ -23,6 +23,8 @@
 #undef Bool
 #pragma push_macro("Status")
 #undef Status
+#pragma push_macro("Success")
+#undef Success
 
 // GCC 12 mistakes the lanes that its own AVX-512 intrinsics leave undefined for uninitialized.
 #if defined(__GNUC__) && !defined(__clang__)

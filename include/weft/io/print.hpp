@@ -15,9 +15,12 @@
 namespace weft {
 namespace detail {
 
+template <class T>
+using Spellings = std::vector<Later<std::string, T>>;
+
 /// Real numbers in one notation, with as few decimals as show them all to `precision` decimals.
 template <std::floating_point T>
-std::vector<std::string> spell(const std::vector<T>& numbers, int precision) {
+Spellings<T> spell(const std::vector<T>& numbers, int precision) {
   double largest = 0;
   double smallest = HUGE_VAL;
   for (const double x : numbers) {
@@ -42,7 +45,7 @@ std::vector<std::string> spell(const std::vector<T>& numbers, int precision) {
   for (const T x : numbers) {
     decimals = std::max(decimals, std::min(decimals_in(text(x)), decimals_in(text(x, precision))));
   }
-  std::vector<std::string> words;
+  Spellings<T> words;
   words.reserve(numbers.size());
   for (const T x : numbers) {
     std::string word = std::isnan(x) ? "nan" : text(x, decimals);
@@ -54,11 +57,11 @@ std::vector<std::string> spell(const std::vector<T>& numbers, int precision) {
 }
 
 template <class T>
-std::vector<std::string> spell(const std::vector<std::complex<T>>& numbers, int precision) {
+Spellings<T> spell(const std::vector<std::complex<T>>& numbers, int precision) {
   std::vector<T> parts;
   for (const std::complex<T>& z : numbers) parts.insert(parts.end(), {z.real(), z.imag()});
-  const std::vector<std::string> halves = spell(parts, precision);
-  std::vector<std::string> words;
+  const Spellings<T> halves = spell(parts, precision);
+  Spellings<T> words;
   for (std::size_t i = 0; i < halves.size(); i += 2) {
     words.push_back(text_from(halves[i], halves[i + 1][0] == '-' ? "" : "+", halves[i + 1], "j"));
   }
@@ -66,34 +69,35 @@ std::vector<std::string> spell(const std::vector<std::complex<T>>& numbers, int 
 }
 
 template <std::integral T>
-std::vector<std::string> spell(const std::vector<T>& numbers, int /*precision*/) {
-  std::vector<std::string> words;
+Spellings<T> spell(const std::vector<T>& numbers, int /*precision*/) {
+  Spellings<T> words;
   words.reserve(numbers.size());
   for (const T x : numbers)
     words.push_back(std::same_as<T, bool> ? (x ? "true" : "false") : std::to_string(x));
   return words;
 }
 
-/// Decides which elements are shown, and lays out their words.
+/// Decides which elements of a tensor of `T` are shown, and lays out their words.
+template <class T>
 class Printer {
  public:
   explicit Printer(const Layout& layout) : layout_(layout) {}
 
-  /// The positions of the elements to show, in order.
-  std::vector<Int> positions() const {
-    std::vector<Int> found{0};
+  /// The elements to show, in order.
+  std::vector<const T*> elements(const T* first) const {
+    std::vector<const T*> found{first};
     for (Int d = 0; d < layout_.rank(); ++d) {
-      std::vector<Int> next;
-      for (const Int position : found) {
+      std::vector<const T*> next;
+      for (const T* start : found) {
         for (Int i = 0; i < layout_.size(d); i = after(d, i))
-          next.push_back(position + i * layout_.stride(d));
+          next.push_back(start + i * layout_.stride(d));
       }
       found.swap(next);
     }
     return found;
   }
 
-  std::string lay_out(const std::vector<std::string>& words) {
+  std::string lay_out(const auto& words) {
     for (const std::string& word : words) width_ = std::max(width_, word.size());
     next_ = words.data();
     write(0);
@@ -150,9 +154,9 @@ template <class T>
 std::string to_text(const T* data, const Layout& layout, std::streamsize precision) {
   if (layout.numel() == 0)
     return layout.rank() == 1 ? "[]" : text_from("[] of shape ", layout.shape());
-  Printer printer(layout);
+  Printer<T> printer(layout);
   std::vector<std::conditional_t<Narrow<T>, float, T>> shown;
-  for (const Int position : printer.positions()) shown.push_back(data[position]);
+  for (const T* element : printer.elements(data)) shown.push_back(*element);
   return printer.lay_out(
       spell(shown, static_cast<int>(std::clamp<std::streamsize>(precision, 0, 24))));
 }

@@ -10,11 +10,6 @@
 
 namespace weft::detail {
 
-/// `T`, but not until `Parameter` is known. What a template does with a type that it names outright
-/// is instantiated in every file that includes it.
-template <class T, class Parameter>
-using Later = std::enable_if_t<!std::is_void_v<Parameter>, T>;
-
 /// `x` as real or complex numbers of at least 32 bits, for the steps of a composite.
 template <class X>
 WEFT_INLINE constexpr auto working(X&& x) {

@@ -5,10 +5,6 @@
 // So these are put together from the parts of Eigen that work a column at a time.
 #pragma once
 
-// X11 defines this, and Eigen refuses to compile beside it.
-#pragma push_macro("Success")
-#undef Success
-
 #include <Eigen/Eigenvalues>
 #include <Eigen/SVD>
 #include <algorithm>
@@ -201,5 +197,3 @@ WEFT_NOINLINE void rotate_to_diagonal(Mapped<T> a, PartOf<T>* values, Mapped<T> 
 }
 
 }  // namespace weft::detail
-
-#pragma pop_macro("Success")

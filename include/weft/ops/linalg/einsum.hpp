@@ -214,11 +214,11 @@ auto tensordot(Operand auto&& a, Operand auto&& b, detail::Integer auto dims) {
 }
 
 /// Sums over the last dimension of both. A 0-d tensor scales the other.
-auto inner(const Operand auto& a, const Operand auto& b) {
+auto inner(Operand auto&& a, Operand auto&& b) {
   const Dims last = a.dim() == 0 || b.dim() == 0 ? Dims() : Dims(-1);
   if (!last.empty() && a.size(-1) != b.size(-1))
     detail::fail("inner", "shapes ", a.shape(), " and ", b.shape(), " end in different sizes");
-  return detail::paired_product("inner", a, b, last, last);
+  return detail::paired_product("inner", WEFT_FORWARD(a), WEFT_FORWARD(b), last, last);
 }
 
 }  // namespace weft

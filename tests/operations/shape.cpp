@@ -66,7 +66,7 @@ TEST_CASE("padding", "[operations.shape]") {
   const Table table("shape");
   ROW("2x3", pad(a, {1, -1, 0, 2}, {.value = 1.5}));
   ROW("2x3", constant_pad_nd(a, {-2, 3}));
-  ROW("5x3x4", pad(a, {3, -1, 1, 2}, {.mode = "reflect"}));
+  ROW("5x3x4 !empty", pad(a, {3, -1, 1, 2}, {.mode = "reflect"}));
   ROW("2x1x3", pad(a, {4, 1}, {.mode = "replicate"}));
   ROW("2x1x3", pad(a, {3, 1}, {.mode = "circular"}));
 }

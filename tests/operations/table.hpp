@@ -5,7 +5,7 @@
 //
 // names the shapes of `a` and `b`. make_data.py reads the rows, spells each in Python, and writes
 // the results to data/. ROW_AS gives that spelling where it differs. Among the shapes, "!empty" or
-// "!0d" leaves out a form in which PyTorch skips its checks, or gives another shape or type.
+// "!0d" leaves out a form in which PyTorch checks less or more, or gives another shape or type.
 #pragma once
 
 #include <map>

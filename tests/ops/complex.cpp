@@ -20,7 +20,7 @@ double worst_error(const std::vector<std::complex<T>>& z, const Tensor<std::comp
     const Exact expected = exact(z[i]);
     if (!(std::abs(expected) > Limits::min() && std::abs(expected) < Limits::max() / 2)) continue;
     const long double error = std::abs(Exact(found.data()[i]) - expected) / std::abs(expected);
-    worst = std::isnan(error) ? inf : std::max(worst, error);
+    worst = std::isnan(error) ? HUGE_VALL : std::max(worst, error);
   }
   return static_cast<double>(worst / Limits::epsilon());
 }

@@ -103,8 +103,8 @@ TEST_CASE("sizes that no memory holds are refused at once", "[ops.subscript]") {
 }
 
 TEST_CASE("lists are braces, tuples or ranges of any length", "[ops.subscript]") {
-  std::vector<Tensor<float>> parts;
-  for (int i = 0; i < 100; ++i) parts.push_back(full({1}, static_cast<float>(i)));
+  std::vector<Tensor<float>> parts(100);
+  std::generate(parts.begin(), parts.end(), [i = 0]() mutable { return full<float>({1}, i++); });
   CHECK_THAT(cat(parts), Holds(numbers_of(iota(100))));
   CHECK_THAT(stack(std::span(parts).first(2), 1), Holds({1, 2}, {0, 1}));
   CHECK_THAT(cat(std::tuple{Tensor<float>(), Fixed<int, 1, 1>{7}, iota<double>({1, 2}) * 2}, -1),

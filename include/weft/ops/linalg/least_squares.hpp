@@ -103,11 +103,11 @@ struct Pseudoinverse {
 
 template <class X>
 auto ranked_matrices(const char* operation, X&& x, const RankOptions& options) {
-  const auto a = matrices<ElementOf<X>>(operation, WEFT_FORWARD(x));
+  auto a = matrices<ElementOf<X>>(operation, WEFT_FORWARD(x));
   if (!options.hermitian) return a;
   require_square(operation, a.shape());
-  const auto half = lower_half(a);
-  return eval(half + adjoint_of(half));
+  const auto lower = lower_half(a);
+  return eval(lower + adjoint_of(lower));
 }
 
 }  // namespace detail

@@ -9,6 +9,7 @@
 
 #include <algorithm>
 #include <cstddef>
+#include <optional>
 
 #include "weft/ops/index/places.hpp"
 #include "weft/ops/linalg/gemm.hpp"
@@ -50,16 +51,17 @@ class Convolver {
 
   /// The weights are contiguous, here and below.
   void forward(View<const T> x, const T* weights, View<T> y) {
-    Gemm<T> gemm(filters_, round_up(length_, lanes), terms_);
+    std::optional<Gemm<T>> gemm;
+    if (filters_ > 2) gemm.emplace(filters_, round_up(length_, lanes), terms_);
     for_each_batch([&](Int image, Range groups) {
       load_planes(x, image, groups);
       for (Int g = groups.begin; g < groups.end; ++g) {
         const T* filters = weights + g * filters_ * terms_;
-        if (filters_ < 3) {
+        if (!gemm) {
           for (Int f = 0; f < filters_; ++f)
             apply_filter(filters + f * terms_, planes_of(g), grid_of(g) + f * pitch_);
         } else {
-          gemm({filters, terms_}, {planes_of(g), 0, 1, offsets_}, {grid_of(g), pitch_}, false);
+          (*gemm)({filters, terms_}, {planes_of(g), 0, 1, offsets_}, {grid_of(g), pitch_}, false);
         }
       }
       store(name(), channels_of(y, image, groups, filters_), cropped_grid(groups));

@@ -98,8 +98,8 @@ class Interpolation {
     } else if (options_.antialias) {
       const double spread = std::max(ratio(d), 1.0);
       const double centre = ratio(d) * (at + 0.5);
-      const Int begin = std::max<Int>(static_cast<Int>(centre - radius() * spread + 0.5), 0);
-      const Int end = std::min(static_cast<Int>(centre + radius() * spread + 0.5), image_[d]);
+      const Int begin = std::max<Int>(std::llround(centre - radius() * spread), 0);
+      const Int end = std::min<Int>(std::llround(centre + radius() * spread), image_[d]);
       const auto weight = [&](Int k) {
         return filter((static_cast<double>(k) + 0.5 - centre) / spread, -0.5);
       };

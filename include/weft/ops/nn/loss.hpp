@@ -130,7 +130,7 @@ auto class_loss(const char* operation, const auto& logs, Y&& target, W&& weight,
       fail(operation, "classes of shape ", labels.shape(), " do not fit an input of shape ",
            logs.shape());
     }
-    const auto counted = eval(labels != options.ignore_index.value);
+    auto counted = eval(labels != options.ignore_index.value);
     labels = where(counted, labels, 0);
     for (const Int label : labels) {
       if (label < 0 || label >= classes)

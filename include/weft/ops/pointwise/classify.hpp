@@ -1,6 +1,7 @@
 // Infinities, NaN and closeness.
 #pragma once
 
+#include <cmath>
 #include <concepts>
 #include <limits>
 #include <optional>
@@ -94,8 +95,8 @@ template <class A, class B>
   requires detail::Arguments<A, B>
 auto isclose(A&& a, B&& b, const CloseOptions& options = {}) {
   using namespace detail;
-  require_between("isclose", "rtol", options.rtol, 0, infinity);
-  require_between("isclose", "atol", options.atol, 0, infinity);
+  require_between("isclose", "rtol", options.rtol, 0, HUGE_VAL);
+  require_between("isclose", "atol", options.atol, 0, HUGE_VAL);
   return apply_rule("isclose", Isclose{{}, options.rtol, options.atol, options.equal_nan},
                     WEFT_FORWARD(a), WEFT_FORWARD(b));
 }

@@ -51,6 +51,7 @@ TEST_CASE("so has each of several, with its options", "[ops.members]") {
   IN_PLACE(x, threshold, 0, 9)
   IN_PLACE(x, logit)
   IN_PLACE(x, lt, y)
+  IN_PLACE(x, fake_quantize_per_tensor_affine, 0.4, 1, 0, 3)
   check_written<float>(clone(y).polygamma_(1), polygamma(1, y));
 
   Tensor n = tensor<int>({-5, 0, 3});

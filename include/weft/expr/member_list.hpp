@@ -13,7 +13,8 @@
   M(arctan) M(arcsinh) M(arccosh) M(arctanh) M(sinc) M(deg2rad) M(rad2deg) M(erf) M(erfc)          \
   M(erfinv) M(lgamma) M(tgamma) M(digamma) M(i0) M(i1) M(floor) M(ceil) M(trunc) M(fix) M(round)   \
   M(frac) M(conj) M(angle) M(logical_not) M(bitwise_not) M(relu) M(relu6) M(selu) M(silu) M(mish)  \
-  M(gelu) M(hardswish) M(hardsigmoid) M(hardtanh) M(log_sigmoid) M(softsign) M(tanhshrink)
+  M(gelu) M(hardswish) M(hardsigmoid) M(hardtanh) M(log_sigmoid) M(softsign) M(tanhshrink)         \
+  M(logsigmoid) M(negate) M(positive) M(fabs)
 
 #define WEFT_UPDATING_MEMBERS(M) \
   M(add) M(sub) M(subtract) M(rsub) M(mul) M(multiply) M(div) M(divide) M(true_divide)             \
@@ -23,7 +24,8 @@
   M(minimum) M(fmax) M(fmin) M(clamp) M(clip) M(clamp_min) M(clamp_max) M(masked_fill) M(eq) M(ne) \
   M(lt) M(le) M(gt) M(ge) M(logical_and) M(logical_or) M(logical_xor) M(bitwise_and) M(bitwise_or) \
   M(bitwise_xor) M(bitwise_left_shift) M(bitwise_right_shift) M(leaky_relu) M(prelu) M(elu)        \
-  M(celu) M(softplus) M(threshold) M(hardshrink) M(softshrink) M(cumsum) M(cumprod) M(tril) M(triu)
+  M(celu) M(softplus) M(threshold) M(hardshrink) M(softshrink) M(cumsum) M(cumprod) M(tril)      \
+  M(triu) M(fake_quantize_per_tensor_affine) M(fake_quantize_per_channel_affine)
 
 /// Their options, which follow so many other arguments.
 #define WEFT_UPDATING_OPTIONS(M) \

@@ -74,7 +74,7 @@ auto matrix_product(const char* operation, A&& first, B&& second) {
   if (b.dim() > 1) shape.push_back(n);
 
   // Matrices that all meet the same one are the rows of a single product, if they lie that way.
-  const Shape stacked{Layout::dense(operation, batch).numel() * m, k};
+  const Shape stacked{Layout::dense(operation, splice(batch, end, m)).numel(), k};
   const bool stacks = b.dim() <= 2 && Internals::all_layouts(a, [&](const Layout& layout) {
                         return try_view(layout, stacked).has_value();
                       });

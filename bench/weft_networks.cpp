@@ -49,7 +49,8 @@ void resnet18(Heat& heat) {
 
 void perceptron(Heat& heat) {
   const Tensor x = input({64, 784}, 1);
-  const Tensor labels = arange(64) % 10;
+  const Tensor labels = empty<std::int64_t>(64);
+  for (int i = 0; i < 64; ++i) labels(i) = i % 10;
   std::vector weights{input({128, 784}, 2, 0.05), zeros(128), input({10, 128}, 3, 0.1), zeros(10)};
   const auto gradient = grad([&](const auto& w) {
     return cross_entropy(linear(relu(linear(x, w[0], w[1])), w[2], w[3]), labels);

@@ -4,15 +4,14 @@
 #include <cstddef>
 #include <cstdint>
 
+#include "weft/core/target.hpp"
+
 namespace weft {
 
-namespace detail {
-struct Plain;
+namespace detail_abi {
 template <class Tag>
 struct Reverse;
-template <class Tag>
-struct Forward;
-}  // namespace detail
+}
 
 class Error;
 class Shape;
@@ -29,7 +28,7 @@ class Fixed;
 template <class T, std::size_t N = 1, class Tag = void>
 struct Dual;
 
-template <class T, class Level = detail::Reverse<void>>
+template <class T, class Level = detail_abi::Reverse<void>>
 class Var;
 
 }  // namespace weft

@@ -23,6 +23,12 @@ TEST_CASE("pointwise rules", "[autodiff.gradients]") {
       x, positive);
 }
 
+TEST_CASE("a quotient's gradient is finite where the divisor's reciprocal is not",
+          "[autodiff.gradients]") {
+  const auto f = [](auto a) { return sum(a / 0x1p-1060 * 0x1p-100); };
+  CHECK_THAT(grad(f)(zeros<double>(1)), Holds({0x1p960}));
+}
+
 TEST_CASE("reductions, and results that are used again", "[autodiff.gradients]") {
   Dice dice(2);
   check_derivatives(

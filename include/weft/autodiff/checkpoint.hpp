@@ -12,7 +12,7 @@
 
 #include "weft/autodiff/grad.hpp"
 
-namespace weft {
+namespace weft::inline WEFT_TARGET {
 
 /// A copy of `value` whose type has room for the derivatives that `like` carries, as the state of a
 /// loop needs: `auto u = track_like(k, zeros({n})); u = u + k * f(u);`.
@@ -195,4 +195,4 @@ auto rollout(Step step, const State& state, std::int64_t steps, const P&... para
   }
 }
 
-}  // namespace weft
+}  // namespace weft::inline WEFT_TARGET

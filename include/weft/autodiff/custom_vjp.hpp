@@ -8,7 +8,7 @@
 
 #include "weft/autodiff/grad.hpp"
 
-namespace weft {
+namespace weft::inline WEFT_TARGET {
 namespace detail {
 
 /// `custom_vjp` on numbers and Fixed values.
@@ -67,4 +67,4 @@ auto custom_vjp(F f, Backward backward) {
   };
 }
 
-}  // namespace weft
+}  // namespace weft::inline WEFT_TARGET

@@ -146,6 +146,15 @@ struct Derivative<CallOf<Rule, T, std::index_sequence<I...>, Args...>, Active, W
     return slope_of<K>(rule, value, at<I>(below).value...);
   }
 
+  template <std::size_t K>
+  WEFT_INLINE auto times(const auto& d, [[maybe_unused]] const auto& factor) const {
+    if constexpr (requires { Rule::times_slope(Wrt<K>{}, d, at<I>(below).value...); }) {
+      return Rule::times_slope(Wrt<K>{}, d, at<I>(below).value...);
+    } else {
+      return d * factor;
+    }
+  }
+
   template <std::size_t K, class U, class Live>
   WEFT_INLINE void pull_argument([[maybe_unused]] const Pack<T, N>& g,
                                  [[maybe_unused]] const Live& live,
@@ -153,8 +162,8 @@ struct Derivative<CallOf<Rule, T, std::index_sequence<I...>, Args...>, Active, W
     if constexpr (active<K> != 0) {
       constexpr std::size_t skipped = rank_in(Active, first<K>);
       const auto [mask, factor] = slope<K>();
-      at<K>(below).pull(simd::convert<U>(g * conjugated(factor)), both(live, mask),
-                        sinks + skipped);
+      at<K>(below).pull(simd::convert<U>(conjugated(times<K>(conjugated(g), factor))),
+                        both(live, mask), sinks + skipped);
     }
   }
 
@@ -163,8 +172,8 @@ struct Derivative<CallOf<Rule, T, std::index_sequence<I...>, Args...>, Active, W
     if constexpr (active<K> != 0) {
       constexpr std::size_t skipped = rank_in(Active, first<K>);
       const auto [mask, factor] = slope<K>();
-      return zero_unless(mask,
-                         simd::convert<T>(at<K>(below).push({tangents.at + skipped}) * factor));
+      return zero_unless(
+          mask, simd::convert<T>(times<K>(at<K>(below).push({tangents.at + skipped}), factor)));
     } else {
       return -0.0;
     }

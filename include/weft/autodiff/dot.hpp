@@ -11,7 +11,7 @@
 
 #include "weft/autodiff/var.hpp"
 
-namespace weft {
+namespace weft::inline WEFT_TARGET {
 namespace detail {
 
 struct NodeName {
@@ -164,4 +164,4 @@ std::string make_dot(const X& x, std::initializer_list<detail::NodeName> names =
   return writer.finish();
 }
 
-}  // namespace weft
+}  // namespace weft::inline WEFT_TARGET

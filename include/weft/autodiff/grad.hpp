@@ -11,7 +11,7 @@
 #include "weft/autodiff/jvp.hpp"
 #include "weft/core/generator.hpp"
 
-namespace weft {
+namespace weft::inline WEFT_TARGET {
 
 template <class Value, class Gradient>
 struct ValueAndGradient {
@@ -284,4 +284,4 @@ constexpr auto grad(F f) {
   return detail::Gradient<F>{{std::move(f)}};
 }
 
-}  // namespace weft
+}  // namespace weft::inline WEFT_TARGET

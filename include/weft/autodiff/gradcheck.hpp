@@ -10,7 +10,7 @@
 
 #include "weft/autodiff/jacobian.hpp"
 
-namespace weft {
+namespace weft::inline WEFT_TARGET {
 
 struct GradcheckOptions {
   detail::NamedOnly named_only = {};
@@ -114,4 +114,4 @@ GradcheckResult gradcheck(const F& f, const X& x, const GradcheckOptions& option
   return gradcheck(f, std::tuple{x}, options);
 }
 
-}  // namespace weft
+}  // namespace weft::inline WEFT_TARGET

@@ -12,6 +12,10 @@
 #include "weft/ops/create.hpp"
 #include "weft/ops/reduce/sum.hpp"
 
+namespace weft::detail_abi {
+WEFT_PER_PROGRAM inline constinit thread_local std::int64_t latest_height = 0;
+}
+
 namespace weft::detail {
 
 struct SharedLayout final : Shared {
@@ -88,9 +92,8 @@ struct Edge {
 };
 
 inline Int height_above(std::span<const Edge> edges) {
-  static constinit thread_local Int latest = 0;
-  for (const Edge& edge : edges) latest = std::max(latest, edge.node->height());
-  return ++latest;
+  for (const Edge& edge : edges) latest_height = std::max(latest_height, edge.node->height());
+  return ++latest_height;
 }
 
 /// The layout of a new result. Long loops keep making results of one shape, so they share it.

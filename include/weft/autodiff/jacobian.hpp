@@ -8,7 +8,7 @@
 
 #include "weft/autodiff/grad.hpp"
 
-namespace weft {
+namespace weft::inline WEFT_TARGET {
 
 template <class Value, class Pullback>
 struct ValueAndPullback {
@@ -177,4 +177,4 @@ constexpr auto hessian(F f) {
   return detail::Hessian<F>{std::move(f)};
 }
 
-}  // namespace weft
+}  // namespace weft::inline WEFT_TARGET

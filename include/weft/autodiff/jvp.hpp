@@ -11,7 +11,7 @@
 #include "weft/autodiff/traced.hpp"
 #include "weft/autodiff/tree.hpp"
 
-namespace weft {
+namespace weft::inline WEFT_TARGET {
 
 template <class Value, class Tangent = Value>
 struct ValueAndTangent {
@@ -165,4 +165,4 @@ WEFT_FLATTEN constexpr auto value_and_jacobian(const auto& f, const X& x) {
 }
 
 }  // namespace detail
-}  // namespace weft
+}  // namespace weft::inline WEFT_TARGET

@@ -37,7 +37,9 @@ class BridgeNode final : public NodeOf<ElementOf<Values>> {
 /// The level of reverse mode. `Tag` tells one transform from another, and is void for a user's
 /// `Var`.
 template <class Tag>
-struct Reverse {
+struct ReverseMode {
+  using Level = Reverse<Tag>;
+
   /// Runs `evaluate` on the values of `x`, and records how to take the gradient back. `evaluate`
   /// gives those values, or their sums if `spread` lays the result back over them.
   template <class X>
@@ -46,7 +48,7 @@ struct Reverse {
     using T = ElementOf<X>;
     const auto& leaves = leaves_of(x);
     const auto formula = formula_of<T>(x);
-    constexpr InputSet active = tracked_inputs<Reverse, std::remove_cvref_t<decltype(leaves)>>;
+    constexpr InputSet active = tracked_inputs<Level, std::remove_cvref_t<decltype(leaves)>>;
     using Statement = StatementNode<std::remove_const_t<decltype(formula)>, active>;
 
     Tensor<T> value = evaluate(detached(x));
@@ -60,7 +62,7 @@ struct Reverse {
 
   template <class Primitive, class... X>
   static auto primitive(const Primitive& operation, const X&... x) {
-    constexpr InputSet active = tracked_inputs<Reverse, Tuple<X...>>;
+    constexpr InputSet active = tracked_inputs<Level, Tuple<X...>>;
     const auto value = operation.value(detached(x)...);
     using Step = PrimitiveNode<Primitive, active, ElementOf<decltype(value)>, ElementOf<X>...>;
     return track(value, Ref<Step>::make(operation, edges_of<active>(Tuple<const X&...>{{x}...}),
@@ -90,10 +92,10 @@ struct Reverse {
   }
 
   template <class T>
-  static Var<T, Reverse> track(Tensor<T> value, Ref<Node> node) {
+  static Var<T, Level> track(Tensor<T> value, Ref<Node> node) {
     Ref<SharedLayout> window = node->whole();
-    return Internals::make<Var<T, Reverse>>(std::move(value), Ref<History>::make(std::move(node)),
-                                            std::move(window));
+    return Internals::make<Var<T, Level>>(std::move(value), Ref<History>::make(std::move(node)),
+                                          std::move(window));
   }
 
   template <InputSet Active>
@@ -104,6 +106,9 @@ struct Reverse {
 };
 
 }  // namespace detail
+
+template <class Tag>
+struct detail_abi::Reverse : detail::ReverseMode<Tag> {};
 
 /// A tensor whose uses are recorded, so that `backward()` can find gradients, in PyTorch's style:
 ///
@@ -120,14 +125,14 @@ class Var : public detail::Tracking<Var<T, Level>, T> {
   Var() : Var(Tensor<T>()) {}
 
   /// A leaf: the start of a graph. It shares the elements of `tensor`.
-  explicit Var(const Tensor<T>& tensor)
+  WEFT_PER_TARGET explicit Var(const Tensor<T>& tensor)
       : Var(Level::track(tensor, detail::Ref<detail::Leaf<T>>::make(tensor.shape()))) {}
 
   WEFT_TRACKED_CONTAINER(Var)
 
   /// Adds the gradient of this scalar to the `grad()` of every leaf that it came from. The graph
   /// stays, so this may be called again.
-  void backward() const {
+  WEFT_PER_TARGET void backward() const {
     if (this->numel() != 1) {
       detail::fail("backward", "a gradient is taken of one number, not of shape ", this->shape());
     }
@@ -135,14 +140,14 @@ class Var : public detail::Tracking<Var<T, Level>, T> {
   }
 
   /// The same for `sum(*this * cotangent)`.
-  void backward(const Tensor<T>& cotangent) const {
+  WEFT_PER_TARGET void backward(const Tensor<T>& cotangent) const {
     detail::Walk walk;
     detail::send(detail::edge_of(*this), cotangent, walk);
     walk.run();
   }
 
   /// What the backward passes since `zero_grad()` have added up to, for a leaf.
-  Tensor<T> grad() const { return leaf("grad").total(); }
+  WEFT_PER_TARGET Tensor<T> grad() const { return leaf("grad").total(); }
 
   /// Forgets the gradient of a leaf.
   void zero_grad() const { leaf("zero_grad").clear(); }
@@ -190,7 +195,7 @@ class Var : public detail::Tracking<Var<T, Level>, T> {
   }
 
   template <class X>
-  void write(const char* operation, X&& x) const {
+  WEFT_PER_TARGET void write(const char* operation, X&& x) const {
     using namespace detail;
     require_fresh(operation, WEFT_FORWARD(x));
     if (node().height() == 0) {

@@ -10,7 +10,7 @@
 
 #include "weft/autodiff/jacobian.hpp"
 
-namespace weft {
+namespace weft::inline WEFT_TARGET {
 namespace detail {
 
 /// `f` with the argument `K` singled out, and one more argument, a cotangent or a tangent, at the
@@ -176,4 +176,4 @@ auto vmap(F f) {
   };
 }
 
-}  // namespace weft
+}  // namespace weft::inline WEFT_TARGET

@@ -1,6 +1,8 @@
 // Attributes that the language has no portable spelling for.
 #pragma once
 
+#include "weft/core/target.hpp"
+
 // WEFT_KERNEL marks a loop that must hold no calls, and WEFT_INLINE or WEFT_LAMBDA the plumbing
 // that must vanish into its caller. GCC's `flatten` reaches all the way down; Clang's reaches one
 // level, so there every layer of plumbing repeats it. Debug builds inline nothing, which compiles

@@ -10,7 +10,7 @@
 
 #include "weft/core/half.hpp"
 
-namespace weft {
+namespace weft::inline WEFT_TARGET {
 namespace detail {
 
 template <class T>
@@ -149,4 +149,4 @@ constexpr To convert_scalar(From x) {
 }
 
 }  // namespace detail
-}  // namespace weft
+}  // namespace weft::inline WEFT_TARGET

@@ -16,7 +16,7 @@
 namespace weft {
 
 /// What every failing call throws. The message names the operation and the offending values.
-class Error : public std::runtime_error {
+class WEFT_PER_PROGRAM Error : public std::runtime_error {
  public:
   using std::runtime_error::runtime_error;
 };
@@ -24,17 +24,20 @@ class Error : public std::runtime_error {
 /// Receives the message of a failure in builds without exceptions.
 using ErrorHandler = void (*)(const char* message);
 
+namespace detail_abi {
+WEFT_PER_PROGRAM inline constinit std::atomic<ErrorHandler> error_handler{nullptr};
+}
+
 namespace detail {
 
 inline void print_error(const char* message) { std::fprintf(stderr, "weft: %s\n", message); }
-
-inline constinit std::atomic<ErrorHandler> error_handler{print_error};
 
 [[noreturn]] WEFT_COLD inline void raise_error(const char* message) {
 #if defined(__cpp_exceptions) || defined(_CPPUNWIND)
   throw Error(message);
 #else
-  error_handler.load()(message);
+  const ErrorHandler handler = error_handler.load();
+  (handler ? handler : print_error)(message);
   std::abort();
 #endif
 }
@@ -109,7 +112,8 @@ template <class... Parts>
 /// Sets what a build without exceptions calls before it aborts, and returns the previous handler.
 /// A null handler restores the default, which prints to `stderr`.
 inline ErrorHandler set_error_handler(ErrorHandler handler) {
-  return detail::error_handler.exchange(handler ? handler : detail::print_error);
+  const ErrorHandler previous = detail::error_handler.exchange(handler);
+  return previous ? previous : detail::print_error;
 }
 
 }  // namespace weft

@@ -8,7 +8,7 @@
 
 #include "weft/core/index.hpp"
 
-namespace weft {
+namespace weft::inline WEFT_TARGET {
 namespace detail {
 
 inline constexpr Int max_fixed_rank = 8;
@@ -162,4 +162,4 @@ inline constexpr detail::SliceConstant<Start, Stop, Step> slice_c;
 template <std::int64_t... Sizes>
 inline constexpr detail::ShapeConstant<Sizes...> shape_c;
 
-}  // namespace weft
+}  // namespace weft::inline WEFT_TARGET

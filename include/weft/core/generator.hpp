@@ -11,7 +11,7 @@ namespace weft {
 
 /// A seed, and how far its stream has been used. Each number is a function of those two alone, so
 /// a copy repeats the draws of its original. Threads may draw from one generator at once.
-class Generator {
+class WEFT_PER_PROGRAM Generator {
  public:
   constexpr Generator() = default;
   constexpr explicit Generator(detail::Integer auto seed)
@@ -45,10 +45,12 @@ class Generator {
   std::atomic<std::uint64_t> offset_{0};
 };
 
-namespace detail {
+namespace detail_abi {
+WEFT_PER_PROGRAM inline constinit Generator global_generator;
+WEFT_PER_PROGRAM inline constinit thread_local Generator* scoped_generator = nullptr;
+}  // namespace detail_abi
 
-inline constinit Generator global_generator;
-inline constinit thread_local Generator* scoped_generator = nullptr;
+namespace detail {
 
 /// While it lives, this thread's default generator is a copy of `state`.
 class GeneratorScope {

@@ -9,7 +9,7 @@
 #include "weft/core/config.hpp"
 
 namespace weft {
-namespace detail {
+namespace detail_abi {
 
 /// The conversions have no branches, so that a loop of them vectorizes, and no subnormal `float`
 /// takes part in their arithmetic, so that they hold where the processor flushes those to zero.
@@ -77,18 +77,18 @@ class Float16 {
   std::uint16_t bits_;
 };
 
-}  // namespace detail
+}  // namespace detail_abi
 
 /// IEEE 754's binary16: 11 significant bits, up to 65504. It converts to and from `float`.
-using half = detail::Float16<10>;
+using half = detail_abi::Float16<10>;
 
 /// The upper half of a `float`: its range, with 8 significant bits.
-using bfloat16 = detail::Float16<7>;
+using bfloat16 = detail_abi::Float16<7>;
 
 }  // namespace weft
 
 template <int FractionBits>
-struct std::numeric_limits<weft::detail::Float16<FractionBits>> : std::numeric_limits<float> {
+struct std::numeric_limits<weft::detail_abi::Float16<FractionBits>> : std::numeric_limits<float> {
   static constexpr bool is_iec559 = FractionBits == 10;
   static constexpr int digits = FractionBits + 1;
   static constexpr int digits10 = FractionBits * 301 / 1000;
@@ -100,7 +100,7 @@ struct std::numeric_limits<weft::detail::Float16<FractionBits>> : std::numeric_l
 
 #define WEFT_LIMIT(name, exponent, fraction)                                    \
   static constexpr auto name() noexcept {                                       \
-    return weft::detail::Float16<FractionBits>::from_bits(                      \
+    return weft::detail_abi::Float16<FractionBits>::from_bits(                  \
         static_cast<std::uint16_t>(((exponent) << FractionBits) + (fraction))); \
   }
   WEFT_LIMIT(denorm_min, 0, 1)

@@ -8,7 +8,7 @@
 
 #include "weft/core/layout.hpp"
 
-namespace weft {
+namespace weft::inline WEFT_TARGET {
 
 /// Python's `None`: an absent bound or argument.
 inline constexpr std::nullopt_t none = std::nullopt;
@@ -209,4 +209,4 @@ inline Layout expanded(const char* operation, const Layout& layout, const Shape&
 }
 
 }  // namespace detail
-}  // namespace weft
+}  // namespace weft::inline WEFT_TARGET

@@ -12,15 +12,17 @@
 #include "weft/core/element.hpp"
 #include "weft/core/error.hpp"
 
-namespace weft {
+namespace weft::detail_abi {
+WEFT_PER_PROGRAM inline constinit thread_local std::pmr::memory_resource* scoped_resource = nullptr;
+WEFT_PER_PROGRAM inline constinit std::atomic<std::int64_t> bytes_in_use{0};
+WEFT_PER_PROGRAM inline constinit std::atomic<std::int64_t> most_bytes_in_use{0};
+}  // namespace weft::detail_abi
+
+namespace weft::inline WEFT_TARGET {
 namespace detail {
 
 /// The alignment of every tensor and buffer: a cache line, and the widest SIMD register.
 inline constexpr std::size_t buffer_alignment = 64;
-
-inline constinit thread_local std::pmr::memory_resource* scoped_resource = nullptr;
-inline constinit std::atomic<Int> bytes_in_use{0};
-inline constinit std::atomic<Int> most_bytes_in_use{0};
 
 inline std::pmr::memory_resource* current_resource() {
   return scoped_resource ? scoped_resource : std::pmr::get_default_resource();
@@ -124,4 +126,4 @@ inline std::int64_t peak_memory_allocated() { return detail::most_bytes_in_use.l
 /// Restarts the peak from what is held now.
 inline void reset_peak_memory_stats() { detail::most_bytes_in_use = current_memory_allocated(); }
 
-}  // namespace weft
+}  // namespace weft::inline WEFT_TARGET

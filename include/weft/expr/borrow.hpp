@@ -11,7 +11,7 @@
 
 #include "weft/expr/view.hpp"
 
-namespace weft {
+namespace weft::inline WEFT_TARGET {
 namespace detail {
 
 /// A type as an array of elements: itself, or C arrays, `std::array`s and `Fixed` nested to any
@@ -137,4 +137,4 @@ Tensor<T> from_blob(T* data, const Shape& shape) {
   return from_blob(data, shape, [](T* /*data*/) {});
 }
 
-}  // namespace weft
+}  // namespace weft::inline WEFT_TARGET

@@ -10,7 +10,7 @@
 #include "weft/expr/kernels.hpp"
 #include "weft/loop/pointwise.hpp"
 
-namespace weft {
+namespace weft::inline WEFT_TARGET {
 namespace detail {
 
 template <class C>
@@ -96,4 +96,4 @@ WEFT_INLINE constexpr auto eval(X&& x) {
   return detail::computed(WEFT_FORWARD(x));
 }
 
-}  // namespace weft
+}  // namespace weft::inline WEFT_TARGET

@@ -10,7 +10,7 @@
 
 #include "weft/core/layout.hpp"
 
-namespace weft {
+namespace weft::inline WEFT_TARGET {
 
 /// Elements of a tensor of known rank, at the speed of a pointer: `a(i, j)` or `a[i][j]`,
 /// unchecked. Like a pointer, it does not keep them alive.
@@ -97,4 +97,4 @@ class Iterator {
 };
 
 }  // namespace detail
-}  // namespace weft
+}  // namespace weft::inline WEFT_TARGET

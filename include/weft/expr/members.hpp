@@ -8,7 +8,7 @@
 #include "weft/expr/member_list.hpp"
 #include "weft/expr/operand.hpp"
 
-namespace weft {
+namespace weft::inline WEFT_TARGET {
 
 #define WEFT_DECLARE(name, Options, ...) struct Options;
 WEFT_UPDATING_OPTIONS(WEFT_DECLARE)
@@ -162,4 +162,4 @@ class Members {
 #undef WEFT_FORWARDING_MEMBER
 
 }  // namespace detail
-}  // namespace weft
+}  // namespace weft::inline WEFT_TARGET

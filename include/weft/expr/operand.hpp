@@ -11,12 +11,15 @@
 #include "weft/fwd.hpp"
 #include "weft/simd/pack.hpp"
 
-namespace weft {
+namespace weft::inline WEFT_TARGET {
 namespace detail {
 
 /// The level of values that no derivative follows. Each transform has a level of its own, a type
 /// that says how to evaluate a statement or a primitive on the values that it tracks.
 struct Plain {};
+
+template <class Tag>
+struct Forward;
 
 enum class Role : std::uint8_t {
   foreign,
@@ -191,4 +194,4 @@ concept WritableTo = role_of<X> != Role::foreign && (Tracked<C> || !Tracked<X>) 
                      kind_of<ElementOf<X>> <= kind_of<ElementOf<C>>;
 
 }  // namespace detail
-}  // namespace weft
+}  // namespace weft::inline WEFT_TARGET

@@ -41,7 +41,7 @@ class Tensor : public detail::Writes<Tensor<T>, detail::Elements<Tensor<T>, T>> 
   /// Computes an expression, or copies a `View` or a tensor of another element type.
   template <Operand X>
     requires(detail::Storable<X, T> && !detail::IsA<X, Tensor>)
-  Tensor(X&& x) {
+  WEFT_PER_TARGET Tensor(X&& x) {
     detail::require_fresh("Tensor", WEFT_FORWARD(x));
     compute(x);
   }
@@ -57,7 +57,7 @@ class Tensor : public detail::Writes<Tensor<T>, detail::Elements<Tensor<T>, T>> 
   /// Rebinds, and reuses the elements if the shape fits and nobody else can see them.
   template <Operand X>
     requires(detail::Storable<X, T> && !detail::IsA<X, Tensor>)
-  WEFT_INLINE Tensor& operator=(X&& x) & {
+  WEFT_PER_TARGET WEFT_INLINE Tensor& operator=(X&& x) & {
     detail::require_fresh("assign", WEFT_FORWARD(x));
     if (can_hold(WEFT_FORWARD(x))) {
       detail::store("assign", *this, x);
@@ -69,7 +69,7 @@ class Tensor : public detail::Writes<Tensor<T>, detail::Elements<Tensor<T>, T>> 
 
   /// Assigning to a temporary, such as `x[0]`, writes its elements.
   template <detail::Storable<T> X>
-  Tensor operator=(X&& x) && {
+  WEFT_PER_TARGET Tensor operator=(X&& x) && {
     detail::require_visible(*this, "assign");
     write("assign", WEFT_FORWARD(x));
     return std::move(*this);
@@ -96,7 +96,7 @@ class Tensor : public detail::Writes<Tensor<T>, detail::Elements<Tensor<T>, T>> 
     return header() ? header()->storage->version.load(std::memory_order_relaxed) : 0;
   }
   template <class X>
-  WEFT_INLINE void write(const char* operation, X&& x) const {
+  WEFT_PER_TARGET WEFT_INLINE void write(const char* operation, X&& x) const {
     detail::require_fresh(operation, WEFT_FORWARD(x));
     detail::store(operation, *this, x);
     note_write();
@@ -137,7 +137,7 @@ class Tensor : public detail::Writes<Tensor<T>, detail::Elements<Tensor<T>, T>> 
   }
 
   template <class X>
-  void compute(const X& x) {
+  WEFT_PER_TARGET void compute(const X& x) {
     Tensor result = detail::allocate_tensor<T>("Tensor", x.shape());
     detail::store("Tensor", result, x);
     swap(result);

@@ -42,19 +42,19 @@ class View : public std::conditional_t<std::is_const_v<T>, detail::Elements<View
   /// Writes the elements.
   template <detail::Storable<Value> X>
     requires(!std::is_const_v<T> && !detail::Borrowed<X>)
-  const View& operator=(X&& x) const& {
+  WEFT_PER_TARGET const View& operator=(X&& x) const& {
     write("assign", WEFT_FORWARD(x));
     return *this;
   }
   template <detail::Storable<Value> X>
     requires(!std::is_const_v<T> && !detail::Borrowed<X>)
-  View& operator=(X&& x) & {
+  WEFT_PER_TARGET View& operator=(X&& x) & {
     write("assign", WEFT_FORWARD(x));
     return *this;
   }
   template <detail::Storable<Value> X>
     requires(!std::is_const_v<T>)
-  View operator=(X&& x) && {
+  WEFT_PER_TARGET View operator=(X&& x) && {
     write("assign", WEFT_FORWARD(x));
     return *this;
   }
@@ -82,7 +82,7 @@ class View : public std::conditional_t<std::is_const_v<T>, detail::Elements<View
   WEFT_INLINE const detail::Layout& layout() const { return state_.layout; }
   WEFT_INLINE static std::uint64_t version() { return 0; }
   template <class X>
-  WEFT_INLINE void write(const char* operation, X&& x) const {
+  WEFT_PER_TARGET WEFT_INLINE void write(const char* operation, X&& x) const {
     detail::require_fresh(operation, WEFT_FORWARD(x));
     detail::store(operation, *this, x);
   }

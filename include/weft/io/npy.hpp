@@ -10,7 +10,7 @@
 #include "weft/io/elements.hpp"
 #include "weft/io/npy_header.hpp"
 
-namespace weft {
+namespace weft::inline WEFT_TARGET {
 namespace detail {
 
 inline constexpr char native_order = std::endian::native == std::endian::little ? '<' : '>';
@@ -76,4 +76,4 @@ void save_npy(const std::filesystem::path& path, X&& x) {
   file.commit();
 }
 
-}  // namespace weft
+}  // namespace weft::inline WEFT_TARGET

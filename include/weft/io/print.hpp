@@ -12,7 +12,7 @@
 
 #include "weft/expr/view.hpp"
 
-namespace weft {
+namespace weft::inline WEFT_TARGET {
 namespace detail {
 
 template <class T>
@@ -171,4 +171,4 @@ std::ostream& operator<<(std::ostream& out, Operand auto&& x) {
   return out << detail::to_text(values.data(), detail::Internals::layout(values), out.precision());
 }
 
-}  // namespace weft
+}  // namespace weft::inline WEFT_TARGET

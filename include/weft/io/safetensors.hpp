@@ -18,7 +18,7 @@
 
 #include "weft/io/safetensors_header.hpp"
 
-namespace weft {
+namespace weft::inline WEFT_TARGET {
 
 /// A safetensors file, open for reading. Its header is read and checked at once, and each tensor
 /// when it is asked for. Copies share the open file, and several threads may load from it.
@@ -175,4 +175,4 @@ inline void save_safetensors(
   file.commit();
 }
 
-}  // namespace weft
+}  // namespace weft::inline WEFT_TARGET

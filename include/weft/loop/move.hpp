@@ -210,6 +210,7 @@ WEFT_INLINE Int add_registers(T* row, const T* terms, Int c, Int columns) {
   using R = simd::Register<T>;
   constexpr Int lanes = R::size;
   if (c % lanes != 0) {
+    if (columns < lanes) return c;  // the pack of a narrower target's kernel
     const R numbers = []<std::size_t... I>(std::index_sequence<I...>) {
       return R(static_cast<T>(I)...);
     }(std::make_index_sequence<R::size>{});

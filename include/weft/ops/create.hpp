@@ -10,7 +10,7 @@
 
 #include "weft/expr/tensor.hpp"
 
-namespace weft {
+namespace weft::inline WEFT_TARGET {
 namespace detail {
 
 /// `T` if the caller named a type, and otherwise `Default`.
@@ -282,4 +282,4 @@ constexpr bool is_complex(const X& /*x*/) {
   return detail::Complex<detail::ElementOf<X>>;
 }
 
-}  // namespace weft
+}  // namespace weft::inline WEFT_TARGET

@@ -14,7 +14,7 @@
 
 #include "weft/autodiff/var.hpp"
 
-namespace weft {
+namespace weft::inline WEFT_TARGET {
 namespace optim {
 
 struct SGDOptions {
@@ -216,4 +216,4 @@ WEFT_OPTIMIZER(AdamW, detail::AdamMethod<AdamWOptions, true>)
 #undef WEFT_OPTIMIZER
 
 }  // namespace optim
-}  // namespace weft
+}  // namespace weft::inline WEFT_TARGET

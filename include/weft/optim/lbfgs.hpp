@@ -13,7 +13,7 @@
 
 #include "weft/autodiff/grad.hpp"
 
-namespace weft {
+namespace weft::inline WEFT_TARGET {
 namespace optim {
 
 struct LBFGSOptions {
@@ -180,4 +180,4 @@ Minimum<detail::ElementOf<X>> lbfgs(F f, X&& start, const LBFGSOptions& options 
 }
 
 }  // namespace optim
-}  // namespace weft
+}  // namespace weft::inline WEFT_TARGET

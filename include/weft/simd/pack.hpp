@@ -11,7 +11,7 @@
 #include "weft/core/config.hpp"
 #include "weft/core/element.hpp"
 
-namespace weft {
+namespace weft::inline WEFT_TARGET {
 namespace detail::simd {
 
 /// The type that a register holds for elements of type `T`: bytes for `bool`, the bits of 16-bit
@@ -127,4 +127,4 @@ WEFT_INLINE void store(void* to, const Pack<T, N>& pack) {
 }
 
 }  // namespace detail::simd
-}  // namespace weft
+}  // namespace weft::inline WEFT_TARGET

@@ -7,7 +7,7 @@
 #include "weft/ops/fixed/reduce.hpp"
 #include "weft/ops/pointwise/arithmetic.hpp"
 
-namespace weft {
+namespace weft::inline WEFT_TARGET {
 namespace detail {
 
 /// The sum of `f(0)` to `f(Count - 1)`.
@@ -229,4 +229,4 @@ using weft::norm;
 using weft::solve;
 }  // namespace linalg
 
-}  // namespace weft
+}  // namespace weft::inline WEFT_TARGET

@@ -11,7 +11,7 @@
 #include "weft/ops/reduce/softmax.hpp"
 #include "weft/ops/reduce/variance.hpp"
 
-namespace weft {
+namespace weft::inline WEFT_TARGET {
 namespace detail {
 
 /// Where each element of an `X` goes when all dimensions are reduced, or only `D`.
@@ -192,4 +192,4 @@ WEFT_FIXED_ALONG(softmax, rounded_like<X>(fixed_softmax<Along>(working(x))))
 WEFT_INLINE constexpr auto max(detail::FixedShape auto&& x) { return amax(x); }
 WEFT_INLINE constexpr auto min(detail::FixedShape auto&& x) { return amin(x); }
 
-}  // namespace weft
+}  // namespace weft::inline WEFT_TARGET

@@ -8,7 +8,7 @@
 #include "weft/ops/shape/parts.hpp"
 #include "weft/ops/shape/reshape.hpp"
 
-namespace weft {
+namespace weft::inline WEFT_TARGET {
 namespace detail {
 
 template <class X>
@@ -106,4 +106,4 @@ WEFT_INLINE constexpr auto stack(const X&... rows) {
   return apply_fixed(Stack{}, scalar_as_fixed<Common>(rows)...);
 }
 
-}  // namespace weft
+}  // namespace weft::inline WEFT_TARGET

@@ -12,7 +12,7 @@
 #include "weft/ops/pointwise/compare.hpp"
 #include "weft/ops/shape/parts.hpp"
 
-namespace weft {
+namespace weft::inline WEFT_TARGET {
 namespace detail {
 
 /// The slices along `dim` that a vector of indices names. A 0-d tensor is its own only slice.
@@ -225,4 +225,4 @@ Tensor<std::int64_t> one_hot(Operand auto&& x, std::int64_t num_classes = -1) {
   return result;
 }
 
-}  // namespace weft
+}  // namespace weft::inline WEFT_TARGET

@@ -8,7 +8,7 @@
 #include "weft/ops/index/places.hpp"
 #include "weft/ops/shape/parts.hpp"
 
-namespace weft {
+namespace weft::inline WEFT_TARGET {
 namespace detail {
 
 template <class Mask>
@@ -84,4 +84,4 @@ auto nonzero_numpy(Operand auto&& x) {
   return unbind(nonzero(expand(WEFT_FORWARD(x), detail::with_rank(x.shape(), 1))), 1);
 }
 
-}  // namespace weft
+}  // namespace weft::inline WEFT_TARGET

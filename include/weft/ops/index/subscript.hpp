@@ -16,7 +16,7 @@
 #include "weft/ops/index/mask.hpp"
 #include "weft/ops/shape/list.hpp"
 
-namespace weft {
+namespace weft::inline WEFT_TARGET {
 
 struct IndexPutOptions {
   detail::NamedOnly named_only = {};
@@ -252,4 +252,4 @@ auto index_put(Operand auto&& x, const List& indices, V&& values,
   return result;
 }
 
-}  // namespace weft
+}  // namespace weft::inline WEFT_TARGET

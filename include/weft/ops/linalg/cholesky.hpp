@@ -3,7 +3,7 @@
 
 #include "weft/ops/linalg/solve.hpp"
 
-namespace weft {
+namespace weft::inline WEFT_TARGET {
 
 struct CholeskyOptions {
   detail::NamedOnly named_only = {};
@@ -73,4 +73,4 @@ auto cholesky(X&& x, const CholeskyOptions& options = {}) {
 }
 
 }  // namespace linalg
-}  // namespace weft
+}  // namespace weft::inline WEFT_TARGET

@@ -8,7 +8,7 @@
 #include "weft/ops/pointwise/logarithmic.hpp"
 #include "weft/ops/reduce/sum.hpp"
 
-namespace weft {
+namespace weft::inline WEFT_TARGET {
 
 /// A determinant as `sign * exp(logabsdet)`.
 template <class Sign, class Log>
@@ -159,4 +159,4 @@ using weft::det;
 using weft::slogdet;
 }  // namespace linalg
 
-}  // namespace weft
+}  // namespace weft::inline WEFT_TARGET

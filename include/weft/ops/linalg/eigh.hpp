@@ -9,7 +9,7 @@
 #include "weft/ops/linalg/eigen.hpp"
 #include "weft/ops/reduce/sum.hpp"
 
-namespace weft {
+namespace weft::inline WEFT_TARGET {
 
 struct EighOptions {
   detail::NamedOnly named_only = {};
@@ -139,4 +139,4 @@ auto eigvalsh(X&& x, const EighOptions& options = {}) {
 }
 
 }  // namespace linalg
-}  // namespace weft
+}  // namespace weft::inline WEFT_TARGET

@@ -14,7 +14,7 @@
 #include "weft/ops/linalg/contraction.hpp"
 #include "weft/ops/shape/list.hpp"
 
-namespace weft {
+namespace weft::inline WEFT_TARGET {
 
 struct TensordotOptions {
   detail::NamedOnly named_only = {};
@@ -221,4 +221,4 @@ auto inner(Operand auto&& a, Operand auto&& b) {
   return detail::paired_product("inner", WEFT_FORWARD(a), WEFT_FORWARD(b), last, last);
 }
 
-}  // namespace weft
+}  // namespace weft::inline WEFT_TARGET

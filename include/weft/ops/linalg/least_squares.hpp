@@ -11,7 +11,7 @@
 #include "weft/ops/linalg/svd.hpp"
 #include "weft/ops/reduce/variance.hpp"
 
-namespace weft {
+namespace weft::inline WEFT_TARGET {
 
 /// A singular value counts if it exceeds both `atol`, and `rtol` times the greatest.
 struct RankOptions {
@@ -164,4 +164,4 @@ auto lstsq(A&& a, B&& b, const LstsqOptions& options = {}) {
 }
 
 }  // namespace linalg
-}  // namespace weft
+}  // namespace weft::inline WEFT_TARGET

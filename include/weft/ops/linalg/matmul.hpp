@@ -9,7 +9,7 @@
 #include "weft/ops/index/places.hpp"
 #include "weft/ops/linalg/gemm.hpp"
 
-namespace weft {
+namespace weft::inline WEFT_TARGET {
 namespace detail {
 
 /// The conjugate transpose of each matrix: a view, unless they are complex.
@@ -96,4 +96,4 @@ auto matmul(A&& a, B&& b) {
   return detail::matrix_product("matmul", WEFT_FORWARD(a), WEFT_FORWARD(b));
 }
 
-}  // namespace weft
+}  // namespace weft::inline WEFT_TARGET

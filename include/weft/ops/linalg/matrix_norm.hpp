@@ -8,7 +8,7 @@
 #include "weft/ops/linalg/svd.hpp"
 #include "weft/ops/reduce/norm.hpp"
 
-namespace weft {
+namespace weft::inline WEFT_TARGET {
 namespace detail {
 
 /// The order of a norm: a number, a name, or neither.
@@ -112,4 +112,4 @@ auto norm(Operand auto&& x, detail::Scalar auto ord, const Dims& dim = {}) {
 auto norm(detail::Dynamic auto&& x) { return frobenius_norm(WEFT_FORWARD(x)); }
 
 }  // namespace linalg
-}  // namespace weft
+}  // namespace weft::inline WEFT_TARGET

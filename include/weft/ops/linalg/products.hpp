@@ -8,7 +8,7 @@
 #include "weft/ops/reduce/sum.hpp"
 #include "weft/ops/shape/join.hpp"
 
-namespace weft {
+namespace weft::inline WEFT_TARGET {
 
 struct AddmmOptions {
   detail::NamedOnly named_only = {};
@@ -203,4 +203,4 @@ auto cross(A&& a, B&& b) {
 }
 
 }  // namespace linalg
-}  // namespace weft
+}  // namespace weft::inline WEFT_TARGET

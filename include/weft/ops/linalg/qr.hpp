@@ -6,7 +6,7 @@
 
 #include "weft/ops/linalg/solve.hpp"
 
-namespace weft {
+namespace weft::inline WEFT_TARGET {
 
 struct QrOptions {
   detail::NamedOnly named_only = {};
@@ -118,4 +118,4 @@ auto qr(X&& x, const QrOptions& options = {}) {
 }
 
 }  // namespace linalg
-}  // namespace weft
+}  // namespace weft::inline WEFT_TARGET

@@ -6,7 +6,7 @@
 
 #include "weft/ops/linalg/eigen.hpp"
 
-namespace weft {
+namespace weft::inline WEFT_TARGET {
 
 struct SolveOptions {
   detail::NamedOnly named_only = {};
@@ -210,4 +210,4 @@ auto solve_triangular(A&& a, B&& b, const SolveTriangularOptions& options) {
 }
 
 }  // namespace linalg
-}  // namespace weft
+}  // namespace weft::inline WEFT_TARGET

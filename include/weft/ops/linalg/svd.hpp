@@ -8,7 +8,7 @@
 #include "weft/ops/linalg/eigh.hpp"
 #include "weft/ops/linalg/qr.hpp"
 
-namespace weft {
+namespace weft::inline WEFT_TARGET {
 
 struct LinalgSvdOptions {
   detail::NamedOnly named_only = {};
@@ -184,4 +184,4 @@ auto svdvals(X&& x) {
 }
 
 }  // namespace linalg
-}  // namespace weft
+}  // namespace weft::inline WEFT_TARGET

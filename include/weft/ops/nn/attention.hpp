@@ -11,7 +11,7 @@
 #include "weft/ops/shape/rearrange.hpp"
 #include "weft/ops/shape/triangle.hpp"
 
-namespace weft {
+namespace weft::inline WEFT_TARGET {
 
 struct AttentionOptions {
   detail::NamedOnly named_only = {};
@@ -68,4 +68,4 @@ auto scaled_dot_product_attention(Q&& query, K&& key, V&& value, [[maybe_unused]
 }
 WEFT_WITHOUT(scaled_dot_product_attention, AttentionOptions, 3)
 
-}  // namespace weft
+}  // namespace weft::inline WEFT_TARGET

@@ -8,7 +8,7 @@
 
 #include "weft/ops/nn/convolver.hpp"
 
-namespace weft {
+namespace weft::inline WEFT_TARGET {
 namespace detail {
 
 /// Widths, or "valid" for none, or "same" for those that keep the size of the image.
@@ -203,4 +203,4 @@ auto conv_tbc(Operand auto&& x, Operand auto&& weight, Operand auto&& bias,
   return clone(permute(y, 2, 0, 1));
 }
 
-}  // namespace weft
+}  // namespace weft::inline WEFT_TARGET

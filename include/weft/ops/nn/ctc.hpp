@@ -9,7 +9,7 @@
 #include "weft/ops/nn/loss.hpp"
 #include "weft/ops/shape/pad.hpp"
 
-namespace weft {
+namespace weft::inline WEFT_TARGET {
 
 struct CtcOptions {
   detail::NamedOnly named_only = {};
@@ -104,4 +104,4 @@ auto ctc_loss(X&& log_probs, Operand auto&& targets, Operand auto&& input_length
   return reduced_loss<X>(name, batched ? losses : losses[0], options.reduction, batch);
 }
 
-}  // namespace weft
+}  // namespace weft::inline WEFT_TARGET

@@ -13,7 +13,7 @@
 #include "weft/ops/reduce/search.hpp"
 #include "weft/ops/shape/pad.hpp"
 
-namespace weft {
+namespace weft::inline WEFT_TARGET {
 
 struct EmbeddingOptions {
   detail::NamedOnly named_only = {};
@@ -149,4 +149,4 @@ auto embedding_bag(Operand auto&& indices, W&& weight, [[maybe_unused]] O&& offs
 WEFT_WITHOUT(embedding_bag, EmbeddingBagOptions, 3)
 WEFT_WITHOUT(embedding_bag, EmbeddingBagOptions, 2)
 
-}  // namespace weft
+}  // namespace weft::inline WEFT_TARGET

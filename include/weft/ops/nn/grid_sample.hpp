@@ -11,7 +11,7 @@
 #include "weft/ops/pointwise/activation.hpp"
 #include "weft/ops/pointwise/division.hpp"
 
-namespace weft {
+namespace weft::inline WEFT_TARGET {
 
 struct GridSampleOptions {
   detail::NamedOnly named_only = {};
@@ -123,4 +123,4 @@ auto grid_sample(X&& x, G&& grid, const GridSampleOptions& options = {}) {
   return rounded_like<CommonElement<X, G>>(contiguous(movedim(total, -1, 1)));
 }
 
-}  // namespace weft
+}  // namespace weft::inline WEFT_TARGET

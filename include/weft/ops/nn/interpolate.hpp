@@ -13,7 +13,7 @@
 #include "weft/ops/nn/pooling.hpp"
 #include "weft/ops/pointwise/rounding.hpp"
 
-namespace weft {
+namespace weft::inline WEFT_TARGET {
 namespace detail {
 
 /// One real number, or braces around up to three.
@@ -175,4 +175,4 @@ auto interpolate(X&& x, const InterpolateOptions& options) {
   }
 }
 
-}  // namespace weft
+}  // namespace weft::inline WEFT_TARGET

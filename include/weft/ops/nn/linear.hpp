@@ -6,7 +6,7 @@
 #include "weft/ops/linalg/matmul.hpp"
 #include "weft/ops/nn/arguments.hpp"
 
-namespace weft {
+namespace weft::inline WEFT_TARGET {
 
 /// `matmul(x, t(weight)) + bias`, for weights of [outputs, inputs].
 template <Operand X, Operand W, detail::OptionalOperand B = const std::nullopt_t&>
@@ -26,4 +26,4 @@ auto linear(X&& x, W&& weight, B&& bias = none) {
   }
 }
 
-}  // namespace weft
+}  // namespace weft::inline WEFT_TARGET

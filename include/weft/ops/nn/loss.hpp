@@ -11,7 +11,7 @@
 #include "weft/ops/pointwise/activation.hpp"
 #include "weft/ops/reduce/softmax.hpp"
 
-namespace weft {
+namespace weft::inline WEFT_TARGET {
 
 struct LossOptions {
   detail::NamedOnly named_only = {};
@@ -271,4 +271,4 @@ auto cross_entropy(X&& input, Operand auto&& target, detail::OptionalOperand aut
 }
 WEFT_WITHOUT(cross_entropy, CrossEntropyOptions, 2)
 
-}  // namespace weft
+}  // namespace weft::inline WEFT_TARGET

@@ -11,7 +11,7 @@
 #include "weft/ops/nn/resample.hpp"
 #include "weft/ops/reduce/norm.hpp"
 
-namespace weft {
+namespace weft::inline WEFT_TARGET {
 
 struct BatchNormOptions {
   detail::NamedOnly named_only = {};
@@ -253,4 +253,4 @@ auto weight_norm(V&& direction, Operand auto&& magnitude, std::int64_t dim = 0) 
   return rounded_like<V>(squeeze(whole, -1) * eval(WEFT_FORWARD(magnitude) / length));
 }
 
-}  // namespace weft
+}  // namespace weft::inline WEFT_TARGET

@@ -6,7 +6,7 @@
 #include "weft/ops/nn/arguments.hpp"
 #include "weft/ops/shape/pad.hpp"
 
-namespace weft {
+namespace weft::inline WEFT_TARGET {
 
 struct PatchOptions {
   detail::NamedOnly named_only = {};
@@ -74,4 +74,4 @@ auto col2im(X&& x, const Shape& output_size, const Shape& kernel_size,
                          {-margin[1], -margin[1], -margin[0], -margin[0]});
 }
 
-}  // namespace weft
+}  // namespace weft::inline WEFT_TARGET

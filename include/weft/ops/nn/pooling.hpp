@@ -13,7 +13,7 @@
 #include "weft/ops/reduce/norm.hpp"
 #include "weft/ops/shape/join.hpp"
 
-namespace weft {
+namespace weft::inline WEFT_TARGET {
 
 struct MaxPoolOptions {
   detail::NamedOnly named_only = {};
@@ -320,4 +320,4 @@ auto roi_pool(X&& x, Operand auto&& boxes, const Shape& output_size,
   return result;
 }
 
-}  // namespace weft
+}  // namespace weft::inline WEFT_TARGET

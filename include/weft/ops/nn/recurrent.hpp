@@ -16,7 +16,7 @@
 #include "weft/ops/random/dropout.hpp"
 #include "weft/ops/shape/join.hpp"
 
-namespace weft {
+namespace weft::inline WEFT_TARGET {
 
 struct RecurrentOptions {
   detail::NamedOnly named_only = {};
@@ -305,4 +305,4 @@ auto lstm_cell(X&& x, H&& h, S&& c, const W&... weights) {
   return LstmState<C>{std::move(next_h), std::move(next_c)};
 }
 
-}  // namespace weft
+}  // namespace weft::inline WEFT_TARGET

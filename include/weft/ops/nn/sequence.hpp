@@ -8,7 +8,7 @@
 #include "weft/ops/index/subscript.hpp"
 #include "weft/ops/reduce/sort.hpp"
 
-namespace weft {
+namespace weft::inline WEFT_TARGET {
 
 /// The steps of all sequences in order of time, and within one time from the longest sequence to
 /// the shortest.
@@ -103,4 +103,4 @@ PaddedSequence<X> pad_packed_sequence(const PackedSequence<X>& packed,
           take(sum(alive, 0), packed.unsorted_indices)};
 }
 
-}  // namespace weft
+}  // namespace weft::inline WEFT_TARGET

@@ -11,7 +11,7 @@
 #include "weft/ops/pointwise/trigonometric.hpp"
 #include "weft/ops/shape/parts.hpp"
 
-namespace weft {
+namespace weft::inline WEFT_TARGET {
 
 struct LeakyReluOptions {
   detail::NamedOnly named_only = {};
@@ -294,4 +294,4 @@ auto glu(Operand auto&& x, std::int64_t dim = -1) {
   return narrow(both, dim, 0, size / 2) * sigmoid(narrow(both, dim, size / 2, size / 2));
 }
 
-}  // namespace weft
+}  // namespace weft::inline WEFT_TARGET

@@ -7,7 +7,7 @@
 #include "weft/ops/options.hpp"
 #include "weft/simd/arithmetic.hpp"
 
-namespace weft {
+namespace weft::inline WEFT_TARGET {
 
 struct AlphaOptions {
   detail::NamedOnly named_only = {};
@@ -77,6 +77,7 @@ struct Lerp : Composed<> {
 struct Div : RealRule {
   static constexpr auto value(auto a, auto b) { return a / b; }
   static constexpr auto slope(First, auto /*a*/, auto b, auto /*y*/) { return 1 / b; }
+  static constexpr auto times_slope(First, auto d, auto /*a*/, auto b) { return d / b; }
   static constexpr auto slope(Second, auto /*a*/, auto b, auto y) { return -y / b; }
 };
 
@@ -231,4 +232,4 @@ WEFT_INLINE constexpr auto lerp(A&& start, B&& end, W&& weight) {
                             WEFT_FORWARD(weight));
 }
 
-}  // namespace weft
+}  // namespace weft::inline WEFT_TARGET

@@ -11,7 +11,7 @@
 #include "weft/ops/pointwise/select.hpp"
 #include "weft/ops/reduce/logical.hpp"
 
-namespace weft {
+namespace weft::inline WEFT_TARGET {
 
 struct NanToNumOptions {
   detail::NamedOnly named_only = {};
@@ -119,4 +119,4 @@ constexpr bool equal(A&& a, B&& b) {
   }
 }
 
-}  // namespace weft
+}  // namespace weft::inline WEFT_TARGET

@@ -4,7 +4,7 @@
 #include "weft/expr/apply.hpp"
 #include "weft/simd/integer.hpp"
 
-namespace weft {
+namespace weft::inline WEFT_TARGET {
 namespace detail {
 
 // clang-format off
@@ -80,4 +80,4 @@ WEFT_BINARY_OPERATOR(bitwise_left_shift, <<, ShiftLeft)
 /// a >> b, which keeps the sign. Such a distance gives 0 or -1.
 WEFT_BINARY_OPERATOR(bitwise_right_shift, >>, ShiftRight)
 
-}  // namespace weft
+}  // namespace weft::inline WEFT_TARGET

@@ -10,7 +10,7 @@
 #include "weft/ops/pointwise/classify.hpp"
 #include "weft/ops/pointwise/trigonometric.hpp"
 
-namespace weft {
+namespace weft::inline WEFT_TARGET {
 namespace detail {
 
 template <class X>
@@ -208,4 +208,4 @@ WEFT_INLINE constexpr auto conjugated(const X& x) {
 }
 
 }  // namespace detail
-}  // namespace weft
+}  // namespace weft::inline WEFT_TARGET

@@ -9,7 +9,7 @@
 #include "weft/ops/pointwise/select.hpp"
 #include "weft/ops/reduce/logical.hpp"
 
-namespace weft {
+namespace weft::inline WEFT_TARGET {
 
 struct DivOptions {
   detail::NamedOnly named_only = {};
@@ -119,4 +119,4 @@ auto divide(A&& a, B&& b, const DivOptions& options) {
   return div(WEFT_FORWARD(a), WEFT_FORWARD(b), options);
 }
 
-}  // namespace weft
+}  // namespace weft::inline WEFT_TARGET

@@ -8,7 +8,7 @@
 #include "weft/simd/logarithm.hpp"
 #include "weft/simd/power.hpp"
 
-namespace weft {
+namespace weft::inline WEFT_TARGET {
 namespace detail {
 
 struct Exp : RealRule {
@@ -91,4 +91,4 @@ WEFT_UNARY(cbrt, Cbrt)
 /// 1 / (1 + exp(-x)).
 WEFT_UNARY(sigmoid, Sigmoid)
 
-}  // namespace weft
+}  // namespace weft::inline WEFT_TARGET

@@ -7,7 +7,7 @@
 #include "weft/simd/floating.hpp"
 #include "weft/simd/scalar.hpp"
 
-namespace weft {
+namespace weft::inline WEFT_TARGET {
 namespace detail {
 
 struct Copysign : RealRule {
@@ -46,4 +46,4 @@ WEFT_BINARY(nextafter, Nextafter)
 /// a * 2^b, exact for whole `b` unless the result is subnormal or overflows.
 WEFT_BINARY(ldexp, Ldexp)
 
-}  // namespace weft
+}  // namespace weft::inline WEFT_TARGET

@@ -10,7 +10,7 @@
 #include "weft/ops/pointwise/classify.hpp"
 #include "weft/ops/pointwise/exponential.hpp"
 
-namespace weft {
+namespace weft::inline WEFT_TARGET {
 
 struct LogitOptions {
   detail::NamedOnly named_only = {};
@@ -82,4 +82,4 @@ auto float_power(A&& a, B&& b) {
   return pow(as_type<T>(WEFT_FORWARD(a)), as_type<T>(WEFT_FORWARD(b)));
 }
 
-}  // namespace weft
+}  // namespace weft::inline WEFT_TARGET

@@ -9,7 +9,7 @@
 #include "weft/expr/apply.hpp"
 #include "weft/ops/pointwise/arithmetic.hpp"
 
-namespace weft {
+namespace weft::inline WEFT_TARGET {
 namespace detail {
 
 /// `x` with elements of type `T`: itself, if it has them.
@@ -85,4 +85,4 @@ WEFT_NUMBER_ASSIGNMENT(/)
 WEFT_NUMBER_ASSIGNMENT(%)
 #undef WEFT_NUMBER_ASSIGNMENT
 
-}  // namespace weft
+}  // namespace weft::inline WEFT_TARGET

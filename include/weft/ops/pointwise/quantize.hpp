@@ -10,7 +10,7 @@
 #include "weft/ops/pointwise/rounding.hpp"
 #include "weft/ops/pointwise/select.hpp"
 
-namespace weft {
+namespace weft::inline WEFT_TARGET {
 
 /// Integers that stand for `(values - zero_point) * scale`. The last two broadcast to the first.
 template <class T>
@@ -129,4 +129,4 @@ auto dequantize(const Quantized<T>& x) {
   return (cast<std::int64_t>(x.values) - x.zero_point) * x.scale;
 }
 
-}  // namespace weft
+}  // namespace weft::inline WEFT_TARGET

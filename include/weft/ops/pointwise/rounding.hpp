@@ -8,7 +8,7 @@
 #include "weft/ops/pointwise/arithmetic.hpp"
 #include "weft/simd/rounding.hpp"
 
-namespace weft {
+namespace weft::inline WEFT_TARGET {
 
 struct RoundOptions {
   detail::NamedOnly named_only = {};
@@ -75,4 +75,4 @@ auto round(X&& x, const RoundOptions& options) {
 /// x - trunc(x).
 WEFT_UNARY(frac, Frac)
 
-}  // namespace weft
+}  // namespace weft::inline WEFT_TARGET

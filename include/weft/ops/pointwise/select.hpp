@@ -12,7 +12,7 @@
 #include "weft/ops/pointwise/map.hpp"
 #include "weft/simd/arithmetic.hpp"
 
-namespace weft {
+namespace weft::inline WEFT_TARGET {
 namespace detail {
 
 struct Where : ArithmeticRule {
@@ -170,4 +170,4 @@ WEFT_INLINE constexpr auto masked_fill(X&& x, Mask&& mask, V&& value) {
                WEFT_FORWARD(x));
 }
 
-}  // namespace weft
+}  // namespace weft::inline WEFT_TARGET

@@ -11,7 +11,7 @@
 #include "weft/simd/gamma.hpp"
 #include "weft/simd/incomplete_gamma.hpp"
 
-namespace weft {
+namespace weft::inline WEFT_TARGET {
 namespace detail {
 
 struct Erf : RealRule {
@@ -155,4 +155,4 @@ WEFT_INLINE constexpr auto mvlgamma(X&& x, std::int64_t p) {
   return detail::apply_rule("mvlgamma", detail::Mvlgamma<0>{}, WEFT_FORWARD(x), p);
 }
 
-}  // namespace weft
+}  // namespace weft::inline WEFT_TARGET

@@ -12,7 +12,7 @@
 #include "weft/simd/power.hpp"
 #include "weft/simd/trigonometric.hpp"
 
-namespace weft {
+namespace weft::inline WEFT_TARGET {
 namespace detail {
 
 struct Sin : RealRule {
@@ -180,4 +180,4 @@ WEFT_INLINE constexpr auto rad2deg(X&& x) {
   return detail::apply_rule("rad2deg", detail::Mul{}, WEFT_FORWARD(x), 180 / std::numbers::pi);
 }
 
-}  // namespace weft
+}  // namespace weft::inline WEFT_TARGET

@@ -13,7 +13,7 @@
 #include "weft/ops/random/draw.hpp"
 #include "weft/ops/reduce/softmax.hpp"
 
-namespace weft {
+namespace weft::inline WEFT_TARGET {
 namespace detail {
 
 template <class T>
@@ -217,4 +217,4 @@ void normal_(Operand auto&& x, const RandomOptions& options = {}) {
   normal_(WEFT_FORWARD(x), 0, 1, options);
 }
 
-}  // namespace weft
+}  // namespace weft::inline WEFT_TARGET

@@ -11,7 +11,7 @@
 #include "weft/ops/reduce/scan.hpp"
 #include "weft/ops/reduce/search.hpp"
 
-namespace weft {
+namespace weft::inline WEFT_TARGET {
 
 struct MultinomialOptions {
   detail::NamedOnly named_only = {};
@@ -137,4 +137,4 @@ Tensor<std::int64_t> multinomial(X&& x, std::int64_t count,
                       rand<double>(shape, {.generator = options.generator}), {.right = true});
 }
 
-}  // namespace weft
+}  // namespace weft::inline WEFT_TARGET

@@ -17,7 +17,7 @@
 #include "weft/ops/pointwise/compare.hpp"
 #include "weft/simd/threefry.hpp"
 
-namespace weft {
+namespace weft::inline WEFT_TARGET {
 namespace detail {
 
 /// A generator that the caller named, or else the default one.
@@ -104,4 +104,4 @@ struct RandomOptions {
   detail::AnyGenerator generator = {};  ///< a `Generator`; by default, `default_generator()`
 };
 
-}  // namespace weft
+}  // namespace weft::inline WEFT_TARGET

@@ -8,7 +8,7 @@
 #include "weft/ops/pointwise/activation.hpp"
 #include "weft/ops/random/discrete.hpp"
 
-namespace weft {
+namespace weft::inline WEFT_TARGET {
 
 template <bool Training>
 struct BasicDropoutOptions {
@@ -105,4 +105,4 @@ void rrelu_(Operand auto&& x, const RreluOptions& options = {}) {
   detail::Internals::write(WEFT_FORWARD(x), "rrelu_", std::move(result));
 }
 
-}  // namespace weft
+}  // namespace weft::inline WEFT_TARGET

@@ -9,7 +9,7 @@
 #include "weft/ops/index/gather.hpp"
 #include "weft/ops/reduce/extremum.hpp"
 
-namespace weft {
+namespace weft::inline WEFT_TARGET {
 
 template <class X>
 struct ValuesAndIndices {
@@ -90,4 +90,4 @@ Tensor<detail::ElementOf<X>> hardmax(X&& x, std::int64_t dim) {
   return result;
 }
 
-}  // namespace weft
+}  // namespace weft::inline WEFT_TARGET

@@ -9,7 +9,7 @@
 #include "weft/ops/pointwise/select.hpp"
 #include "weft/ops/reduce/sum.hpp"
 
-namespace weft {
+namespace weft::inline WEFT_TARGET {
 
 template <class X>
 struct MinAndMax {
@@ -94,4 +94,4 @@ auto min(Operand auto&& x) {
   return detail::extremum_over<detail::Least>(x, {"min", x.shape(), {}, false});
 }
 
-}  // namespace weft
+}  // namespace weft::inline WEFT_TARGET

@@ -4,7 +4,7 @@
 #include "weft/ops/pointwise/select.hpp"
 #include "weft/ops/reduce/sum.hpp"
 
-namespace weft {
+namespace weft::inline WEFT_TARGET {
 namespace detail {
 
 struct Every {
@@ -34,4 +34,4 @@ WEFT_REDUCTION_WITH(any, ReduceOptions, fold<Some, bool>(truth_of(operand), redu
 /// How many are.
 WEFT_REDUCTION_WITH(count_nonzero, ReduceOptions, sum_over(truth_of(operand), reduced))
 
-}  // namespace weft
+}  // namespace weft::inline WEFT_TARGET

@@ -9,7 +9,7 @@
 #include "weft/ops/reduce/extremum.hpp"
 #include "weft/ops/reduce/variance.hpp"
 
-namespace weft {
+namespace weft::inline WEFT_TARGET {
 
 struct NormOptions {
   detail::NamedOnly named_only = {};
@@ -164,4 +164,4 @@ auto cdist(Operand auto&& a, Operand auto&& b, const DistanceOptions& options = 
       {.p = options.p, .dim = -1});
 }
 
-}  // namespace weft
+}  // namespace weft::inline WEFT_TARGET

@@ -3,7 +3,7 @@
 
 #include "weft/ops/reduce/scan.hpp"
 
-namespace weft {
+namespace weft::inline WEFT_TARGET {
 namespace detail {
 
 struct Product {
@@ -30,4 +30,4 @@ auto product_over(const X& x, const Reduced& reduced) {
 /// The product over `dims`, or of all elements. Integers and masks give `std::int64_t`.
 WEFT_REDUCTION(prod, product_over)
 
-}  // namespace weft
+}  // namespace weft::inline WEFT_TARGET

@@ -7,7 +7,7 @@
 #include "weft/ops/containers.hpp"
 #include "weft/ops/options.hpp"
 
-namespace weft {
+namespace weft::inline WEFT_TARGET {
 
 struct ReduceOptions {
   detail::NamedOnly named_only = {};
@@ -97,7 +97,7 @@ auto spread_back(auto&& y, const Reduced& reduced) {
 }
 
 }  // namespace detail
-}  // namespace weft
+}  // namespace weft::inline WEFT_TARGET
 
 /// The public forms of a reduction: `name(x)`, `name(x, dims)`, and each with `options`. The rest
 /// of the arguments are the result, in terms of `operand` and `reduced`. `dims` is a template so

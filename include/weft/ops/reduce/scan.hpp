@@ -10,7 +10,7 @@
 #include "weft/ops/pointwise/complex.hpp"
 #include "weft/ops/shape/pad.hpp"
 
-namespace weft {
+namespace weft::inline WEFT_TARGET {
 namespace detail {
 
 /// Integers and masks are added and multiplied as `std::int64_t`.
@@ -131,4 +131,4 @@ auto cumprod(Operand auto&& x, std::int64_t dim) {
               shape);
 }
 
-}  // namespace weft
+}  // namespace weft::inline WEFT_TARGET

@@ -10,7 +10,7 @@
 
 #include "weft/ops/reduce/sort.hpp"
 
-namespace weft {
+namespace weft::inline WEFT_TARGET {
 
 struct SearchOptions {
   detail::NamedOnly named_only = {};
@@ -168,4 +168,4 @@ auto bincount(Operand auto&& x, W&& weights, const BincountOptions& options = {}
                 options.minlength);
 }
 
-}  // namespace weft
+}  // namespace weft::inline WEFT_TARGET

@@ -9,7 +9,7 @@
 #include "weft/ops/pointwise/exponential.hpp"
 #include "weft/ops/reduce/extremum.hpp"
 
-namespace weft {
+namespace weft::inline WEFT_TARGET {
 namespace detail {
 
 template <class X>
@@ -59,4 +59,4 @@ auto log_softmax(X&& x, std::int64_t dim) {
                          spread_back(eval(log(sum_over(exp(shifted), reduced))), reduced));
 }
 
-}  // namespace weft
+}  // namespace weft::inline WEFT_TARGET

@@ -11,7 +11,7 @@
 #include "weft/ops/reduce/arg.hpp"
 #include "weft/ops/reduce/logical.hpp"
 
-namespace weft {
+namespace weft::inline WEFT_TARGET {
 
 struct SortOptions {
   detail::NamedOnly named_only = {};
@@ -148,4 +148,4 @@ auto median(Operand auto&& x) {
   return detail::middle_term(WEFT_FORWARD(x), {"median", x.shape(), {}, false}).values;
 }
 
-}  // namespace weft
+}  // namespace weft::inline WEFT_TARGET

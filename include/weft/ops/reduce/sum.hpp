@@ -7,7 +7,7 @@
 #include "weft/ops/pointwise/arithmetic.hpp"
 #include "weft/ops/reduce/reduce.hpp"
 
-namespace weft {
+namespace weft::inline WEFT_TARGET {
 namespace detail {
 
 struct Sum {
@@ -45,4 +45,4 @@ WEFT_REDUCTION(sum, sum_over)
 /// The mean over `dims`, or of all elements. That of no elements is NaN.
 WEFT_REDUCTION(mean, mean_over)
 
-}  // namespace weft
+}  // namespace weft::inline WEFT_TARGET

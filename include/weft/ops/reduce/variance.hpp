@@ -7,7 +7,7 @@
 #include "weft/ops/pointwise/complex.hpp"
 #include "weft/ops/reduce/sum.hpp"
 
-namespace weft {
+namespace weft::inline WEFT_TARGET {
 
 struct VarOptions {
   detail::NamedOnly named_only = {};
@@ -77,4 +77,4 @@ WEFT_REDUCTION_WITH(var_mean, VarOptions, var_over(operand, reduced, options.cor
 /// `[std, mean]`.
 WEFT_REDUCTION_WITH(std_mean, VarOptions, std_over(operand, reduced, options.correction))
 
-}  // namespace weft
+}  // namespace weft::inline WEFT_TARGET

@@ -8,7 +8,7 @@
 #include "weft/expr/expression.hpp"
 #include "weft/ops/options.hpp"
 
-namespace weft {
+namespace weft::inline WEFT_TARGET {
 namespace detail {
 
 inline Layout permuted(const char* operation, const Layout& layout, const Dims& order) {
@@ -138,4 +138,4 @@ auto expand_as(Operand auto&& x, const Operand auto& other) {
   return expand(WEFT_FORWARD(x), other.shape());
 }
 
-}  // namespace weft
+}  // namespace weft::inline WEFT_TARGET

@@ -15,7 +15,7 @@
 #include "weft/ops/shape/list.hpp"
 #include "weft/ops/shape/parts.hpp"
 
-namespace weft {
+namespace weft::inline WEFT_TARGET {
 
 struct JoinOptions {
   detail::NamedOnly named_only = {};
@@ -150,4 +150,4 @@ auto meshgrid(std::initializer_list<X> list, const MeshgridOptions& options = {}
   return meshgrid(std::span(list), options);
 }
 
-}  // namespace weft
+}  // namespace weft::inline WEFT_TARGET

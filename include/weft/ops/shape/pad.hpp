@@ -8,7 +8,7 @@
 
 #include "weft/ops/index/gather.hpp"
 
-namespace weft {
+namespace weft::inline WEFT_TARGET {
 
 struct PadOptions {
   detail::NamedOnly named_only = {};
@@ -127,4 +127,4 @@ auto pad(X&& x, const Shape& widths, const PadOptions& options = {}) {
   return widths.empty() ? clone(result) : result;
 }
 
-}  // namespace weft
+}  // namespace weft::inline WEFT_TARGET

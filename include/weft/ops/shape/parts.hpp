@@ -11,7 +11,7 @@
 #include "weft/expr/evaluate.hpp"
 #include "weft/ops/options.hpp"
 
-namespace weft {
+namespace weft::inline WEFT_TARGET {
 
 struct DiagonalOptions {
   detail::NamedOnly named_only = {};
@@ -177,4 +177,4 @@ auto chunk(Operand auto&& x, std::int64_t chunks, std::int64_t dim = 0) {
                          [](const auto& whole, std::int64_t /*i*/) { return whole; });
 }
 
-}  // namespace weft
+}  // namespace weft::inline WEFT_TARGET

@@ -8,7 +8,7 @@
 #include "weft/ops/index/gather.hpp"
 #include "weft/ops/shape/join.hpp"
 
-namespace weft {
+namespace weft::inline WEFT_TARGET {
 
 struct DepthToSpaceOptions {
   detail::NamedOnly named_only = {};
@@ -143,4 +143,4 @@ auto space_to_depth(Operand auto&& x, std::int64_t k) {
   return detail::to_depth("space_to_depth", WEFT_FORWARD(x), k, false);
 }
 
-}  // namespace weft
+}  // namespace weft::inline WEFT_TARGET

@@ -10,7 +10,7 @@
 #include "weft/ops/options.hpp"
 #include "weft/ops/shape/axes.hpp"
 
-namespace weft {
+namespace weft::inline WEFT_TARGET {
 namespace detail {
 
 /// `shape` with its -1, if it has one, replaced so that it has as many elements as `source`.
@@ -220,4 +220,4 @@ auto tile(Operand auto&& x, const Shape& repeats) {
   return repeat(WEFT_FORWARD(x), detail::with_rank(repeats, x.dim()));
 }
 
-}  // namespace weft
+}  // namespace weft::inline WEFT_TARGET

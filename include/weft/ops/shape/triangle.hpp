@@ -10,7 +10,7 @@
 #include "weft/ops/pointwise/select.hpp"
 #include "weft/ops/shape/parts.hpp"
 
-namespace weft {
+namespace weft::inline WEFT_TARGET {
 
 struct TriangleOptions {
   detail::NamedOnly named_only = {};
@@ -71,4 +71,4 @@ auto diag(Operand auto&& x, const TriangleOptions& options = {}) {
 }
 WEFT_FIRST_OPTION(diag, TriangleOptions, diagonal)
 
-}  // namespace weft
+}  // namespace weft::inline WEFT_TARGET

@@ -6,7 +6,7 @@
 
 #include "weft/ops/shape/rearrange.hpp"
 
-namespace weft {
+namespace weft::inline WEFT_TARGET {
 namespace fft {
 
 struct FftfreqOptions {
@@ -91,4 +91,4 @@ auto ifftshift(Operand auto&& x, const D& dim) {
 }
 
 }  // namespace fft
-}  // namespace weft
+}  // namespace weft::inline WEFT_TARGET

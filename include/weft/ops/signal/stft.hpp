@@ -10,7 +10,7 @@
 #include "weft/ops/shape/pad.hpp"
 #include "weft/ops/signal/transforms.hpp"
 
-namespace weft {
+namespace weft::inline WEFT_TARGET {
 
 struct StftOptions {
   detail::NamedOnly named_only = {};
@@ -205,4 +205,4 @@ auto istft(X&& x, std::int64_t n_fft, const IstftOptions& options = {}) {
                       detail::Framing("istft", n_fft, options).rectangle<X>(), options);
 }
 
-}  // namespace weft
+}  // namespace weft::inline WEFT_TARGET

@@ -10,7 +10,7 @@
 #include "weft/ops/shape/parts.hpp"
 #include "weft/ops/signal/dft.hpp"
 
-namespace weft {
+namespace weft::inline WEFT_TARGET {
 namespace fft {
 
 struct FftOptions {
@@ -210,4 +210,4 @@ WEFT_FOURIER(ihfftn, FftnOptions, result, inverse)
 #undef WEFT_FOURIER
 
 }  // namespace fft
-}  // namespace weft
+}  // namespace weft::inline WEFT_TARGET

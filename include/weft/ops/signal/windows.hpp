@@ -9,7 +9,7 @@
 #include "weft/ops/create.hpp"
 #include "weft/ops/options.hpp"
 
-namespace weft {
+namespace weft::inline WEFT_TARGET {
 
 struct WindowOptions {
   detail::NamedOnly named_only = {};
@@ -70,4 +70,4 @@ Tensor<T> bartlett_window(std::int64_t window_length, const WindowOptions& optio
                               [](double t) { return t / std::numbers::pi; });
 }
 
-}  // namespace weft
+}  // namespace weft::inline WEFT_TARGET

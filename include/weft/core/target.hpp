@@ -1,0 +1,70 @@
+// Keeps apart the code of files that are built for different processors.
+//
+// A linker keeps one copy of each inline function, whatever flags it was compiled with. So all
+// functions live in an inline namespace that is named after those flags. Only the types that files
+// pass to each other lie outside it, in `weft` itself, and have the same layout everywhere.
+#pragma once
+
+#if defined(__AVX512VBMI2__)
+#define WEFT_INSTRUCTIONS avx512vbmi2
+#elif defined(__AVX512BW__)
+#define WEFT_INSTRUCTIONS avx512bw
+#elif defined(__AVX512F__)
+#define WEFT_INSTRUCTIONS avx512f
+#elif defined(__AVX2__) && defined(__FMA__)
+#define WEFT_INSTRUCTIONS avx2_fma
+#elif defined(__AVX2__)
+#define WEFT_INSTRUCTIONS avx2
+#elif defined(__AVX__) && defined(__FMA__)
+#define WEFT_INSTRUCTIONS avx_fma
+#elif defined(__AVX__)
+#define WEFT_INSTRUCTIONS avx
+#elif defined(__SSE4_2__)
+#define WEFT_INSTRUCTIONS sse4_2
+#elif defined(__SSE4_1__)
+#define WEFT_INSTRUCTIONS sse4_1
+#elif defined(__SSSE3__)
+#define WEFT_INSTRUCTIONS ssse3
+#elif defined(__ARM_FEATURE_SVE)
+#define WEFT_INSTRUCTIONS sve
+#else
+#define WEFT_INSTRUCTIONS baseline
+#endif
+
+#define WEFT_PASTE(a, b) a##b
+#define WEFT_PREFIXED(a, b) WEFT_PASTE(a, b)
+#define WEFT_QUOTE(name) #name
+#define WEFT_TEXT(name) WEFT_QUOTE(name)
+
+#if defined(__FAST_MATH__) || defined(_M_FP_FAST)
+#define WEFT_TARGET WEFT_PREFIXED(for_fast_, WEFT_INSTRUCTIONS)
+#else
+#define WEFT_TARGET WEFT_PREFIXED(for_, WEFT_INSTRUCTIONS)
+#endif
+
+// WEFT_PER_TARGET does for a member of a shared type what the namespace does for other functions.
+// WEFT_PER_PROGRAM merges the copies of a variable in shared libraries that hide their symbols.
+#if defined(_MSC_VER)
+#define WEFT_PER_TARGET
+#else
+#define WEFT_PER_TARGET __attribute__((abi_tag(WEFT_TEXT(WEFT_TARGET))))
+#endif
+#if defined(_WIN32)
+#define WEFT_PER_PROGRAM
+#else
+#define WEFT_PER_PROGRAM __attribute__((visibility("default")))
+#endif
+
+namespace weft {
+
+/// The few internals that all targets share: global state, and parts of the names of shared types.
+namespace detail_abi {}
+
+// From here on, `namespace weft::detail` reopens this one.
+inline namespace WEFT_TARGET {
+namespace detail {
+using namespace detail_abi;
+}
+}  // namespace WEFT_TARGET
+
+}  // namespace weft

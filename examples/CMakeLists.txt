@@ -1,4 +1,4 @@
-foreach(example IN ITEMS denoise inverse_kinematics steer_chain train_digits)
+foreach(example IN ITEMS denoise inverse_kinematics particles steer_chain train_digits)
   add_executable(${example} ${example}.cpp)
   target_link_libraries(${example} PRIVATE weft_own)
 endforeach()

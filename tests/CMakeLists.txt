@@ -49,8 +49,13 @@ weft_add_tests(weft_tests
    autodiff/simulation autodiff/vmap optim/optim"
   "core/memory core/shape expr/borrow expr/containers expr/expression io/npy io/print
    ops/complex ops/create ops/division ops/narrow ops/reduce ops/views")
-target_sources(weft_tests PRIVATE operations/table.cpp)
+target_sources(weft_tests PRIVATE operations/table.cpp heap.cpp)
 set_source_files_properties(operations/table.cpp PROPERTIES UNITY_GROUP operations_index)
+
+# A program of its own, so that ThreadSanitizer needs to build no more than this.
+weft_add_tests(weft_engine_tests "engine/threads engine/frame")
+target_sources(weft_engine_tests PRIVATE heap.cpp)
+set_source_files_properties(heap.cpp PROPERTIES SKIP_PRECOMPILE_HEADERS ON SKIP_UNITY_BUILD_INCLUSION ON)
 
 # Optimizing these would take several times as long as all the rest. The examples, the benchmark and
 # host.no_heap run the same code optimized.
@@ -59,5 +64,6 @@ if(NOT WEFT_OPTIMIZE_ALL_TESTS AND NOT MSVC)
   target_compile_options(weft_tests PRIVATE -O0)
 endif()
 
+add_subdirectory(engine)
 add_subdirectory(fuzz)
 add_subdirectory(host)

@@ -3,6 +3,7 @@
 
 // clang-format off
 #include "weft/core/prologue.hpp"
+#include "weft/core/arena.hpp"
 #include "weft/expr/borrow.hpp"
 #include "weft/io/print.hpp"
 #include "weft/ops/fixed/linalg.hpp"

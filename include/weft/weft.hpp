@@ -9,3 +9,4 @@
 #include "weft/optim.hpp"
 #include "weft/random.hpp"
 #include "weft/tensor.hpp"
+#include "weft/threads.hpp"

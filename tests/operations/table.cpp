@@ -4,6 +4,7 @@
 #include <fstream>
 
 #include "autodiff/differences.hpp"
+#include "heap.hpp"
 
 namespace test {
 
@@ -99,6 +100,23 @@ void check_slopes(const Table::Row& row, const Arguments& x) {
   CHECK(close(forward.tangent.item(), reverse, 1e-11));
 }
 
+void check_memory(const Table::Row& row, const Arguments& x) {
+  static std::vector<std::byte> buffer(16 << 20);
+  Arena arena(buffer);
+  const Table::WeightedSum total{row.forward};
+  const Int before = system_allocations();
+  {
+    const MemoryScope scope(&arena);
+    const Var<double> value = total.of(row.reverse(Var<double>(x[0]), Var<double>(x[1])));
+    if (std::isfinite(value.item())) value.backward();
+    row.plain(x[0], x[1]);
+    jvp(total, std::tuple{x[0], x[1]}, std::tuple{x[0], x[1]});
+  }
+  const Int calls = system_allocations() - before;
+  CHECK(calls == 0);
+  CHECK_NOTHROW(arena.reset());
+}
+
 }  // namespace
 
 Table::Table(const std::string& name) {
@@ -131,6 +149,7 @@ void Table::check_row(std::string_view shapes, std::string_view text, const Row&
       check_values(row.plain(x[0], x[1]), references[f]);
       check_slopes(row, x);
     }
+    check_memory(row, dense);
   }
 }
 

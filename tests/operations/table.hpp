@@ -1,5 +1,6 @@
 // Operations as rows of a table. Each row is held to PyTorch's result, or to its refusal, on dense,
-// strided, empty and 0-d arguments, and both its derivatives to finite differences.
+// strided, empty and 0-d arguments, and both its derivatives to finite differences. None of the
+// three may call the system's allocator.
 //
 //   ROW("2x3 3", add(a, b, {.alpha = 2}));
 //
@@ -31,7 +32,7 @@ struct Result {
 };
 
 template <class C>
-using Results = std::vector<Result<C>>;
+using Results = detail::Vector<Result<C>>;
 
 template <class C, class X>
 void add_result(Results<C>& results, const X& x) {

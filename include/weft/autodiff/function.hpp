@@ -1,7 +1,6 @@
 // Whole functions as single nodes of the run-time graph, each with a backward function of its own.
 #pragma once
 
-#include <memory_resource>
 #include <string_view>
 #include <tuple>
 #include <type_traits>
@@ -40,8 +39,8 @@ void pass_on(const Kept<T, true>& /*x*/, const auto& gradient, const Edge*& edge
 template <class Backward, class Results, class Arguments>
 class CallNode final : public NodeOf<float> {
  public:
-  CallNode(std::string_view name, Backward backward, std::pmr::vector<Edge> edges,
-           const Results& results, const Arguments& arguments)
+  CallNode(std::string_view name, Backward backward, Vector<Edge> edges, const Results& results,
+           const Arguments& arguments)
       : NodeOf(Shape{}, height_above(edges)),
         name_(name),
         backward_(std::move(backward)),
@@ -96,7 +95,7 @@ class CallNode final : public NodeOf<float> {
 
   std::string_view name_;
   Backward backward_;
-  std::pmr::vector<Edge> edges_;
+  Vector<Edge> edges_;
   decltype(map_tree(ShapeOf{}, std::declval<const Results&>())) shapes_;
   decltype(map_tree(Keep{}, std::declval<const Arguments&>())) arguments_;
   Results cotangents_;
@@ -126,7 +125,7 @@ class ResultNode final : public NodeOf<T> {
 template <class Level, class Results, class Arguments, class Backward>
 auto record_call(std::string_view name, const Results& results, const Arguments& arguments,
                  Backward backward) {
-  std::pmr::vector<Edge> edges(current_resource());
+  Vector<Edge> edges;
   const auto note = [&]<class X>([[maybe_unused]] const X& x) {
     if constexpr (Tracked<X>) {
       static_assert(std::same_as<LevelOf<X>, Level>,

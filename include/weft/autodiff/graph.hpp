@@ -185,7 +185,8 @@ class NodeOf : public Node {
   void drop_gradient() override { gradient_ = {}; }
 };
 
-/// A tensor that the user asked to track. It keeps the total of all backward passes.
+/// A tensor that the user asked to track. It keeps the total of all backward passes, in the
+/// resource that it came from itself, since it may outlast the arena of a pass.
 template <class T>
 class Leaf final : public NodeOf<T> {
  public:
@@ -193,23 +194,41 @@ class Leaf final : public NodeOf<T> {
 
   Outline outline() const override { return {"leaf"}; }
 
+  /// Sets memory aside now, so that no pass has to ask that resource for any.
+  void reserve() { total_ = empty<T>(this->whole()->layout.shape()); }
+
   const Tensor<T>& total() {
-    if (!Internals::state(total_)) total_ = zeros<T>(this->whole()->layout.shape());
+    if (cleared_) {
+      make_private();
+      total_.zero_();
+      cleared_ = false;
+    }
     return total_;
   }
 
-  void clear() { total_ = {}; }
+  void clear() { cleared_ = true; }
 
  private:
+  void make_private() {
+    const MemoryScope home(this->resource());
+    if (!Internals::is_private(total_)) reserve();
+  }
+
   void propagate(Walk& /*walk*/) override {
-    if (Internals::state(total_)) {
+    if (!cleared_) {
+      const MemoryScope home(this->resource());
       total_ = total_ + this->gradient_;
-    } else {
+    } else if (Internals::state(this->gradient_)->storage->resource() == this->resource()) {
       total_.swap(this->gradient_);
+    } else {
+      make_private();
+      total_.copy_(this->gradient_);
     }
+    cleared_ = false;
   }
 
   Tensor<T> total_;
+  bool cleared_ = true;
 };
 
 /// Plain values in a tracked container. Their gradient goes nowhere.

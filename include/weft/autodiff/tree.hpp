@@ -2,11 +2,13 @@
 #pragma once
 
 #include <cstddef>
+#include <memory_resource>
 #include <tuple>
 #include <type_traits>
 #include <utility>
 #include <vector>
 
+#include "weft/core/memory.hpp"
 #include "weft/expr/operand.hpp"
 
 namespace weft::detail {
@@ -20,6 +22,17 @@ template <class X>
 inline constexpr bool is_vector = false;
 template <class X, class Allocator>
 inline constexpr bool is_vector<std::vector<X, Allocator>> = true;
+
+/// An empty list of `Y` of the same kind as `list`. If that has a memory resource, it is the
+/// current one.
+template <class Y, class X, class A>
+auto list_like(const std::vector<X, A>& /*list*/) {
+  if constexpr (std::is_same_v<A, std::allocator<X>>) {
+    return std::vector<Y>();
+  } else {
+    return std::pmr::vector<Y>(current_resource());
+  }
+}
 
 /// A tree like `tree`, of `f` applied to each of its leaves and to those of `others`.
 template <class F, class Tree, class... Others>
@@ -36,7 +49,7 @@ WEFT_INLINE constexpr auto map_tree(const F& f, Tree& tree, const Others&... oth
   } else if constexpr (is_vector<Bare>) {
     if (((others.size() != tree.size()) || ...))
       fail("transform", "two lists of tensors differ in length");
-    std::vector<decltype(map_tree(f, tree[0], others[0]...))> result;
+    auto result = list_like<decltype(map_tree(f, tree[0], others[0]...))>(tree);
     result.reserve(tree.size());
     for (std::size_t i = 0; i < tree.size(); ++i)
       result.push_back(map_tree(f, tree[i], others[i]...));

@@ -126,7 +126,9 @@ class Var : public detail::Tracking<Var<T, Level>, T> {
 
   /// A leaf: the start of a graph. It shares the elements of `tensor`.
   WEFT_PER_TARGET explicit Var(const Tensor<T>& tensor)
-      : Var(Level::track(tensor, detail::Ref<detail::Leaf<T>>::make(tensor.shape()))) {}
+      : Var(Level::track(tensor, detail::Ref<detail::Leaf<T>>::make(tensor.shape()))) {
+    if constexpr (std::same_as<Level, detail::Reverse<void>>) leaf("Var").reserve();
+  }
 
   WEFT_TRACKED_CONTAINER(Var)
 

@@ -97,11 +97,17 @@ struct Vmap {
 
   Tensor<T> run(const Tensor<ElementOf<Items>>&... x) const {
     Tensor<T> y = allocate_tensor<T>("vmap", splice(Result::shape(), {}, batch));
+    const Int cost = (x.numel() + ... + y.numel());
+    share(y.numel() / Result::numel(), cost, [&](Range some) { run_some(some, y, x...); });
+    return y;
+  }
+
+  void run_some(Range some, const Tensor<T>& y, const Tensor<ElementOf<Items>>&... x) const {
     LoopScratch scratch;
     auto* results = scratch.take<Rows<Result>>(2);
     const Tuple<Rows<Items>*...> rows{{scratch.take<Rows<Items>>(1)}...};
-    for (Int done = 0, total = y.numel() / Result::numel(); done < total; done += block) {
-      const Int count = std::min(block, total - done);
+    for (Int done = some.begin; done < some.end; done += block) {
+      const Int count = std::min(block, some.end - done);
       unpack(rows, [&](auto*... items) {
         (items->fill(x.data() + done * Items::numel(), count), ...);
         kernel(f, count, results[0], *items...);
@@ -111,7 +117,6 @@ struct Vmap {
       std::memcpy(y.data() + done * Result::numel(), results[1].bytes(),
                   static_cast<std::size_t>(count * Result::numel()) * sizeof(T));
     }
-    return y;
   }
 
   template <std::size_t K>

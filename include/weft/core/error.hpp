@@ -33,7 +33,7 @@ namespace detail {
 inline void print_error(const char* message) { std::fprintf(stderr, "weft: %s\n", message); }
 
 [[noreturn]] WEFT_COLD inline void raise_error(const char* message) {
-#if defined(__cpp_exceptions) || defined(_CPPUNWIND)
+#if WEFT_EXCEPTIONS
   throw Error(message);
 #else
   const ErrorHandler handler = error_handler.load();

@@ -8,6 +8,7 @@
 #include <new>
 #include <type_traits>
 #include <utility>
+#include <vector>
 
 #include "weft/core/element.hpp"
 #include "weft/core/error.hpp"
@@ -28,10 +29,17 @@ inline std::pmr::memory_resource* current_resource() {
   return scoped_resource ? scoped_resource : std::pmr::get_default_resource();
 }
 
+template <class T>
+void raise_to(std::atomic<T>& most, T now) {
+  T seen = most.load(std::memory_order_relaxed);
+  while (seen < now && !most.compare_exchange_weak(seen, now)) {
+  }
+}
+
 WEFT_NOINLINE inline void* allocate(std::pmr::memory_resource* resource, std::size_t bytes,
                                     std::size_t alignment = alignof(std::max_align_t)) {
   void* block = nullptr;
-#if defined(__cpp_exceptions) || defined(_CPPUNWIND)
+#if WEFT_EXCEPTIONS
   try {
     block = resource->allocate(bytes, alignment);
   } catch (const std::bad_alloc&) {
@@ -41,10 +49,7 @@ WEFT_NOINLINE inline void* allocate(std::pmr::memory_resource* resource, std::si
   block = resource->allocate(bytes, alignment);
 #endif
   const auto size = static_cast<Int>(bytes);
-  const Int now = bytes_in_use.fetch_add(size, std::memory_order_relaxed) + size;
-  Int most = most_bytes_in_use.load(std::memory_order_relaxed);
-  while (most < now && !most_bytes_in_use.compare_exchange_weak(most, now)) {
-  }
+  raise_to(most_bytes_in_use, bytes_in_use.fetch_add(size, std::memory_order_relaxed) + size);
   return block;
 }
 
@@ -53,6 +58,34 @@ inline void deallocate(std::pmr::memory_resource* resource, void* block, std::si
   bytes_in_use.fetch_sub(static_cast<Int>(bytes), std::memory_order_relaxed);
   resource->deallocate(block, bytes, alignment);
 }
+
+/// Takes from the resource that was current when its container was made or copied. (A copy of a
+/// `std::pmr::vector` would take from the default one.)
+template <class T>
+struct Allocator {
+  using value_type = T;
+  using propagate_on_container_move_assignment = std::true_type;
+  using propagate_on_container_swap = std::true_type;
+
+  Allocator() = default;
+  Allocator(std::pmr::memory_resource* given) : resource(given) {}
+  template <class U>
+  Allocator(const Allocator<U>& other) : resource(other.resource) {}
+
+  T* allocate(std::size_t count) const {
+    return static_cast<T*>(detail::allocate(resource, count * sizeof(T), alignof(T)));
+  }
+  void deallocate(T* block, std::size_t count) const {
+    detail::deallocate(resource, block, count * sizeof(T), alignof(T));
+  }
+  Allocator select_on_container_copy_construction() const { return {}; }
+  bool operator==(const Allocator&) const = default;
+
+  std::pmr::memory_resource* resource = current_resource();
+};
+
+template <class T>
+using Vector = std::vector<T, Allocator<T>>;
 
 /// Working memory for one call: `Bytes` on the stack, and the current resource beyond them.
 /// (A local `std::pmr::monotonic_buffer_resource` would do, but GCC 12 fails to link one at -O3.)

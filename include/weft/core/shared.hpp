@@ -22,6 +22,8 @@ class Shared {
 
   Int owners() const { return owners_.load(std::memory_order_acquire); }
 
+  std::pmr::memory_resource* resource() const { return resource_; }
+
   WEFT_NOINLINE static void destroy(Shared* object) noexcept {
     std::pmr::memory_resource* resource = object->resource_;
     const std::size_t bytes = object->bytes_;

@@ -3,6 +3,8 @@
 #pragma once
 
 #include <algorithm>
+#include <bit>
+#include <cstdint>
 #include <memory_resource>
 #include <span>
 #include <vector>
@@ -36,13 +38,32 @@ class Detour {
     if (access == Access::add) summation->fold->reset(terms->data, terms->layout.numel());
     const Mover* mover = access == Access::add ? port.mover : summation->fold->mover;
     const Port target = std::exchange(port, {terms->data, &terms->layout, mover, access});
-    diverted_.push_back({std::move(terms), target, summation});
+    diverted_.push_back({std::move(terms), target, i, {}, 0});
+  }
+
+  /// Gives output `i`, which has the shape `slice`, a temporary for each piece of dimension `d`.
+  void divert_pieces(std::size_t i, const Shape& slice, Int d, Int pieces) {
+    Shape shape = slice;
+    shape[d] = pieces;
+    divert(i, shape, Access::add);
+    Diverted& latest = diverted_.back();
+    const Layout& whole = latest.terms->layout;
+    latest.slice = view_storage(latest.terms, Layout(slice, whole.strides(), 0), 0);
+    latest.step = whole.stride(d) * latest.target.mover->size;
+    outputs()[i].layout = &latest.slice->layout;
+  }
+
+  /// Moves a copy of the outputs on to the temporaries of `piece`.
+  void aim(std::span<Port> copy, Int piece) const {
+    for (const Diverted& each : diverted_) copy[each.output].data += piece * each.step;
   }
 
   void deliver() const {
-    for (const auto& [terms, target, summation] : diverted_) {
+    for (const Diverted& each : diverted_) {
+      const Summation* summation = summations_[each.output];
+      const Header* terms = each.terms.get();
       const Port both[] = {{terms->data, &terms->layout, summation->fold->mover, Access::read},
-                           target};
+                           each.target};
       run_reduction(summation->kernel, *summation->fold, terms->layout.shape(), both);
     }
   }
@@ -51,7 +72,9 @@ class Detour {
   struct Diverted {
     Ref<Header> terms;
     Port target;
-    const Summation* summation;
+    std::size_t output;
+    Ref<Header> slice;  // of the terms, for one piece
+    Int step;           // in bytes, to that of the next
   };
 
   Scratch<1024> scratch_;
@@ -63,19 +86,18 @@ class Detour {
 /// `shape`, with size 1 wherever `port` is broadcast.
 inline Shape distinct_part(const Port& port, Shape shape) {
   for (Int d = 0; d < rank_of(shape); ++d) {
-    if (port.layout->stride_within(rank_of(shape), d) == 0) shape[d] = 1;
+    if (stride_along(port, shape, d) == 0) shape[d] = 1;
   }
   return shape;
 }
 
-/// Runs `kernel` over a `shape` that is not empty. The last ports are the outputs, one for each of
-/// the `summations`.
+/// The most terms that are kept at once for an output: few enough to stay in cache.
+inline constexpr Int slab = Int{32} * 1024;
+
+/// `run_adjoint` on this thread.
 // NOLINTNEXTLINE(misc-no-recursion): log n deep
-WEFT_NOINLINE inline void run_adjoint(const Kernel& kernel, Shape shape,
-                                      std::span<const Port> ports,
-                                      std::span<const Summation* const> summations) {
-  // The most terms that are kept at once for an output: few enough to stay in cache.
-  constexpr Int slab = 32 * 1024;
+WEFT_NOINLINE inline void run_slabs(const Kernel& kernel, Shape shape, std::span<const Port> ports,
+                                    std::span<const Summation* const> summations) {
   const auto collects = [&](const Port& output) { return distinct_part(output, shape) != shape; };
   const auto outputs = ports.last(summations.size());
   if (std::none_of(outputs.begin(), outputs.end(), collects)) {
@@ -92,19 +114,80 @@ WEFT_NOINLINE inline void run_adjoint(const Kernel& kernel, Shape shape,
     // Halve the outermost dimension. An output that both halves add to gets the second as one term.
     Int d = 0;
     while (shape[d] == 1) ++d;
-    const Int size = shape[d];
-    shape[d] = size / 2;
-    run_adjoint(kernel, shape, ports, summations);
+    const Range second{shape[d] / 2, shape[d]};
+    shape[d] = second.begin;
+    run_slabs(kernel, shape, ports, summations);
 
-    shape[d] = size - size / 2;
-    const auto stride = [&](const Port& port) {
-      return port.layout->stride_within(rank_of(shape), d);
-    };
-    for (Port& port : detour.ports()) port.data += size / 2 * stride(port) * port.mover->size;
+    shape = narrow_ports(detour.ports(), shape, d, second);
     for (std::size_t i = 0; i < outputs.size(); ++i) {
-      if (stride(outputs[i]) == 0) detour.divert(i, distinct_part(outputs[i], shape), Access::add);
+      if (stride_along(outputs[i], shape, d) == 0)
+        detour.divert(i, distinct_part(outputs[i], shape), Access::add);
     }
-    run_adjoint(kernel, shape, detour.ports(), summations);
+    run_slabs(kernel, shape, detour.ports(), summations);
+  }
+  detour.deliver();
+}
+
+/// The pieces of an adjoint loop. They decide the order of its sums, so they do not depend on the
+/// number of threads.
+struct Cutting {
+  Int dim = 0;
+  Int pieces = 1;
+  Int rounds = 1;  // 2 if neighbours add to the same elements, and so may not run together
+};
+
+inline Cutting cutting_along(Int d, const Layout& space, std::span<const Port> outputs) {
+  const Shape& shape = space.shape();
+  Int reach = 0;
+  Int collected = 0;  // elements that all pieces add to, of which each needs a copy
+  for (const Port& a : outputs) {
+    if (stride_along(a, shape, d) == 0) {
+      collected += Layout::dense("backward", distinct_part(a, shape)).numel();
+      continue;
+    }
+    for (const Port& b : outputs) {
+      if (stride_along(b, shape, d) != 0) reach = std::max(reach, reach_along(a, b, shape, d));
+    }
+  }
+  const Int pieces = std::min({Int{128}, space.numel() / grain, most_pieces(space, d),
+                               shape[d] / std::max<Int>(reach, 1),
+                               space.numel() / std::max<Int>(32 * collected, 1)});
+  return {d, static_cast<Int>(std::bit_floor(static_cast<std::uint64_t>(pieces))),
+          reach > 0 ? 2 : 1};
+}
+
+/// Runs `kernel` over a `shape` that is not empty. The last ports are the outputs, one for
+/// each of the `summations`.
+WEFT_NOINLINE inline void run_adjoint(const Kernel& kernel, const Shape& shape,
+                                      std::span<const Port> ports,
+                                      std::span<const Summation* const> summations) {
+  const Layout space = Layout::dense("backward", shape);
+  const auto outputs = ports.last(summations.size());
+  Cutting cut;
+  for (Int d = 0; d < space.rank() && space.numel() >= 2 * grain; ++d) {
+    const Cutting other = cutting_along(d, space, outputs);
+    if (other.pieces / other.rounds > cut.pieces / cut.rounds) cut = other;
+  }
+  if (cut.pieces == 1) return run_slabs(kernel, shape, ports, summations);
+
+  // An output that all pieces add to gets a temporary with one slice for each.
+  Detour detour(ports, summations);
+  for (std::size_t i = 0; i < outputs.size(); ++i) {
+    if (stride_along(outputs[i], shape, cut.dim) == 0)
+      detour.divert_pieces(i, distinct_part(outputs[i], shape), cut.dim, cut.pieces);
+  }
+  for (Int round = 0; round < cut.rounds; ++round) {
+    share(cut.pieces / cut.rounds, space.numel() / cut.rounds, [&](Range some) {
+      for (Int k = some.begin; k < some.end; ++k) {
+        const Int piece = k * cut.rounds + round;
+        Port own[max_ports];
+        const std::span<Port> moved(own, std::copy_n(detour.ports().begin(), ports.size(), own));
+        const Shape part =
+            narrow_ports(moved, shape, cut.dim, portion(shape[cut.dim], cut.pieces, piece));
+        detour.aim(moved.last(outputs.size()), piece);
+        run_slabs(kernel, part, moved, summations);
+      }
+    });
   }
   detour.deliver();
 }

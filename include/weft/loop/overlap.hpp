@@ -20,11 +20,14 @@ inline Int byte_distance(const std::byte* from, const std::byte* to) {
                                     reinterpret_cast<std::uintptr_t>(from));
 }
 
+enum class Broadcasts : bool { count, ignored };
+
 /// Whether two positions in the layout may be the same element. They cannot if each stride exceeds
 /// all that the smaller ones span.
-inline bool may_repeat_elements(const Layout& layout) {
+inline bool may_repeat_elements(const Layout& layout, Broadcasts broadcasts = Broadcasts::count) {
   for (Int d = 0; d < layout.rank(); ++d) {
     const Int stride = std::abs(layout.stride(d));
+    if (stride == 0 && broadcasts == Broadcasts::ignored) continue;
     Int spanned = 0;
     for (Int e = 0; e < layout.rank(); ++e) {
       const Int other = std::abs(layout.stride(e));

@@ -6,6 +6,7 @@
 #include <span>
 
 #include "weft/core/storage.hpp"
+#include "weft/loop/split.hpp"
 #include "weft/loop/stage.hpp"
 
 namespace weft::detail {
@@ -55,6 +56,24 @@ WEFT_NOINLINE inline void run_tiles(const Kernel& kernel, const Shape& shape,
   }
 }
 
+/// The same over the shape of the only output, on as many threads as that repays. No result depends
+/// on its position, so it does not matter where the pieces meet.
+WEFT_NOINLINE inline void run_pointwise(const Kernel& kernel, std::span<const Port> ports,
+                                        Revisit revisit) {
+  const Layout& target = *ports.back().layout;
+  if (threads_for(target.numel()) == 1 || may_repeat_elements(target))
+    return run_tiles(kernel, target.shape(), ports, revisit);
+  Int d = 0;
+  for (Int e = 1; e < target.rank(); ++e) {
+    if (most_pieces(target, e) > most_pieces(target, d)) d = e;
+  }
+  share(target.size(d), target.numel(), [&](Range range) {
+    Port own[max_inputs + 1];
+    const std::span<Port> piece(own, std::copy(ports.begin(), ports.end(), own));
+    run_tiles(kernel, narrow_ports(piece, target.shape(), d, range), piece, revisit);
+  });
+}
+
 inline void require_writable(const char* operation, std::span<const Port> inputs,
                              const Layout& target) {
   for (const Port& input : inputs) {
@@ -82,7 +101,7 @@ WEFT_COLD inline void run_through_temporary(const Kernel& kernel, std::span<Port
   const Layout dense = Layout::dense("copy_", target.layout->shape());
   const Ref<Header> temporary = allocate_storage(dense, target.mover->size);
   ports.back() = {temporary->data, &dense, target.mover, Access::write};
-  run_tiles(kernel, dense.shape(), ports, Revisit::harmless);
+  run_pointwise(kernel, ports, Revisit::harmless);
 
   constexpr auto copy = [](const void* /*formula*/, const Stream* streams, Int rows, Int packs) {
     const Stream& from = streams[0];
@@ -92,7 +111,7 @@ WEFT_COLD inline void run_through_temporary(const Kernel& kernel, std::span<Port
     }
   };
   const Port both[] = {{temporary->data, &dense, target.mover, Access::read}, target};
-  run_tiles({copy, nullptr, kernel.lanes}, dense.shape(), both, Revisit::harmless);
+  run_pointwise({copy, nullptr, kernel.lanes}, both, Revisit::harmless);
 }
 
 /// Writes the last port from the others, as if they were all read first. Nothing is written unless
@@ -107,8 +126,7 @@ WEFT_NOINLINE inline void run_statement(const char* operation, const Kernel& ker
   Overlap worst = Overlap::apart;
   for (const Port& input : inputs) worst = std::max(worst, overlap(input, target));
   if (worst == Overlap::partial) return run_through_temporary(kernel, ports);
-  run_tiles(kernel, target.layout->shape(), ports,
-            worst == Overlap::apart ? Revisit::harmless : Revisit::forbidden);
+  run_pointwise(kernel, ports, worst == Overlap::apart ? Revisit::harmless : Revisit::forbidden);
 }
 
 WEFT_INLINE Stream dense_stream(Port port, Int lanes) {
@@ -129,14 +147,15 @@ WEFT_NOINLINE inline void run_last_pack(Kernel kernel, std::span<Stream> streams
 }
 
 /// The short way through `run_statement`, for dense ports of one shape that do not partly overlap.
-/// Returns false, having done nothing, if they are otherwise or the ragged end would need buffers.
+/// Returns false, having done nothing, if they are otherwise, or the loop needs buffers or threads.
 template <std::same_as<Port>... Inputs>
 WEFT_INLINE bool run_dense(Kernel kernel, Port target, Inputs... inputs) {
   const std::uint64_t key = target.layout->dense_key();
   if (key == 0 || ((inputs.layout->dense_key() != key) || ...)) return false;
   const Int count = target.layout->numel();
   const Int ragged = count & (kernel.lanes - 1);
-  if (!(dense_pair_is_safe(inputs, target, count, ragged == 0) && ...) || count < kernel.lanes)
+  if (!(dense_pair_is_safe(inputs, target, count, ragged == 0) && ...) || count < kernel.lanes ||
+      threads_for(count) > 1)
     return false;
 
   Stream streams[] = {dense_stream(inputs, kernel.lanes)..., dense_stream(target, kernel.lanes)};

@@ -4,6 +4,7 @@
 // are a tile's rows, and the lanes are folded last. Where the columns are kept, the kernel gets the
 // tile on its side and walks down the columns. Either way a tile leaves a short vector of partial
 // results, and tiles are combined pairwise in an order that depends only on the layout.
+// Threads take whole branches of that tree, so their number changes no bit.
 #pragma once
 
 #include <algorithm>
@@ -12,6 +13,7 @@
 #include <span>
 #include <utility>
 
+#include "weft/loop/share.hpp"
 #include "weft/loop/stage.hpp"
 
 namespace weft::detail {
@@ -30,7 +32,8 @@ struct Fold {
 class Reducer {
  public:
   /// The last port is the result. It has stride 0, or no dimension, wherever `shape` is reduced.
-  Reducer(const Kernel& kernel, const Fold& fold, const Shape& shape, std::span<const Port> ports)
+  WEFT_NOINLINE Reducer(const Kernel& kernel, const Fold& fold, const Shape& shape,
+                        std::span<const Port> ports)
       : kernel_(kernel),
         fold_(fold),
         size_(fold.mover->size),
@@ -39,16 +42,54 @@ class Reducer {
         reduced_(arrange()),
         across_(reduced_.contains(0)),
         stage_(plan_, std::ssize(ports) - 1, kernel.lanes, false, scratch_),
-        grid_(cut()) {}
+        grid_(cut()),
+        terms_(grid_.count(reduced_)) {
+    const Int depth = 2 + static_cast<Int>(std::bit_width(static_cast<std::uint64_t>(terms_ - 1)));
+    partials_ = scratch_.take(depth * branch_bytes() + Int{buffer_alignment});
+  }
 
-  void run() {
-    const Int terms = grid_.count(reduced_);
-    const Int depth = 2 + static_cast<Int>(std::bit_width(static_cast<std::uint64_t>(terms - 1)));
-    std::byte* partials = scratch_.take(depth * width_ * size_ + Int{buffer_alignment});
-    for (Int index = 0, count = grid_.count(~reduced_); index < count; ++index) {
-      grid_.place(tile_, index, ~reduced_);
-      fold_tiles({0, terms}, partials);
-      deliver(partials);
+  /// The tiles of results, each of which has a tree of its own.
+  Int trees() const { return grid_.count(~reduced_); }
+
+  /// How many branches to cut each tree into, a power of two, so that there are `wanted` in all.
+  Int branches(Int wanted) const {
+    Int count = 1;
+    while (count * trees() < wanted && terms_ / count > chain_) count *= 2;
+    return count;
+  }
+
+  /// The size of the total of a branch.
+  Int branch_bytes() const { return width_ * size_; }
+
+  void run(Range some_trees) {
+    for (Int tree = some_trees.begin; tree < some_trees.end; ++tree) {
+      grid_.place(tile_, tree, ~reduced_);
+      fold_tiles({0, terms_}, partials_);
+      deliver(partials_);
+    }
+  }
+
+  /// Leaves the totals of some of all the branches, `each` to a tree, in their places in `totals`.
+  void fold_branches(Range some, Int each, std::byte* totals) {
+    for (Int i = some.begin; i < some.end; ++i) {
+      Range tiles{0, terms_};
+      for (Int bit = each / 2; bit > 0; bit /= 2)
+        ((i & bit) != 0 ? tiles.begin : tiles.end) = middle_of(tiles);
+      grid_.place(tile_, i / each, ~reduced_);
+      fold_tiles(tiles, partials_);
+      std::copy_n(partials_, branch_bytes(), totals + i * branch_bytes());
+    }
+  }
+
+  void join_branches(Int each, std::byte* totals) {
+    for (Int tree = 0; tree < trees(); ++tree, totals += each * branch_bytes()) {
+      grid_.place(tile_, tree, ~reduced_);
+      for (Int gap = 1; gap < each; gap *= 2) {
+        for (Int i = 0; i < each; i += 2 * gap)
+          combine(totals + i * branch_bytes(), totals + (i + gap) * branch_bytes());
+      }
+      std::copy_n(totals, branch_bytes(), partials_);
+      deliver(partials_);
     }
   }
 
@@ -108,10 +149,16 @@ class Reducer {
       }
       return;
     }
-    const Int middle = tiles.begin + tiles.size() / 2;
-    std::byte* others = partials + width_ * size_;
+    const Int middle = middle_of(tiles);
+    std::byte* others = partials + branch_bytes();
     fold_tiles({tiles.begin, middle}, partials);
     fold_tiles({middle, tiles.end}, others);
+    combine(partials, others);
+  }
+
+  static Int middle_of(Range tiles) { return tiles.begin + tiles.size() / 2; }
+
+  void combine(std::byte* partials, const std::byte* others) const {
     fold_.combine(partials, others, across_ ? width_ : round_up(tile_.columns, kernel_.lanes));
   }
 
@@ -198,13 +245,30 @@ class Reducer {
   bool across_;  // whether the columns are reduced
   Stage stage_;
   Grid grid_;
+  Int terms_;  // the tiles in each tree
+  std::byte* partials_;
   Tile tile_;
 };
 
 /// Reduces over a `shape` that is not empty.
 WEFT_NOINLINE inline void run_reduction(const Kernel& kernel, const Fold& fold, const Shape& shape,
                                         std::span<const Port> ports) {
-  Reducer(kernel, fold, shape, ports).run();
+  Reducer reducer(kernel, fold, shape, ports);
+  Int cost = 1;
+  for (const Int size : shape) cost *= size;
+  const Int threads = threads_for(cost);
+  if (threads == 1 || may_repeat_elements(*ports.back().layout, Broadcasts::ignored))
+    return reducer.run({0, reducer.trees()});
+
+  const Int each = reducer.branches(8 * threads);
+  const Int count = reducer.trees() * each;
+  Scratch<64> scratch;
+  std::byte* totals = each > 1 ? scratch.take(count * reducer.branch_bytes()) : nullptr;
+  share(count, cost, [&](Range some) {
+    Reducer own(kernel, fold, shape, ports);
+    totals ? own.fold_branches(some, each, totals) : own.run(some);
+  });
+  if (totals) reducer.join_branches(each, totals);
 }
 
 }  // namespace weft::detail

@@ -8,7 +8,6 @@
 #include <cstdint>
 #include <initializer_list>
 #include <iterator>
-#include <memory_resource>
 #include <span>
 #include <vector>
 
@@ -106,7 +105,7 @@ class Optimizer {
   void step() {
     if (leaves_.size() != parameters_.size())
       fail(Method::name, "these parameters are plain tensors, so step() needs their gradients");
-    std::pmr::vector<Tensor<T>> gradients(current_resource());
+    Vector<Tensor<T>> gradients;
     gradients.reserve(leaves_.size());
     for (const Var<T>& leaf : leaves_) gradients.push_back(leaf.grad());
     step(gradients);
@@ -125,8 +124,8 @@ class Optimizer {
     std::array<Tensor<T>, Method::states> state = {};
   };
 
-  std::pmr::vector<Parameter> parameters_{current_resource()};
-  std::pmr::vector<Var<T>> leaves_{current_resource()};
+  Vector<Parameter> parameters_;
+  Vector<Var<T>> leaves_;
   Int steps_ = 0;
 };
 

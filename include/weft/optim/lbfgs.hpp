@@ -7,7 +7,6 @@
 #include <cstdint>
 #include <functional>
 #include <limits>
-#include <memory_resource>
 #include <utility>
 #include <vector>
 
@@ -161,7 +160,7 @@ class Lbfgs {
 
   const Objective& objective_;
   const optim::LBFGSOptions& options_;
-  std::pmr::vector<Secant> history_{current_resource()};
+  Vector<Secant> history_;
   Int evaluations_ = 0;
 };
 

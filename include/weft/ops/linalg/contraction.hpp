@@ -5,7 +5,6 @@
 #include <array>
 #include <cmath>
 #include <cstddef>
-#include <memory_resource>
 #include <utility>
 #include <vector>
 
@@ -171,7 +170,7 @@ class Contraction {
   const char* operation_;
   Labels output_;
   std::array<Label, label_count> labels_ = {};
-  std::pmr::vector<Factor> factors_{current_resource()};
+  Vector<Factor> factors_;
 };
 
 }  // namespace weft::detail

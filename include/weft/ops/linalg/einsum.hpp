@@ -169,10 +169,10 @@ auto einsum(std::string_view equation, const List& operands) {
   using T = ElementOf<CommonContainer<List>>;
   using C = FactorFor<CommonContainer<List>>;
   static_assert(!std::same_as<T, bool>, "weft: masks have no matrix product; cast<int>() first");
-  std::pmr::vector<C> factors(current_resource());
+  Vector<C> factors;
   for_each_of(operands, [&](const auto& x) { factors.push_back(converted<C>(x)); });
   Equation reader(equation, std::ssize(factors));
-  std::pmr::vector<Labels> labels(current_resource());
+  Vector<Labels> labels;
   for (const C& x : factors) labels.push_back(reader.next(x.shape()));
   Contraction<C> contraction("einsum", reader.output());
   for (std::size_t i = 0; i < factors.size(); ++i) contraction.add(factors[i], labels[i]);

@@ -9,6 +9,7 @@
 #include <concepts>
 #include <cstddef>
 #include <cstring>
+#include <initializer_list>
 
 #include "weft/expr/fixed.hpp"
 #include "weft/ops/pointwise/complex.hpp"
@@ -35,6 +36,13 @@ WEFT_INLINE P multiply_add(const P& a, const P& b, P total) {
   }
 }
 
+/// The work of so many products of numbers, as `share` counts it.
+inline Int cost_of_products(std::initializer_list<Int> factors) {
+  double cost = 1.0 / 16;
+  for (const Int factor : factors) cost *= static_cast<double>(factor);
+  return static_cast<Int>(std::min(cost, static_cast<double>(max_elements)));
+}
+
 /// Multiplies matrices of [m, k] and [k, n], none of which is 0, as often as it is called.
 template <class T>
 class Gemm {
@@ -51,23 +59,16 @@ class Gemm {
 
   /// `c = a b`, or `c += a b`. The rows of `c` have adjacent elements.
   WEFT_NOINLINE void operator()(Matrix<const T> a, Matrix<const T> b, Matrix<T> c, bool adds) {
-    for (Int column = 0; column < n_; column += block_) {
-      const Int columns = std::min(block_, n_ - column);
-      for (Int first = 0; first < k_; first += depth_) {
-        Tile tile{.depth = std::min(depth_, k_ - first), .adds = adds || first > 0};
-        pack(b, first, tile.depth, column, columns);
-        for (Int row = 0; row < m_; row += height) {
-          tile.rows = std::min(height, m_ - row);
-          aim(tile, a, row, first);
-          for (Int done = 0; done < columns; done += width) {
-            tile.columns = std::min(width, columns - done);
-            tile.panel = panels_ + done * tile.depth;
-            tile.result = {c.row(row) + column + done, c.row_stride};
-            multiply<registers>(tile);
-          }
-        }
-      }
-    }
+    // Threads take whole tiles of the longer side. All but the first need panels of their own.
+    const Int side = std::max(m_, n_);
+    const Int unit = n_ >= m_ ? width : height;
+    share((side - 1) / unit + 1, cost_of_products({m_, n_, k_}), [&](Range tiles) {
+      const Range part{tiles.begin * unit, std::min(tiles.end * unit, side)};
+      const Range rows = n_ >= m_ ? Range{0, m_} : part;
+      const Range columns = n_ >= m_ ? part : Range{0, n_};
+      if (part.begin == 0) return run(a, b, c, adds, rows, columns);
+      run_afresh(a, b, c, adds, rows, columns);
+    });
   }
 
  private:
@@ -92,6 +93,29 @@ class Gemm {
     const T* panel = nullptr;
     Matrix<T> result = {};
   };
+
+  WEFT_NOINLINE void run(Matrix<const T> a, Matrix<const T> b, Matrix<T> c, bool adds, Range rows,
+                         Range all_columns) {
+    for (Int column = all_columns.begin; column < all_columns.end; column += block_) {
+      const Int columns = std::min(block_, all_columns.end - column);
+      for (Int first = 0; first < k_; first += depth_) {
+        Tile tile{.depth = std::min(depth_, k_ - first), .adds = adds || first > 0};
+        pack(b, first, tile.depth, column, columns);
+        for (Int row = rows.begin; row < rows.end; row += height) {
+          tile.rows = std::min(height, rows.end - row);
+          aim(tile, a, row, first);
+          for (Int done = 0; done < columns; done += width) {
+            tile.columns = std::min(width, columns - done);
+            tile.panel = panels_ + done * tile.depth;
+            tile.result = {c.row(row) + column + done, c.row_stride};
+            multiply<registers>(tile);
+          }
+        }
+      }
+    }
+  }
+
+  WEFT_NOINLINE void run_afresh(auto... arguments) const { Gemm(m_, n_, k_).run(arguments...); }
 
   void pack(Matrix<const T> b, Int first, Int depth, Int column, Int columns) {
     const Mover& mover = copying<sizeof(T)>;

@@ -40,12 +40,14 @@ struct Matmul : BilinearPrimitive {
     if (c.numel() == 0) return c;
     const Layout left = part_of(Internals::layout(a), {0, a.dim() - 2});
     const Layout right = part_of(Internals::layout(b), {0, b.dim() - 2});
-    Gemm<T> gemm(m, n, k);
-    for (Int i = 0; i < left.numel(); ++i) {
-      gemm({a.data() + left.position_of(i), a.stride(-2), a.stride(-1)},
-           {b.data() + right.position_of(i), b.stride(-2), b.stride(-1)}, {c.data() + i * m * n, n},
-           false);
-    }
+    share_items(left.numel(), cost_of_products({c.numel(), k}), [&](Range some) {
+      Gemm<T> gemm(m, n, k);
+      for (Int i = some.begin; i < some.end; ++i) {
+        gemm({a.data() + left.position_of(i), a.stride(-2), a.stride(-1)},
+             {b.data() + right.position_of(i), b.stride(-2), b.stride(-1)},
+             {c.data() + i * m * n, n}, false);
+      }
+    });
     return c;
   }
 };

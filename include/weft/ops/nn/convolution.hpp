@@ -61,12 +61,13 @@ struct Convolution : BilinearPrimitive {
       return filled<T>(name, Transposed ? shapes.input : shapes.output, 0);
     Tensor<T> y =
         Transposed ? filled<T>(name, shapes.input, 0) : allocate_tensor<T>(name, shapes.output);
-    Convolver<T> convolver(shapes);
-    if constexpr (Transposed) {
-      convolver.to_input(x, weights.data(), y);
-    } else {
-      convolver.forward(x, weights.data(), y);
-    }
+    with_convolvers<T>(shapes, Images::apart, [&](Convolver<T>& convolver) {
+      if constexpr (Transposed) {
+        convolver.to_input(x, weights.data(), y);
+      } else {
+        convolver.forward(x, weights.data(), y);
+      }
+    });
     return y;
   }
 
@@ -80,7 +81,9 @@ struct Convolution : BilinearPrimitive {
     const Tensor<T> other = conjugated(x);
     const Int terms = Layout::dense("backward", shapes.weight).stride(0);
     const Tensor<T> total = zeros<T>({shapes.groups, terms, shapes.weight[0] / shapes.groups});
-    Convolver<T>(shapes).to_weights(Transposed ? g : other, Transposed ? other : g, total.data());
+    with_convolvers<T>(shapes, Images::in_order, [&](Convolver<T>& convolver) {
+      convolver.to_weights(Transposed ? g : other, Transposed ? other : g, total.data());
+    });
     return reshape(transpose(total, 1, 2), shapes.weight);
   }
 

@@ -26,12 +26,14 @@ struct ConvolutionShapes {
   Shape output;
 };
 
-/// For shapes that are not empty.
+/// Convolves some `images` of the batch, in some of the `groups`. No shape is empty.
 template <class T>
 class Convolver {
  public:
-  explicit Convolver(const ConvolutionShapes& shapes)
+  Convolver(const ConvolutionShapes& shapes, Range images, Range groups)
       : shapes_(shapes),
+        images_(images),
+        groups_(groups),
         window_(shapes.window),
         channels_(shapes.weight[1]),
         filters_(shapes.weight[0] / shapes.groups) {
@@ -44,7 +46,7 @@ class Convolver {
     const Int pieces = (length_ - 1) / most_piece + 1;
     piece_ = round_up((length_ - 1) / pieces + 1, lanes);
     pitch_ = round_up(pieces * piece_, few_registers * lanes);
-    together_ = std::clamp<Int>(cached_elements / (channels_ * channel_size_), 1, shapes.groups);
+    together_ = std::clamp<Int>(cached_elements / (channels_ * channel_size_), 1, groups.size());
     planes_ = filled<T>(name(), together_ * channels_ * channel_size_ + pitch_, 0);
     grid_ = filled<T>(name(), {together_ * filters_, pitch_}, 0);
   }
@@ -148,9 +150,9 @@ class Convolver {
 
   /// Small groups go several at a time.
   void for_each_batch(const auto& run) const {
-    for (Int image = 0; image < shapes_.input[0]; ++image) {
-      for (Int g = 0; g < shapes_.groups; g += together_)
-        run(image, Range{g, std::min(g + together_, shapes_.groups)});
+    for (Int image = images_.begin; image < images_.end; ++image) {
+      for (Int g = groups_.begin; g < groups_.end; g += together_)
+        run(image, Range{g, std::min(g + together_, groups_.end)});
     }
   }
 
@@ -159,10 +161,11 @@ class Convolver {
     return x[{image, Slice(groups.begin * each, groups.end * each)}];
   }
 
+  Int slot_of(Int group) const { return (group - groups_.begin) % together_; }
   T* planes_of(Int group) const {
-    return planes_.data() + group % together_ * channels_ * channel_size_;
+    return planes_.data() + slot_of(group) * channels_ * channel_size_;
   }
-  T* grid_of(Int group) const { return grid_.data() + group % together_ * filters_ * pitch_; }
+  T* grid_of(Int group) const { return grid_.data() + slot_of(group) * filters_ * pitch_; }
 
   View<T> cropped_grid(Range groups) const {
     return Internals::make<View<T>>(grid_.data(),
@@ -225,6 +228,8 @@ class Convolver {
 
   Scratch<4096> scratch_;
   const ConvolutionShapes& shapes_;
+  Range images_;
+  Range groups_;
   const Sliding& window_;
   Int channels_;  // of a group
   Int filters_;   // of a group
@@ -242,5 +247,23 @@ class Convolver {
   Tensor<T> planes_;
   Tensor<T> grid_;
 };
+
+/// The gradient of the weights is a sum over the images, whose order must not change.
+enum class Images : bool { in_order, apart };
+
+/// Calls `work` with a Convolver for each thread's share of the groups or the images.
+template <class T>
+void with_convolvers(const ConvolutionShapes& shapes, Images order, const auto& work) {
+  const Range images{0, shapes.input[0]};
+  const Range groups{0, shapes.groups};
+  const bool by_image = order == Images::apart && images.size() > groups.size();
+  // However few terms it has, a result costs as much as an element of a pointwise loop.
+  const Int terms = Layout::dense("conv", shapes.weight).stride(0);
+  const Int cost = cost_of_products({Layout::dense("conv", shapes.output).numel(), terms + 16});
+  share_items(by_image ? images.size() : groups.size(), cost, [&](Range some) {
+    Convolver<T> convolver(shapes, by_image ? some : images, by_image ? groups : some);
+    work(convolver);
+  });
+}
 
 }  // namespace weft::detail

@@ -2,7 +2,6 @@
 #pragma once
 
 #include <cstdint>
-#include <memory_resource>
 #include <string_view>
 #include <utility>
 #include <vector>
@@ -42,7 +41,7 @@ class Sampler {
 
   Int taps() const { return taps_; }
 
-  void add_taps(std::pmr::vector<Tap>& taps, const C& normalized, Int size) const {
+  void add_taps(Vector<Tap>& taps, const C& normalized, Int size) const {
     const auto last = static_cast<double>(size - 1);
     C position = (normalized * (aligned_ ? last : last + 1) + last) / 2;
     const auto add = [&](const C& pixel, const C& weight) {
@@ -103,7 +102,7 @@ auto grid_sample(X&& x, G&& grid, const GridSampleOptions& options = {}) {
       flatten(movedim(converted<ContainerFor<T, X>>(WEFT_FORWARD(x)), 1, -1), 0, rank);
   const auto points = converted<Coordinates>(WEFT_FORWARD(grid));
   const Sampler<Coordinates> sampler(options, rank);
-  std::pmr::vector<typename Sampler<Coordinates>::Tap> taps(current_resource());
+  Vector<typename Sampler<Coordinates>::Tap> taps;
   Int corners = 1;
   for (Int d = 0; d < rank; ++d, corners *= sampler.taps())
     sampler.add_taps(taps, select(points, -1, rank - 1 - d), image[d]);

@@ -5,7 +5,6 @@
 #include <array>
 #include <cstddef>
 #include <initializer_list>
-#include <memory_resource>
 #include <optional>
 #include <span>
 #include <utility>
@@ -109,7 +108,7 @@ class Recurrent {
   /// Runs over packed steps, leaving each sequence's last state in `state`.
   C run(const C& x, std::span<const Int> batch_sizes, bool backwards, auto& state) const {
     const auto inputs = split_with_sizes(from_input(x), batch_sizes);
-    std::pmr::vector<C> outputs(inputs.size(), state[0], current_resource());
+    Vector<C> outputs(inputs.size(), state[0]);
     for (std::size_t i = 0; i < inputs.size(); ++i) {
       const std::size_t time = backwards ? inputs.size() - 1 - i : i;
       const Int alive = batch_sizes[time];
@@ -165,7 +164,7 @@ C run_layers(const char* operation, C x, std::span<const Int> batch_sizes, std::
   require_between(operation, "num_layers", static_cast<double>(options.num_layers), 1, most_window);
   const Int cells = options.num_layers * directions;
   require_state(operation, state, {cells, batch_sizes[0]});
-  std::pmr::vector<C> weights(current_resource());
+  Vector<C> weights;
   for_each_of(list, [&](const auto& weight) { weights.push_back(converted<C>(weight)); });
   const Int each = std::ssize(weights) / cells;
   if (each * cells != std::ssize(weights) || (each != 2 && each != 4)) {
@@ -204,8 +203,7 @@ C run_sequences(const char* operation, Operand auto&& given, std::array<C, N>& s
     fail(operation, "shape ", x.shape(), " is not a sequence of vectors, or a batch of them");
   x = batched ? transpose(x, 0, time) : unsqueeze(x, 1);
   for (C& part : state) part = batched ? part : unsqueeze(part, -2);
-  const std::pmr::vector<Later<Int, C>> batch_sizes(static_cast<std::size_t>(x.size(0)), x.size(1),
-                                                    current_resource());
+  const Vector<Later<Int, C>> batch_sizes(static_cast<std::size_t>(x.size(0)), x.size(1));
   x = unflatten(run_layers<Cell>(operation, flatten(x, 0, 1), batch_sizes, state, weights, options),
                 0, {x.size(0), x.size(1)});
   for (C& part : state) part = batched ? part : squeeze(part, 1);

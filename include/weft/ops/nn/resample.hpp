@@ -3,7 +3,6 @@
 #pragma once
 
 #include <algorithm>
-#include <memory_resource>
 #include <utility>
 #include <vector>
 
@@ -81,7 +80,7 @@ struct Resample : LinearPrimitive {
   Int dim;
   Int from_size;
   Int to_size;
-  std::pmr::vector<Later<Tap, T>> taps{current_resource()};
+  Vector<Later<Tap, T>> taps;
 };
 
 /// Resamples the last dimensions of `x` to `sizes`. `weigh(d, i, add)` calls `add(from, weight)`

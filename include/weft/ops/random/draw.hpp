@@ -71,16 +71,17 @@ struct Bits {
 };
 
 template <class T, class F, std::size_t... Block>
-WEFT_KERNEL void draw_loop(const F& f, std::uint64_t key, std::uint64_t first, T* out, Int count) {
+WEFT_KERNEL void draw_loop(const F& f, std::uint64_t key, std::uint64_t first, T* out, Int count,
+                           Range some) {
   constexpr Int lanes = Words::lanes;
-  for (Int i = 0; i < count; i += lanes) {
+  for (Int i = some.begin; i < some.end; i += lanes) {
     const auto counter = [&](std::uint64_t block) {
       return first + block * static_cast<std::uint64_t>(count) + static_cast<std::uint64_t>(i);
     };
     T last[Words::lanes];
-    const bool whole = i + lanes <= count;
+    const bool whole = i + lanes <= some.end;
     simd::store(whole ? out + i : last, simd::convert<T>(f(Bits<Words>(key, counter(Block))...)));
-    if (!whole) std::copy_n(last, count - i, out + i);
+    if (!whole) std::copy_n(last, some.end - i, out + i);
   }
 }
 
@@ -92,7 +93,9 @@ Tensor<T> draw(const char* operation, const Shape& shape, AnyGenerator source, c
   const std::uint64_t first =
       generator.advance(Blocks * static_cast<std::uint64_t>(result.numel()));
   [&]<std::size_t... Block>(std::index_sequence<Block...>) {
-    draw_loop<T, F, Block...>(f, generator.initial_seed(), first, result.data(), result.numel());
+    share(result.numel(), result.numel(), [&, key = generator.initial_seed()](Range some) {
+      draw_loop<T, F, Block...>(f, key, first, result.data(), result.numel(), some);
+    });
   }(std::make_index_sequence<Blocks>{});
   return result;
 }

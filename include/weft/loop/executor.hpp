@@ -1,0 +1,88 @@
+// Who runs the tasks of large loops.
+#pragma once
+
+#include <functional>
+#include <memory>
+#include <mutex>
+#include <utility>
+
+#include "weft/loop/pool.hpp"
+
+namespace weft {
+
+/// Runs every task of a job once, and returns when all have finished.
+using Executor = std::function<void(Job)>;
+
+namespace detail_abi {
+
+/// A loop that is under way keeps the executor that it started with.
+struct ExecutorSlot {
+  ~ExecutorSlot() { thread_count = 1; }  // for the destructors of statics that run later
+
+  std::mutex mutex;
+  std::shared_ptr<const Executor> executor;
+};
+
+WEFT_PER_PROGRAM inline ExecutorSlot& executor_slot() {
+  static ExecutorSlot slot;
+  return slot;
+}
+
+}  // namespace detail_abi
+
+namespace detail {
+
+inline void hand_to_executor(const Tasks& tasks) {
+  ExecutorSlot& slot = executor_slot();
+  const auto executor = (std::lock_guard(slot.mutex), slot.executor);
+  Errand errand(tasks);
+  constexpr auto run = [](const void* context, Int task) {
+    (*static_cast<Errand* const*>(context))->run(task);
+  };
+  Errand* const context = &errand;
+  const Job job({run, &context, tasks.count});
+  executor ? (*executor)(job) : job(0, job.size());
+  errand.finish();
+}
+
+inline void require_threads(const char* operation, int threads) {
+  constexpr int most = 1024;
+  if (threads < 1 || threads > most) fail(operation, threads, " threads are not from 1 to ", most);
+  if (inside_task) fail(operation, "the threads cannot be changed from within one of their tasks");
+}
+
+}  // namespace detail
+}  // namespace weft
+
+namespace weft::inline WEFT_TARGET {
+
+/// Hands large loops to the host's job system, each cut into at most `threads` tasks:
+///
+///     set_executor(jobs.size(), [&](Job job) { jobs.parallel_for(job.size(), job); });
+///
+/// Any thread that uses Weft may call `executor`. It replaces the pool of `set_num_threads`.
+inline void set_executor(int threads, Executor executor) {
+  using namespace detail;
+  require_threads("set_executor", threads);
+  if (!executor && threads > 1) fail("set_executor", "the executor is empty");
+  auto next = threads > 1 ? std::make_shared<const Executor>(std::move(executor)) : nullptr;
+  ExecutorSlot& slot = executor_slot();
+  const std::lock_guard lock(slot.mutex);
+  slot.executor.swap(next);
+  run_tasks = hand_to_executor;
+  thread_count = threads;
+}
+
+/// Shares large loops between their caller and `threads - 1` threads of Weft's own, which start
+/// now. With 1, as at first, there are none, and no executor.
+inline void set_num_threads(int threads) {
+  detail::require_threads("set_num_threads", threads);
+  const auto pool = std::make_shared<detail::Pool>();
+  for (int i = 1; i < threads; ++i) pool->add_worker();
+  set_executor(threads, [pool](Job job) { pool->run(job); });
+}
+
+/// The number last given to `set_num_threads` or `set_executor`.
+inline int get_num_threads() { return detail::thread_count; }
+
+}  // namespace weft::inline WEFT_TARGET

@@ -1,0 +1,110 @@
+// Tasks on their way to other threads, with what those must know about the one that sent them.
+#pragma once
+
+#include <atomic>
+#include <cfenv>
+#include <cstddef>
+#include <cstdint>
+#include <exception>
+#include <memory_resource>
+#include <mutex>
+#include <utility>
+
+#include "weft/core/memory.hpp"
+#include "weft/loop/share.hpp"
+
+namespace weft {
+namespace detail {
+
+/// Lends a resource to several threads, one at a time. Tasks free all that they allocate.
+class TakingTurns final : public std::pmr::memory_resource {
+ private:
+  void* do_allocate(std::size_t bytes, std::size_t alignment) override {
+    const std::lock_guard turn(mutex_);
+    return lender_->allocate(bytes, alignment);
+  }
+  void do_deallocate(void* block, std::size_t bytes, std::size_t alignment) override {
+    const std::lock_guard turn(mutex_);
+    lender_->deallocate(block, bytes, alignment);
+  }
+  bool do_is_equal(const memory_resource& other) const noexcept override { return this == &other; }
+
+  std::pmr::memory_resource* lender_ = current_resource();
+  std::mutex mutex_;
+};
+
+/// Runs tasks as their sender would have: with its memory, its rounding, its handling of subnormal
+/// numbers and its traps. Their errors and floating-point exceptions come back to it.
+class Errand {
+ public:
+  explicit Errand(const Tasks& tasks) : tasks_(tasks), unfinished_(tasks.count) {
+    std::fegetenv(&environment_);
+  }
+
+  void run(Int task) noexcept {
+    if (task < 0 || task >= tasks_.count) return;
+    const MemoryScope scope(&memory_);
+    const bool was_inside = std::exchange(inside_task, true);
+    std::fenv_t own;
+    std::fegetenv(&own);
+    std::fesetenv(&environment_);
+#if WEFT_EXCEPTIONS
+    try {
+      tasks_.run(tasks_.context, task);
+    } catch (...) {
+      if (!failed_.exchange(true)) failure_ = std::current_exception();
+    }
+#else
+    tasks_.run(tasks_.context, task);
+#endif
+    raised_ |= std::fetestexcept(FE_ALL_EXCEPT);
+    std::fesetenv(&own);
+    inside_task = was_inside;
+    --unfinished_;
+  }
+
+  /// For the sender, once the executor has returned.
+  void finish() const {
+    if (const Int left = unfinished_; left != 0) {
+      fail("set_executor", "the executor must run each task once before it returns, but made ",
+           tasks_.count - left, " calls for ", tasks_.count, " tasks");
+    }
+    if (const int news = raised_ & ~std::fetestexcept(FE_ALL_EXCEPT)) std::feraiseexcept(news);
+    if (failure_) std::rethrow_exception(failure_);
+  }
+
+ private:
+  Tasks tasks_;
+  TakingTurns memory_;
+  std::fenv_t environment_;
+  std::atomic<int> raised_{0};
+  std::atomic<Int> unfinished_;
+  std::atomic<bool> failed_{false};
+  std::exception_ptr failure_;
+};
+
+}  // namespace detail
+
+/// The tasks of one loop, numbered from 0. They may run in any order, on any threads, and never
+/// wait for each other. A Job is cheap to copy, and is valid until the executor that got it
+/// returns.
+class Job {
+ public:
+  explicit Job(const detail::Tasks& tasks) : tasks_(tasks) {}
+
+  /// How many tasks there are.
+  std::int64_t size() const { return tasks_.count; }
+
+  /// Runs one task. If it fails, the error reaches the thread that called Weft.
+  void operator()(std::int64_t task) const noexcept { tasks_.run(tasks_.context, task); }
+
+  /// Runs the tasks from `begin` to below `end`.
+  void operator()(std::int64_t begin, std::int64_t end) const noexcept {
+    for (std::int64_t task = begin; task < end; ++task) (*this)(task);
+  }
+
+ private:
+  detail::Tasks tasks_;
+};
+
+}  // namespace weft

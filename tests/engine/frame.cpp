@@ -1,0 +1,122 @@
+#include <memory_resource>
+
+#include "heap.hpp"
+#include "support.hpp"
+
+using namespace test;
+
+namespace {
+
+/// What lasts from one frame to the next.
+struct Learner {
+  Tensor<float> images = Dice(1).reals<float>({4, 3, 40, 40});
+  Var<float> filters{Dice(2).reals<float>({16, 3, 3, 3}, -0.1, 0.1)};
+  Var<float> weights{Dice(3).reals<float>({16 * 38, 300}, -0.1, 0.1)};
+  optim::SGD<float> optimizer{{filters, weights}, {.lr = 0.01, .momentum = 0.5}};
+
+  float frame() {
+    optimizer.zero_grad();
+    const Var<float> features = view(Var(tanh(conv2d(Var(images), filters))), {-1, 16 * 38});
+    const Var<float> y = matmul(features, weights);
+    const Var<float> loss = sum(y * y) / y.numel();
+    loss.backward();
+    optimizer.step();
+    return loss.item();
+  }
+};
+
+auto within(Arena& arena, const auto& f) {
+  const MemoryScope scope(&arena);
+  return f();
+}
+
+/// Refuses the request that `left` counts down to.
+class Miser : public std::pmr::memory_resource {
+ public:
+  Int left = 0;
+  Int held = 0;
+
+ private:
+  void* do_allocate(std::size_t bytes, std::size_t alignment) override {
+    if (left-- == 0) throw std::bad_alloc();
+    ++held;
+    return std::pmr::new_delete_resource()->allocate(bytes, alignment);
+  }
+  void do_deallocate(void* block, std::size_t bytes, std::size_t alignment) override {
+    --held;
+    std::pmr::new_delete_resource()->deallocate(block, bytes, alignment);
+  }
+  bool do_is_equal(const memory_resource& other) const noexcept override { return this == &other; }
+};
+
+}  // namespace
+
+TEST_CASE("a frame in an arena never calls the system's allocator", "[engine.frame]") {
+  Learner on_the_heap;
+  const float expected[] = {on_the_heap.frame(), on_the_heap.frame(), on_the_heap.frame()};
+  CHECK(expected[2] < expected[0]);
+
+  std::vector<std::byte> buffer(16 << 20);
+  for (const int threads : {3, 1}) {
+    set_num_threads(threads);
+    Learner learner;
+    Arena arena(buffer);
+    for (const float loss : expected) {
+      const Int before = system_allocations();
+      const float found = within(arena, [&] { return learner.frame(); });
+      arena.reset();
+      CHECK(system_allocations() == before);
+      CHECK(found == loss);
+      std::fill_n(buffer.begin(), arena.peak(), std::byte{0xff});
+    }
+    CHECK(numbers_of(learner.weights.grad()) == numbers_of(on_the_heap.weights.grad()));
+  }
+}
+
+TEST_CASE("transforms take lists and graphs from the arena", "[engine.frame]") {
+  std::vector<std::byte> buffer(1 << 20);
+  Arena arena(buffer);
+  const std::pmr::vector<Tensor<float>> list{full(3, 2.0F), full(3, 5.0F)};
+  const auto product = [](const auto& x) {
+    return sum(checkpoint([](auto a, auto b) { return eval(a * b); }, x[0], x[1]));
+  };
+  const Int before = system_allocations();
+  const float slope = within(arena, [&] { return grad(product)(list)[0](0); });
+  CHECK(system_allocations() == before);
+  CHECK(slope == 5);
+}
+
+TEST_CASE("an arena is not reset under what outlived its frame", "[engine.frame]") {
+  std::vector<std::byte> buffer(4001);
+  Arena arena({buffer.data() + 1, 4000});
+  Tensor<float> state;
+  {
+    const MemoryScope scope(&arena);
+    state = ones(100);
+    for (int i = 0; i < 100; ++i) CHECK(sum(ones(100)).item() == 100);
+    CHECK_FAILS("out of memory for 4", ones(1000));
+  }
+  CHECK_FAILS("has outlived the frame", arena.reset());
+  CHECK_THAT(state, Holds(Numbers(100, 1)));
+  state = {};
+  CHECK_NOTHROW(arena.reset());
+
+  Arena nothing({});
+  CHECK_FAILS("out of memory", within(nothing, [] { return ones(1); }));
+}
+
+TEST_CASE("memory may run out at any point of a frame", "[engine.frame]") {
+  Learner learner;
+  learner.images = learner.images[{Slice(0, 1), Slice(), Slice(0, 4)}];
+  const Numbers weights = numbers_of(learner.weights);
+  Miser miser;
+  const MemoryScope scope(&miser);
+  for (Int allowed = 0; miser.left <= 0; ++allowed) {
+    REQUIRE(learner.weights.data()[0] == weights[0]);
+    miser.left = allowed;
+    const std::string failure = failure_of([&] { learner.frame(); });
+    REQUIRE(miser.held == 0);
+    if (miser.left >= 0) break;
+    REQUIRE_THAT(failure, Catch::Matchers::ContainsSubstring("out of memory"));
+  }
+}

@@ -1,0 +1,222 @@
+#include <atomic>
+#include <cfenv>
+#include <cstring>
+#include <thread>
+
+#include "support.hpp"
+
+using namespace test;
+
+namespace {
+
+struct OneThreadAfterwards {
+  ~OneThreadAfterwards() { set_num_threads(1); }
+};
+
+/// A job system that gives each task a thread of its own, the last one first.
+void thread_for_each(Job job) {
+  std::vector<std::jthread> threads;
+  for (Int task = job.size(); task-- > 0;) threads.emplace_back(job, task);
+}
+
+bool same_bits(const Tensor<float>& a, const Tensor<float>& b) {
+  return a.shape() == b.shape() && std::equal(a.begin(), a.end(), b.begin(), [](float x, float y) {
+           return std::bit_cast<std::uint32_t>(x) == std::bit_cast<std::uint32_t>(y);
+         });
+}
+
+/// Checks that threads change no bit of `f()`, and returns whether there were tasks for them.
+bool shares(const std::function<Tensor<float>()>& f) {
+  const OneThreadAfterwards reset;
+  const Tensor alone = f();
+  for (const int threads : {2, 5}) {
+    set_num_threads(threads);
+    CHECK(same_bits(f(), alone));
+  }
+  int jobs = 0;
+  set_executor(3, [&](Job job) { ++jobs, thread_for_each(job); });
+  CHECK(same_bits(f(), alone));
+  return jobs > 0;
+}
+
+#define CHECK_SHARES(...) CHECK(shares([&]() -> Tensor<float> { return __VA_ARGS__; }))
+
+Tensor<float> noise(const Shape& shape, int seed) { return Dice(seed).reals<float>(shape); }
+
+/// Any arrangement of inexact numbers.
+Tensor<float> scattered_noise(Dice& dice, const Shape& shape) {
+  const auto [strides, offset, extent] = dice.arrangement(shape);
+  return as_strided(dice.reals<float>(extent), shape, strides, offset);
+}
+
+/// The gradient for `x` of the sum of `a * b`, where those are views of it.
+Tensor<float> product_gradient(const Tensor<float>& x, Var<float> (*a)(const Var<float>&),
+                               Var<float> (*b)(const Var<float>&)) {
+  const Var<float> leaf(x);
+  sum(a(leaf) * b(leaf)).backward();
+  return leaf.grad();
+}
+
+}  // namespace
+
+TEST_CASE("statements, sums and adjoints have the same bits on any threads", "[engine.threads]") {
+  const Shape shapes[] = {{200003},      {7, 30011},   {30011, 7},  {401, 517},
+                          {3, 3, 20000}, {61, 59, 67}, {2, 100003}, {70000, 3}};
+  Dice dice(1);
+  for (int trial = 0; trial < 16; ++trial) {
+    const Shape& shape = shapes[trial % 8];
+    const Tensor a = trial < 8 ? dice.reals<float>(shape) : scattered_noise(dice, shape);
+    const Tensor b = scattered_noise(dice, dice.part_of(shape));
+    const Int d = dice.between(0, a.dim() - 1);
+    CAPTURE(shape, a.strides(), b.shape(), b.strides(), d);
+    CHECK_SHARES(tanh(a) * b);
+    CHECK_SHARES(sum(a * b));
+    CHECK_SHARES(sum(a * b, d));
+    const auto gradients = [&] {
+      const Var<float> x(a), y(b);
+      sum(x * y).backward();
+      return std::pair{x.grad(), y.grad()};
+    };
+    shares([&] { return gradients().first; });
+    shares([&] { return gradients().second; });
+
+    // One thread cuts an adjoint loop too, so it needs a reference of its own.
+    const auto [for_a, for_b] = gradients();
+    const Numbers terms = numbers_of(a);
+    Numbers totals(static_cast<std::size_t>(b.numel()));
+    for (Int i = 0; i < a.numel(); ++i)
+      totals.data()[locate(b.shape(), for_b.strides(), shape, i)] += terms.data()[i];
+    CHECK(numbers_of(for_a) == numbers_of(b, shape));
+    CHECK_THAT(for_b, Holds(totals).within(1e-4));
+  }
+}
+
+TEST_CASE("writes that overlap are shared too", "[engine.threads]") {
+  const Tensor x = noise({400, 400}, 1);
+  CHECK(shares([&] {
+    Tensor y = clone(x);
+    y += t(y);
+    y[Slice(1, none)] += y[Slice(none, -1)];
+    y[{Slice(), Slice(0, none, 2)}] += y[{Slice(), Slice(1, none, 2)}];
+    return y += y;
+  }));
+}
+
+TEST_CASE("an adjoint that adds to shifted windows is shared", "[engine.threads]") {
+  using V = const Var<float>&;
+  const Tensor x = noise({601, 500}, 1);
+  const auto low = [](V v) { return v[{Slice(none, -2), Slice(none, -1)}]; };
+  const auto high = [](V v) { return v[{Slice(2, none), Slice(1, none)}]; };
+  shares([&] { return product_gradient(x, low, high); });
+  Numbers expected(601 * 500);
+  for (Int i = 0; i < 599 * 500; ++i) {
+    if (i % 500 == 499) continue;
+    expected.data()[i] += x.data()[i + 1001];
+    expected.data()[i + 1001] += x.data()[i];
+  }
+  CHECK_THAT(product_gradient(x, low, high), Holds(expected).within(1e-6));
+
+  const Var<float> leaf(x);
+  const Var<float> energy = sum(low(leaf) * high(leaf));
+  CHECK(shares([&] { return leaf.zero_grad(), energy.backward(), leaf.grad(); }));
+
+  // These meet themselves everywhere, and so must stay on one thread.
+  const Tensor square = noise({512, 512}, 2);
+  shares([&] { return product_gradient(square, [](V v) { return v; }, [](V v) { return t(v); }); });
+  const auto windows = [](V v) { return as_strided(v, {512, 512}, {1, 1}); };
+  shares([&] { return product_gradient(square, windows, [](V v) { return v[0]; }); });
+}
+
+TEST_CASE("products and convolutions have the same bits on any threads", "[engine.threads]") {
+  const Tensor a = noise({131, 70}, 1), b = noise({70, 259}, 2), stack = noise({30, 31, 70}, 3);
+  CHECK_SHARES(matmul(a, b));
+  CHECK_SHARES(matmul(t(b), t(a)));
+  CHECK_SHARES(matmul(stack, transpose(stack, 1, 2)));
+
+  struct Case {
+    Shape x, w;
+    Int groups;
+  };
+  for (const Case& c :
+       {Case{{1, 8, 40, 41}, {16, 8, 3, 3}, 1}, Case{{6, 4, 20, 21}, {16, 4, 3, 3}, 1},
+        Case{{1, 30, 40, 41}, {30, 1, 3, 3}, 30}}) {
+    CAPTURE(c.x, c.w);
+    CHECK(shares([&] {
+      const Var<float> x(noise(c.x, 1)), w(noise(c.w, 2));
+      const Var<float> y = conv2d(x, w, {.padding = 1, .groups = c.groups});
+      y.backward(y.value());
+      return cat({flatten(y.value()), flatten(x.grad()), flatten(w.grad())});
+    }));
+  }
+}
+
+TEST_CASE("random numbers and vmap have the same bits on any threads", "[engine.threads]") {
+  CHECK_SHARES(manual_seed(3), randn(70001));
+  const Tensor points = noise({20011, 3}, 1);
+  CHECK_SHARES(vmap<Fixed<float, 3>>([](auto p) { return p * sum(p); })(points));
+}
+
+TEST_CASE("small loops stay with their caller", "[engine.threads]") {
+  const Tensor x = noise({64, 64}, 1);
+  CHECK_FALSE(shares([&] { return sum(matmul(x, eval(x + t(x))), 0); }));
+}
+
+TEST_CASE("an error in a task reaches the caller, and the threads go on", "[engine.threads]") {
+  const OneThreadAfterwards reset;
+  const Tensor divisors = ones<int>(300000);
+  divisors(-1) = 0;
+  const auto quotient = [](auto d) { return 7 % d; };
+  set_num_threads(3);
+  CHECK_FAILS("division by zero", eval(map(quotient, divisors)));
+  CHECK(sum(divisors).item() == 299999);
+  set_executor(3, thread_for_each);
+  CHECK_FAILS("division by zero", eval(map(quotient, divisors)));
+
+  CHECK_FAILS("from within", eval(map([](auto d) { return set_num_threads(2), d; }, divisors)));
+  set_executor(3, [](Job job) { job(0); });
+  CHECK_FAILS("made 1 calls for 3 tasks", sum(divisors));
+  CHECK_FAILS("not from 1 to 1024", set_num_threads(0));
+  CHECK_FAILS("is empty", set_executor(2, nullptr));
+  CHECK(get_num_threads() == 3);
+}
+
+TEST_CASE("a task runs its own loops, and so do the host's threads", "[engine.threads]") {
+  const OneThreadAfterwards reset;
+  const Tensor x = ones(100000);
+  std::atomic<int> jobs = 0;
+  std::atomic<int> wrong = 0;
+  set_executor(2, [&](Job job) { ++jobs, thread_for_each(job); });
+  const auto nested = [&](auto pack) {
+    static thread_local bool first = true;
+    if (std::exchange(first, false)) wrong += sum(x).item() != 100000;
+    return pack;
+  };
+  eval(map(nested, x));
+  CHECK(jobs == 1);
+
+  set_num_threads(3);
+  {
+    const auto work = [&] {
+      for (int i = 0; i < 20; ++i) wrong += sum(x).item() != 100000;
+    };
+    const std::jthread first(work), second(work);
+    for (int threads = 1; threads < 5; ++threads) set_num_threads(threads);
+  }
+  CHECK(wrong == 0);
+}
+
+TEST_CASE("tasks round as their caller does, and report its exceptions", "[engine.threads]") {
+  const OneThreadAfterwards reset;
+  const Tensor x = full(100000, 3.0F);
+  set_num_threads(2);
+  std::fesetround(FE_DOWNWARD);
+  const Tensor third = reciprocal(x);
+  std::fesetround(FE_TONEAREST);
+  CHECK(std::count(third.begin(), third.end(), 0x1.555554p-2F) == 100000);
+
+  x(-1) = 0;
+  set_executor(2, thread_for_each);
+  std::feclearexcept(FE_ALL_EXCEPT);
+  eval(reciprocal(x));
+  CHECK(std::fetestexcept(FE_DIVBYZERO) != 0);
+}

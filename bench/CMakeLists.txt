@@ -1,7 +1,7 @@
 weft_require_benchmark()
 weft_require_xtensor()
 
-add_executable(weft_bench table.cpp weft.cpp weft_networks.cpp weft_simulation.cpp
+add_executable(weft_bench table.cpp weft.cpp weft_layers.cpp weft_networks.cpp weft_simulation.cpp
                           eigen.cpp xtensor.cpp by_hand.cpp)
 target_link_libraries(weft_bench PRIVATE weft_own xtensor xtl benchmark::benchmark)
 target_compile_definitions(weft_bench PRIVATE XTENSOR_USE_XSIMD)
@@ -19,13 +19,17 @@ endif()
 
 find_program(WEFT_PYTHON NAMES python3 python DOC "A Python that has PyTorch")
 execute_process(COMMAND "${WEFT_PYTHON}" -c "import torch" RESULT_VARIABLE no_torch ERROR_QUIET)
-if(no_torch)
-  add_custom_target(table COMMAND weft_bench USES_TERMINAL)
-else()
-  add_custom_target(table USES_TERMINAL
-                    COMMAND "${WEFT_PYTHON}" "${CMAKE_CURRENT_SOURCE_DIR}/pytorch.py" pytorch.txt
-                    COMMAND weft_bench pytorch.txt)
+set(scripts "${CMAKE_CURRENT_SOURCE_DIR}")
+if(NOT no_torch)
+  set(time_pytorch COMMAND "${WEFT_PYTHON}" "${scripts}/pytorch.py" pytorch.txt)
+  set(pytorch_times pytorch.txt)
 endif()
+add_custom_target(table USES_TERMINAL COMMAND_EXPAND_LISTS VERBATIM
+                  COMMAND "${WEFT_PYTHON}" "${scripts}/compile_time.py" compile.txt "${CMAKE_CXX_COMPILER}"
+                          "$<$<BOOL:${WEFT_HAS_MARCH_NATIVE}>:-march=native>" -w
+                          "-I$<JOIN:$<TARGET_PROPERTY:weft_bench_fft,INCLUDE_DIRECTORIES>,;-I>"
+                  ${time_pytorch}
+                  COMMAND weft_bench compile.txt ${pytorch_times})
 
 # GCC 12 warns about its own AVX-512 intrinsics wherever the peers use them.
 if(CMAKE_CXX_COMPILER_ID STREQUAL "GNU")

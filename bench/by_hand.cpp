@@ -25,8 +25,27 @@ void rosenbrock(Heat& heat) {
   heat.report(gradient.data(), n);
 }
 
+void logsumexp(Heat& heat) {
+  Eigen::ArrayXd x(unknowns);
+  Eigen::ArrayXd gradient(unknowns);
+  draw(x.data(), unknowns, 1);
+  double value = 0;
+  heat.time([&] {
+    const double peak = x.maxCoeff();
+    gradient = (x - peak).exp();
+    const double total = gradient.sum();
+    gradient *= 1 / total;
+    value = std::log(total) + peak;
+    benchmark::DoNotOptimize(value);
+  });
+  heat.report(&value, 1);
+  heat.report(gradient.data(), unknowns);
+}
+
 }  // namespace
 
-std::vector<Entry> by_hand_entries() { return {{"rosenbrock", rosenbrock}}; }
+std::vector<Entry> by_hand_entries() {
+  return {{"rosenbrock", rosenbrock}, {"logsumexp", logsumexp}};
+}
 
 }  // namespace bench

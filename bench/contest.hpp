@@ -7,26 +7,17 @@
 #include <cstddef>
 #include <cstdint>
 #include <functional>
-#include <random>
-#include <span>
 #include <string>
 #include <vector>
 
 namespace bench {
 
-/// Fills the `count` numbers at `data` from [-2, 2]. Equal seeds give all contestants equal inputs.
+/// Fills the `count` numbers at `data` from [-scale, scale], by a formula that pytorch.py repeats.
 template <class T>
-void draw(T* data, std::int64_t count, unsigned seed) {
-  std::minstd_rand random(seed);
-  std::uniform_real_distribution<T> uniform(-2, 2);
-  for (std::int64_t i = 0; i < count; ++i) data[i] = uniform(random);
-}
-
-/// The same from [-scale, scale], by a formula that pytorch.py repeats.
-inline void ripple(float* data, std::int64_t count, int seed, double scale = 1) {
+void draw(T* data, std::int64_t count, int seed, double scale = 2) {
   for (std::int64_t i = 0; i < count; ++i) {
-    data[i] = static_cast<float>(
-        scale * (static_cast<double>((i * i + 7919 * i * seed) % 10007) / 5003 - 1));
+    data[i] =
+        static_cast<T>(scale * (static_cast<double>((i * i + 7919 * i * seed) % 10007) / 5003 - 1));
   }
 }
 
@@ -49,11 +40,6 @@ class Heat {
     answer_.insert(answer_.end(), data, data + count);
   }
 
-  /// The same for every 97th of many.
-  void report_sample(const float* data, std::int64_t count) {
-    for (std::int64_t i = 0; i < count; i += 97) answer_.push_back(data[i]);
-  }
-
  private:
   benchmark::State& state_;
   std::vector<double>& answer_;
@@ -67,6 +53,9 @@ struct Entry {
 std::vector<Entry> weft_entries();
 std::vector<Entry> weft_network_entries();
 std::vector<Entry> weft_simulation_entries();
+std::vector<Entry> weft_layer_entries();
+std::vector<Entry> two_thread_entries();
+std::vector<Entry> one_thread_entries();
 std::vector<Entry> fixed_loop_entries();
 std::vector<Entry> ceres_entries();
 std::vector<Entry> eigen_entries();

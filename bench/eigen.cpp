@@ -14,16 +14,16 @@ using Matrix = Eigen::Array<float, Eigen::Dynamic, Eigen::Dynamic, Eigen::RowMaj
 using Points = Eigen::Array<float, Eigen::Dynamic, 3, Eigen::RowMajor>;
 
 template <class Array>
-Array input(Eigen::Index rows, Eigen::Index columns, unsigned seed) {
+Array input(Eigen::Index rows, Eigen::Index columns, int seed) {
   Array x;
   x.resize(rows, columns);
   draw(x.data(), x.size(), seed);
   return x;
 }
 
-Vector vector(Eigen::Index size, unsigned seed) { return input<Vector>(size, 1, seed); }
-Row row(Eigen::Index size, unsigned seed) { return input<Row>(1, size, seed); }
-Matrix square_matrix(unsigned seed) { return input<Matrix>(side, side, seed); }
+Vector vector(Eigen::Index size, int seed) { return input<Vector>(size, 1, seed); }
+Row row(Eigen::Index size, int seed) { return input<Row>(1, size, seed); }
+Matrix square_matrix(int seed) { return input<Matrix>(side, side, seed); }
 
 /// Times `statement(y)`.
 template <class Array>
@@ -128,10 +128,10 @@ void softmax(Heat& heat) {
 
 void product(Heat& heat, Eigen::Index n) {
   Matrix a(n, n), b(n, n), y(n, n);
-  ripple(a.data(), a.size(), 1);
-  ripple(b.data(), b.size(), 2);
+  draw(a.data(), a.size(), 1, 1);
+  draw(b.data(), b.size(), 2, 1);
   heat.time([&] { y.matrix().noalias() = a.matrix() * b.matrix(); });
-  heat.report_sample(y.data(), y.size());
+  heat.report(y.data(), y.size());
 }
 
 /// Times `f(y, a, b)` on each of many values of a fixed size, or pairs of them.
@@ -139,7 +139,7 @@ template <class X>
 void time_each(Heat& heat, const auto& f) {
   std::vector<X> x(small_values + 1);
   std::vector<X> y(small_values);
-  draw(x[0].data(), std::ssize(x) * X::SizeAtCompileTime, 1);
+  draw(x[0].data(), std::ssize(x) * X::SizeAtCompileTime, 3);
   heat.time([&] {
     for (std::size_t i = 0; i < y.size(); ++i) f(y[i], x[i], x[i + 1]);
   });

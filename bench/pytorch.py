@@ -1,4 +1,4 @@
-"""PyTorch's entries. Writes a line for each to the file named: row, microseconds, answer."""
+"""PyTorch's entries. Writes a line for each to the file named: row, PyTorch, microseconds, answer."""
 
 import math
 import sys
@@ -14,6 +14,7 @@ sys.path.append(str(Path(__file__).parents[1] / "examples"))
 import resnet18
 
 Job = Callable[[], Tensor]
+SQUARE = (1024, 1024)
 
 
 def chain(stiffness: Tensor) -> Tensor:
@@ -47,13 +48,72 @@ def gradient(loss: Callable[[Tensor], Tensor], x: Tensor) -> Job:
 
 
 def ripple(shape: tuple[int, ...], seed: int, scale: float = 1) -> Tensor:
-    """As in contest.hpp."""
+    """`draw` of contest.hpp."""
     i = torch.arange(math.prod(shape))
-    return (
-        (scale * (((i * i + 7919 * i * seed) % 10007).double() / 5003 - 1))
-        .float()
-        .view(shape)
-    )
+    steps = (i * i + 7919 * i * seed) % 10007
+    return (scale * (steps.double() / 5003 - 1)).float().view(shape)
+
+
+def indices(count: int, limit: int) -> Tensor:
+    return torch.arange(count) * 7919 % limit
+
+
+def on(f: Callable[..., Tensor], *shapes: tuple[int, ...]) -> Job:
+    """`f` on an input of each shape."""
+    inputs = [ripple(shape, seed, 2) for seed, shape in enumerate(shapes, 1)]
+    return lambda: f(*inputs)
+
+
+def statements() -> dict[str, Job]:
+    def arithmetic(n: int) -> Job:
+        return on(lambda a, b, c, d: a * b + c * d - 0.5, *[(n,)] * 4)
+
+    def stencil(u: Tensor) -> Tensor:
+        around = u[:-2, 1:-1] + u[2:, 1:-1] + u[1:-1, :-2] + u[1:-1, 2:]
+        return around - 4 * u[1:-1, 1:-1]
+
+    vector, twice, points, batch = (65536,), (131072,), (50000, 3), (256, 512)
+    return {
+        "arithmetic_16": arithmetic(16),
+        "arithmetic_1024": arithmetic(1024),
+        "arithmetic_8M": arithmetic(8 << 20),
+        "transcendental": on(
+            lambda a, b, c: a.tanh() * (-b * b).exp() + c.sigmoid(), *[vector] * 3
+        ),
+        "masked": on(lambda a, b: torch.where(a > 0, a * b, b * 0.1), vector, vector),
+        "row_broadcast": on(lambda x, m, g, b: (x - m) * g + b, batch, *[(512,)] * 3),
+        "column_broadcast": on(lambda x, s, t: (x - s) * t, batch, *[(256, 1)] * 2),
+        "short_rows": on(lambda p, v, g: p + v * 0.01 + g, points, points, (3,)),
+        "short_columns": on(lambda p, v, m: p + v * m, points, points, (50000, 1)),
+        "transposed": on(lambda a, b: a + b.t(), SQUARE, SQUARE),
+        "stencil": on(stencil, SQUARE),
+        "stepped": on(lambda a, b: a[::2] * b[1::2], twice, twice),
+        "distance": on(lambda a, b: (a - b).square().sum(), SQUARE, SQUARE),
+        "sum_0": on(lambda a: a.sum(0), SQUARE),
+        "sum_1": on(lambda a: a.sum(1), SQUARE),
+        "softmax": on(lambda a: a.softmax(1), SQUARE),
+    }
+
+
+def layers() -> dict[str, Job]:
+    labels, rows = indices(256, 1000), indices(4096, 10000)
+    return {
+        "layer_norm": on(
+            lambda x, w, b: F.layer_norm(x, (768,), w, b), (512, 768), (768,), (768,)
+        ),
+        "gelu": on(F.gelu, (512, 768)),
+        "cross_entropy": on(lambda x: F.cross_entropy(x, labels), (256, 1000)),
+        "max_pool": on(lambda x: F.max_pool2d(x, 3, 2, 1), (1, 64, 112, 112)),
+        "interpolate": on(
+            lambda x: F.interpolate(x, scale_factor=2, mode="bilinear"),
+            (1, 16, 128, 128),
+        ),
+        "cumsum": on(lambda a: a.cumsum(1), SQUARE),
+        "argmax": on(lambda a: a.argmax(1), SQUARE),
+        "sort": on(lambda a: a.sort().values, (256, 1024)),
+        "index_select": on(lambda x: x.index_select(0, rows), (10000, 256)),
+        "cat": on(lambda a, b: torch.cat([a, b], 1), (1024, 512), (1024, 512)),
+    }
 
 
 def product(n: int) -> Job:
@@ -92,7 +152,7 @@ def network() -> Job:
 
 
 def perceptron() -> Job:
-    x, labels = ripple((64, 784), 1), torch.arange(64) % 10
+    x, labels = ripple((64, 784), 1), indices(64, 10)
     w = [
         ripple((128, 784), 2, 0.05),
         torch.zeros(128),
@@ -129,28 +189,34 @@ def mixture() -> Job:
     return slopes
 
 
-def entry(row: str, job: Job, every: int = 97) -> str:
+def entry(row: str, job: Job) -> str:
     """The best of rounds of at least 20 ms, as the other contestants have."""
-    answer = job().flatten()[::every].tolist()
+    whole = job().flatten()
+    answer = (whole[::97] if len(whole) > 1000 else whole).tolist()
     once = min(timeit.repeat(job, number=1, repeat=3))
     number = math.ceil(0.02 / once)
     best = (
         min(timeit.repeat(job, number=number, repeat=15 if once < 0.1 else 4)) / number
     )
-    return " ".join(map(str, [row, 1e6 * best, *answer]))
+    return " ".join(map(str, [row, "PyTorch", 1e6 * best, *answer]))
 
 
 if __name__ == "__main__":
     torch.set_num_threads(1)
-    entries = [
-        entry("chain", gradient(chain, torch.linspace(1, 2, 255)), every=1),
-        entry("wave", gradient(wave, torch.full((62, 62, 62), 0.2)), every=1),
-        entry("matmul_64", product(64)),
-        entry("matmul_512", product(512)),
-        entry("conv_3x3", convolution(64, 1)),
-        entry("conv_depthwise", convolution(128, 128)),
-        entry("resnet18", network()),
-        entry("perceptron", perceptron()),
-        entry("mixture", mixture()),
-    ]
+    jobs = (
+        statements()
+        | layers()
+        | {
+            "chain": gradient(chain, torch.linspace(1, 2, 255)),
+            "wave": gradient(wave, torch.full((62, 62, 62), 0.2)),
+            "matmul_64": product(64),
+            "matmul_512": product(512),
+            "conv_3x3": convolution(64, 1),
+            "conv_depthwise": convolution(128, 128),
+            "resnet18": network(),
+            "perceptron": perceptron(),
+            "mixture": mixture(),
+        }
+    )
+    entries = [entry(row, job) for row, job in jobs.items()]
     Path(sys.argv[1]).write_text("\n".join(entries) + "\n")

@@ -1,6 +1,6 @@
 // Runs all contestants interleaved, checks that they agree, and prints a table of ratios.
-// Google Benchmark's flags apply: --benchmark_filter=sum picks rows. One more argument names the
-// file that pytorch.py wrote.
+// Google Benchmark's flags apply: --benchmark_filter=sum picks rows. Further arguments name the
+// files that pytorch.py and compile_time.py wrote. The chart goes to chart.svg.
 #include <algorithm>
 #include <cmath>
 #include <cstdio>
@@ -11,6 +11,7 @@
 #include <string>
 #include <vector>
 
+#include "chart.hpp"
 #include "contest.hpp"
 
 namespace bench {
@@ -26,8 +27,8 @@ struct Row {
 
 constexpr Row rows[] = {
     {"arithmetic_16", "`a*b + c*d - 0.5`, 16 elements", 1.6, "xtensor", 0.025},
-    {"arithmetic_1024", "the same, 1024", 1.25},
-    {"arithmetic_8M", "the same, 8M", 1.0},
+    {"arithmetic_1024", "`a*b + c*d - 0.5`, 1024 elements", 1.25},
+    {"arithmetic_8M", "`a*b + c*d - 0.5`, 8M elements", 1.0},
     {"transcendental", "`tanh(a)*exp(-b*b) + sigmoid(c)`, 65536", 1.0},
     {"masked", "`where(a > 0, a*b, b*0.1)`, 65536", 1.05},
     {"row_broadcast", "`(x - m)*g + b`, [256, 512] with [512]", 1.05},
@@ -45,7 +46,8 @@ constexpr Row rows[] = {
     {"softmax", "`softmax(a, 1)`, [1024, 1024]", 0.9},
     {"matmul_64", "`matmul`, 64x64", 1.0},
     {"matmul_512", "`matmul`, 512x512", 1.1},
-    {"rosenbrock", "Rosenbrock and gradient, 100000 doubles", 1.5},
+    {"rosenbrock", "Rosenbrock and gradient, 100000 doubles", 1.5, "by hand"},
+    {"logsumexp", "`logsumexp` and gradient, 100000 doubles", 1.1, "by hand"},
     {"fixed_arithmetic", "100 `Fixed`: `a*a + a*b - 0.5` on 16", 1.1},
     {"fixed_product", "100 `Fixed`: 4x4 product", 1.1},
     {"fixed_inverse", "100 `Fixed`: 3x3 inverse", 1.1},
@@ -58,9 +60,28 @@ constexpr Row rows[] = {
     {"wave", "gradient of 100 steps of a 64^3 wave", 0.25},
     {"mixture", "gradient of a Gaussian mixture", 0.5},
     {"perceptron", "training step of 784-128-10, batch 64", 0.7},
+    {"layer_norm", "`layer_norm`, [512, 768]", 1.0},
+    {"gelu", "`gelu`, [512, 768]", 1.0},
+    {"cross_entropy", "`cross_entropy`, [256, 1000]", 1.0},
+    {"max_pool", "3x3 `max_pool2d` by 2, [64, 112, 112]", 1.0},
+    {"interpolate", "bilinear `interpolate`, [16, 128, 128] x2", 1.0},
+    {"cumsum", "`cumsum(a, 1)`, [1024, 1024]", 1.0},
+    {"argmax", "`argmax(a, 1)`, [1024, 1024]", 1.0},
+    {"sort", "`sort`, [256, 1024]", 1.0},
+    {"index_select", "`index_select`, 4096 of [10000, 256]", 1.0},
+    {"cat", "`cat` of two [1024, 512], side by side", 1.0},
     {"conv_3x3", "3x3 `conv2d`, [64, 56, 56]", 1.25},
     {"conv_depthwise", "depthwise `conv2d`, [128, 56, 56]", 1.25},
     {"resnet18", "ResNet-18, one image", 1.25},
+    {"threads_math", "2 threads: `tanh(x)*exp(-x*x)`, 1M", 0.6},
+    {"threads_sum", "2 threads: `sum(exp(x))`, 1M", 0.6},
+    {"threads_matmul", "2 threads: `matmul`, 512x512", 0.6},
+    {"threads_conv", "2 threads: 3x3 `conv2d`, [64, 56, 56]", 0.6},
+    {"threads_least", "2 threads: `x*x + 1`, 65536", 1.0},
+    {"threads_small", "2 threads: `x*x + 1`, 1024", 1.0},
+    {"compile_tensor", "compiling a statement, `tensor.hpp`", 1.1},
+    {"compile_all", "compiling a statement, `weft.hpp`", 2.0},
+    {"compile_further", "compiling each further statement", 0, nullptr, 1e5},
 };
 
 struct Contestant {
@@ -69,13 +90,11 @@ struct Contestant {
 };
 
 constexpr Contestant contestants[] = {
-    {"Weft", weft_entries},
-    {"Weft", weft_simulation_entries},
-    {"Weft", weft_network_entries},
-    {"Eigen", eigen_entries},
-    {"xtensor", xtensor_entries},
-    {"by hand", by_hand_entries},
-    {"Fixed loop", fixed_loop_entries},
+    {"Weft", weft_entries},         {"Weft", weft_simulation_entries},
+    {"Weft", weft_network_entries}, {"Weft", weft_layer_entries},
+    {"Weft", two_thread_entries},   {"one thread", one_thread_entries},
+    {"Eigen", eigen_entries},       {"xtensor", xtensor_entries},
+    {"by hand", by_hand_entries},   {"Fixed loop", fixed_loop_entries},
 #ifdef WEFT_HAS_CERES
     {"Ceres Jet", ceres_entries},
 #endif
@@ -89,6 +108,14 @@ bool agree(const std::vector<double>& a, const std::vector<double>& b) {
   });
 }
 
+/// PyTorch gives only every 97th number of a long answer.
+std::vector<double> sample_of(const std::vector<double>& answer) {
+  std::vector<double> sample;
+  for (std::size_t i = 0; i < answer.size(); i += answer.size() > 1000 ? 97 : 1)
+    sample.push_back(answer[i]);
+  return sample;
+}
+
 class Table : public benchmark::BenchmarkReporter {
  public:
   void enter(const std::string& contestant, const Entry& entry) {
@@ -98,17 +125,22 @@ class Table : public benchmark::BenchmarkReporter {
       Heat heat(state, answer);
       entry.run(heat);
       if (!agree(answers_.try_emplace(entry.row, answer).first->second, answer)) disputed_ = name;
+      if (samples_.contains(entry.row) && !agree(samples_[entry.row], sample_of(answer)))
+        disputed_ = name;
     })->Unit(benchmark::kMicrosecond);
   }
 
-  /// Enters the times and answers that pytorch.py wrote.
-  void enter_pytorch(std::istream& lines) {
+  /// Enters lines of a row, a contestant, a time and perhaps a sample of the answer.
+  void enter(std::istream& lines) {
     for (std::string line; std::getline(lines, line);) {
       std::istringstream words(line);
       std::string row;
-      words >> row;
-      words >> times_[row + "/PyTorch"];
-      answers_[row].assign(std::istream_iterator<double>(words), {});
+      std::string contestant;
+      words >> row >> contestant;
+      words >> times_[row.append("/").append(contestant)];
+      if (const std::vector<double> sample(std::istream_iterator<double>(words), {});
+          !sample.empty())
+        samples_[row.substr(0, row.find('/'))] = sample;
     }
   }
 
@@ -123,15 +155,15 @@ class Table : public benchmark::BenchmarkReporter {
   }
 
   /// Returns whether all contestants agreed.
-  bool print() const {
-    std::printf(
-        "\n| %-40s |      Weft |     Eigen |   xtensor | %-20s | Ratio | Target | Over target |\n",
-        "Microseconds, best of all rounds", "Other peer");
-    std::printf(
-        "|%s|----------:|----------:|----------:|---------------------:|------:|-------:|----------"
-        "--:|\n",
-        std::string(42, '-').c_str());
+  bool print() {
+    std::puts(
+        "\n| Microseconds, best of all rounds           |    Weft |   Eigen | xtensor | PyTorch "
+        "| Other peer       | Ratio | Target | Over target |\n"
+        "|--------------------------------------------|--------:|--------:|--------:|--------:"
+        "|-----------------:|------:|-------:|------------:|");
     for (const Row& row : rows) print(row);
+    std::ofstream chart("chart.svg");
+    draw_chart(chart, bars_);
     if (!disputed_.empty())
       std::printf("\n%s computes something else than its peers\n", disputed_.c_str());
     return disputed_.empty();
@@ -154,29 +186,34 @@ class Table : public benchmark::BenchmarkReporter {
     return text;
   }
 
-  void print(const Row& row) const {
+  void print(const Row& row) {
     const double ours = time(row, "Weft");
     if (std::isinf(ours)) return;
-    double fastest = std::min(time(row, "Eigen"), time(row, "xtensor"));
+    double fastest = std::min({time(row, "Eigen"), time(row, "xtensor"), time(row, "PyTorch")});
     std::string other;
-    for (const char* name : {"by hand", "Fixed loop", "Ceres Jet", "PyTorch"}) {
+    for (const char* name : {"by hand", "Fixed loop", "Ceres Jet", "one thread"}) {
       if (std::isinf(time(row, name))) continue;
       fastest = std::min(fastest, time(row, name));
       other.append(name).append(" ").append(cell(time(row, name)));
     }
-    std::printf("| %-40s | %9s | %9s | %9s | %20s |", row.workload, cell(ours).c_str(),
+    std::printf("| %-42s | %7s | %7s | %7s | %7s | %16s |", row.workload, cell(ours).c_str(),
                 cell(time(row, "Eigen")).c_str(), cell(time(row, "xtensor")).c_str(),
-                other.c_str());
+                cell(time(row, "PyTorch")).c_str(), other.c_str());
     const double peer = row.peer ? time(row, row.peer) : fastest;
     const double allowed = std::max(row.target * peer, row.fast_enough);
-    if (std::isinf(peer)) {
+    if (row.target == 0) {
+      std::printf("       | %6.0f | %11.2f |\n", row.fast_enough, ours / row.fast_enough);
+    } else if (std::isinf(peer)) {
       std::printf("       | %6.2f |     no peer |\n", row.target);
     } else {
       std::printf(" %5.2f | %6.2f | %11.2f |\n", ours / peer, allowed / peer, ours / allowed);
+      bars_.push_back({row.workload, ours / peer, allowed / peer});
     }
   }
 
   std::map<std::string, std::vector<double>> answers_;
+  std::map<std::string, std::vector<double>> samples_;
+  std::vector<Bar> bars_;
   std::map<std::string, double> times_;
   std::string disputed_;
 };
@@ -195,10 +232,13 @@ int main(int argc, char** argv) {
   benchmark::Initialize(&count, arguments.data());
 
   bench::Table table;
-  if (std::ifstream pytorch(count == 2 ? arguments[1] : ""); pytorch) {
-    table.enter_pytorch(pytorch);
-  } else if (benchmark::ReportUnrecognizedArguments(count, arguments.data())) {
-    return 2;
+  for (int i = 1; i < count; ++i) {
+    std::ifstream file(arguments.data()[i]);
+    if (!file) {
+      std::fprintf(stderr, "%s is neither an option nor a file\n", arguments.data()[i]);
+      return 2;
+    }
+    table.enter(file);
   }
   for (const auto& [name, entries] : bench::contestants) {
     for (const bench::Entry& entry : entries()) table.enter(name, entry);

@@ -1,25 +1,9 @@
 #include <weft/autodiff.hpp>
 
-#include "contest.hpp"
+#include "weft.hpp"
 
 namespace bench {
 namespace {
-
-using namespace weft;
-
-template <class T = float>
-Tensor<T> input(const Shape& shape, unsigned seed) {
-  Tensor x = empty<T>(shape);
-  draw(x.data(), x.numel(), seed);
-  return x;
-}
-
-/// Times `y = statement()`.
-void assign(Heat& heat, const auto& statement) {
-  Tensor<float> y;
-  heat.time([&] { y = statement(); });
-  heat.report(y.data(), y.numel());
-}
 
 void arithmetic(Heat& heat, std::int64_t n) {
   const Tensor a = input(n, 1), b = input(n, 2), c = input(n, 3), d = input(n, 4);
@@ -91,16 +75,24 @@ void softmax_of_rows(Heat& heat) {
   assign(heat, [&] { return softmax(a, 1); });
 }
 
-void rosenbrock(Heat& heat) {
-  const auto objective = value_and_grad([](auto x) {
-    const auto head = x[Slice(none, -1)];
-    return sum(100 * square(x[Slice(1, none)] - square(head)) + square(1 - head));
-  });
+void with_gradient(Heat& heat, const auto& f) {
+  const auto objective = value_and_grad(f);
   const Tensor x = input<double>(unknowns, 1);
   heat.time([&] { benchmark::DoNotOptimize(objective(x)); });
   const auto [value, gradient] = objective(x);
   heat.report(value.data(), 1);
   heat.report(gradient.data(), unknowns);
+}
+
+void rosenbrock(Heat& heat) {
+  with_gradient(heat, [](auto x) {
+    const auto head = x[Slice(none, -1)];
+    return sum(100 * square(x[Slice(1, none)] - square(head)) + square(1 - head));
+  });
+}
+
+void soft_maximum(Heat& heat) {
+  with_gradient(heat, [](auto x) { return logsumexp(x); });
 }
 
 }  // namespace
@@ -124,7 +116,8 @@ std::vector<Entry> weft_entries() {
           {"sum_0", [](Heat& heat) { sum_along(heat, 0); }},
           {"sum_1", [](Heat& heat) { sum_along(heat, 1); }},
           {"softmax", softmax_of_rows},
-          {"rosenbrock", rosenbrock}};
+          {"rosenbrock", rosenbrock},
+          {"logsumexp", soft_maximum}};
 }
 
 }  // namespace bench

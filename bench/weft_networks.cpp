@@ -5,57 +5,41 @@
 #include <weft/nn.hpp>
 
 #include "../examples/resnet18.hpp"
-#include "contest.hpp"
+#include "weft.hpp"
 
 namespace bench {
 namespace {
 
-using namespace weft;
-
-Tensor<float> input(const Shape& shape, int seed, double scale = 1) {
-  Tensor x = empty(shape);
-  ripple(x.data(), x.numel(), seed, scale);
-  return x;
-}
-
-/// Times `f()`, and reports its first result.
-void time_result(Heat& heat, const auto& f) {
-  Tensor<float> y = f();
-  heat.report_sample(y.data(), y.numel());
-  heat.time([&] { y = f(); });
-}
-
 void product(Heat& heat, std::int64_t n) {
-  const Tensor a = input({n, n}, 1), b = input({n, n}, 2);
-  time_result(heat, [&] { return matmul(a, b); });
+  const Tensor a = input({n, n}, 1, 1), b = input({n, n}, 2, 1);
+  assign(heat, [&] { return matmul(a, b); });
 }
 
 void convolution(Heat& heat, std::int64_t channels, std::int64_t groups) {
-  const Tensor x = input({1, channels, 56, 56}, 1),
+  const Tensor x = input({1, channels, 56, 56}, 1, 1),
                w = input({channels, channels / groups, 3, 3}, 2, 0.1);
-  time_result(heat, [&] { return conv2d(x, w, {.padding = 1, .groups = groups}); });
+  assign(heat, [&] { return conv2d(x, w, {.padding = 1, .groups = groups}); });
 }
 
 void resnet18(Heat& heat) {
   static const resnet::ResNet18 network(
       [](const std::string& name, const Shape& shape) -> Tensor<float> {
-        const Tensor x = input(shape, 2);
+        const Tensor x = input(shape, 2, 1);
         if (shape.size() > 1) return x / std::sqrt(static_cast<double>(x[0].numel()));
         return name.ends_with("var") || name.ends_with("weight") ? ones(shape) : zeros(shape);
       });
-  const Tensor image = input({1, 3, 224, 224}, 1);
-  time_result(heat, [&] { return network(image); });
+  const Tensor image = input({1, 3, 224, 224}, 1, 1);
+  assign(heat, [&] { return network(image); });
 }
 
 void perceptron(Heat& heat) {
-  const Tensor x = input({64, 784}, 1);
-  const Tensor labels = empty<std::int64_t>(64);
-  for (int i = 0; i < 64; ++i) labels(i) = i % 10;
+  const Tensor x = input({64, 784}, 1, 1);
+  const Tensor labels = indices(64, 10);
   std::vector weights{input({128, 784}, 2, 0.05), zeros(128), input({10, 128}, 3, 0.1), zeros(10)};
   const auto gradient = grad([&](const auto& w) {
     return cross_entropy(linear(relu(linear(x, w[0], w[1])), w[2], w[3]), labels);
   });
-  time_result(heat, [&] {
+  assign(heat, [&] {
     const auto slopes = gradient(weights);
     for (std::size_t i = 0; i < weights.size(); ++i) weights[i] -= 0.01 * slopes[i];
     return slopes[0];
@@ -64,8 +48,8 @@ void perceptron(Heat& heat) {
 
 /// Each component has a weight, a mean, and a triangular root of its inverse covariance.
 void mixture(Heat& heat) {
-  const Tensor points = input({10, 10000}, 1);
-  const Tensor shares = input(25, 2), means = input({25, 10, 1}, 3),
+  const Tensor points = input({10, 10000}, 1, 1);
+  const Tensor shares = input(25, 2, 1), means = input({25, 10, 1}, 3, 1),
                roots = input({25, 10, 10}, 4, 0.2);
   const auto gradient = grad([&](auto share, auto centre, auto root) {
     const auto logs = diagonal(root, 0, 1, 2);
@@ -73,7 +57,7 @@ void mixture(Heat& heat) {
     const auto each = unsqueeze(log_softmax(share, 0) + sum(logs, 1), 1) - 0.5 * sum(square(z), 1);
     return mean(logsumexp(each, 0));
   });
-  time_result(heat, [&] { return std::get<2>(gradient(shares, means, roots)); });
+  assign(heat, [&] { return std::get<2>(gradient(shares, means, roots)); });
 }
 
 }  // namespace

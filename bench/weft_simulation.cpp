@@ -2,12 +2,10 @@
 #include <cmath>
 #include <weft/autodiff.hpp>
 
-#include "contest.hpp"
+#include "weft.hpp"
 
 namespace bench {
 namespace {
-
-using namespace weft;
 
 /// Times `f(x...)` on values that the compiler cannot see.
 void time_small(Heat& heat, const auto& f, auto... x) {
@@ -25,7 +23,7 @@ template <class X>
 void time_each(Heat& heat, const auto& f) {
   std::vector<X> x(small_values + 1);
   std::vector<X> y(small_values);
-  draw(x[0].data(), std::ssize(x) * X::numel(), 1);
+  draw(x[0].data(), std::ssize(x) * X::numel(), 3);
   heat.time([&] {
     for (std::size_t i = 0; i < y.size(); ++i) y[i] = f(x[i], x[i + 1]);
   });
@@ -62,9 +60,7 @@ auto neo_hookean_forces() {
 }
 
 Tensor<float> mesh() {
-  Tensor x = empty({tetrahedra, 4, 3});
-  draw(x.data(), x.numel(), 1);
-  return 0.05 * x + fixed_from<Fixed<float, 4, 3>>(corners);
+  return input({tetrahedra, 4, 3}, 1, 0.1) + fixed_from<Fixed<float, 4, 3>>(corners);
 }
 
 void time_tensor(Heat& heat, const auto& f, const Tensor<float>& x) {

@@ -15,7 +15,7 @@ using Matrix = xt::xtensor<float, 2>;
 constexpr auto immediate = xt::evaluation_strategy::immediate;
 
 template <class... Sizes>
-auto input(unsigned seed, Sizes... sizes) {
+auto input(int seed, Sizes... sizes) {
   auto x = xt::xtensor<float, sizeof...(sizes)>::from_shape({static_cast<std::size_t>(sizes)...});
   draw(x.data(), std::ssize(x), seed);
   return x;

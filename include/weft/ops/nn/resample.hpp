@@ -37,12 +37,6 @@ struct Resample : LinearPrimitive {
     Layout::dense(name, splice(source, {d, d + 1}, count));
     taps.reserve(static_cast<std::size_t>(count));
   }
-  Resample(const Resample& other)
-      : operation(other.operation),
-        dim(other.dim),
-        from_size(other.from_size),
-        to_size(other.to_size),
-        taps(other.taps, current_resource()) {}
 
   /// A weight of 0 is left out, so that it does not spread an infinity.
   void add(Int to, Int from, double weight) {

@@ -1,0 +1,53 @@
+"""Times the compiler. Writes a line for each entry to the file named: row, contestant, microseconds.
+
+The other arguments are the compiler and its flags.
+"""
+
+import subprocess
+import sys
+import time
+from pathlib import Path
+
+WEFT = "using namespace weft; using A = Tensor<float>;"
+EIGEN = "#include <Eigen/Core>\nusing A = Eigen::ArrayXf;"
+FIRST = "y = exp(a * b + 1);"
+FURTHER = [
+    "a * b + a",
+    "a - b * 2",
+    "a / b + 1",
+    "sqrt(a) + b",
+    "a * a * b",
+    "(a + b) * (a - b)",
+    "abs(a) - b",
+    "2 * a + 3 * b",
+    "relu(a - b)",
+    "square(a) / b",
+]
+
+
+def source(head: str, body: str) -> str:
+    return f"{head}\nvoid f(A& y, const A& a, const A& b) {{ {body} }}"
+
+
+def microseconds(command: list[str], code: str) -> float:
+    start = time.perf_counter()
+    subprocess.run(command, input=code, text=True, check=True, stdout=subprocess.PIPE)
+    return 1e6 * (time.perf_counter() - start)
+
+
+if __name__ == "__main__":
+    compiler = [*sys.argv[2:], "-std=c++20", "-O2", "-xc++", "-S", "-o", "-", "-"]
+    tensor = f"#include <weft/tensor.hpp>\n{WEFT}"
+    sources = [
+        source(EIGEN, FIRST),
+        source(tensor, FIRST),
+        source(f"#include <weft/weft.hpp>\n{WEFT}", FIRST),
+        source(tensor, FIRST + "".join(f"y = {each};" for each in FURTHER)),
+    ]
+    rounds = [[microseconds(compiler, code) for code in sources] for _ in range(3)]
+    eigen, one, whole, more = map(min, zip(*rounds, strict=True))
+    Path(sys.argv[1]).write_text(
+        f"compile_tensor Weft {one}\ncompile_tensor Eigen {eigen}\n"
+        f"compile_all Weft {whole}\ncompile_all Eigen {eigen}\n"
+        f"compile_further Weft {(more - one) / len(FURTHER)}\n"
+    )

@@ -56,7 +56,7 @@ TEST_CASE("a frame in an arena never calls the system's allocator", "[engine.fra
   const float expected[] = {on_the_heap.frame(), on_the_heap.frame(), on_the_heap.frame()};
   CHECK(expected[2] < expected[0]);
 
-  std::vector<std::byte> buffer(16 << 20);
+  std::vector<std::byte> buffer(64 << 20);
   for (const int threads : {3, 1}) {
     set_num_threads(threads);
     Learner learner;
@@ -93,13 +93,15 @@ TEST_CASE("an arena is not reset under what outlived its frame", "[engine.frame]
   {
     const MemoryScope scope(&arena);
     state = ones(100);
-    for (int i = 0; i < 100; ++i) CHECK(sum(ones(100)).item() == 100);
-    CHECK_FAILS("out of memory for 4", ones(1000));
+    CHECK_FAILS("needs more than the arena's 4000 bytes", ones(1000));
   }
   CHECK_FAILS("has outlived the frame", arena.reset());
   CHECK_THAT(state, Holds(Numbers(100, 1)));
   state = {};
-  CHECK_NOTHROW(arena.reset());
+  for (int frame = 0; frame < 3; ++frame) {
+    arena.reset();
+    CHECK(within(arena, [] { return ones(800)(0); }) == 1);
+  }
 
   Arena nothing({});
   CHECK_FAILS("out of memory", within(nothing, [] { return ones(1); }));

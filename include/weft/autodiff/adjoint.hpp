@@ -120,12 +120,19 @@ WEFT_NOINLINE inline void run_backward(const Kernel& kernel, std::span<const Sav
   run_adjoint(kernel, space.shape(), {ports, next}, {summations, edges.size()});
 }
 
-/// Adds `gradient`, which has the shape of the window, to the gradient at `edge`.
+/// Adds `gradient`, which has the shape of the window, to the gradient at `edge`. One that
+/// nobody else can see is handed over without a copy.
 template <class T>
-void send(const Edge& edge, const Tensor<T>& gradient, Walk& walk) {
+void send(const Edge& edge, Tensor<T> gradient, Walk& walk) {
   const Shape& shape = edge.window->layout.shape();
   if (gradient.shape() != shape)
     fail("backward", "the cotangent has shape ", gradient.shape(), ", and the value ", shape);
+  const bool spare = gradient.is_contiguous() && Internals::is_private(gradient) &&
+                     storage_of(gradient)->layout.numel() == gradient.numel();
+  if (spare && edge.whole()) {
+    walk.reach(edge.node.get());
+    return static_cast<NodeOf<T>&>(*edge.node.get()).adopt(std::move(gradient));
+  }
   run_backward(adjoint_kernel<1>(Input<T>{}), {}, port_of(gradient), {&edge, 1}, walk);
 }
 

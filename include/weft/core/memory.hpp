@@ -29,13 +29,6 @@ inline std::pmr::memory_resource* current_resource() {
   return scoped_resource ? scoped_resource : std::pmr::get_default_resource();
 }
 
-template <class T>
-void raise_to(std::atomic<T>& most, T now) {
-  T seen = most.load(std::memory_order_relaxed);
-  while (seen < now && !most.compare_exchange_weak(seen, now)) {
-  }
-}
-
 WEFT_NOINLINE inline void* allocate(std::pmr::memory_resource* resource, std::size_t bytes,
                                     std::size_t alignment = alignof(std::max_align_t)) {
   void* block = nullptr;
@@ -49,7 +42,10 @@ WEFT_NOINLINE inline void* allocate(std::pmr::memory_resource* resource, std::si
   block = resource->allocate(bytes, alignment);
 #endif
   const auto size = static_cast<Int>(bytes);
-  raise_to(most_bytes_in_use, bytes_in_use.fetch_add(size, std::memory_order_relaxed) + size);
+  const Int now = bytes_in_use.fetch_add(size, std::memory_order_relaxed) + size;
+  Int most = most_bytes_in_use.load(std::memory_order_relaxed);
+  while (most < now && !most_bytes_in_use.compare_exchange_weak(most, now)) {
+  }
   return block;
 }
 

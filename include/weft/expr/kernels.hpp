@@ -54,28 +54,47 @@ WEFT_INLINE Kernel pointwise_kernel(const F& formula) {
   return {pointwise_loop<F>, &formula, lanes_for<F, typename F::value_type>};
 }
 
+/// Partial results that take turns, which hides the latency of each without unrolling the loop.
+template <class P>
+class Relay {
+ public:
+  static constexpr Int size = 4;
+
+  WEFT_INLINE explicit Relay(const P& start) : a_(start), b_(start), c_(start), d_(start) {}
+
+  WEFT_INLINE const P& oldest() const { return a_; }
+
+  /// Replaces the oldest.
+  WEFT_INLINE void pass(const P& next) { a_ = b_, b_ = c_, c_ = d_, d_ = next; }
+
+  WEFT_INLINE P total(const auto& combine) const {
+    return combine(combine(a_, b_), combine(c_, d_));
+  }
+
+ private:
+  P a_, b_, c_, d_;
+};
+
 /// A reduction has `Combine`, an associative pointwise rule, and that rule's `identity<T>`.
 template <class Reduction, class F>
 WEFT_KERNEL void fold_loop(const void* erased, const Stream* streams, Int rows, Int packs) {
   using T = typename F::value_type;
   constexpr std::size_t lanes = lanes_for<F, T>;
-  constexpr typename Reduction::Combine combine;
+  using P = Pack<T, lanes>;
+  constexpr Int run = Relay<P>::size * fold_run;
+  const auto combine = [](const P& a, const P& b)
+                           WEFT_LAMBDA { return compute<T>(typename Reduction::Combine{}, a, b); };
   Local<F> formula = *static_cast<const F*>(erased);
   for (Int row = 0; row < rows; ++row) {
     Walker<F::inputs + 1> walker(streams, row);
-    Pack<T, lanes> total = Reduction::template identity<T>;
+    P total = Reduction::template identity<T>;
     if (streams[F::inputs].adds) total = simd::load<T, lanes>(walker.at[F::inputs]);
-    for (Int left = packs; left > 0; left -= 2 * fold_run) {
-      // Two runs take turns, which hides the latency of each.
-      Pack<T, lanes> older = Reduction::template identity<T>;
-      Pack<T, lanes> newer = older;
+    for (Int left = packs; left > 0; left -= run) {
+      Relay<P> relay(Reduction::template identity<T>);
       WEFT_DO_NOT_UNROLL
-      for (Int i = std::min(left, 2 * fold_run); i > 0; --i, walker.advance()) {
-        const auto next = compute<T>(combine, older, formula.value(Cursor<lanes>{walker.at}));
-        older = newer;
-        newer = next;
-      }
-      total = compute<T>(combine, total, compute<T>(combine, older, newer));
+      for (Int i = std::min(left, run); i > 0; --i, walker.advance())
+        relay.pass(combine(relay.oldest(), formula.value(Cursor<lanes>{walker.at})));
+      total = combine(total, relay.total(combine));
     }
     simd::store(walker.at[F::inputs], total);
   }

@@ -11,6 +11,17 @@
 #include "weft/simd/pack.hpp"
 
 namespace weft::detail {
+namespace simd {
+
+/// 0, 1, 2, ...
+template <class T>
+WEFT_INLINE Register<T> lane_numbers() {
+  return []<std::size_t... I>(std::index_sequence<I...>) {
+    return Register<T>(static_cast<T>(I)...);
+  }(std::make_index_sequence<Register<T>::size>{});
+}
+
+}  // namespace simd
 
 /// Moves elements of `Size` bytes, whatever they mean.
 template <std::size_t Size>
@@ -211,13 +222,10 @@ WEFT_INLINE Int add_registers(T* row, const T* terms, Int c, Int columns) {
   constexpr Int lanes = R::size;
   if (c % lanes != 0) {
     if (columns < lanes) return c;  // the pack of a narrower target's kernel
-    const R numbers = []<std::size_t... I>(std::index_sequence<I...>) {
-      return R(static_cast<T>(I)...);
-    }(std::make_index_sequence<R::size>{});
     const Int first = c & -lanes;
     const R before = R::load_unaligned(row + first);
     const R after = before + R::load_unaligned(terms + first);
-    xsimd::select(numbers < R(static_cast<T>(c - first)), before, after)
+    xsimd::select(simd::lane_numbers<T>() < R(static_cast<T>(c - first)), before, after)
         .store_unaligned(row + first);
     c = first + lanes;
   }

@@ -18,8 +18,8 @@
 
 namespace weft::detail {
 
-/// A kernel folds runs of this many packs, and then at most as many pairs of runs, so that no chain
-/// of roundings is longer.
+/// A kernel folds runs of this many packs, and then at most as many groups of four runs, so that no
+/// chain of roundings is longer.
 inline constexpr Int fold_run = 16;
 
 /// An associative operation on one element type.
@@ -119,14 +119,15 @@ class Reducer {
   }
 
   Grid cut() {
-    constexpr Int most_packs = 2 * fold_run * fold_run;
+    constexpr Int most_packs = 4 * fold_run * fold_run;
     constexpr Int partial_bytes = 1024;
     const Int lanes = kernel_.lanes;
     Int rows = 1;
     Int columns = plan_.size(0);
     if (across_) {
       columns = std::min(columns, most_packs * lanes);
-      rows = std::max<Int>(partial_bytes / (lanes * size_), 1);
+      // Rows that are kept have short trees, and so room for larger tiles.
+      rows = std::max<Int>((reduced_.contains(1) ? 1 : 4) * partial_bytes / (lanes * size_), 1);
     } else {
       // Few rows at a time: each is a stream that the prefetcher has to follow.
       columns = std::min(columns, 4 * partial_bytes / size_);

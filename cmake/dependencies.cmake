@@ -1,5 +1,6 @@
-# Each dependency comes from find_package if it is there. Otherwise, and only when Weft is the
-# top-level project, it comes from conda-forge, and failing that from its upstream release.
+# What Weft's own programs need. Each dependency comes from find_package if it is there. Otherwise,
+# and only when Weft is the top-level project, it comes from conda-forge, and failing that from its
+# upstream release.
 
 set(WEFT_DEPENDENCY_DIR "${PROJECT_BINARY_DIR}/dependencies"
     CACHE PATH "Where packages from conda-forge are installed")
@@ -89,6 +90,19 @@ function(weft_require_json)
   weft_require(nlohmann_json TARGET nlohmann_json::nlohmann_json VERSIONS 3.11
                CONDA "nlohmann_json>=3.11,<4"
                URL https://github.com/nlohmann/json/releases/download/v3.12.0/json.tar.xz HEADERS include)
+endfunction()
+
+# The tests of weft/interop need the next two. The CMake package of DLPack 1.3 calls itself 0.6, and
+# that of 0.6, which lacks the versioned struct, 0.1.
+
+function(weft_require_dlpack)
+  weft_require(dlpack TARGET dlpack::dlpack VERSIONS 1 0.6 CONDA "dlpack>=1,<2"
+               URL https://github.com/dmlc/dlpack/archive/refs/tags/v1.1.tar.gz HEADERS include)
+endfunction()
+
+function(weft_require_mdspan)
+  weft_require(mdspan TARGET std::mdspan VERSIONS 0.6 CONDA "mdspan>=0.6,<0.7"
+               URL https://github.com/kokkos/mdspan/archive/refs/tags/mdspan-0.6.0.tar.gz HEADERS include)
 endfunction()
 
 # conda-forge's later builds of the next two need a newer C++ runtime than GCC 12's.

@@ -39,9 +39,15 @@ struct Nesting<Fixed<M, First, Rest...>>
 template <class M>
 struct Nesting<Fixed<M>> : Nesting<M> {};
 
+/// Arrays like Eigen's and xtensor's have `data()` and `size()` even where their elements have
+/// gaps.
+template <class R>
+concept HasStrides =
+    requires(R& range) { range.innerStride(); } || requires(R& range) { range.strides(); };
+
 /// A contiguous range that does not take its elements with it when the statement ends.
 template <class R>
-concept Borrowable = !Operand<R> && requires(R& range) {
+concept Borrowable = !Operand<R> && !HasStrides<R> && requires(R& range) {
   std::data(range);
   std::size(range);
 } && (std::is_lvalue_reference_v<R> || std::ranges::enable_borrowed_range<std::remove_cvref_t<R>>);

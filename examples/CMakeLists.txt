@@ -13,3 +13,12 @@ else()
 endif()
 
 add_custom_target(demo COMMAND denoise WORKING_DIRECTORY "${PROJECT_BINARY_DIR}" USES_TERMINAL)
+
+set(MPI_CXX_SKIP_MPICXX ON)
+find_package(MPI QUIET COMPONENTS CXX)
+if(MPI_FOUND)
+  add_executable(mpi_gradient mpi_gradient.cpp)
+  target_link_libraries(mpi_gradient PRIVATE weft_own MPI::MPI_CXX)
+else()
+  message(STATUS "Weft: the example mpi_gradient is left out, since it needs MPI")
+endif()

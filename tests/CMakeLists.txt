@@ -61,3 +61,4 @@ endif()
 
 add_subdirectory(fuzz)
 add_subdirectory(host)
+add_subdirectory(interop)

@@ -2,6 +2,7 @@
 
 import re
 from pathlib import Path
+from typing import Any
 
 from conan import ConanFile
 from conan.tools.build import check_min_cppstd
@@ -14,7 +15,7 @@ class Weft(ConanFile):  # type: ignore[misc]
     license = "MIT"
     topics = ("tensor", "simd", "automatic-differentiation", "header-only")
     package_type = "header-library"
-    settings = ("os", "arch", "compiler", "build_type")
+    settings: Any = ("os", "arch", "compiler", "build_type")
     requires = ("xsimd/[>=13.2 <15]", "eigen/[>=3.4 <6]")
     exports_sources = ("include/*", "cmake/weft_gdb.py", "LICENSE")
     no_copy_source = True

@@ -30,6 +30,7 @@ def name_of(type_: gdb.Type) -> str:
     """The name as a user writes it, without the namespace of the instruction set."""
     name = str(type_.strip_typedefs().unqualified())
     name = re.sub(r"\bweft::(for_\w+::)?(detail_abi::)?", "", name)
+    name = re.sub(r"\b(\d+)[uUlL]+\b", r"\1", name)  # Clang's suffixes
     name = name.replace("Float16<10>", "half").replace("Float16<7>", "bfloat16")
     return re.sub(r", (void|Reverse<void>) ?(?=>)| (?=>)", "", name)
 
@@ -56,7 +57,7 @@ def number(value: gdb.Value) -> str:
         return str(int(value))
     if type_.code == gdb.TYPE_CODE_FLT:
         return f"{float(value):.{7 if type_.sizeof == 4 else 15}g}"
-    if name_of(type_).startswith("std::") and "complex<" in name_of(type_):
+    if re.match(r"std::(\w+::)?complex<", name_of(type_)) and value.address is not None:
         parts = value.address.cast(type_.template_argument(0).pointer())
         real, imaginary = number(parts[0]), number(parts[1])
         return f"{real}{'' if imaginary.startswith('-') else '+'}{imaginary}j"

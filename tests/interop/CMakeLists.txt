@@ -1,7 +1,7 @@
 weft_require_dlpack()
 weft_require_mdspan()
 
-# Optimizing would triple the time that these take to build, and they hold no kernel.
+# These hold no kernel that optimizing would put to the test, and GDB needs its variables.
 add_library(weft_interop INTERFACE)
 target_link_libraries(weft_interop INTERFACE weft_own dlpack::dlpack)
 target_compile_options(weft_interop INTERFACE $<$<NOT:$<CXX_COMPILER_ID:MSVC>>:-O0>)

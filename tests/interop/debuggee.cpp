@@ -41,8 +41,13 @@ int main() {
   alignas(View<float>) unsigned char junk[sizeof(View<float>)];
   std::memset(junk, 0xab, sizeof junk);
   const void* const to_junk = junk;
-  const View<float> unused;
+  const auto* junk_shape = reinterpret_cast<const Shape*>(junk);
+  const auto* junk_view = reinterpret_cast<const View<float>*>(junk);
+  const auto* junk_tensor = reinterpret_cast<const Tensor<float>*>(junk);
+  const auto* stale_tensor = reinterpret_cast<const Tensor<float>*>(&to_junk);
+  const auto* stale_var = reinterpret_cast<const Var<float>*>(&to_junk);
 
   stop_here(nothing, reference, tracked, byte_view, flag_view, complex_view, half_view, deep, shape,
-            brain, dual, matrix, duals, to_junk, unused);
+            brain, dual, matrix, duals, junk_shape, junk_view, junk_tensor, stale_tensor,
+            stale_var);
 }

@@ -16,11 +16,11 @@ EXPECTED = {
     "dual": "3 + [1, 0.25]e",
     "matrix": "Fixed<float, 2, 2> = [[1, 2], [3, 0.1]]",
     "duals": "Fixed<Dual<float, 1>, 1> = [1 + [2]e]",
-    "*(weft::Shape*)to_junk": "Shape <invalid>",
-    "*(weft::View<float>*)to_junk": "View<float> <invalid>",
-    "*(weft::Tensor<float>*)to_junk": "Tensor<float> <invalid>",
-    "*(weft::Tensor<float>*)&to_junk": "Tensor<float> <invalid>",
-    "*(typeof(tracked)*)&to_junk": "Var<float> <invalid>",
+    "*junk_shape": "Shape <invalid>",
+    "*junk_view": "View<float> <invalid>",
+    "*junk_tensor": "Tensor<float> <invalid>",
+    "*stale_tensor": "Tensor<float> <invalid>",
+    "*stale_var": "Var<float> <invalid>",
 }
 EXPECTED["reference"] = EXPECTED["corner"]
 
@@ -40,7 +40,9 @@ for name, text in EXPECTED.items():
     assert shown(name) == text, f"{name} prints as {shown(name)}"
 
 large = shown("large")
-assert large.startswith("Tensor<float> of shape [100, 100] = [[0, 1, 2, ..., 97, 98, 99], [100, ")
+assert large.startswith(
+    "Tensor<float> of shape [100, 100] = [[0, 1, 2, ..., 97, 98, 99], [100, "
+)
 assert "297, 298, 299], ..., [9700, " in large and large.endswith("9998, 9999]]"), large
 assert shown("deep").count("-1") == 216 and shown("deep").endswith("...]")
 print(f"all {len(EXPECTED) + 2} values print as expected")

@@ -14,7 +14,10 @@ import numpy as np
 import torch
 
 # In the order of dlpack_bridge.cpp.
-TYPES = ["bool", *(f"{sign}int{bits}" for sign in ("", "u") for bits in (8, 16, 32, 64))]
+TYPES = [
+    "bool",
+    *(f"{sign}int{bits}" for sign in ("", "u") for bits in (8, 16, 32, 64)),
+]
 TYPES += ["float16", "bfloat16", "float32", "float64", "complex64", "complex128"]
 
 # A capsule keeps the pointer to its name, so these must live as long as it does.
@@ -52,7 +55,9 @@ class FromWeft:
 
 def through_weft(x: Any, name: str, versioned: bool = True) -> FromWeft:
     capsule = x.__dlpack__(max_version=(1, 0) if versioned else None)
-    result = transposed(TYPES.index(name), versioned, pointer_in(capsule, FRESH[versioned]))
+    result = transposed(
+        TYPES.index(name), versioned, pointer_in(capsule, FRESH[versioned])
+    )
     if not result:
         raise ValueError(error_text().decode())
     rename(capsule, USED[versioned])
@@ -61,11 +66,22 @@ def through_weft(x: Any, name: str, versioned: bool = True) -> FromWeft:
 
 def check_layouts(name: str, versioned: bool) -> int:
     base = (torch.arange(24).reshape(2, 3, 4) % 7).to(getattr(torch, name))
-    parts = [base, base[1:, :, 1::2], base[0].T, base[0, 0].expand(3, 4), base[1, 2, 3], base[:0]]
+    parts = [
+        base,
+        base[1:, :, 1::2],
+        base[0].T,
+        base[0, 0].expand(3, 4),
+        base[1, 2, 3],
+        base[:0],
+    ]
     for x in parts:
         y = torch.from_dlpack(through_weft(x, name, versioned))
         expected = x.transpose(0, -1)
-        assert (y.dtype, y.shape, y.tolist()) == (x.dtype, expected.shape, expected.tolist())
+        assert (y.dtype, y.shape, y.tolist()) == (
+            x.dtype,
+            expected.shape,
+            expected.tolist(),
+        )
         assert x.numel() == 0 or y.data_ptr() == x.data_ptr()
     if name == "bfloat16":  # which NumPy lacks
         return len(parts)
@@ -91,31 +107,42 @@ def check_ownership() -> None:
     assert alive() is None
 
     owned = np.from_dlpack(FromWeft(squares(4)))
-    assert owned.tolist() == [0, 1, 4, 9] and owned.flags.writeable and bytes_allocated() > 0
+    assert (
+        owned.tolist() == [0, 1, 4, 9]
+        and owned.flags.writeable
+        and bytes_allocated() > 0
+    )
     fixed = np.from_dlpack(FromWeft(constants()))
     assert fixed.tolist() == [1, 2, 3] and not fixed.flags.writeable
 
 
-def check_refusal(array: Any, message: str) -> None:
-    owners = sys.getrefcount(array)
+def check_refusal(given: Any, message: str) -> None:
+    array = given.view()
+    alive = weakref.ref(array)
     try:
         through_weft(array, "float32")
     except ValueError as error:
         assert message in str(error), error
     else:
         raise AssertionError(f"no error says {message}")
-    assert sys.getrefcount(array) == owners
+    assert alive() is not None
+    del array
+    assert alive() is None
 
 
 def main() -> None:
-    count = sum(check_layouts(name, versioned) for name in TYPES for versioned in (False, True))
+    count = sum(
+        check_layouts(name, versioned) for name in TYPES for versioned in (False, True)
+    )
     check_ownership()
     check_refusal(np.zeros(3), "float64, not float32")
     check_refusal(np.broadcast_to(np.float32(1), 3), "read-only")
     check_refusal(np.zeros([1] * 17, np.float32), "17 dimensions")
     check_refusal(np.zeros(9, np.uint8)[1:].view(np.float32), "not aligned")
     assert bytes_allocated() == 0
-    print(f"{count} round trips with NumPy {np.__version__} and PyTorch {torch.__version__}")
+    print(
+        f"{count} round trips with NumPy {np.__version__} and PyTorch {torch.__version__}"
+    )
 
 
 if __name__ == "__main__":

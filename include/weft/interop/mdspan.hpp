@@ -8,7 +8,9 @@
 #include <array>
 #include <concepts>
 #include <cstddef>
-#include <limits>
+#include <cstdint>
+#include <span>
+#include <tuple>
 #include <utility>
 #include <version>
 #if defined(__cpp_lib_mdspan)
@@ -103,12 +105,19 @@ typename M::mapping_type mdspan_mapping(const Layout& layout) {
 /// A view of the elements of an mdspan, in any strided layout.
 template <detail::StridedMdspan M>
 View<typename M::element_type> borrow(const M& elements) {
-  return [&]<std::size_t... D>(std::index_sequence<D...>) {
-    // A layout of the user's own need not start at position 0.
-    auto* first = elements.data_handle();
-    if (((elements.extent(D) > 0) && ...)) first += elements.mapping()((D * 0)...);
-    return borrow(first, Shape{elements.extent(D)...}, Strides{elements.stride(D)...});
-  }(std::make_index_sequence<M::rank()>{});
+  Shape shape;
+  Strides strides;
+  if constexpr (M::rank() > 0) {
+    for (std::size_t d = 0; d < M::rank(); ++d) {
+      shape.push_back(detail::AnyInteger(elements.extent(d)));
+      strides.push_back(detail::AnyInteger(elements.stride(d)));
+    }
+  }
+  // A layout of the user's own need not start at position 0.
+  auto* first = elements.data_handle();
+  if (std::find(shape.begin(), shape.end(), 0) == shape.end())
+    first += std::apply(elements.mapping(), std::array<typename M::index_type, M::rank()>{});
+  return borrow(first, shape, strides);
 }
 
 /// The elements of a Tensor, View or Fixed as an mdspan of type `M`, whose extents and layout they

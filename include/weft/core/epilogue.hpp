@@ -12,6 +12,6 @@
 #pragma pop_macro("Status")
 #pragma pop_macro("Success")
 
-#if defined(__GNUC__) && !defined(__clang__)
+#if defined(__GNUC__) || defined(__clang__)
 #pragma GCC diagnostic pop
 #endif

@@ -36,7 +36,18 @@
 #define WEFT_QUOTE(name) #name
 #define WEFT_TEXT(name) WEFT_QUOTE(name)
 
-#if defined(__FAST_MATH__) || defined(_M_FP_FAST)
+// Clang does not announce -fassociative-math or -freciprocal-math, so a host may define this
+// itself.
+#if !defined(WEFT_FAST_MATH)
+#if defined(__FAST_MATH__) || defined(__ASSOCIATIVE_MATH__) || defined(__RECIPROCAL_MATH__) || \
+    (defined(__FINITE_MATH_ONLY__) && __FINITE_MATH_ONLY__) || defined(_M_FP_FAST)
+#define WEFT_FAST_MATH 1
+#else
+#define WEFT_FAST_MATH 0
+#endif
+#endif
+
+#if WEFT_FAST_MATH
 #define WEFT_TARGET WEFT_PREFIXED(for_fast_, WEFT_INSTRUCTIONS)
 #else
 #define WEFT_TARGET WEFT_PREFIXED(for_, WEFT_INSTRUCTIONS)

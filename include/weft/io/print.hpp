@@ -22,9 +22,9 @@ using Spellings = std::vector<Later<std::string, T>>;
 template <std::floating_point T>
 Spellings<T> spell(const std::vector<T>& numbers, int precision) {
   double largest = 0;
-  double smallest = HUGE_VAL;
+  double smallest = infinity();
   for (const double x : numbers) {
-    if (!std::isfinite(x) || x == 0) continue;
+    if (!simd::is_finite(x) || x == 0) continue;
     largest = std::max(largest, std::abs(x));
     smallest = std::min(smallest, std::abs(x));
   }
@@ -48,8 +48,8 @@ Spellings<T> spell(const std::vector<T>& numbers, int precision) {
   Spellings<T> words;
   words.reserve(numbers.size());
   for (const T x : numbers) {
-    std::string word = std::isnan(x) ? "nan" : text(x, decimals);
-    if (decimals == 0 && std::isfinite(x))
+    std::string word = simd::is_nan(x) ? "nan" : text(x, decimals);
+    if (decimals == 0 && simd::is_finite(x))
       word.insert(std::min(word.find('e'), word.size()), 1, '.');
     words.push_back(std::move(word));
   }

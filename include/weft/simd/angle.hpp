@@ -14,7 +14,7 @@ template <class R>
 WEFT_INLINE R turned_back(typename R::value_type quarters, R angle) {
   constexpr auto high = std::numbers::pi_v<typename R::value_type> / 2;
   constexpr auto low = Real<R>::pick(-4.371139000186243e-08, 6.123233995736766e-17);
-  return (R(quarters * high) - angle) + R(quarters * low);
+  return pinned(pinned(R(quarters * high) - pinned(angle)) + R(quarters * low));
 }
 
 /// asin |x| in the `central` lanes, and in the others acos |x| = 2 asin sqrt((1 - |x|) / 2).
@@ -22,8 +22,8 @@ template <class R>
 WEFT_INLINE R lesser_arc(R x, typename R::batch_bool_type central) {
   const R size = at_most(xsimd::abs(x), 2);
   const R z = xsimd::select(central, size * size, (R(1) - size) * R(0.5F));
-  const R chord = xsimd::select(central, size, R(2) * xsimd::sqrt(z));
-  return xsimd::fma(chord * z, fitted<AsinFit>(z), chord);
+  const R chord = xsimd::select(central, size, R(2) * simd::sqrt(z));
+  return simd::fma(chord * z, fitted<AsinFit>(z), chord);
 }
 
 template <class R>
@@ -45,9 +45,9 @@ WEFT_INLINE R acos(R x) {
 template <class R>
 WEFT_INLINE R acute_angle(R rise, R run) {
   const auto steep = rise > run;
-  const R t = xsimd::select(steep, run, rise) / xsimd::select(steep, rise, run);
+  const R t = divide(xsimd::select(steep, run, rise), xsimd::select(steep, rise, run));
   const R z = t * t;
-  const R angle = xsimd::fma(t * z, fitted<AtanFit>(z), t);
+  const R angle = simd::fma(t * z, fitted<AtanFit>(z), t);
   return xsimd::select(steep, turned_back(1, angle), angle);
 }
 

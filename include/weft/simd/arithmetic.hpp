@@ -4,13 +4,10 @@
 #include <concepts>
 #include <type_traits>
 
-#include "weft/simd/pack.hpp"
 #include "weft/simd/scalar.hpp"
+#include "weft/simd/strict.hpp"
 
 namespace weft::detail::simd {
-
-template <class R>
-concept RealRegister = std::floating_point<typename R::value_type>;
 
 // clang-format off
 template <class R> WEFT_INLINE R add(R a, R b) { return a + b; }

@@ -14,7 +14,7 @@ T bessel_series(int n, T x) {
   T term = 1;
   for (int k = 1; k <= n; ++k) term *= x / (2 * k);
   T sum = 0;
-  for (int k = 1; sum + term > sum; ++k) {
+  for (int k = 1; pinned(sum + term) > sum; ++k) {
     sum += term;
     term *= x / (2 * k) * (x / (2 * (k + n)));
   }
@@ -27,8 +27,9 @@ T bessel_asymptote(int n, T x) {
   T sum = 1;
   for (int k = 32; k > 0; --k)
     sum = 1 + sum * (((2 * k - 1) * (2 * k - 1) - 4 * n * n) / x / (8 * k));
-  const T root = std::exp(x / 2);
-  return root / std::sqrt(x) * sum * (std::numbers::inv_sqrtpi / std::numbers::sqrt2) * root;
+  const T root = pinned(std::exp(x / 2));
+  return pinned(root / std::sqrt(x) * sum * (std::numbers::inv_sqrtpi / std::numbers::sqrt2)) *
+         root;
 }
 
 /// Order `N`, which is small.

@@ -5,7 +5,7 @@
 #include <concepts>
 #include <cstddef>
 
-#include "weft/simd/pack.hpp"
+#include "weft/simd/real.hpp"
 
 namespace weft::detail::simd {
 
@@ -28,7 +28,7 @@ WEFT_INLINE Pack<To, N> cast_lanes(const Pack<From, N>& x) {
   for (std::size_t i = N; i < filled; ++i) to[i] = to[i % N];
   Pack<To, N> result;
   for (std::size_t k = 0; k < result.count; ++k) {
-    result.registers[k] = Register<To>::load_aligned(to + k * Register<To>::size);
+    result.registers[k] = pinned(Register<To>::load_aligned(to + k * Register<To>::size));
   }
   return result;
 }
@@ -77,8 +77,8 @@ WEFT_INLINE Pack<To, N> truncate(Pack<From, N> x) {
   using Whole = Signed<(sizeof(To) > 4 ? 8 : 4)>;
   constexpr auto period = static_cast<From>(sizeof(To) > 4 ? 0x1p64 : 0x1p32);
   for (R& r : x.registers) {
-    r = xsimd::trunc(xsimd::select((r > R(-limit)) & (r < R(2 * limit)), r, R(-limit)));
-    r -= xsimd::nearbyint(r * R(1 / period)) * R(period);
+    r = truncated(xsimd::select((r > R(-limit)) & (r < R(2 * limit)), r, R(-limit)));
+    r = simd::fnma(nearest(r * R(1 / period)), R(period), r);
     r = xsimd::select(r < R(period / 2), r, R(-period / 2));
   }
   return cast_lanes<To>(cast_lanes<Whole>(x));

@@ -13,7 +13,10 @@ namespace weft::detail::simd {
 template <class R>
 WEFT_INLINE R erf(R x) {
   const R size = at_most(xsimd::abs(x), Real<R>::pick(4, 6));
-  const R central = xsimd::fma(size, fitted<ErfFit>(size * size), size);
+  // The product is about an eighth of a tiny x, and must not be flushed to 0.
+  constexpr float lift = WEFT_FAST_MATH ? 8 : 1;
+  const R lifted = size * R(lift);
+  const R central = simd::fma(lifted, fitted<ErfFit>(size * size), lifted) * R(1 / lift);
   const R tail = -moderate_expm1(fitted<ErfTailFit>(size - R(1)));
   return xsimd::select(size < R(1), central, tail) | xsimd::bitofsign(x);
 }
@@ -23,13 +26,13 @@ WEFT_INLINE R erf(R x) {
 template <class R>
 WEFT_INLINE R erfc(R x) {
   const R size = at_most(xsimd::abs(x), Real<R>::pick(10.5, 27.5));
-  const R u = size / (size + R(3));
+  const R u = divide(size, size + R(3));
   const R p = u * fitted<ErfcFit>(u - R(0.5F));
   const auto [high, low] = Wide<R>{-size} * Wide<R>{size};
   const R n = doublings(high + low);
   const R m =
-      expm1_near_zero(xsimd::fma(n, R(-ln2_high<R>), high) + xsimd::fma(n, R(-ln2_low<R>), low));
-  const R y = scale((xsimd::fma(p, m, p + m) + R(1)) / xsimd::fma(size, R(2), R(1)), n);
+      expm1_near_zero(simd::fma(n, R(-ln2_high<R>), high) + simd::fma(n, R(-ln2_low<R>), low));
+  const R y = scale(divide(simd::fma(p, m, p + m) + R(1), simd::fma(size, R(2), R(1))), n);
   return xsimd::select(x < R(0), R(2) - y, y);
 }
 
@@ -40,14 +43,14 @@ WEFT_INLINE R erfinv(R x) {
   const R size = xsimd::abs(x);
   const auto inside = size < R(1);
   const R a = xsimd::select(inside, size, R(0));
-  const R w = xsimd::abs(simd::log((R(1) - a) * (R(1) + a)));
+  const R w = xsimd::abs(simd::log(pinned(R(1) - a) * pinned(R(1) + a)));
   constexpr auto slope = static_cast<typename F::T>(0.886226925452758014);  // sqrt(pi) / 2
-  R y = a * xsimd::fma(w, fitted<ErfinvFit>(w - R(3)), R(slope));
+  R y = a * simd::fma(w, fitted<ErfinvFit>(w - R(3)), R(slope));
   if (const auto tail = w > R(6.25F); xsimd::any(tail)) {
-    const R root = xsimd::sqrt(w);
+    const R root = simd::sqrt(w);
     y = xsimd::select(tail, root + fitted<ErfinvTailFit>(root - R(F::pick(3.25, 4.25))), y);
   }
-  const R special = xsimd::select(size == R(1), R(F::infinity), R(F::nan));
+  const R special = xsimd::select(size == R(1), F::infinite(), F::undefined());
   return xsimd::select(inside, y, special) | xsimd::bitofsign(x);
 }
 

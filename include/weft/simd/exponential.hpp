@@ -25,19 +25,19 @@ WEFT_INLINE R exp_curvature(R r) {
 
 template <class R>
 WEFT_INLINE R expm1_near_zero(R r) {
-  return xsimd::fma(exp_curvature(r), r * r, r);
+  return simd::fma(exp_curvature(r), r * r, r);
 }
 
 /// The whole number of doublings nearest to exp(x).
 template <class R>
 WEFT_INLINE R doublings(R x) {
-  return xsimd::nearbyint(x * R(std::numbers::log2e_v<typename R::value_type>));
+  return nearest(x * R(std::numbers::log2e_v<typename R::value_type>));
 }
 
 /// exp(x) / 2^n - 1, for n = doublings(x).
 template <class R>
 WEFT_INLINE R exp_fraction(R x, R n) {
-  return expm1_near_zero(xsimd::fma(n, R(-ln2_low<R>), xsimd::fma(n, R(-ln2_high<R>), x)));
+  return expm1_near_zero(simd::fma(n, R(-ln2_low<R>), simd::fma(n, R(-ln2_high<R>), x)));
 }
 
 template <class R>
@@ -54,13 +54,13 @@ WEFT_INLINE R exp(R x) {
 /// 2^r for |r| <= 1/2.
 template <class R>
 WEFT_INLINE R exp2_near_zero(R r) {
-  return expm1_near_zero(r * R(std::numbers::ln2_v<typename R::value_type>)) + R(1);
+  return pinned(expm1_near_zero(pinned(r) * R(std::numbers::ln2_v<typename R::value_type>)) + R(1));
 }
 
 template <class R>
 WEFT_INLINE R exp2(R x) {
   x = within(x, 2 * Real<R>::bias - 2);
-  const R n = xsimd::nearbyint(x);
+  const R n = nearest(x);
   return scale(exp2_near_zero(x - n), n);
 }
 
@@ -69,7 +69,7 @@ template <class R>
 WEFT_INLINE R moderate_expm1(R x) {
   const R n = doublings(x);
   const R power = power_of_two(n);
-  return xsimd::fma(exp_fraction(x, n), power, power - R(1));
+  return simd::fma(exp_fraction(x, n), power, power - R(1));
 }
 
 template <class R>
@@ -77,14 +77,14 @@ WEFT_INLINE R expm1(R x) {
   const R bounded = at_least(at_most(x, exp_limit<R>), -40);
   const R n = doublings(bounded);
   const R one = power_of_two(-at_most(n, 60));
-  return scale(exp_fraction(bounded, n) + (R(1) - one), n) | xsimd::bitofsign(x);
+  return scale(exp_fraction(bounded, n) + pinned(R(1) - one), n) | xsimd::bitofsign(x);
 }
 
 /// The exponential is taken of -|x|, so it never overflows.
 template <class R>
 WEFT_INLINE R sigmoid(R x) {
   const R e = exp_within_limits(at_least(-xsimd::abs(x), -exp_limit<R>));
-  return xsimd::select(x < R(0), e, R(1)) / (e + R(1));
+  return divide(xsimd::select(x < R(0), e, R(1)), e + R(1));
 }
 
 }  // namespace weft::detail::simd

@@ -33,13 +33,13 @@ WEFT_INLINE R nextafter(R from, R to) {
 template <class R>
 WEFT_INLINE R ldexp(R x, R power) {
   using F = Real<R>;
-  const auto ordinary = (x != R(0)) & (xsimd::abs(x) < R(F::infinity));
+  const auto ordinary = (x != R(0)) & (xsimd::abs(x) < F::infinite());
   const auto [f, exponent] = Octave<R>(xsimd::select(ordinary, xsimd::abs(x), R(1)));
   const R bounded = within(xsimd::select(ordinary, power, R(0)), 4 * F::bias);
-  const R n = xsimd::nearbyint(bounded);
+  const R n = nearest(bounded);
   const R size =
-      scale((f + R(1)) * exp2_near_zero(bounded - n), within(exponent + n, 2 * F::bias - 4));
-  const R factor = xsimd::select(xsimd::abs(power) < R(F::infinity), R(1), at_least(power, 0));
+      scale(pinned(f + R(1)) * exp2_near_zero(bounded - n), within(exponent + n, 2 * F::bias - 4));
+  const R factor = xsimd::select(xsimd::abs(power) < F::infinite(), R(1), at_least(power, 0));
   return xsimd::select(ordinary, size | xsimd::bitofsign(x), x * factor);
 }
 

@@ -3,7 +3,6 @@
 #pragma once
 
 #include <cmath>
-#include <limits>
 #include <numbers>
 
 #include "weft/simd/fits.hpp"
@@ -22,14 +21,14 @@ constexpr double stirling_coefficient(int k) { return digamma_coefficient(k) / (
 /// lgamma x - (x - 1/2) log x + x - log(2 pi) / 2.
 template <class R>
 WEFT_INLINE R stirling_rest(R x) {
-  const R inverse = R(1) / x;
+  const R inverse = divide(R(1), x);
   return inverse * series<stirling_coefficient, (Real<R>::single ? 4 : 10), 1>(inverse * inverse);
 }
 
 /// lgamma x without its two zeros, which is to say over (x - 1) (x - 2), from 1/2 to 8.
 template <class R>
 WEFT_INLINE R lgamma_quotient(R x) {
-  return fitted<LgammaFit>((x - R(2)) / (x + R(2)));
+  return fitted<LgammaFit>(divide(x - R(2), x + R(2)));
 }
 
 template <class R>
@@ -38,13 +37,13 @@ WEFT_INLINE R positive_lgamma(R x) {
   const R low = at_most(x, stirling_start);
   // Below 1/2, lgamma x = lgamma(x + 1) - log x.
   const auto shifted = x < R(0.5F);
-  const R zeros = (low - R(1)) * xsimd::select(shifted, low, low - R(2));
-  const R fit = xsimd::fma(zeros, lgamma_quotient(xsimd::select(shifted, low + R(1), low)),
-                           xsimd::select(shifted, -log_x, R(0)));
+  const R zeros = pinned(low - R(1)) * xsimd::select(shifted, low, low - R(2));
+  const R fit = simd::fma(zeros, lgamma_quotient(xsimd::select(shifted, low + R(1), low)),
+                          xsimd::select(shifted, -log_x, R(0)));
   const R high = at_least(x, stirling_start);
   // (log(2 pi) - 1) / 2
   constexpr auto offset = static_cast<typename R::value_type>(0.418938533204672742);
-  const R stirling = xsimd::fma(high - R(0.5F), log_x - R(1), stirling_rest(high) + R(offset));
+  const R stirling = simd::fma(high - R(0.5F), log_x - R(1), stirling_rest(high) + R(offset));
   // Adding 0 turns the -0 at 1 into 0.
   return xsimd::select(x < R(stirling_start), fit, stirling) + R(0);
 }
@@ -53,7 +52,7 @@ WEFT_INLINE R positive_lgamma(R x) {
 template <class R>
 WEFT_INLINE R lgamma(R x) {
   const auto negative = x < R(0);
-  const auto pole = negative & (xsimd::nearbyint(x) == x);
+  const auto pole = negative & (nearest(x) == x);
   x = xsimd::select(pole, R(0), x);
   const auto reflected = negative & ~pole;
   const R y = positive_lgamma(xsimd::select(reflected, R(1) - x, x));
@@ -71,13 +70,13 @@ template <class R>
 WEFT_INLINE R positive_digamma(R x) {
   using F = Real<R>;
   const R low = at_most(x, stirling_start);
-  const R from_root = (low - R(F::pick(1.4616321325302124, 1.4616321449683622))) -
+  const R from_root = pinned(low - R(F::pick(1.4616321325302124, 1.4616321449683622))) -
                       R(F::pick(1.2438149938918909e-08, 9.549995429965697e-17));
-  const R fit = from_root * fitted<DigammaFit>((low - R(2)) / (low + R(4))) / low;
+  const R fit = divide(pinned(from_root) * fitted<DigammaFit>(divide(low - R(2), low + R(4))), low);
   const R high = at_least(x, stirling_start);
-  const R inverse = R(1) / high;
+  const R inverse = divide(R(1), high);
   const R sum = series<digamma_coefficient, (F::single ? 4 : 11), 1>(inverse * inverse);
-  const R stirling = xsimd::fnma(inverse, xsimd::fma(inverse, sum, R(0.5F)), simd::log(high));
+  const R stirling = simd::fnma(inverse, simd::fma(inverse, sum, R(0.5F)), simd::log(high));
   return xsimd::select(x < R(stirling_start), fit, stirling);
 }
 
@@ -89,8 +88,9 @@ WEFT_INLINE R digamma(R x) {
   if (xsimd::none(negative)) return y;
   const R pi(std::numbers::pi_v<typename R::value_type>);
   const R a = xsimd::select(negative, x, R(0.25F));
-  const R r = a - xsimd::nearbyint(a);
-  const R reflected = xsimd::select(r == R(0), R(Real<R>::nan), y - pi / simd::tan(pi * r));
+  const R r = pinned(a - nearest(a));
+  const R reflected =
+      xsimd::select(r == R(0), Real<R>::undefined(), y - divide(pi, simd::tan(pi * r)));
   return xsimd::select(negative, reflected, y);
 }
 
@@ -116,8 +116,10 @@ T scaled_zeta(T n, T x, T unit) {
     factor *= (n + 2 * k - 2) * (n + 2 * k - 1) / (2 * k * (2 * k - 1)) * (inverse * inverse);
     rest += even_bernoulli[k] * factor;
   }
-  T sum = simd::pow(unit / (x + terms), n) * (1 / n + (inverse / 2 + rest));
-  for (int k = terms - 1; k >= 0; --k) sum += simd::pow(unit / (x + k), n) / (x + k);
+  T sum = simd::pow(divide(unit, x + terms), n) * (1 / n + (inverse / 2 + rest));
+  for (int k = terms - 1; k >= 0; --k) {
+    sum = pinned(sum + divide(simd::pow(divide(unit, x + k), n), x + k));
+  }
   return sum;
 }
 
@@ -126,24 +128,23 @@ template <class T>
 T factorial_over_power(T n, T x) {
   if (n == 1) return 1 / x;
   if (n > 170) return std::exp(simd::lgamma(n + 1) - n * std::log(x));
-  const T root = std::pow(x, -n / 2);
-  return std::tgamma(n + 1) * root * root;
+  const T root = pinned(std::pow(x, -n / 2));
+  return pinned(pinned(std::tgamma(n + 1) * root) * root);
 }
 
 /// (-1)^(n+1) n! times the sum of (x + k)^-(n+1) over all k >= 0, for n >= 1.
 template <class T>
 T positive_order_polygamma(T n, T x) {
-  using Limits = std::numeric_limits<T>;
   const T sign = static_cast<Int>(n) % 2 == 0 ? -1 : 1;
   // PyTorch's answers at the infinities differ between n = 1 and the rest.
-  if (std::isnan(x) || (std::isinf(x) && (n == 1) == (x < 0))) return Limits::quiet_NaN();
-  if (x == Limits::infinity()) return 0;
+  if (!is_finite(x) && (is_nan(x) || (n == 1) == (x < 0))) return not_a_number<T>();
+  if (x == infinity<T>()) return 0;
   if (x > 0) return sign * factorial_over_power(n, x) * scaled_zeta(n, x, x);
-  if (x == std::floor(x)) return sign * Limits::infinity();
+  if (x == std::floor(x)) return sign * infinity<T>();
   // The terms on both sides of 0, without those that lie before x. Midway between poles, the two
   // sides of an even order cancel, and may overflow although the result does not.
-  const T above = x - std::floor(x);
-  const T below = std::ceil(x) - x;
+  const T above = pinned(x - std::floor(x));
+  const T below = pinned(std::ceil(x) - x);
   if (above == below && sign < 0)
     return -factorial_over_power(n, 1 - x) * scaled_zeta(n, 1 - x, 1 - x);
   const T unit = minimum(above, below);
@@ -168,7 +169,7 @@ WEFT_INLINE R mvlgamma(R x, R p) {
   constexpr auto log_pi = static_cast<T>(1.14472988584940017);
   R sum(Order == 0 ? terms * (terms - 1) / 4 * log_pi : 0);
   for (Int k = 0; k < static_cast<Int>(terms); ++k) {
-    const R shifted = x - R(static_cast<T>(k) / 2);
+    const R shifted = pinned(x - R(static_cast<T>(k) / 2));
     if constexpr (Order == 0) {
       sum += simd::lgamma(shifted);
     } else {

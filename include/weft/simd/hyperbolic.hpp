@@ -16,7 +16,7 @@ WEFT_INLINE R mean_of_exponentials(R x) {
   const R n = doublings(size);
   const R m = exp_fraction(size, n);
   const R q = R(Sign) * power_of_two(R(-2) * at_most(n, 30));
-  return scale((R(1) + q) + xsimd::fnma(q, m / (m + R(1)), m), n - R(1));
+  return scale(pinned(R(1) + q) + simd::fnma(q, divide(m, m + R(1)), m), n - R(1));
 }
 
 template <class R>
@@ -34,7 +34,7 @@ template <class R>
 WEFT_INLINE R tanh(R x) {
   const R size = at_most(xsimd::abs(x), Real<R>::pick(10, 20));
   const R m = moderate_expm1(size + size);
-  return (m / (m + R(2))) | xsimd::bitofsign(x);
+  return divide(m, m + R(2)) | xsimd::bitofsign(x);
 }
 
 /// log(1 + excess), or log 2x where x is so large that asinh and acosh have both become that.
@@ -49,21 +49,22 @@ WEFT_INLINE R log1p_or_log_twice(R excess, R x) {
 template <class R>
 WEFT_INLINE R asinh(R x) {
   const R a = at_most(xsimd::abs(x), Real<R>::shifter);
-  const R excess = xsimd::fma(a, a / (xsimd::sqrt(xsimd::fma(a, a, R(1))) + R(1)), a);
+  const R excess = simd::fma(a, divide(a, simd::sqrt(simd::fma(a, a, R(1))) + R(1)), a);
   return log1p_or_log_twice(excess, xsimd::abs(x)) | xsimd::bitofsign(x);
 }
 
 template <class R>
 WEFT_INLINE R acosh(R x) {
-  const R t = at_least(at_most(x, Real<R>::shifter), 0) - R(1);
-  return log1p_or_log_twice(t + xsimd::sqrt(xsimd::fma(t, t, t + t)), x);
+  const R t = pinned(at_least(at_most(x, Real<R>::shifter), 0) - R(1));
+  return log1p_or_log_twice(t + simd::sqrt(simd::fma(t, t, t + t)), x);
 }
 
 template <class R>
 WEFT_INLINE R atanh(R x) {
   const R a = at_most(xsimd::abs(x), 2);
   const R twice = a + a;
-  return (R(0.5F) * simd::log1p(xsimd::fma(twice, a / (R(1) - a), twice))) | xsimd::bitofsign(x);
+  return (R(0.5F) * simd::log1p(simd::fma(twice, divide(a, R(1) - a), twice))) |
+         xsimd::bitofsign(x);
 }
 
 }  // namespace weft::detail::simd

@@ -17,7 +17,7 @@ inline constexpr double large_shape = 20;
 /// m - log(1 + m) for 1 + m = x / a, by the series of the logarithm where the two would cancel.
 template <class T>
 T deviance(T a, T x) {
-  const T m = (x - a) / a;
+  const T m = divide(x - a, a);
   const T s = m / (2 + m);
   if (std::abs(s) > 0.4) return m - std::log(maximum(x / a, std::numeric_limits<T>::min()));
   T sum = 0;
@@ -32,9 +32,9 @@ T poisson_term(T a, T x) {
     const T exponent = a * minimum(deviance(a, x), 800 / a) + stirling_rest(splat(a)).get(0);
     return std::exp(-exponent) * (std::numbers::inv_sqrtpi / std::numbers::sqrt2) / std::sqrt(a);
   }
-  const T root = std::exp(-x / 2);
+  const T root = pinned(std::exp(-x / 2));
   if (root == 0) return 0;
-  return std::pow(x, a) * root / (a < 1 ? std::tgamma(a + 1) : a * std::tgamma(a)) * root;
+  return divide(std::pow(x, a) * root, a < 1 ? std::tgamma(a + 1) : a * std::tgamma(a)) * root;
 }
 
 /// Temme's uniform expansion of the tail that lies beyond x as seen from a, for |eta| <= 1. Its
@@ -57,7 +57,7 @@ T tail_near_peak(T a, T x) {
 template <class T>
 T lower_tail(T a, T x) {
   T sum = 0;
-  for (T term = 1, k = 1; sum + term != sum; term *= x / (a + k), ++k) sum += term;
+  for (T term = 1, k = 1; pinned(sum + term) != sum; term *= x / (a + k), ++k) sum += term;
   return minimum(poisson_term(a, x) * sum, T{1});
 }
 
@@ -89,9 +89,9 @@ T gamma_tail(T a, T x) {
   const auto from_upper = [](T y) { return Upper ? y : 1 - y; };
   const bool after = a == 0 || std::isinf(x);
   const bool before = x == 0 || std::isinf(a);
-  if (a < 0 || x < 0 || (a == x && after)) return std::numeric_limits<T>::quiet_NaN();
+  if (a < 0 || x < 0 || (a == x && after)) return not_a_number<T>();
   // As in PyTorch, an infinite argument or an x of 0 decides the result even beside a NaN.
-  if ((std::isnan(a) && !after && !before) || (std::isnan(x) && !before)) return a + x;
+  if ((is_nan(a) && !after && !before) || (is_nan(x) && !before)) return a + x;
   if (after || before) return from_lower(after ? 1 : 0);
   if (a >= large_shape && x > 0.31 * a && x / 2.35 < a) {
     return x < a ? from_lower(tail_near_peak(a, x)) : from_upper(tail_near_peak(a, x));
@@ -114,10 +114,10 @@ WEFT_INLINE R igammac(R a, R x) {
 template <class R>
 WEFT_INLINE R gamma_density(R a, R x) {
   const auto density = []<class T>(T shape, T at) -> T {
-    if (!(shape >= 0 && at >= 0)) return std::numeric_limits<T>::quiet_NaN();
+    if (!(shape >= 0 && at >= 0)) return not_a_number<T>();
     if (std::isinf(shape) || std::isinf(at)) return 0;
     if (shape >= 1 && at < 1) return poisson_term(shape - 1, at);
-    return at == 0 ? std::numeric_limits<T>::infinity() : poisson_term(shape, at) * shape / at;
+    return at == 0 ? infinity<T>() : poisson_term(shape, at) * shape / at;
   };
   return each_lane_in_double(density, a, x);
 }

@@ -31,11 +31,12 @@ WEFT_INLINE constexpr R on_lanes(const auto& f, R a, R b) {
 }
 
 /// a / b towards zero, for a `b` that is neither 0 nor -1. Real division vectorizes, and where its
-/// type has digits to spare it cannot round up to the next whole number.
+/// type has digits to spare it cannot round up to the next whole number. -ffast-math would only
+/// estimate a quotient of `float`s.
 template <std::integral T>
 WEFT_INLINE constexpr T ordinary_quotient(T a, T b) {
-  using Exact =
-      std::conditional_t<(sizeof(T) < 4), float, std::conditional_t<sizeof(T) == 4, double, T>>;
+  using Exact = std::conditional_t<(sizeof(T) < 4 && !WEFT_FAST_MATH), float,
+                                   std::conditional_t<(sizeof(T) <= 4), double, T>>;
   return static_cast<T>(static_cast<Exact>(a) / static_cast<Exact>(b));
 }
 
@@ -43,15 +44,17 @@ WEFT_INLINE constexpr T ordinary_quotient(T a, T b) {
 template <std::integral T>
 WEFT_INLINE constexpr T quotient(T a, T b) {
   if (b == 0) division_by_zero("div");
-  return std::is_signed_v<T> && b == T(-1) ? negate(a) : ordinary_quotient(a, b);
+  return std::is_signed_v<T> && b == T(-1) ? negate(a) : static_cast<T>(a / b);
 }
 
 template <class R, class T = typename R::value_type>
 WEFT_INLINE R quotient(R a, R b) {
   if (xsimd::any(b == R(0))) division_by_zero("div");
   const auto negates = b == R(std::is_signed_v<T> ? T(-1) : T(0));
-  const auto divide = [](T x, T y) WEFT_LAMBDA { return ordinary_quotient(x, y); };
-  return xsimd::select(negates, negate(a), on_lanes(divide, a, xsimd::select(negates, R(1), b)));
+  const auto of_lanes = [](T x, T y) WEFT_LAMBDA { return ordinary_quotient(x, y); };
+  b = xsimd::select(negates, R(1), b);
+  entangle(a, b);
+  return xsimd::select(negates, negate(a), on_lanes(of_lanes, a, b));
 }
 
 /// A negative distance counts as a long one, which shifts everything out.

@@ -14,16 +14,16 @@ constexpr double log_coefficient(int k) { return 2.0 / (2 * k + 1); }
 template <class R, class T = typename R::value_type>
 WEFT_INLINE R logarithm(R x, T unit, T high, T low) {
   using F = Real<R>;
-  const auto ordinary = (x > R(0)) & (x < R(F::infinity));
+  const auto ordinary = (x > R(0)) & (x < F::infinite());
   const auto [f, exponent] = Octave<R>(xsimd::select(ordinary, x, R(1)));
-  const R s = f / (f + R(2));
+  const R s = divide(f, f + R(2));
   const R z = s * s;
   // 2s = f - s f, so the leading term is f, which is exact.
-  const R rest = xsimd::fms(z, series<log_coefficient, (F::single ? 5 : 11), 1>(z), f);
-  const R fraction = xsimd::fma(f, R(unit), xsimd::fma(s * R(unit), rest, exponent * R(low)));
+  const R rest = simd::fms(z, series<log_coefficient, (F::single ? 5 : 11), 1>(z), f);
+  const R fraction = simd::fma(f, R(unit), simd::fma(s * R(unit), rest, exponent * R(low)));
   const R special =
-      xsimd::select(x == R(0), R(-F::infinity), xsimd::select(x < R(0), R(F::nan), x));
-  return xsimd::select(ordinary, xsimd::fma(exponent, R(high), fraction), special);
+      xsimd::select(x == R(0), -F::infinite(), xsimd::select(x < R(0), F::undefined(), x));
+  return xsimd::select(ordinary, simd::fma(exponent, R(high), fraction), special);
 }
 
 template <class R>
@@ -47,9 +47,10 @@ WEFT_INLINE R log10(R x) {
 /// log(1 + x), and the first-order term of what rounding 1 + x lost.
 template <class R>
 WEFT_INLINE R log1p(R x) {
+  x = pinned(x);
   const R matters = xsimd::select((x > R(-1)) & (x < R(Real<R>::shifter)), x, R(0));
-  const R sum = matters + R(1);
-  return (simd::log(x + R(1)) + (matters - (sum - R(1))) / sum) | xsimd::bitofsign(x);
+  const R sum = pinned(matters + R(1));
+  return (simd::log(x + R(1)) + divide(matters - pinned(sum - R(1)), sum)) | xsimd::bitofsign(x);
 }
 
 }  // namespace weft::detail::simd

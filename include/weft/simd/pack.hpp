@@ -11,6 +11,12 @@
 #include "weft/core/config.hpp"
 #include "weft/core/element.hpp"
 
+#if defined(XSIMD_NO_SUPPORTED_ARCHITECTURE)
+#error "weft: no SIMD is enabled; use -msse2 on x86, or -msimd128 for WebAssembly"
+#elif XSIMD_WITH_NEON && !XSIMD_WITH_NEON64
+#error "weft: the NEON of 32-bit ARM has no registers of double; build for AArch64"
+#endif
+
 namespace weft::inline WEFT_TARGET {
 namespace detail::simd {
 

@@ -15,34 +15,37 @@ namespace weft::detail::simd {
 /// whether the compiler fuses a multiply and an add.
 template <class R>
 struct Wide {
-  R high;
-  R low = R(0);
+  WEFT_INLINE Wide(R large, R rest = R(0)) : high(pinned(large)), low(pinned(rest)) {}
 
   /// The same number, with so few digits in `high` that a product of two is exact.
   WEFT_INLINE Wide halved() const {
     using F = Real<R>;
     constexpr int dropped = (F::fraction_bits + 2) / 2;
     const R top = F::from_bits(F::bits(high) >> dropped << dropped);
-    return {top, (high - top) + low};
+    return {top, pinned(high - top) + low};
   }
 
   WEFT_INLINE friend Wide operator+(Wide a, Wide b) {
-    const R sum = a.high + b.high;
-    const R from_b = sum - a.high;
-    return {sum, (a.high - (sum - from_b)) + (b.high - from_b) + (a.low + b.low)};
+    const R sum = pinned(a.high + b.high);
+    const R from_b = pinned(sum - a.high);
+    const R from_a = pinned(sum - from_b);
+    return {sum, pinned(a.high - from_a) + pinned(b.high - from_b) + (a.low + b.low)};
   }
 
   WEFT_INLINE friend Wide operator*(Wide a, Wide b) {
     const Wide p = a.halved();
     const Wide q = b.halved();
-    return {p.high * q.high, xsimd::fma(p.high, q.low, p.low * (b.high + b.low))};
+    return {p.high * q.high, simd::fma(p.high, q.low, p.low * (b.high + b.low))};
   }
 
   /// The same number, with `low` below the last digit of `high`.
   WEFT_INLINE Wide normalized() const {
-    const R sum = high + low;
-    return {sum, low - (sum - high)};
+    const R sum = pinned(high + low);
+    return {sum, low - pinned(sum - high)};
   }
+
+  R high;
+  R low;
 };
 
 template <class R>
@@ -50,10 +53,11 @@ WEFT_INLINE Wide<R> wide_log(R x) {
   using F = Real<R>;
   using W = Wide<R>;
   const auto [f, exponent] = Octave<R>(x);
-  const R inverse = R(1) / (f + R(2));
+  const R inverse = divide(R(1), f + R(2));
   const R top = W{f * inverse}.halved().high;
   const W parts = W{f}.halved();
-  const W s{top, ((f - (top + top)) - top * parts.high - top * parts.low) * inverse};
+  const R left = simd::fnma(top, parts.low, simd::fnma(top, parts.high, f - (top + top)));
+  const W s{top, left * inverse};
   const W z = s * s;
   const R rounded = z.high + z.low;
   const W two_thirds{R(F::pick(2.0 / 3, 2.0 / 3)), R(F::pick(-0x1p-24 / 3, 0x1p-53 / 3))};
@@ -69,7 +73,7 @@ WEFT_INLINE R wide_exp(Wide<R> x) {
   const R low = xsimd::select(high == x.high, x.low, R(0));
   const R n = doublings(high);
   const Wide r =
-      Wide<R>{xsimd::fma(n, R(-ln2_high<R>), high)} + Wide<R>{xsimd::fma(n, R(-ln2_low<R>), low)};
+      Wide<R>{simd::fma(n, R(-ln2_high<R>), high)} + Wide<R>{simd::fma(n, R(-ln2_low<R>), low)};
   const Wide y = Wide<R>{R(1), exp_curvature(r.high) * (r.high * r.high)} + r;
   return scale(y.high + y.low, n);
 }
@@ -77,16 +81,16 @@ WEFT_INLINE R wide_exp(Wide<R> x) {
 template <class R>
 WEFT_INLINE R general_pow(R x, R y) {
   using F = Real<R>;
-  const auto whole = xsimd::nearbyint(y) == y;
+  const auto whole = nearest(y) == y;
   const auto zero = x == R(0);
-  const auto usual = (xsimd::abs(x) < R(F::infinity)) & (xsimd::abs(y) < R(F::shifter)) &
+  const auto usual = (xsimd::abs(x) < F::infinite()) & (xsimd::abs(y) < R(F::shifter)) &
                      ((x > R(0)) | whole | zero) & ~(zero & (y <= R(0)));
   const R base = xsimd::select(usual & ~zero, xsimd::abs(x), R(1));
   const R exponent = xsimd::select(usual, y, R(0));
   const R size = wide_exp((wide_log(base) * Wide<R>{exponent}).normalized());
 
   const R half = exponent * R(0.5F);
-  const R sign = xsimd::select(whole & (xsimd::nearbyint(half) != half), xsimd::bitofsign(x), R(0));
+  const R sign = xsimd::select(whole & (nearest(half) != half), xsimd::bitofsign(x), R(0));
   const R result = xsimd::select(zero, R(0), size) | sign;
   if (xsimd::all(usual)) return result;
   return patch(result, ~usual, [](auto a, auto b) { return std::pow(a, b); }, x, y);
@@ -118,16 +122,16 @@ WEFT_INLINE R pow(R x, R y) {
 template <class R>
 WEFT_INLINE R cbrt(R x) {
   using T = typename R::value_type;
-  const auto ordinary = (x != R(0)) & (xsimd::abs(x) < R(Real<R>::infinity));
+  const auto ordinary = (x != R(0)) & (xsimd::abs(x) < Real<R>::infinite());
   const auto [f, exponent] = Octave<R>(xsimd::select(ordinary, xsimd::abs(x), R(1)));
-  const R n = xsimd::nearbyint(exponent * R(T{1} / 3));
-  const R left = xsimd::fnma(n, R(3), exponent);
-  const R m = (f + R(1)) * power_of_two(left);
-  const R rough_log = xsimd::fma(left, R(ln2_high<R>), xsimd::fnma(f * R(0.5F), f, f));
+  const R n = nearest(exponent * R(T{1} / 3));
+  const R left = simd::fnma(n, R(3), exponent);
+  const R m = pinned(f + R(1)) * power_of_two(left);
+  const R rough_log = simd::fma(left, R(ln2_high<R>), simd::fnma(f * R(0.5F), f, f));
   R y = series<inverse_factorial, 3>(rough_log * R(T{1} / 3));
   for (int step = 0; step < 2; ++step) {
     const R square = y * y;
-    y = xsimd::fnma(y, xsimd::fms(square, y, m) / xsimd::fma(square, y + y, m), y);
+    y = simd::fnma(y, divide(simd::fms(square, y, m), simd::fma(square, y + y, m)), y);
   }
   return xsimd::select(ordinary, (y * power_of_two(n)) | xsimd::bitofsign(x), x);
 }
@@ -144,10 +148,10 @@ WEFT_INLINE R hypot(R a, R b) {
   const R shrink = xsimd::select(greater > R(limit), R(1 / factor),
                                  xsimd::select(greater < R(1 / limit), R(factor), R(1)));
   const R restore = F::from_bits(F::bits(R(1)) + F::bits(R(1)) - F::bits(shrink));
-  const auto infinite = (a == R(F::infinity)) | (b == R(F::infinity));
-  a *= shrink;
-  b *= shrink;
-  return xsimd::select(infinite, R(F::infinity), xsimd::sqrt(xsimd::fma(a, a, b * b)) * restore);
+  const auto infinite = (a == F::infinite()) | (b == F::infinite());
+  a = pinned(a * shrink);
+  b = pinned(b * shrink);
+  return xsimd::select(infinite, F::infinite(), simd::sqrt(simd::fma(a, a, b * b)) * restore);
 }
 
 }  // namespace weft::detail::simd

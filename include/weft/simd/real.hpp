@@ -7,7 +7,7 @@
 #include <numbers>
 #include <type_traits>
 
-#include "weft/simd/pack.hpp"
+#include "weft/simd/strict.hpp"
 
 namespace weft::detail::simd {
 
@@ -21,8 +21,6 @@ struct Real {
   static constexpr bool single = sizeof(T) == 4;
   static constexpr int fraction_bits = std::numeric_limits<T>::digits - 1;
   static constexpr int bias = std::numeric_limits<T>::max_exponent - 1;
-  static constexpr T infinity = std::numeric_limits<T>::infinity();
-  static constexpr T nan = std::numeric_limits<T>::quiet_NaN();
 
   /// Adding this to a small natural number leaves that number in the low bits of the sum.
   static constexpr T shifter = static_cast<T>(Word{1} << fraction_bits);
@@ -32,6 +30,9 @@ struct Real {
     return static_cast<T>(single ? for_float : for_double);
   }
 
+  WEFT_INLINE static R infinite() { return R(infinity<T>()); }
+  WEFT_INLINE static R undefined() { return R(not_a_number<T>()); }
+
   WEFT_INLINE static Bits bits(R x) { return xsimd::bitwise_cast<Word>(x); }
   WEFT_INLINE static R from_bits(Bits x) { return xsimd::bitwise_cast<T>(x); }
 };
@@ -39,17 +40,42 @@ struct Real {
 /// `x`, or `limit` if that is less. NaN stays.
 template <class R>
 WEFT_INLINE R at_most(R x, typename R::value_type limit) {
-  return xsimd::select(x > R(limit), R(limit), x);
+  return pinned(xsimd::select(x > R(limit), R(limit), x));
 }
 
 template <class R>
 WEFT_INLINE R at_least(R x, typename R::value_type limit) {
-  return xsimd::select(x < R(limit), R(limit), x);
+  return pinned(xsimd::select(x < R(limit), R(limit), x));
 }
 
 template <class R>
 WEFT_INLINE R within(R x, typename R::value_type limit) {
   return at_least(at_most(x, limit), -limit);
+}
+
+/// The nearest whole number, with ties to even. Without an instruction for it, xsimd's is lost to
+/// -ffast-math.
+template <class R>
+WEFT_INLINE R nearest(R x) {
+  if constexpr (XSIMD_WITH_SSE4_1 != 0) {
+    return pinned(xsimd::nearbyint(pinned(x)));
+  } else {
+    const R size = xsimd::abs(x);
+    const R shifter(Real<R>::shifter);
+    const R whole = pinned(size + shifter) - shifter;
+    return pinned(xsimd::select(size < shifter, whole, size) | xsimd::bitofsign(x));
+  }
+}
+
+/// The same towards zero. There xsimd goes through integers, which traps on large numbers.
+template <class R>
+WEFT_INLINE R truncated(R x) {
+  if constexpr (XSIMD_WITH_SSE4_1 != 0) {
+    return xsimd::trunc(x);
+  } else {
+    const R whole = nearest(xsimd::abs(x));
+    return (whole - xsimd::select(whole > xsimd::abs(x), R(1), R(0))) | xsimd::bitofsign(x);
+  }
 }
 
 /// 2^n for a whole n, if that is a normal number.
@@ -65,8 +91,8 @@ WEFT_INLINE R scale(R x, R n) {
   using F = Real<R>;
   const auto both = F::bits(n + R(F::shifter + 2 * F::bias));
   const auto half = both >> 1;
-  return x * F::from_bits(half << F::fraction_bits) *
-         F::from_bits((both - half) << F::fraction_bits);
+  const R part = pinned(pinned(x) * F::from_bits(half << F::fraction_bits));
+  return pinned(part * F::from_bits((both - half) << F::fraction_bits));
 }
 
 /// A positive, finite number as (1 + fraction) * 2^exponent, with 1 + fraction in [sqrt 1/2, sqrt
@@ -83,10 +109,10 @@ struct Octave {
     const auto subnormal = x < R(std::numeric_limits<T>::min());
     const Bits bits = F::bits(x * xsimd::select(subnormal, R(F::shifter), R(1)));
     const Bits biased = (bits + Bits(one - lowest)) >> F::fraction_bits;
-    fraction = F::from_bits(bits - (biased << F::fraction_bits) + Bits(one)) - R(1);
+    fraction = pinned(F::from_bits(bits - (biased << F::fraction_bits) + Bits(one)) - R(1));
     constexpr T excess = F::shifter + F::bias;
-    exponent = (F::from_bits(biased) | R(F::shifter)) -
-               xsimd::select(subnormal, R(excess + F::fraction_bits), R(excess));
+    exponent = pinned((F::from_bits(biased) | R(F::shifter)) -
+                      xsimd::select(subnormal, R(excess + F::fraction_bits), R(excess)));
   }
 
   R fraction;
@@ -100,7 +126,7 @@ WEFT_INLINE R series(R x) {
   if constexpr (First + 1 == Terms) {
     return R(coefficient);
   } else {
-    return xsimd::fma(series<Coefficient, Terms, First + 1>(x), x, R(coefficient));
+    return pinned(xsimd::fma(series<Coefficient, Terms, First + 1>(x), x, R(coefficient)));
   }
 }
 
@@ -112,6 +138,7 @@ constexpr double table_entry(int k) {
 /// One of the polynomials in fits.hpp.
 template <class Fit, class R>
 WEFT_INLINE R fitted(R x) {
+  x = pinned(x);
   if constexpr (Real<R>::single) {
     return series<table_entry<Fit::for_float>, int{std::extent_v<decltype(Fit::for_float)>}>(x);
   } else {

@@ -10,12 +10,20 @@
 
 namespace weft::detail::simd {
 
-// Without an instruction for them, xsimd goes through integers, and loses the sign of a zero.
+template <RealRegister R>
+WEFT_INLINE R floor(R x) {
+  if constexpr (XSIMD_WITH_SSE4_1 != 0) {
+    return xsimd::floor(x);
+  } else {
+    const R whole = nearest(x);
+    return whole - xsimd::select(whole > x, R(1), R(0));
+  }
+}
+
 // clang-format off
-template <RealRegister R> WEFT_INLINE R floor(R x) { return xsimd::floor(x) | xsimd::bitofsign(x); }
-template <RealRegister R> WEFT_INLINE R ceil(R x) { return xsimd::ceil(x) | xsimd::bitofsign(x); }
-template <RealRegister R> WEFT_INLINE R trunc(R x) { return xsimd::trunc(x) | xsimd::bitofsign(x); }
-template <RealRegister R> WEFT_INLINE R round(R x) { return xsimd::nearbyint(x) | xsimd::bitofsign(x); }
+template <RealRegister R> WEFT_INLINE R ceil(R x) { return negate(simd::floor(negate(x))); }
+template <RealRegister R> WEFT_INLINE R trunc(R x) { return truncated(x); }
+template <RealRegister R> WEFT_INLINE R round(R x) { return nearest(x); }
 template <std::floating_point T> WEFT_INLINE T floor(T x) { return std::floor(x); }
 template <std::floating_point T> WEFT_INLINE T ceil(T x) { return std::ceil(x); }
 template <std::floating_point T> WEFT_INLINE T trunc(T x) { return std::trunc(x); }
@@ -30,14 +38,16 @@ WEFT_INLINE R fmod(R a, R b) {
   using T = typename F::T;
   constexpr int dropped = (F::fraction_bits + 2) / 2;
   constexpr T most = static_cast<T>(typename F::Word{1} << (F::fraction_bits + 1 - dropped));
+  // Below this, the lower half of a divisor is subnormal, and a host may have those flushed to 0.
+  constexpr T least = std::numeric_limits<T>::min() * F::shifter;
   const auto usual = (xsimd::abs(a) < R(std::numeric_limits<T>::max() / 2)) &
-                     (xsimd::abs(b) < R(F::infinity)) &
+                     (xsimd::abs(b) > R(least)) & (xsimd::abs(b) < F::infinite()) &
                      (xsimd::abs(a) * R(1 / most) < xsimd::abs(b));
   const R size = xsimd::select(usual, xsimd::abs(a), R(0));
   const R unit = xsimd::select(usual, xsimd::abs(b), R(1));
   const R high = F::from_bits(F::bits(unit) >> dropped << dropped);
-  const R quotient = xsimd::trunc(size / unit);  // one too many, if the division rounded up
-  const R rest = xsimd::fnma(quotient, unit - high, xsimd::fnma(quotient, high, size));
+  const R quotient = truncated(divide(size, unit));  // one too many, if the division rounded up
+  const R rest = simd::fnma(quotient, unit - high, simd::fnma(quotient, high, size));
   const R result = xsimd::abs(rest + xsimd::select(rest < R(0), unit, R(0))) | xsimd::bitofsign(a);
   if (xsimd::all(usual)) return result;
   return patch(result, ~usual, [](T x, T y) { return std::fmod(x, y); }, a, b);

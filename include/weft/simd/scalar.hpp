@@ -7,6 +7,7 @@
 
 #include "weft/core/config.hpp"
 #include "weft/core/element.hpp"
+#include "weft/simd/strict.hpp"
 
 namespace weft::detail::simd {
 
@@ -24,7 +25,7 @@ WEFT_INLINE constexpr auto wrapping(T x) {
 template <Scalar T> WEFT_INLINE constexpr T add(T a, T b) { return static_cast<T>(wrapping(a) + wrapping(b)); }
 template <Scalar T> WEFT_INLINE constexpr T subtract(T a, T b) { return static_cast<T>(wrapping(a) - wrapping(b)); }
 template <Scalar T> WEFT_INLINE constexpr T multiply(T a, T b) { return static_cast<T>(wrapping(a) * wrapping(b)); }
-template <Scalar T> WEFT_INLINE constexpr T negate(T x) { return static_cast<T>(-wrapping(x)); }
+template <Scalar T> WEFT_INLINE constexpr T negate(T x) { if constexpr (std::integral<T>) return subtract(T{0}, x); else return -x; }
 template <Scalar T> WEFT_INLINE constexpr T select(bool mask, T a, T b) { return mask ? a : b; }
 template <Scalar T> WEFT_INLINE constexpr T abs(T x) { return x > 0 ? x : subtract(T{0}, x); }
 template <Scalar T> WEFT_INLINE constexpr T maximum(T a, T b) { return a < b || b != b ? b : a; }
@@ -64,7 +65,7 @@ template <Scalar T> WEFT_INLINE bool signbit(T x) { return std::signbit(x); }
 template <Scalar T>
 WEFT_INLINE T sigmoid(T x) {
   const T e = std::exp(-abs(x));
-  return (x < 0 ? e : 1) / (1 + e);
+  return divide(x < 0 ? e : 1, 1 + e);
 }
 
 template <Scalar T>

@@ -21,13 +21,13 @@ struct QuarterTurns {
     // pi/2 in three parts. The first two are short enough for exact products while x is moderate.
     const auto moderate = x < R(F::pick(0x1p12, 0x1p23));
     r = xsimd::select(moderate, x, R(0));
-    n = xsimd::nearbyint(r * R(2 * std::numbers::inv_pi_v<T>));
-    r = xsimd::fnma(n, R(F::pick(0x1.922p0, 0x1.921fb548p0)), r);
-    r = xsimd::fnma(n, R(F::pick(-0x1.2aep-18, -0x1.de973dc8p-31)), r);
+    n = nearest(r * R(2 * std::numbers::inv_pi_v<T>));
+    r = simd::fnma(n, R(F::pick(0x1.922p0, 0x1.921fb548p0)), r);
+    r = simd::fnma(n, R(F::pick(-0x1.2aep-18, -0x1.de973dc8p-31)), r);
     const R last(F::pick(-0x1.de973dcb3b39ap-31, -0x1.9d9cceba3f91fp-62));
     const R before = r;
-    r = xsimd::fnma(n, last, r);
-    lost = xsimd::fnma(n, last, before - r);
+    r = simd::fnma(n, last, r);
+    lost = simd::fnma(n, last, before - r);
     // Large arguments, and those so near a multiple of pi/2 that too few digits are left.
     rare = ~moderate | (xsimd::abs(r) < n * R(std::numeric_limits<T>::epsilon() / 16));
   }
@@ -56,7 +56,7 @@ WEFT_INLINE R shifted_sin(R x) {
   const QuarterTurns<R> turns(x);
   const R r = turns.r;
   const R z = r * r;
-  const R sine = xsimd::fma(r * z, series<sin_coefficient, (F::single ? 5 : 9), 1>(z), r);
+  const R sine = simd::fma(r * z, series<sin_coefficient, (F::single ? 5 : 9), 1>(z), r);
   const R cosine = series<cos_coefficient, (F::single ? 6 : 9)>(z);
   const R y = xsimd::select(turns.even(Quarters), sine, cosine) ^
               F::from_bits(turns.quadrant(Quarters) >> 1 << (8 * sizeof(T) - 1));
@@ -79,11 +79,11 @@ template <class R>
 WEFT_INLINE R tan(R x) {
   const QuarterTurns<R> turns(xsimd::abs(x));
   const R z = turns.r * turns.r;
-  const R t = xsimd::fma(turns.r * z, fitted<TanFit>(z), turns.lost) + turns.r;
+  const R t = simd::fma(turns.r * z, fitted<TanFit>(z), turns.lost) + turns.r;
   // The even lanes must not divide by 0, and Clang would drop a selection that kept them from it.
   const R least(std::numeric_limits<typename R::value_type>::min());
   const R divisor = xsimd::max(xsimd::abs(t), least) | xsimd::bitofsign(t);
-  const R y = xsimd::select(turns.even(0), t, R(-1) / divisor) ^ xsimd::bitofsign(x);
+  const R y = xsimd::select(turns.even(0), t, divide(R(-1), divisor)) ^ xsimd::bitofsign(x);
   if (xsimd::none(turns.rare)) return y;
   return patch(y, turns.rare, [](auto lane) { return std::tan(lane); }, x);
 }
@@ -92,12 +92,12 @@ WEFT_INLINE R tan(R x) {
 template <class R>
 WEFT_INLINE R sinc(R x) {
   const R size = xsimd::abs(x);
-  const R n = xsimd::nearbyint(size);
-  const R r = size - n;
+  const R n = nearest(size);
+  const R r = pinned(size - n);
   const R half = n * R(0.5F);
-  const R signed_r = xsimd::select(xsimd::nearbyint(half) == half, r, n - size);
-  const R ratio = xsimd::select(n == R(0), R(1), signed_r / at_least(size, 0.5F));
-  return xsimd::fma(r * r * fitted<SincFit>(r * r), ratio, ratio);
+  const R signed_r = xsimd::select(nearest(half) == half, r, n - size);
+  const R ratio = xsimd::select(n == R(0), R(1), divide(signed_r, at_least(size, 0.5F)));
+  return simd::fma(r * r * fitted<SincFit>(r * r), ratio, ratio);
 }
 
 template <Scalar T>

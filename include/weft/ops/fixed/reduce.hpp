@@ -60,8 +60,9 @@ WEFT_INLINE constexpr auto fixed_mean(const X& x) {
 template <class Reduction, class Along, class X>
 WEFT_INLINE constexpr auto fixed_fold(const X& x) {
   using T = EntryOf<X>;
-  auto total = tabulate<Along::result>(
-      [](Int /*i*/) WEFT_LAMBDA { return lift<T>(Reduction::template identity<ElementOf<X>>); });
+  auto total = tabulate<Along::result>([](Int /*i*/) WEFT_LAMBDA {
+    return lift<T>(simd::hidden(Reduction::template identity<ElementOf<X>>));
+  });
   unroll<extents_of<X>.count()>([&](Int i) WEFT_LAMBDA {
     T& place = entry(total, positions_in<Along::spread>.data()[i]);
     place =

@@ -120,7 +120,7 @@ class Contraction {
   /// The two whose product takes the fewest multiplications. Outer products wait until last.
   std::pair<std::size_t, std::size_t> cheapest_pair() {
     std::pair<std::size_t, std::size_t> best{0, 1};
-    std::pair<bool, double> least{true, HUGE_VAL};
+    std::pair<bool, double> least{true, infinity()};
     for (std::size_t j = 1; j < factors_.size(); ++j) {
       for (std::size_t i = 0; i < j; ++i) {
         bool outer = true;

@@ -30,7 +30,8 @@ template <class T>
 void require_finite(const char* operation, const Tensor<T>& x, const Shape& shown) {
   const T* elements = x.data();
   for (Int i = 0, count = x.numel(); i < count; ++i) {
-    if (std::isfinite(std::real(elements[i])) && std::isfinite(std::imag(elements[i]))) continue;
+    if (simd::is_finite(std::real(elements[i])) && simd::is_finite(std::imag(elements[i])))
+      continue;
     fail_at(operation, shown, i / (x.size(-2) * x.size(-1)), " holds NaN or an infinity");
   }
 }

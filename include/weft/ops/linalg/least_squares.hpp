@@ -49,8 +49,8 @@ struct Truncated {
                          static_cast<double>(std::max(a.size(-2), a.size(-1)));
     const double atol = options.atol.value_or(0);
     const double rtol = options.rtol.value_or(atol > 0 ? 0 : usual);
-    require_between(operation, "the absolute tolerance", atol, 0, HUGE_VAL);
-    require_between(operation, "the relative tolerance", rtol, 0, HUGE_VAL);
+    require_between(operation, "the absolute tolerance", atol, 0, infinity());
+    require_between(operation, "the relative tolerance", rtol, 0, infinity());
     const auto values = svd.values();
     const Int n = values.size(-1);
     for (Int i = 0, count = matrix_count(a); i < count; ++i) {

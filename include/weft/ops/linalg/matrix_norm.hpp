@@ -51,7 +51,7 @@ auto norm_of_matrices(const char* operation, const C& a, const NormOrder& order)
     return nuclear ? sum(singular(), -1) : frobenius_norm(a, {-2, -1});
   }
   const double p = std::abs(*order.number);
-  if (p != 1 && p != 2 && p != HUGE_VAL)
+  if (p != 1 && p != 2 && p != infinity())
     fail(operation, "matrices have no norm of order ", *order.number);
   const auto sizes = p == 2 ? singular() : sum(abs(a), p == 1 ? -2 : -1);
   if (sizes.size(-1) == 0 && *order.number < 0)

@@ -49,17 +49,17 @@ auto scaled_dot_product_attention(Q&& query, K&& key, V&& value, [[maybe_unused]
       matrix_product(name, as_type<T>(WEFT_FORWARD(query)) * scale, keys));
   if (options.is_causal)
     scores =
-        where(tril(ones<Later<bool, Q>>({scores.size(-2), scores.size(-1)})), scores, -infinity);
+        where(tril(ones<Later<bool, Q>>({scores.size(-2), scores.size(-1)})), scores, -infinity());
   if constexpr (Absent<M>) {
     scores = softmax(scores, -1);
   } else {
     expanded(name, Layout::dense(name, mask.shape()), scores.shape());
     if constexpr (std::same_as<ElementOf<M>, bool>) {
-      scores = where(WEFT_FORWARD(mask), scores, -infinity);
+      scores = where(WEFT_FORWARD(mask), scores, -infinity());
     } else {
       scores = scores + WEFT_FORWARD(mask);
     }
-    const auto blind = all(scores == -infinity, -1, {.keepdim = true});
+    const auto blind = all(scores == -infinity(), -1, {.keepdim = true});
     scores = where(blind, 0, softmax(where(blind, 0, scores), -1));
   }
   scores = dropout(scores, {.p = options.dropout_p, .generator = options.generator});

@@ -85,14 +85,14 @@ auto ctc_loss(X&& log_probs, Operand auto&& targets, Operand auto&& input_length
   const auto skips = eval(
       states != constant_pad_nd(states, {2, count > 1 ? -2 : -1}, -1)[{Slice(), Slice(0, count)}]);
   const C emissions = weft::gather(logs, 2, expand(states, {logs.size(0), batch, count}));
-  auto start = filled<T>(name, {batch, count + 2}, -infinity);
+  auto start = filled<T>(name, {batch, count + 2}, -infinity());
   select(start, 1, 2) = 0;
   C paths = converted<C>(start);
   for (Int time = 0; time < logs.size(0); ++time) {
     const auto from = [&](Int back) { return narrow(paths, 1, 2 - back, count); };
-    const auto next =
-        logaddexp(logaddexp(from(0), from(1)), where(skips, from(2), -infinity)) + emissions[time];
-    paths = constant_pad_nd(where(unsqueeze(steps, 1) > time, next, from(0)), {2, 0}, -infinity);
+    const auto next = logaddexp(logaddexp(from(0), from(1)), where(skips, from(2), -infinity())) +
+                      emissions[time];
+    paths = constant_pad_nd(where(unsqueeze(steps, 1) > time, next, from(0)), {2, 0}, -infinity());
   }
 
   const auto ending = [&](Int offset) {

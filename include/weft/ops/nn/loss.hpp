@@ -181,7 +181,7 @@ auto huber_loss(Operand auto&& input, Operand auto&& target, const HuberOptions&
 auto smooth_l1_loss(Operand auto&& input, Operand auto&& target,
                     const SmoothL1Options& options = {}) {
   using namespace detail;
-  require_between("smooth_l1_loss", "beta", options.beta, 0, HUGE_VAL);
+  require_between("smooth_l1_loss", "beta", options.beta, 0, infinity());
   if (options.beta == 0)
     return l1_loss(WEFT_FORWARD(input), WEFT_FORWARD(target), {.reduction = options.reduction});
   return pointwise_loss("smooth_l1_loss", WEFT_FORWARD(input), WEFT_FORWARD(target),

@@ -209,7 +209,7 @@ auto adaptive_means(const char* operation, Int rank, auto&& x, const Shape& size
 template <class X>
 auto sliding_norms(const char* operation, Int rank, X&& x, double p, const Shape& kernel,
                    const LpPoolOptions& options) {
-  if (!(std::isfinite(p) && p != 0)) fail(operation, "p cannot be ", p);
+  if (!(simd::is_finite(p) && p != 0)) fail(operation, "p cannot be ", p);
   const auto means = sliding_means(operation, rank, pow(working(WEFT_FORWARD(x)), p), kernel,
                                    {.stride = options.stride, .ceil_mode = options.ceil_mode});
   const Int volume =

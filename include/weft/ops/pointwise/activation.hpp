@@ -100,7 +100,7 @@ struct Hardshrink : Composed<> {
 
 struct Softshrink : Composed<> {
   static Softshrink from(const ShrinkOptions& options) {
-    require_between("softshrink", "lambd", options.lambd, 0, HUGE_VAL);
+    require_between("softshrink", "lambd", options.lambd, 0, infinity());
     return {{}, options.lambd};
   }
   constexpr auto on_numbers(auto x) const { return x - clamp(x, -lambd, lambd); }

@@ -75,7 +75,7 @@ struct Lerp : Composed<> {
 };
 
 struct Div : RealRule {
-  static constexpr auto value(auto a, auto b) { return a / b; }
+  static constexpr auto value(auto a, auto b) { return simd::divide(a, b); }
   static constexpr auto slope(First, auto /*a*/, auto b, auto /*y*/) { return 1 / b; }
   static constexpr auto times_slope(First, auto d, auto /*a*/, auto b) { return d / b; }
   static constexpr auto slope(Second, auto /*a*/, auto b, auto y) { return -y / b; }
@@ -118,12 +118,12 @@ struct Square : ArithmeticRule {
 };
 
 struct Reciprocal : RealRule {
-  static constexpr auto value(auto x) { return 1 / x; }
+  static constexpr auto value(auto x) { return simd::divide(decltype(x)(1), x); }
   static constexpr auto slope(auto /*x*/, auto y) { return -y * y; }
 };
 
 struct Sqrt : RealRule {
-  static constexpr auto value(auto x) { return xsimd::sqrt(x); }
+  static constexpr auto value(auto x) { return simd::sqrt(x); }
   static constexpr auto slope(auto /*x*/, auto y) { return 0.5 / y; }
 };
 
@@ -135,7 +135,7 @@ struct Length : Sqrt {
 };
 
 struct Rsqrt : RealRule {
-  static constexpr auto value(auto x) { return 1 / xsimd::sqrt(x); }
+  static constexpr auto value(auto x) { return Reciprocal::value(simd::sqrt(x)); }
   static constexpr auto slope(auto /*x*/, auto y) { return -0.5 * y * y * y; }
 };
 

@@ -29,14 +29,17 @@ struct CloseOptions {
 
 namespace detail {
 
-inline constexpr float infinity = std::numeric_limits<float>::infinity();
+template <class R>
+WEFT_INLINE constexpr R infinite() {
+  return R(infinity<xsimd::scalar_type_t<R>>());
+}
 
 // clang-format off
-struct Isnan : ClassificationRule { static constexpr auto value(auto x) { return !(x == x); } };
-struct Isinf : ClassificationRule { template <class R> static constexpr auto value(R x) { return simd::abs(x) == R(infinity); } };
-struct Isposinf : ClassificationRule { template <class R> static constexpr auto value(R x) { return x == R(infinity); } };
-struct Isneginf : ClassificationRule { template <class R> static constexpr auto value(R x) { return x == R(-infinity); } };
-struct Isfinite : ClassificationRule { template <class R> static constexpr auto value(R x) { return simd::abs(x) < R(infinity); } };
+struct Isnan : ClassificationRule { static constexpr auto value(auto x) { return simd::is_nan(x); } };
+struct Isinf : ClassificationRule { template <class R> static constexpr auto value(R x) { return simd::abs(x) == infinite<R>(); } };
+struct Isposinf : ClassificationRule { template <class R> static constexpr auto value(R x) { return x == infinite<R>(); } };
+struct Isneginf : ClassificationRule { template <class R> static constexpr auto value(R x) { return x == -infinite<R>(); } };
+struct Isfinite : ClassificationRule { template <class R> static constexpr auto value(R x) { return simd::is_finite(x); } };
 // clang-format on
 
 struct NanToNum : Composed<ArithmeticRule> {
@@ -95,8 +98,8 @@ template <class A, class B>
   requires detail::Arguments<A, B>
 auto isclose(A&& a, B&& b, const CloseOptions& options = {}) {
   using namespace detail;
-  require_between("isclose", "rtol", options.rtol, 0, HUGE_VAL);
-  require_between("isclose", "atol", options.atol, 0, HUGE_VAL);
+  require_between("isclose", "rtol", options.rtol, 0, infinity());
+  require_between("isclose", "atol", options.atol, 0, infinity());
   return apply_rule("isclose", Isclose{{}, options.rtol, options.atol, options.equal_nan},
                     WEFT_FORWARD(a), WEFT_FORWARD(b));
 }

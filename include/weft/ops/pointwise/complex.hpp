@@ -119,7 +119,7 @@ WEFT_INLINE constexpr auto on_complex(Reciprocal, const auto& z) { return 1 / z;
 
 WEFT_INLINE constexpr auto on_complex(Eq, const auto& a, const auto& b) { return parts(a).re == parts(b).re && parts(a).im == parts(b).im; }
 WEFT_INLINE constexpr auto on_complex(Ne, const auto& a, const auto& b) { return !(a == b); }
-WEFT_INLINE constexpr auto on_complex(Isnan, const auto& z) { return z != z; }
+WEFT_INLINE constexpr auto on_complex(Isnan, const auto& z) { return isnan(parts(z).re) || isnan(parts(z).im); }
 WEFT_INLINE constexpr auto on_complex(Isinf, const auto& z) { return isinf(parts(z).re) || isinf(parts(z).im); }
 WEFT_INLINE constexpr auto on_complex(Isfinite, const auto& z) { return isfinite(parts(z).re) && isfinite(parts(z).im); }
 // clang-format on

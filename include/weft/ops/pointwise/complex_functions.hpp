@@ -5,7 +5,6 @@
 #include <algorithm>
 #include <complex>
 #include <cstddef>
-#include <limits>
 #include <numbers>
 
 #include "weft/ops/pointwise/complex.hpp"
@@ -79,7 +78,7 @@ WEFT_INLINE auto on_complex(Log1p, const auto& z) {
 
 WEFT_INLINE auto on_complex(Pow, const auto& z, const auto& p) {
   const auto general = exp(p * log(where(z == 0, 1, z)));
-  const auto of_zero = where(parts(p).re > 0, z, z + std::numeric_limits<float>::quiet_NaN());
+  const auto of_zero = where(parts(p).re > 0, z, z + not_a_number<float>());
   return where(p == 0, 1, where(p == 1, z, where(p == 2, z * z, where(z == 0, of_zero, general))));
 }
 

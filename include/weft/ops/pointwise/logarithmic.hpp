@@ -47,7 +47,7 @@ struct Xlogy : Composed<> {
 
 /// Near 1/2 the odds are near 1, so there it is their distance from 1 that is computed.
 struct Logit : Composed<> {
-  static Logit from(const LogitOptions& options) { return {{}, options.eps.value_or(-HUGE_VAL)}; }
+  static Logit from(const LogitOptions& options) { return {{}, options.eps.value_or(-infinity())}; }
 
   auto on_numbers(auto x) const {
     const auto p = clamp(x, eps, 1 - eps);

@@ -25,7 +25,7 @@ namespace detail {
 /// The slope is that of the identity within the range, as if there were no rounding.
 struct FakeQuantize : RealRule {
   static auto value(auto x, auto scale, auto zero, auto low, auto high) {
-    const auto level = simd::round(x * (1 / scale)) + zero;
+    const auto level = simd::round(x * Reciprocal::value(scale)) + zero;
     return (simd::minimum(simd::maximum(level, low), high) - zero) * scale;
   }
   static constexpr auto slope(First, auto x, auto scale, auto zero, auto low, auto high,
@@ -39,7 +39,7 @@ void require_levels(const char* operation, const auto& scale, const auto& zero_p
                     Int high) {
   if (low > high) fail(operation, "quant_min ", low, " is above quant_max ", high);
   for (const double each : scale) {
-    if (!(each > 0 && each < HUGE_VAL))
+    if (!(each > 0 && each < infinity()))
       fail(operation, "scale ", each, " is not positive and finite");
   }
   for (const Int each : zero_point) {

@@ -19,7 +19,9 @@ struct Where : ArithmeticRule {
   template <std::size_t I, class X, class Common>
   using Argument = std::conditional_t<I == 0, bool, Working<Common>>;
 
-  static constexpr auto value(auto mask, auto a, auto b) { return simd::select(mask, a, b); }
+  static constexpr auto value(auto mask, auto a, auto b) {
+    return simd::guard(simd::select(mask, a, b));
+  }
   static constexpr auto slope(Second, auto mask, auto /*a*/, auto /*b*/, auto /*y*/) {
     return mask;
   }
@@ -84,7 +86,7 @@ template <class T>
 constexpr T bound_as(std::optional<double> bound, bool upper) {
   using Limits = std::numeric_limits<T>;
   if constexpr (kind_of<T> == Kind::real) {
-    return static_cast<T>(bound.value_or(upper ? HUGE_VAL : -HUGE_VAL));
+    return static_cast<T>(bound.value_or(upper ? infinity() : -infinity()));
   } else {
     if (bound ? *bound >= static_cast<double>(Limits::max()) : upper) return Limits::max();
     return bound > static_cast<double>(Limits::min()) ? convert_scalar<T>(*bound) : Limits::min();

@@ -164,7 +164,7 @@ auto normal(M&& mean, S&& deviation, const RandomOptions& options = {}) {
 template <Element T = float>
 Tensor<T> normal(double mean, double deviation, const Shape& shape,
                  const RandomOptions& options = {}) {
-  detail::require_between("normal", "the standard deviation", deviation, 0, HUGE_VAL);
+  detail::require_between("normal", "the standard deviation", deviation, 0, detail::infinity());
   Tensor values = randn<detail::Working<T>>(shape, options);
   values = values * deviation + mean;
   return values;

@@ -27,8 +27,9 @@ Tensor<Int> extreme_columns(const char* operation, const Tensor<T>& rows) {
   return generate<Int>(operation, rows.size(0), [&](Int r) {
     const T* row = rows.data() + r * width;
     const T wanted = best.data()[r];
-    if (wanted == wanted) return std::find(row, row + width, wanted) - row;
-    return std::find_if(row, row + width, [](T x) { return x != x; }) - row;
+    const T* last = row + width - 1;  // a position even if -ffast-math has lost a NaN
+    if (!simd::is_nan(wanted)) return std::find(row, last, wanted) - row;
+    return std::find_if(row, last, [](T x) { return simd::is_nan(x); }) - row;
   });
 }
 

@@ -72,13 +72,13 @@ auto norm_over(const X& x, const Reduced& reduced, double p) -> decltype(length_
   using Result = decltype(length_over(x, reduced));
   const char* name = reduced.operation;
   if (p == 2) return length_over(x, reduced);
-  if (std::isnan(p)) fail(name, "the order is NaN");
+  if (simd::is_nan(p)) fail(name, "the order is NaN");
   if (p < 0) reduced.require_terms();
   const auto sizes = abs(working(X(x)));
   if (p == 1) return rounded_like<X>(sum_over(sizes, reduced));
   if (p == 0) return lifted<Result>(sum_over(sizes != 0, reduced));
-  if (p == HUGE_VAL) return rounded_like<X>(extremum_over<Greatest>(sizes, reduced));
-  if (p == -HUGE_VAL) return rounded_like<X>(extremum_over<Least>(sizes, reduced));
+  if (p == infinity()) return rounded_like<X>(extremum_over<Greatest>(sizes, reduced));
+  if (p == -infinity()) return rounded_like<X>(extremum_over<Least>(sizes, reduced));
   return rounded_like<X>(apply_rule(
       name, SizePower{}, sum_over(apply_rule(name, SizePower{}, sizes, p), reduced), 1 / p));
 }
@@ -158,7 +158,7 @@ auto cdist(Operand auto&& a, Operand auto&& b, const DistanceOptions& options = 
   if (a.dim() < 2 || b.dim() < 2 || a.size(-1) != b.size(-1)) {
     fail("cdist", "shapes ", a.shape(), " and ", b.shape(), " are not rows of one length");
   }
-  require_between("cdist", "p", options.p, 0, HUGE_VAL);
+  require_between("cdist", "p", options.p, 0, infinity());
   return norm(
       unsqueeze(held("cdist", WEFT_FORWARD(a)), -2) - unsqueeze(held("cdist", WEFT_FORWARD(b)), -3),
       {.p = options.p, .dim = -1});

@@ -38,7 +38,7 @@ constexpr std::uint64_t rank_key(T x) {
     return static_cast<std::uint64_t>(x) ^ (std::is_signed_v<T> ? top : 0);
   } else {
     const auto bits = std::bit_cast<std::uint64_t>(static_cast<double>(x));
-    return x != x ? ~std::uint64_t{0} : bits >= top ? top - (bits - top) : top + bits;
+    return simd::is_nan(x) ? ~std::uint64_t{0} : bits >= top ? top - (bits - top) : top + bits;
   }
 }
 

@@ -31,7 +31,9 @@ WEFT_INLINE auto widened(const Pack<T, N, Lane>& x) {
 template <class Result, class Rule, class... P>
 WEFT_INLINE Result each_register(const Rule& rule, const P&... x) {
   Result y;
-  for (std::size_t k = 0; k < Result::count; ++k) y.registers[k] = rule.value(x.registers[k]...);
+  for (std::size_t k = 0; k < Result::count; ++k) {
+    y.registers[k] = simd::pinned(rule.value(x.registers[k]...));
+  }
   return y;
 }
 

@@ -63,11 +63,11 @@ WEFT_KERNEL void fold_loop(const void* erased, const Stream* streams, Int rows, 
   Local<F> formula = *static_cast<const F*>(erased);
   for (Int row = 0; row < rows; ++row) {
     Walker<F::inputs + 1> walker(streams, row);
-    Pack<T, lanes> total = Reduction::template identity<T>;
+    Pack<T, lanes> total = simd::hidden(Reduction::template identity<T>);
     if (streams[F::inputs].adds) total = simd::load<T, lanes>(walker.at[F::inputs]);
     for (Int left = packs; left > 0; left -= 2 * fold_run) {
       // Two runs take turns, which hides the latency of each.
-      Pack<T, lanes> older = Reduction::template identity<T>;
+      Pack<T, lanes> older = simd::hidden(Reduction::template identity<T>);
       Pack<T, lanes> newer = older;
       WEFT_DO_NOT_UNROLL
       for (Int i = std::min(left, 2 * fold_run); i > 0; --i, walker.advance()) {

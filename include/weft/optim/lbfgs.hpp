@@ -50,7 +50,8 @@ class Lbfgs {
 
   optim::Minimum<T> minimize(Tensor<T> start) {
     Point here = evaluate(std::move(start));
-    if (!std::isfinite(here.value) || !std::isfinite(inner(here.gradient, here.gradient))) {
+    if (!detail::simd::is_finite(here.value) ||
+        !detail::simd::is_finite(inner(here.gradient, here.gradient))) {
       fail("lbfgs", "the value or the gradient at the start is not finite");
     }
     Int iterations = 0;
@@ -125,7 +126,7 @@ class Lbfgs {
     const double bend = a.slope + b.slope - 3 * (b.value - a.value) / width;
     const double root = std::copysign(std::sqrt(bend * bend - a.slope * b.slope), width);
     const double back = (b.slope + root - bend) / (b.slope - a.slope + 2 * root);
-    return b.step - width * (std::isfinite(back) ? std::clamp(back, 0.1, 0.9) : 0.5);
+    return b.step - width * (detail::simd::is_finite(back) ? std::clamp(back, 0.1, 0.9) : 0.5);
   }
 
   /// Steps outwards until a minimum is bracketed, and then narrows the bracket. `best` is always
@@ -144,7 +145,7 @@ class Lbfgs {
       p.step = step;
       p.slope = inner(p.gradient, d);
       if (!(p.value <= origin.value + decrease * step * origin.slope && p.value < best.value &&
-            std::isfinite(p.slope))) {
+            detail::simd::is_finite(p.slope))) {
         beyond = std::move(p);
         bracketed = true;
         continue;

@@ -117,7 +117,8 @@ class DotWriter {
     std::string text;
     for (const char c : name) {
       if (c == '"' || c == '\\') text += '\\';
-      text += c == '&' ? "&amp;" : c == '\n' ? "\\n" : c >= 0 && c < ' ' ? " " : std::string(1, c);
+      const bool control = static_cast<unsigned char>(c) < ' ';
+      text += c == '&' ? "&amp;" : c == '\n' ? "\\n" : control ? " " : std::string(1, c);
     }
     return text;
   }

@@ -75,7 +75,7 @@ class InputFile : public NamedFile {
   }
 
   void read(void* to, Int bytes) {
-    stream_.read(static_cast<char*>(to), bytes);
+    stream_.read(static_cast<char*>(to), static_cast<std::streamsize>(bytes));
     if (stream_.eof()) fail("the file was truncated after it was opened");
     if (!stream_) fail_with_errno("cannot read: ");
     position_ += bytes;
@@ -120,7 +120,7 @@ class OutputFile : public NamedFile {
   ~OutputFile() { discard(); }
 
   void write(const void* from, Int bytes) {
-    if (!stream_.write(static_cast<const char*>(from), bytes))
+    if (!stream_.write(static_cast<const char*>(from), static_cast<std::streamsize>(bytes)))
       abandon({errno, std::generic_category()});
   }
 

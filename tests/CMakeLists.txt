@@ -37,6 +37,8 @@ weft_add_tests(weft_kernel_tests
   "autodiff/gradients autodiff/layouts expr/fixed"
   "loop/pointwise loop/reduce ops/pointwise ops/types"
   "simd/math simd/special")
+target_sources(weft_kernel_tests PRIVATE simd/functions.cpp)
+set_source_files_properties(simd/functions.cpp PROPERTIES UNITY_GROUP simd_math)
 
 weft_add_tests(weft_tests
   "operations/arithmetic operations/activation operations/complex operations/elementary"

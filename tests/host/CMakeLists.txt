@@ -11,12 +11,24 @@ foreach(header IN LISTS headers)
 endforeach()
 
 if(NOT MSVC)
-  add_executable(weft_strict_host strict_host.cpp)
-  target_link_libraries(weft_strict_host PRIVATE weft_own)
-  target_compile_options(weft_strict_host PRIVATE -fno-exceptions -fno-rtti)
-  add_test(NAME host.strict COMMAND weft_strict_host)
-  set_tests_properties(host.strict PROPERTIES PASS_REGULAR_EXPRESSION
-                       "^gradient 2\nhandled add: shapes \\[2\\] and \\[3\\] do not broadcast\n$")
+  # One program under hosts' flags, with warnings as errors. Its checks are in its exit status.
+  function(weft_add_host name)
+    add_executable(weft_${name}_host consumer.cpp)
+    target_link_libraries(weft_${name}_host PRIVATE weft_own)
+    target_compile_options(weft_${name}_host PRIVATE -Werror ${ARGN})
+    add_test(NAME host.${name} COMMAND weft_${name}_host)
+  endfunction()
+
+  weft_add_host(strict -fno-exceptions -fno-rtti -O0)
+  include(CheckCXXSymbolExists)
+  check_cxx_symbol_exists(feenableexcept fenv.h WEFT_HAS_TRAPS)
+  if(WEFT_HAS_TRAPS AND CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64")
+    add_test(NAME host.traps COMMAND weft_strict_host traps)
+  endif()
+  if(NOT WEFT_SANITIZE)  # which would take minutes to optimize
+    weft_add_host(fast_math -ffast-math -O2)
+    target_link_options(weft_fast_math_host PRIVATE -ffast-math)
+  endif()
 
   add_executable(weft_strict_files strict_files.cpp)
   target_link_libraries(weft_strict_files PRIVATE weft_own)

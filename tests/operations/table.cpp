@@ -1,5 +1,6 @@
 #include "operations/table.hpp"
 
+#include <cfenv>
 #include <cstdlib>
 #include <fstream>
 
@@ -99,6 +100,28 @@ void check_slopes(const Table::Row& row, const Arguments& x) {
   CHECK(close(forward.tangent.item(), reverse, 1e-11));
 }
 
+bool all_finite(const Tensor<double>& x) {
+  return std::all_of(x.begin(), x.end(), [](double each) { return std::isfinite(each); });
+}
+
+/// Where all results and derivatives are finite, nothing on the way may raise what hosts trap.
+void check_traps(const Table::Row& row, const Arguments& x) {
+  constexpr int trapped = FE_INVALID | FE_DIVBYZERO | FE_OVERFLOW;
+  std::feclearexcept(FE_ALL_EXCEPT);
+  const Results<Table::Plain> results = row.plain(x[0], x[1]);
+  const int raised_by_values = std::fetestexcept(trapped);
+  for (const auto& result : results) {
+    if (!all_finite(result.values)) return;
+  }
+  CHECK(raised_by_values == 0);
+
+  const Var<double> a(x[0]);
+  const Var<double> b(x[1]);
+  Table::WeightedSum{}.of(row.reverse(a, b)).backward();
+  const int raised_by_slopes = std::fetestexcept(trapped) & ~raised_by_values;
+  if (all_finite(a.grad()) && all_finite(b.grad())) CHECK(raised_by_slopes == 0);
+}
+
 }  // namespace
 
 Table::Table(const std::string& name) {
@@ -130,6 +153,7 @@ void Table::check_row(std::string_view shapes, std::string_view text, const Row&
          {dense, Arguments{strided(dense[0], dice), strided(dense[1], dice)}}) {
       check_values(row.plain(x[0], x[1]), references[f]);
       check_slopes(row, x);
+      check_traps(row, x);
     }
   }
 }

@@ -9,6 +9,7 @@
 #include <tuple>
 
 #include "simd/exact.hpp"
+#include "simd/functions.hpp"
 #include "support.hpp"
 
 using namespace test;
@@ -20,18 +21,6 @@ namespace {
 struct Point {
   Exact x;
   Exact y;
-};
-
-/// A function on tensors, which run SIMD loops, and on single numbers.
-template <class T>
-struct Forms {
-  template <class F>
-  explicit Forms(F /*f*/)
-      : tensors([](View<const T> x, View<const T> y) -> Tensor<T> { return F{}(x, y); }),
-        numbers([](T x, T y) { return F{}(Fixed<T, 1>{x}, Fixed<T, 1>{y}).item(); }) {}
-
-  Tensor<T> (*tensors)(View<const T>, View<const T>);
-  T (*numbers)(T, T);
 };
 
 /// Moves a point to where a function is to be measured, given the greatest exponent of the type.
@@ -47,13 +36,17 @@ struct Unit {
 };
 
 struct Row {
-  template <class F>
-  Row(const char* label, F f, Exact (*reference)(Exact, Exact), double most = 3.5,
-      Domain where = {}, Unit measure = {})
-      : name(label), forms(f, f), exact(reference), bound(most), domain(where), unit(measure) {}
+  Row(const char* label, Exact (*reference)(Exact, Exact), double most = 3.5, Domain where = {},
+      Unit measure = {})
+      : name(label),
+        forms(function_named(label)),
+        exact(reference),
+        bound(most),
+        domain(where),
+        unit(measure) {}
 
   const char* name;
-  std::tuple<Forms<float>, Forms<double>> forms;
+  BothForms forms;
   Exact (*exact)(Exact, Exact);
   double bound;
   Domain domain;
@@ -95,17 +88,22 @@ constexpr Unit between_poles{"max(y, 16)",
 constexpr Unit tail{"y (1 - log y)",
                     [](Point, Exact y) { return y > 0 ? y * (1 - std::log(y)) : y; }};
 
-#define OURS(...) [](auto x, [[maybe_unused]] auto y) { return __VA_ARGS__; }
 #define EXACT(...) [](Exact x, [[maybe_unused]] Exact y) -> Exact { return __VA_ARGS__; }
-#define UNARY(f) #f, OURS(f(x)), EXACT(std::f(x))
-#define BINARY(f) #f, OURS(f(x, y)), EXACT(std::f(x, y))
-#define POLYGAMMA(n) "polygamma(" #n ", x)", OURS(polygamma(n, x)), EXACT(exact::polygamma(n, x))
+#define UNARY(f) #f, EXACT(std::f(x))
+#define BINARY(f) #f, EXACT(std::f(x, y))
+#define POLYGAMMA(n) "polygamma(" #n ", x)", EXACT(exact::polygamma(n, x))
 
 const std::vector<Row>& rows() {
   // clang-format off
   static const std::vector<Row> table{
+      {"div", EXACT(x / y), 0.5},
+      {BINARY(fmod), 0},
+      {UNARY(floor), 0},
+      {UNARY(ceil), 0},
+      {UNARY(trunc), 0},
+      {"round", EXACT(std::nearbyint(x)), 0},
       {UNARY(sqrt), 0.5},
-      {"rsqrt", OURS(rsqrt(x)), EXACT(1 / std::sqrt(x))},
+      {"rsqrt", EXACT(1 / std::sqrt(x))},
       {UNARY(cbrt)},
       {BINARY(hypot)},
       {BINARY(pow)},
@@ -113,7 +111,7 @@ const std::vector<Row>& rows() {
       {UNARY(exp)},
       {UNARY(exp2)},
       {UNARY(expm1)},
-      {"sigmoid", OURS(sigmoid(x)), EXACT(1 / (1 + std::exp(-x)))},
+      {"sigmoid", EXACT(1 / (1 + std::exp(-x)))},
       {UNARY(log)},
       {UNARY(log2)},
       {UNARY(log10)},
@@ -132,29 +130,38 @@ const std::vector<Row>& rows() {
       {UNARY(acosh)},
       {UNARY(atanh)},
       {BINARY(copysign), 0},
-      {"ldexp", OURS(ldexp(x, y)), EXACT(exact::ldexp(x, y))},
-      {"ldexp", OURS(ldexp(x, y)), EXACT(exact::ldexp(x, y)), 0.5, whole_power},
-      {"sinc", OURS(sinc(x)), EXACT(exact::sinc(x))},
+      {"ldexp", EXACT(exact::ldexp(x, y))},
+      {"ldexp", EXACT(exact::ldexp(x, y)), 0.5, whole_power},
+      {"sinc", EXACT(exact::sinc(x))},
       {UNARY(erf)},
       {UNARY(erfc)},
-      {"erfinv", OURS(erfinv(x)), EXACT(exact::erfinv(x))},
+      {"erfinv", EXACT(exact::erfinv(x))},
       {UNARY(tgamma), 10},
       {UNARY(lgamma), 6, positive},
       {UNARY(lgamma), 8, negative, reflected},
-      {"mvlgamma(x, 3)", OURS(mvlgamma(x, 3)), EXACT(1.5L * std::log(exact::pi) + std::lgamma(x) + std::lgamma(x - 0.5L) + std::lgamma(x - 1)), 8, above_one},
-      {"digamma", OURS(digamma(x)), EXACT(exact::polygamma(0, x)), 6, positive, off_root},
-      {"digamma", OURS(digamma(x)), EXACT(exact::polygamma(0, x)), 8, negative, reflected_log},
+      {"mvlgamma(x, 3)", EXACT(1.5L * std::log(exact::pi) + std::lgamma(x) + std::lgamma(x - 0.5L) + std::lgamma(x - 1)), 8, above_one},
+      {"digamma", EXACT(exact::polygamma(0, x)), 6, positive, off_root},
+      {"digamma", EXACT(exact::polygamma(0, x)), 8, negative, reflected_log},
       {POLYGAMMA(1), 10},
       {POLYGAMMA(2), 10, positive},
       {POLYGAMMA(2), 10, negative, between_poles},
       {POLYGAMMA(3), 10},
-      {"i0", OURS(i0(x)), EXACT(exact::bessel_i(0, x)), 16},
-      {"i1", OURS(i1(x)), EXACT(exact::bessel_i(1, x)), 16},
-      {"igamma", OURS(igamma(x, y)), EXACT(exact::gamma_tail(false, x, y)), 16, shapes, tail},
-      {"igammac", OURS(igammac(x, y)), EXACT(exact::gamma_tail(true, x, y)), 16, shapes, tail},
+      {"i0", EXACT(exact::bessel_i(0, x)), 16},
+      {"i1", EXACT(exact::bessel_i(1, x)), 16},
+      {"igamma", EXACT(exact::gamma_tail(false, x, y)), 16, shapes, tail},
+      {"igammac", EXACT(exact::gamma_tail(true, x, y)), 16, shapes, tail},
   };
   // clang-format on
   return table;
+}
+
+/// -ffast-math gives up the special values and the sign of zero, and flushes subnormals.
+template <class T>
+bool promised(Exact x) {
+  using Limits = std::numeric_limits<T>;
+  return !built_with_fast_math() ||
+         (std::abs(x) >= Limits::min() && std::abs(x) <= Limits::max()) ||
+         (x == 0 && !std::signbit(x));
 }
 
 /// The error in units in the last place of `size`. A wrong special value or sign of zero is
@@ -164,6 +171,7 @@ double ulps(T found, Exact exact, Exact size) {
   using Limits = std::numeric_limits<T>;
   if (std::isnan(exact) || std::isnan(found))
     return std::isnan(exact) == std::isnan(found) ? 0 : inf;
+  if (found == 0 && exact == 0 && built_with_fast_math()) return 0;
   if (size == exact && std::signbit(found) != std::signbit(exact)) return inf;
   if (std::isinf(static_cast<T>(exact)) || size == 0)
     return found == static_cast<T>(exact) ? 0 : inf;
@@ -212,7 +220,9 @@ struct Sample {
   }
 
   Tensor<T> through(const Row& row) const {
-    return std::get<Forms<T>>(row.forms).tensors(borrow(x), borrow(y));
+    Tensor results = empty<T>(x.size());
+    std::get<Forms<T>>(row.forms).arrays(x.data(), y.data(), results.data(), results.numel());
+    return results;
   }
 
   std::vector<T> x;
@@ -267,6 +277,7 @@ double sweep(const Row& row, Int count) {
   for (std::size_t i = 0; i < points.x.size(); ++i) {
     const Point p{points.x[i], points.y[i]};
     const Exact exact = row.exact(p.x, p.y);
+    if (!promised<T>(p.x) || !promised<T>(p.y) || !promised<T>(exact == 0 ? 0 : exact)) continue;
     const T found[] = {results.data()[i],
                        std::get<Forms<T>>(row.forms).numbers(points.x[i], points.y[i])};
     for (const int form : {0, 1}) {

@@ -1,0 +1,115 @@
+// A host with the macros of <windows.h>, X11 and game engines. It is built under each set of flags
+// and for each target, and checks its own results. The argument "traps" turns those on.
+#if defined(_WIN32)
+#include <windows.h>
+#endif
+
+#include <cfenv>
+#include <cstdlib>
+#include <string_view>
+
+#include "expect.hpp"
+
+// NOLINTBEGIN(bugprone-macro-parentheses)
+#define min(a, b) ((a) < (b) ? (a) : (b))
+#define max(a, b) ((a) < (b) ? (b) : (a))
+#define check(condition) static_assert(condition)
+#define verify(condition) static_assert(condition)
+#define near
+#define far
+#define small char
+#define PI 3.14F
+#define None 0L
+#define Bool int
+#define Status int
+#define Success 0
+// NOLINTEND(bugprone-macro-parentheses)
+
+#include <weft/weft.hpp>
+
+check(max(None, 1) == 1 && min(PI, 4) == PI && Success == 0);
+verify(sizeof(small near* far) == sizeof(Bool*));
+
+namespace {
+
+using namespace weft;
+using host::expect;
+using host::expect_all;
+
+// No register holds a whole number of rows.
+constexpr int rows = 19;
+constexpr int columns = 21;
+
+double element(int i, int j) { return (i * columns + j + 1) / 16.0; }
+
+std::vector<double> table(int height, int width, const auto& f) {
+  std::vector<double> values;
+  for (int i = 0; i < height * width; ++i) values.push_back(f(i / width, i % width));
+  return values;
+}
+
+std::vector<double> of_elements(double (*f)(double)) {
+  return table(rows, columns, [&](int i, int j) { return f(element(i, j)); });
+}
+
+void statements(const Tensor<float>& x) {
+  const Tensor turned = t(x)[Slice(none, none, 2)] / x[{Slice(), 0}];
+  expect_all("a strided statement", turned,
+             table(11, rows, [](int j, int i) { return element(i, 2 * j) / element(i, 0); }));
+  expect_all("math", eval(sin(x) * exp(-x) + log(x)),
+             of_elements([](double v) { return std::sin(v) * std::exp(-v) + std::log(v); }));
+  expect_all("whole quotients", eval(floor(41 * x / x)), of_elements([](double) { return 41.0; }),
+             0);
+  expect_all("a gradient", grad([](auto v) { return sum(v * sqrt(v)); })(x),
+             of_elements([](double v) { return 1.5 * std::sqrt(v); }));
+}
+
+void reductions(const Tensor<float>& x) {
+  expect("sum", sum(x).item(), 399 * 400 / 32.0, 0);
+  expect_all("amax", amax(-x, 1), table(rows, 1, [](int i, int) { return -element(i, 0); }), 0);
+  expect_all("softmax", softmax(x, 1), table(rows, columns, [](int, int j) {
+               return std::exp(j / 16.0) * std::expm1(1 / 16.0) / std::expm1(columns / 16.0);
+             }));
+  expect_all("matmul", matmul(x, t(x)), table(rows, rows, [](int i, int j) {
+               double total = 0;
+               for (int k = 0; k < columns; ++k) total += element(i, k) * element(j, k);
+               return total;
+             }));
+}
+
+}  // namespace
+
+Status main(int argc, [[maybe_unused]] char** argv) {
+  if (argc > 1) {
+#if defined(__GLIBC__)
+    if (std::string_view(argv[1]) != "traps") return 2;
+    if (feenableexcept(FE_INVALID | FE_DIVBYZERO | FE_OVERFLOW) == -1) return 2;
+#else
+    return 2;
+#endif
+  }
+  const Tensor x = empty({rows, columns});
+  for (int i = 0; i < rows * columns; ++i) x.data()[i] = static_cast<float>(element(0, i));
+  statements(x);
+  reductions(x);
+
+  // An error ends the program either way.
+  static constexpr auto finish = [](const char* message) {
+    const bool right = std::string_view(message) == "add: shapes [2] and [3] do not broadcast";
+    std::printf("%d failures, and the error \"%s\"\n", host::failures, message);
+    std::fflush(stdout);
+    std::_Exit(right && host::failures == 0 ? 0 : 1);
+  };
+  const auto mistake = [] { return (ones(2) + ones(3)).numel(); };
+#if defined(__cpp_exceptions)
+  try {
+    mistake();
+  } catch (const Error& error) {
+    finish(error.what());
+  }
+#else
+  set_error_handler(finish);
+  mistake();
+#endif
+  return 1;
+}

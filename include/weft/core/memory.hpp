@@ -3,6 +3,7 @@
 
 #include <atomic>
 #include <cstddef>
+#include <limits>
 #include <memory>
 #include <memory_resource>
 #include <new>
@@ -107,6 +108,9 @@ class Scratch final : public std::pmr::memory_resource {
   template <class T = std::byte>
   T* take(Int count) {
     static_assert(std::is_trivially_destructible_v<T>);
+    if (count > std::numeric_limits<std::ptrdiff_t>::max() / Int{sizeof(T)}) {
+      fail("allocate", count, " objects of ", sizeof(T), " bytes do not fit in memory");
+    }
     return static_cast<T*>(
         do_allocate(static_cast<std::size_t>(count) * sizeof(T), buffer_alignment));
   }

@@ -34,7 +34,7 @@ namespace detail {
 
 inline void hand_to_executor(const Tasks& tasks) {
   ExecutorSlot& slot = executor_slot();
-  const auto executor = (std::lock_guard(slot.mutex), slot.executor);
+  const auto executor = (static_cast<void>(std::lock_guard(slot.mutex)), slot.executor);
   Errand errand(tasks);
   constexpr auto run = [](const void* context, Int task) {
     (*static_cast<Errand* const*>(context))->run(task);

@@ -81,39 +81,6 @@ WEFT_INLINE constexpr T hidden(const T& x) {
   }
 }
 
-// On x86, registers of `float` get estimates of quotients and roots even from the intrinsics.
-template <class R>
-concept Estimated = XSIMD_WITH_SSE2 != 0 && std::same_as<typename R::value_type, float>;
-
-template <class R>
-WEFT_INLINE constexpr R divide(R a, R b) {
-  if constexpr (Estimated<R>) {
-#if XSIMD_WITH_AVX
-    __asm__("vdivps {%2, %1, %0|%0, %1, %2}" : "=v"(a.data) : "v"(a.data), "v"(b.data));
-#elif XSIMD_WITH_SSE2
-    __asm__("divps {%1, %0|%0, %1}" : "+x"(a.data) : "x"(b.data));
-#endif
-    return a;
-  } else {
-    entangle(a, b);
-    return pinned(a / b);
-  }
-}
-
-template <class R>
-WEFT_INLINE R sqrt(R x) {
-  if constexpr (Estimated<R>) {
-#if XSIMD_WITH_AVX
-    __asm__("vsqrtps %0, %0" : "+v"(x.data));
-#elif XSIMD_WITH_SSE2
-    __asm__("sqrtps %0, %0" : "+x"(x.data));
-#endif
-    return x;
-  } else {
-    return pinned(xsimd::sqrt(pinned(x)));
-  }
-}
-
 // clang-format off
 template <class R> WEFT_INLINE R fma(R a, R b, R c) { return pinned(xsimd::fma(pinned(a), pinned(b), pinned(c))); }
 template <class R> WEFT_INLINE R fms(R a, R b, R c) { return pinned(xsimd::fms(pinned(a), pinned(b), pinned(c))); }
@@ -124,14 +91,54 @@ template <class R> WEFT_INLINE R fnma(R a, R b, R c) { return pinned(xsimd::fnma
 template <class R> WEFT_INLINE constexpr R pinned(R x) { return x; }
 template <class R> WEFT_INLINE constexpr void entangle(R& /*a*/, R& /*b*/) {}
 template <class T> WEFT_INLINE constexpr T hidden(const T& x) { return x; }
-template <class R> WEFT_INLINE constexpr R divide(R a, R b) { return a / b; }
 // clang-format on
 
 using xsimd::fma;
 using xsimd::fms;
 using xsimd::fnma;
-using xsimd::sqrt;
 
+#endif
+
+template <class R>
+WEFT_INLINE constexpr R divide(R a, R b) {
+  entangle(a, b);
+  return pinned(a / b);
+}
+
+template <class R>
+WEFT_INLINE R sqrt(R x) {
+  return pinned(xsimd::sqrt(pinned(x)));
+}
+
+// Quotients and roots of `float` registers would be refined estimates: on NEON that is xsimd's way,
+// and on x86 that of compilers under -ffast-math, even for the intrinsics.
+using Floats = Register<float>;
+
+#if XSIMD_WITH_NEON64
+WEFT_INLINE Floats divide(Floats a, Floats b) {
+  entangle(a, b);
+  return pinned(Floats(vdivq_f32(a, b)));
+}
+
+WEFT_INLINE Floats sqrt(Floats x) { return pinned(Floats(vsqrtq_f32(pinned(x)))); }
+#elif XSIMD_WITH_SSE2 && WEFT_FAST_MATH && (defined(__GNUC__) || defined(__clang__))
+WEFT_INLINE Floats divide(Floats a, Floats b) {
+#if XSIMD_WITH_AVX
+  __asm__("vdivps {%2, %1, %0|%0, %1, %2}" : "=v"(a.data) : "v"(a.data), "v"(b.data));
+#else
+  __asm__("divps {%1, %0|%0, %1}" : "+x"(a.data) : "x"(b.data));
+#endif
+  return a;
+}
+
+WEFT_INLINE Floats sqrt(Floats x) {
+#if XSIMD_WITH_AVX
+  __asm__("vsqrtps %0, %0" : "+v"(x.data));
+#else
+  __asm__("sqrtps %0, %0" : "+x"(x.data));
+#endif
+  return x;
+}
 #endif
 
 template <class T>

@@ -81,16 +81,17 @@ WEFT_KERNEL void fold_loop(const void* erased, const Stream* streams, Int rows, 
   using T = typename F::value_type;
   constexpr std::size_t lanes = lanes_for<F, T>;
   using P = Pack<T, lanes>;
+  const P identity = simd::hidden(Reduction::template identity<T>);
   constexpr Int run = Relay<P>::size * fold_run;
   const auto combine = [](const P& a, const P& b)
                            WEFT_LAMBDA { return compute<T>(typename Reduction::Combine{}, a, b); };
   Local<F> formula = *static_cast<const F*>(erased);
   for (Int row = 0; row < rows; ++row) {
     Walker<F::inputs + 1> walker(streams, row);
-    P total = Reduction::template identity<T>;
+    P total = identity;
     if (streams[F::inputs].adds) total = simd::load<T, lanes>(walker.at[F::inputs]);
     for (Int left = packs; left > 0; left -= run) {
-      Relay<P> relay(Reduction::template identity<T>);
+      Relay<P> relay(identity);
       WEFT_DO_NOT_UNROLL
       for (Int i = std::min(left, run); i > 0; --i, walker.advance())
         relay.pass(combine(relay.oldest(), formula.value(Cursor<lanes>{walker.at})));

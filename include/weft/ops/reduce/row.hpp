@@ -34,7 +34,7 @@ class Rows {
     const auto combine = [](const P& a, const P& b) WEFT_LAMBDA {
       return compute<T>(typename Reduction::Combine{}, a, b);
     };
-    const P identity = Reduction::template identity<T>;
+    const P identity = simd::hidden(Reduction::template identity<T>);
     P total = identity;
     for (Int start = 0; start < whole_; start += run) {
       Relay<P> relay(identity);

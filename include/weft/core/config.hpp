@@ -15,8 +15,10 @@
 #define WEFT_LAMBDA
 #define WEFT_FLATTEN
 #define WEFT_DO_NOT_UNROLL
+#define WEFT_PREFETCH(address) static_cast<void>(address)
 #else
 #define WEFT_DO_NOT_UNROLL _Pragma("GCC unroll 1")
+#define WEFT_PREFETCH(address) __builtin_prefetch(address)
 #define WEFT_NOINLINE __attribute__((noinline))
 #define WEFT_COLD __attribute__((noinline, cold))
 #if !defined(__OPTIMIZE__)

@@ -47,6 +47,12 @@ WEFT_INLINE auto compute([[maybe_unused]] const Rule& rule, const P&... x) {
     return pack_of<T, Last::lanes>(rule.on_numbers(x...));
   } else if constexpr (MeetsComplex<Rule, T, typename P::value_type...>) {
     return simd::convert<T>(complex_value(rule, x...));
+  } else if constexpr (std::floating_point<T> && Last::count == 1 &&
+                       (std::same_as<P, Pack<T, Last::lanes>> && ...)) {
+    // The common case needs none of the conversions below, each of which a debug build would call.
+    Last y;
+    y.registers[0] = simd::pinned(rule.value(x.registers[0]...));
+    return y;
   } else if constexpr ((Narrow<typename P::value_type> || ...)) {
     return compute<T>(rule, widened(x)...);
   } else {

@@ -35,10 +35,11 @@ class Packer {
       return;
     }
     if constexpr (has_shuffles) {
-      if (from.row_stride == 1 && std::abs(from.column_stride) > 1 &&
-          std::min(from.rows, from.columns) >= square) {
-        return transpose(from, buffer, pitch);
-      }
+      const bool squares =
+          from.rows >= square
+              ? std::abs(from.column_stride) > 1 && from.columns >= square
+              : from.rows > 2 && from.column_stride + from.rows >= square && from.columns > square;
+      if (from.row_stride == 1 && squares) return transpose(from, buffer, pitch);
       if (from.columns == pitch && from.columns < lanes) {
         skip_rows(rest, buffer, pitch, permute(from, buffer));
       }
@@ -55,7 +56,13 @@ class Packer {
       std::byte* row = buffer + r * pitch * size;
       Int c = pitch;
       for (; c - lanes >= from.columns; c -= lanes) store(Words(last), row, c - lanes);
-      while (c > from.columns) write(row, --c, last);
+      if (c < lanes) {
+        while (c > from.columns) write(row, --c, last);
+      } else if (c > from.columns) {
+        const auto own =
+            simd::lane_numbers<Word>() < Words(static_cast<Word>(from.columns + lanes - c));
+        store(xsimd::select(own, load(row, c - lanes), Words(last)), row, c - lanes);
+      }
     }
   }
 
@@ -166,21 +173,32 @@ class Packer {
     return groups * group;
   }
 
-  /// Where a side is no multiple of the square's, the last square overlaps the one before it.
-  WEFT_NOINLINE static void transpose(const Block& block, std::byte* to, Int pitch) {
+  /// Turns the square at row `r` and column `c`, and keeps its first `rows`.
+  WEFT_INLINE static void turn(const Block& from, Int r, Int c, Int rows, std::byte* to,
+                               Int pitch) {
     using R = xsimd::make_sized_batch_t<std::conditional_t<Size == 4, float, double>, square>;
-    const Block from = block;
-    for (Int column = 0; column < from.columns; column += square) {
-      const Int c = std::min(column, from.columns - square);
-      for (Int row = 0; row < from.rows; row += square) {
-        const Int r = std::min(row, from.rows - square);
-        R lines[square];
-        for (Int i = 0; i < square; ++i)
-          lines[i] = load<R>(from.data, (c + i) * from.column_stride + r);
-        xsimd::transpose(lines, lines + square);
-        for (Int i = 0; i < square; ++i) store(lines[i], to, (r + i) * pitch + c);
-      }
+    R lines[square];
+    for (Int i = 0; i < square; ++i)
+      lines[i] = load<R>(from.data, (c + i) * from.column_stride + r);
+    xsimd::transpose(lines, lines + square);
+    for (Int i = 0; i < square; ++i) {
+      if (i < rows) store(lines[i], to, (r + i) * pitch + c);
     }
+  }
+
+  /// Where a side is no multiple of the square's, the last square overlaps the one before it. With
+  /// fewer rows than that, squares reach into the next column, so the last one is copied alone.
+  WEFT_NOINLINE static void transpose(const Block& block, std::byte* to, Int pitch) {
+    const Block from = block;
+    const Int rows = std::min(from.rows, square);
+    const Int columns = rows < square ? from.columns - 1 : from.columns;
+    for (Int column = 0; column < columns; column += square) {
+      for (Int row = 0; row < from.rows; row += square)
+        turn(from, std::min(row, from.rows - rows), std::min(column, columns - square), rows, to,
+             pitch);
+    }
+    for (Int r = 0; columns < from.columns && r < rows; ++r)
+      write(to, r * pitch + columns, read(from.data, columns * from.column_stride + r));
   }
 };
 

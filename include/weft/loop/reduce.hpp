@@ -104,9 +104,12 @@ class Reducer {
 
   /// Chooses the columns and the rows, and returns the dimensions that are reduced.
   DimSet arrange() {
-    if (2 * plan_.size(0) <= kernel_.lanes) plan_.promote(plan_.longest(0), 0);
-    plan_.prefer_transposes();
+    // Rows that do not fill a pack, or whose own total would cost more than they do, are
+    // transposed.
     const Int* strides = result_.strides;
+    const bool each_row = strides[0] == 0 && strides[1] != 0 && plan_.size(1) >= 4 * kernel_.lanes;
+    if (plan_.size(0) < (each_row ? 2 : 1) * kernel_.lanes) plan_.promote(plan_.longest(0), 0);
+    plan_.prefer_transposes();
     if (strides[0] != 0) {
       const Int d = std::find(strides + 1, strides + plan_.rank(), 0) - strides;
       if (d < plan_.rank()) plan_.promote(d, 1);

@@ -58,7 +58,10 @@ class Stage {
                       std::max(most & -(most < period_ ? lanes_ : period_), lanes_));
     } else {
       const Int budget = buffered == 0 || transposes ? tile_budget : streaming_budget;
-      const Int widest = transposes ? 64 : buffered == 0 ? columns : budget / buffered;
+      // A tile that is transposed is a square, or as wide as its few rows leave room for.
+      const Int widest = buffered == 0 ? columns
+                         : transposes  ? std::max<Int>(64, streaming_budget / (buffered * rows))
+                                       : budget / buffered;
       columns = std::min(round_up(columns, lanes_), std::max(widest & -lanes_, lanes_));
       const Int most = budget / std::max<Int>(buffered * columns + (all - buffered) * lanes_, 1);
       rows = std::clamp<Int>(most >= 16 ? most & -16 : most, 1, rows);

@@ -7,7 +7,7 @@
 #include <numbers>
 #include <type_traits>
 
-#include "weft/simd/strict.hpp"
+#include "weft/simd/x86.hpp"
 
 namespace weft::detail::simd {
 
@@ -37,15 +37,21 @@ struct Real {
   WEFT_INLINE static R from_bits(Bits x) { return xsimd::bitwise_cast<T>(x); }
 };
 
+// x86.hpp has shorter forms of these two, and of `scale`.
+// clang-format off
+template <class R> WEFT_INLINE R capped(R x, R limit) { return pinned(xsimd::select(x > limit, limit, x)); }
+template <class R> WEFT_INLINE R floored(R x, R limit) { return pinned(xsimd::select(x < limit, limit, x)); }
+// clang-format on
+
 /// `x`, or `limit` if that is less. NaN stays.
 template <class R>
 WEFT_INLINE R at_most(R x, typename R::value_type limit) {
-  return pinned(xsimd::select(x > R(limit), R(limit), x));
+  return capped(x, R(limit));
 }
 
 template <class R>
 WEFT_INLINE R at_least(R x, typename R::value_type limit) {
-  return pinned(xsimd::select(x < R(limit), R(limit), x));
+  return floored(x, R(limit));
 }
 
 template <class R>

@@ -159,14 +159,13 @@ class Gemm {
     if constexpr (Registers > 1) {
       if (tile.columns <= (Registers - 1) * lanes) return multiply<Registers - 1>(tile);
     }
-    if (tile.rows == height && tile.columns == Registers * lanes)
-      return kernel<Registers>(tile, tile.result);
-    alignas(buffer_alignment) T whole[height * width] = {};
+    if (tile.columns == Registers * lanes) return kernel<Registers>(tile, tile.result);
+    alignas(buffer_alignment) T whole[height * Registers * lanes] = {};
     for (Int r = 0; tile.adds && r < tile.rows; ++r)
-      std::copy_n(tile.result.row(r), tile.columns, whole + r * width);
-    kernel<Registers>(tile, {whole, width});
+      std::copy_n(tile.result.row(r), tile.columns, whole + r * Registers * lanes);
+    kernel<Registers>(tile, {whole, Registers * lanes});
     for (Int r = 0; r < tile.rows; ++r)
-      std::copy_n(whole + r * width, tile.columns, tile.result.row(r));
+      std::copy_n(whole + r * Registers * lanes, tile.columns, tile.result.row(r));
   }
 
   template <Int Registers>
@@ -188,6 +187,7 @@ class Gemm {
       });
     }
     unroll<height * Registers>([&](Int i) WEFT_LAMBDA {
+      if (i / Registers >= tile.rows) return;
       T* place = result.data + i / Registers * result.row_stride + i % Registers * lanes;
       simd::store(place, tile.adds ? sums[i] + simd::load<T, lanes>(place) : sums[i]);
     });

@@ -14,6 +14,13 @@ namespace detail {
 
 WEFT_INLINE constexpr auto finite_or_zero(const auto& x) { return where(isinf(x), 0, x); }
 
+/// `Greatest`, but free to lose a NaN, which the exponentials find again.
+struct Peak : Greatest {
+  struct Combine : ArithmeticRule {
+    static auto value(auto a, auto b) { return xsimd::max(a, b); }
+  };
+};
+
 /// `softmax`, or its logarithm.
 template <bool Logarithm>
 struct Softmax {
@@ -63,11 +70,13 @@ struct Softmax {
     for (Int r = some.begin; r < some.end; ++r) {
       const T* in = x + r * width;
       T* out = y + r * width;
+      const T* next = r + 1 < some.end ? in + width : in;
       const auto peak =
-          rows.template fold<Greatest>([&](Int i) WEFT_LAMBDA { return rows.load(in + i); });
+          rows.template fold<Peak>([&](Int i) WEFT_LAMBDA { return rows.load(in + i); });
       const auto sum = rows.template fold<Sum>([&](Int i) WEFT_LAMBDA {
         const auto weight = exp(rows.load(in + i) - peak);
-        simd::store(out + i, weight);
+        WEFT_PREFETCH(next + i);
+        if constexpr (!Logarithm) simd::store(out + i, weight);
         return weight;
       });
       const auto last = Logarithm ? log(sum) : 1 / sum;

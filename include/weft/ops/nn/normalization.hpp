@@ -45,7 +45,9 @@ namespace detail {
 /// The mean and the biased variance over `dims`, which are kept.
 template <class X>
 auto statistics(const char* operation, const X& x, const Dims& dims) {
-  return var_over(working(X(x)), {operation, x.shape(), dims, true}, 0);
+  Reduced reduced(operation, x.shape(), dims, true);
+  reduced.terms = std::max<Int>(reduced.terms, 1);  // 0 / 0 would trap, though no element needs it
+  return var_over(working(X(x)), reduced, 0);
 }
 
 /// The dimensions of `shape` from `first` on.

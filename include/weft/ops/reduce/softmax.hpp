@@ -24,6 +24,7 @@ struct Softmax {
 
   template <class T>
   Tensor<T> of(const Tensor<T>& x) const {
+    if (x.numel() == 0) return allocate_tensor<T>(reduced.operation, x.shape());
     if (Rows<T>::suit(reduced) && x.is_contiguous()) {
       Tensor<T> y = allocate_tensor<T>(reduced.operation, x.shape());
       share(reduced.count(), x.numel(),

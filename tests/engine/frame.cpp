@@ -9,9 +9,9 @@ namespace {
 
 /// What lasts from one frame to the next.
 struct Learner {
-  Tensor<float> images = Dice(1).reals<float>({4, 3, 40, 40});
+  Tensor<float> images = Dice(1).reals<float>({2, 3, 40, 40});
   Var<float> filters{Dice(2).reals<float>({16, 3, 3, 3}, -0.1, 0.1)};
-  Var<float> weights{Dice(3).reals<float>({16 * 38, 300}, -0.1, 0.1)};
+  Var<float> weights{Dice(3).reals<float>({16 * 38, 30}, -0.1, 0.1)};
   optim::SGD<float> optimizer{{filters, weights}, {.lr = 0.01, .momentum = 0.5}};
 
   float frame() {

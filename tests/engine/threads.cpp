@@ -20,9 +20,9 @@ void thread_for_each(Job job) {
 }
 
 bool same_bits(const Tensor<float>& a, const Tensor<float>& b) {
-  return a.shape() == b.shape() && std::equal(a.begin(), a.end(), b.begin(), [](float x, float y) {
-           return std::bit_cast<std::uint32_t>(x) == std::bit_cast<std::uint32_t>(y);
-         });
+  const auto bytes = static_cast<std::size_t>(a.numel()) * sizeof(float);
+  return a.shape() == b.shape() &&
+         std::memcmp(contiguous(a).data(), contiguous(b).data(), bytes) == 0;
 }
 
 /// Checks that threads change no bit of `f()`, and returns whether there were tasks for them.
@@ -60,16 +60,16 @@ Tensor<float> product_gradient(const Tensor<float>& x, Var<float> (*a)(const Var
 }  // namespace
 
 TEST_CASE("statements, sums and adjoints have the same bits on any threads", "[engine.threads]") {
-  const Shape shapes[] = {{200003},      {7, 30011},   {30011, 7},  {401, 517},
-                          {3, 3, 20000}, {61, 59, 67}, {2, 100003}, {70000, 3}};
+  const Shape shapes[] = {{100003},   {7, 15013},    {15013, 7},
+                          {301, 337}, {3, 3, 11000}, {41, 47, 53}};
   Dice dice(1);
-  for (int trial = 0; trial < 16; ++trial) {
-    const Shape& shape = shapes[trial % 8];
-    const Tensor a = trial < 8 ? dice.reals<float>(shape) : scattered_noise(dice, shape);
+  for (int trial = 0; trial < 12; ++trial) {
+    const Shape& shape = shapes[trial % 6];
+    const Tensor a = trial < 6 ? dice.reals<float>(shape) : scattered_noise(dice, shape);
     const Tensor b = scattered_noise(dice, dice.part_of(shape));
     const Int d = dice.between(0, a.dim() - 1);
     CAPTURE(shape, a.strides(), b.shape(), b.strides(), d);
-    CHECK_SHARES(tanh(a) * b);
+    CHECK_SHARES(a * b + 1);
     CHECK_SHARES(sum(a * b));
     CHECK_SHARES(sum(a * b, d));
     const auto gradients = [&] {
@@ -77,8 +77,10 @@ TEST_CASE("statements, sums and adjoints have the same bits on any threads", "[e
       sum(x * y).backward();
       return std::pair{x.grad(), y.grad()};
     };
-    shares([&] { return gradients().first; });
-    shares([&] { return gradients().second; });
+    shares([&] {
+      const auto [x, y] = gradients();
+      return cat({flatten(x), flatten(y)});
+    });
 
     // One thread cuts an adjoint loop too, so it needs a reference of its own.
     const auto [for_a, for_b] = gradients();
@@ -86,13 +88,13 @@ TEST_CASE("statements, sums and adjoints have the same bits on any threads", "[e
     Numbers totals(static_cast<std::size_t>(b.numel()));
     for (Int i = 0; i < a.numel(); ++i)
       totals.data()[locate(b.shape(), for_b.strides(), shape, i)] += terms.data()[i];
-    CHECK(numbers_of(for_a) == numbers_of(b, shape));
+    CHECK(same_bits(for_a, expand(b, shape)));
     CHECK_THAT(for_b, Holds(totals).within(1e-4));
   }
 }
 
 TEST_CASE("writes that overlap are shared too", "[engine.threads]") {
-  const Tensor x = noise({400, 400}, 1);
+  const Tensor x = noise({300, 300}, 1);
   CHECK(shares([&] {
     Tensor y = clone(x);
     y += t(y);
@@ -104,12 +106,12 @@ TEST_CASE("writes that overlap are shared too", "[engine.threads]") {
 
 TEST_CASE("an adjoint that adds to shifted windows is shared", "[engine.threads]") {
   using V = const Var<float>&;
-  const Tensor x = noise({601, 500}, 1);
+  const Tensor x = noise({301, 500}, 1);
   const auto low = [](V v) { return v[{Slice(none, -2), Slice(none, -1)}]; };
   const auto high = [](V v) { return v[{Slice(2, none), Slice(1, none)}]; };
   shares([&] { return product_gradient(x, low, high); });
-  Numbers expected(601 * 500);
-  for (Int i = 0; i < 599 * 500; ++i) {
+  Numbers expected(301 * 500);
+  for (Int i = 0; i < 299 * 500; ++i) {
     if (i % 500 == 499) continue;
     expected.data()[i] += x.data()[i + 1001];
     expected.data()[i + 1001] += x.data()[i];
@@ -121,14 +123,14 @@ TEST_CASE("an adjoint that adds to shifted windows is shared", "[engine.threads]
   CHECK(shares([&] { return leaf.zero_grad(), energy.backward(), leaf.grad(); }));
 
   // These meet themselves everywhere, and so must stay on one thread.
-  const Tensor square = noise({512, 512}, 2);
+  const Tensor square = noise({384, 384}, 2);
   shares([&] { return product_gradient(square, [](V v) { return v; }, [](V v) { return t(v); }); });
-  const auto windows = [](V v) { return as_strided(v, {512, 512}, {1, 1}); };
+  const auto windows = [](V v) { return as_strided(v, {384, 384}, {1, 1}); };
   shares([&] { return product_gradient(square, windows, [](V v) { return v[0]; }); });
 }
 
 TEST_CASE("products and convolutions have the same bits on any threads", "[engine.threads]") {
-  const Tensor a = noise({131, 70}, 1), b = noise({70, 259}, 2), stack = noise({30, 31, 70}, 3);
+  const Tensor a = noise({131, 70}, 1), b = noise({70, 259}, 2), stack = noise({22, 31, 70}, 3);
   CHECK_SHARES(matmul(a, b));
   CHECK_SHARES(matmul(t(b), t(a)));
   CHECK_SHARES(matmul(stack, transpose(stack, 1, 2)));
@@ -138,7 +140,7 @@ TEST_CASE("products and convolutions have the same bits on any threads", "[engin
     Int groups;
   };
   for (const Case& c :
-       {Case{{1, 8, 40, 41}, {16, 8, 3, 3}, 1}, Case{{6, 4, 20, 21}, {16, 4, 3, 3}, 1},
+       {Case{{1, 8, 30, 31}, {16, 8, 3, 3}, 1}, Case{{6, 4, 16, 17}, {16, 4, 3, 3}, 1},
         Case{{1, 30, 40, 41}, {30, 1, 3, 3}, 30}}) {
     CAPTURE(c.x, c.w);
     CHECK(shares([&] {

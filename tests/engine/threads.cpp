@@ -13,6 +13,8 @@ struct OneThreadAfterwards {
   ~OneThreadAfterwards() { set_num_threads(1); }
 };
 
+const OneThreadAfterwards at_exit;  // which is made before Weft's own state, and goes after it
+
 /// A job system that gives each task a thread of its own, the last one first.
 void thread_for_each(Job job) {
   std::vector<std::jthread> threads;
@@ -205,6 +207,16 @@ TEST_CASE("a task runs its own loops, and so do the host's threads", "[engine.th
     for (int threads = 1; threads < 5; ++threads) set_num_threads(threads);
   }
   CHECK(wrong == 0);
+}
+
+TEST_CASE("a task may keep what it allocates", "[engine.threads]") {
+  const OneThreadAfterwards reset;
+  set_num_threads(2);
+  const auto scaled = [](auto x) {
+    static const Tensor factor = full(1, 3.0F);
+    return x * factor(0);
+  };
+  CHECK(sum(map(scaled, ones(100000))).item() == 300000);
 }
 
 TEST_CASE("tasks round as their caller does, and report its exceptions", "[engine.threads]") {

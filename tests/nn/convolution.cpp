@@ -111,3 +111,16 @@ TEST_CASE("images of integers, NaN, and points far outside", "[nn.convolution]")
                          tensor({{{{1e30, 0}, {-inf, 0}, {not_a_number, 0}, {0, 0}}}})),
              Holds({0, 0, 0, 1}));
 }
+
+TEST_CASE("an infinity reaches only what it takes part in", "[nn.convolution]") {
+  const Tensor x = ones<double>({1, 1, 3, 3});
+  x(0, 0, 0, 2) = inf;
+  const Var<double> w(ones<double>({1, 1, 2, 2}));
+  sum(conv2d(x, w)).backward();
+  CHECK_THAT(w.grad(), Holds({4, inf, 4, 4}));
+
+  const Tensor filters = ones<double>({2, 1, 2, 2});
+  filters(0, 0, 1, 1) = inf;
+  CHECK_THAT(conv_transpose2d(ones<double>({1, 2, 2, 2}), filters, none, {.groups = 2}),
+             Holds({1, 2, 1, 2, inf, inf, 1, inf, inf, 1, 2, 1, 2, 4, 2, 1, 2, 1}));
+}

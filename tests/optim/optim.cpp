@@ -78,3 +78,25 @@ TEST_CASE("L-BFGS backs away from NaN, and stops when it cannot go on", "[optim.
   CHECK((rough.iterations < 50 && close(rough.x(0), -0.450184, 1e-3)));
   CHECK_FALSE(optim::lbfgs(rosenbrock, zeros<double>(10), {.max_iter = 2}).converged);
 }
+
+TEST_CASE("huge numbers do not turn a parameter into NaN", "[optim.optim]") {
+  const Tensor masked = tensor<double>({-inf, 1});
+  optim::SGD({masked}, {.lr = 0.5}).step({tensor<double>({0, 1})});
+  CHECK_THAT(masked, Holds({-inf, 0.5}));
+
+  const Tensor p = ones<double>(1);
+  optim::Adam adam({p});
+  for (int step = 0; step < 2; ++step) adam.step({full<double>(1, 1e200)});
+  CHECK_THAT(p, Holds({1}));
+}
+
+TEST_CASE("a parameter that no backward pass reached is left alone", "[optim.optim]") {
+  const Var<double> used(ones<double>(1)), idle(ones<double>(1));
+  optim::SGD sgd({used, idle}, {.lr = 0.25, .momentum = 0.5});
+  sum(used + idle).backward();
+  sgd.step();
+  sgd.zero_grad();
+  sum(used).backward();
+  sgd.step();
+  CHECK((used.item() == 0.375 && idle.item() == 0.75));
+}

@@ -68,7 +68,7 @@ class Node : public Shared {
   virtual const Summation& summation() const = 0;
 
  protected:
-  Node(Ref<SharedLayout> layout, Int level) : whole_(std::move(layout)), height_(level) {}
+  Node(Ref<SharedLayout> layout, Int above) : whole_(std::move(layout)), height_(above) {}
 
  private:
   friend Walk;
@@ -176,8 +176,8 @@ class NodeOf : public Node {
 
  protected:
   using Node::Node;
-  NodeOf(const Shape& shape, Int level)
-      : Node(Ref<SharedLayout>::make(Layout::dense("backward", shape)), level) {}
+  NodeOf(const Shape& shape, Int above)
+      : Node(Ref<SharedLayout>::make(Layout::dense("backward", shape)), above) {}
 
   Tensor<T> gradient_;
 
@@ -206,7 +206,13 @@ class Leaf final : public NodeOf<T> {
     return total_;
   }
 
-  void clear() { cleared_ = true; }
+  /// Whether a pass has come here since `clear`.
+  bool reached() const { return reached_; }
+
+  void clear() {
+    cleared_ = true;
+    reached_ = false;
+  }
 
  private:
   void make_private() {
@@ -225,10 +231,12 @@ class Leaf final : public NodeOf<T> {
       total_.copy_(this->gradient_);
     }
     cleared_ = false;
+    reached_ = true;
   }
 
   Tensor<T> total_;
-  bool cleared_ = true;
+  bool cleared_ = true;  // whether the total stands for zeros, whatever it holds
+  bool reached_ = false;
 };
 
 /// Plain values in a tracked container. Their gradient goes nowhere.

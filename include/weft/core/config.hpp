@@ -39,11 +39,5 @@
 #endif
 #endif
 
-#if defined(__cpp_exceptions) || defined(_CPPUNWIND)
-#define WEFT_EXCEPTIONS 1
-#else
-#define WEFT_EXCEPTIONS 0
-#endif
-
 // std::forward, without a function to instantiate and, in debug builds, to call.
 #define WEFT_FORWARD(x) static_cast<decltype(x)&&>(x)

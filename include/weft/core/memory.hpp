@@ -18,6 +18,8 @@ namespace weft::detail_abi {
 WEFT_PER_PROGRAM inline constinit thread_local std::pmr::memory_resource* scoped_resource = nullptr;
 WEFT_PER_PROGRAM inline constinit std::atomic<std::int64_t> bytes_in_use{0};
 WEFT_PER_PROGRAM inline constinit std::atomic<std::int64_t> most_bytes_in_use{0};
+WEFT_PER_PROGRAM inline constinit thread_local bool inside_task = false;
+WEFT_PER_PROGRAM inline constinit std::atomic<void (*)(bool)> lock_for_task{nullptr};
 }  // namespace weft::detail_abi
 
 namespace weft::inline WEFT_TARGET {
@@ -30,8 +32,20 @@ inline std::pmr::memory_resource* current_resource() {
   return scoped_resource ? scoped_resource : std::pmr::get_default_resource();
 }
 
+/// The tasks of a loop share their caller's resource, which need not be thread-safe.
+struct Turn {
+  Turn() { lock(true); }
+  Turn(const Turn&) = delete;
+  ~Turn() { lock(false); }
+
+  static void lock(bool locks) {
+    if (inside_task) lock_for_task.load(std::memory_order_relaxed)(locks);
+  }
+};
+
 WEFT_NOINLINE inline void* allocate(std::pmr::memory_resource* resource, std::size_t bytes,
                                     std::size_t alignment = alignof(std::max_align_t)) {
+  const Turn turn;
   void* block = nullptr;
 #if WEFT_EXCEPTIONS
   try {
@@ -50,9 +64,11 @@ WEFT_NOINLINE inline void* allocate(std::pmr::memory_resource* resource, std::si
   return block;
 }
 
-inline void deallocate(std::pmr::memory_resource* resource, void* block, std::size_t bytes,
-                       std::size_t alignment = alignof(std::max_align_t)) {
+WEFT_NOINLINE inline void deallocate(std::pmr::memory_resource* resource, void* block,
+                                     std::size_t bytes,
+                                     std::size_t alignment = alignof(std::max_align_t)) {
   bytes_in_use.fetch_sub(static_cast<Int>(bytes), std::memory_order_relaxed);
+  const Turn turn;
   resource->deallocate(block, bytes, alignment);
 }
 

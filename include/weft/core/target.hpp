@@ -25,8 +25,8 @@
 #define WEFT_INSTRUCTIONS sse4_1
 #elif defined(__SSSE3__)
 #define WEFT_INSTRUCTIONS ssse3
-#elif defined(__ARM_FEATURE_SVE)
-#define WEFT_INSTRUCTIONS sve
+#elif defined(__ARM_FEATURE_SVE_BITS)
+#define WEFT_INSTRUCTIONS WEFT_PREFIXED(sve, __ARM_FEATURE_SVE_BITS)
 #else
 #define WEFT_INSTRUCTIONS baseline
 #endif
@@ -47,10 +47,18 @@
 #endif
 #endif
 
-#if WEFT_FAST_MATH
-#define WEFT_TARGET WEFT_PREFIXED(for_fast_, WEFT_INSTRUCTIONS)
+#if defined(__cpp_exceptions) || defined(_CPPUNWIND)
+#define WEFT_EXCEPTIONS 1
+#define WEFT_FLAGS WEFT_INSTRUCTIONS
 #else
-#define WEFT_TARGET WEFT_PREFIXED(for_, WEFT_INSTRUCTIONS)
+#define WEFT_EXCEPTIONS 0
+#define WEFT_FLAGS WEFT_PREFIXED(WEFT_INSTRUCTIONS, _noexcept)
+#endif
+
+#if WEFT_FAST_MATH
+#define WEFT_TARGET WEFT_PREFIXED(for_fast_, WEFT_FLAGS)
+#else
+#define WEFT_TARGET WEFT_PREFIXED(for_, WEFT_FLAGS)
 #endif
 
 // WEFT_PER_TARGET does for a member of a shared type what the namespace does for other functions.

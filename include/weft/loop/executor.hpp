@@ -17,15 +17,23 @@ namespace detail_abi {
 
 /// A loop that is under way keeps the executor that it started with.
 struct ExecutorSlot {
-  ~ExecutorSlot() { thread_count = 1; }  // for the destructors of statics that run later
-
   std::mutex mutex;
+  std::mutex memory;  // that tasks hold while they call a memory resource
   std::shared_ptr<const Executor> executor;
 };
 
+/// At exit it is emptied but not destroyed, since the destructors of other statics may still use
+/// it.
 WEFT_PER_PROGRAM inline ExecutorSlot& executor_slot() {
-  static ExecutorSlot slot;
-  return slot;
+  static union Keeper {
+    Keeper() : slot() {}
+    ~Keeper() {
+      thread_count = 1;
+      slot.executor = nullptr;
+    }
+    ExecutorSlot slot;
+  } keeper;
+  return keeper.slot;
 }
 
 }  // namespace detail_abi
@@ -70,6 +78,9 @@ inline void set_executor(int threads, Executor executor) {
   const std::lock_guard lock(slot.mutex);
   slot.executor.swap(next);
   run_tasks = hand_to_executor;
+  lock_for_task = [](bool locks) {
+    locks ? executor_slot().memory.lock() : executor_slot().memory.unlock();
+  };
   thread_count = threads;
 }
 

@@ -3,11 +3,9 @@
 
 #include <atomic>
 #include <cfenv>
-#include <cstddef>
 #include <cstdint>
 #include <exception>
 #include <memory_resource>
-#include <mutex>
 #include <utility>
 
 #include "weft/core/memory.hpp"
@@ -15,23 +13,6 @@
 
 namespace weft {
 namespace detail {
-
-/// Lends a resource to several threads, one at a time. Tasks free all that they allocate.
-class TakingTurns final : public std::pmr::memory_resource {
- private:
-  void* do_allocate(std::size_t bytes, std::size_t alignment) override {
-    const std::lock_guard turn(mutex_);
-    return lender_->allocate(bytes, alignment);
-  }
-  void do_deallocate(void* block, std::size_t bytes, std::size_t alignment) override {
-    const std::lock_guard turn(mutex_);
-    lender_->deallocate(block, bytes, alignment);
-  }
-  bool do_is_equal(const memory_resource& other) const noexcept override { return this == &other; }
-
-  std::pmr::memory_resource* lender_ = current_resource();
-  std::mutex mutex_;
-};
 
 /// Runs tasks as their sender would have: with its memory, its rounding, its handling of subnormal
 /// numbers and its traps. Their errors and floating-point exceptions come back to it.
@@ -43,7 +24,7 @@ class Errand {
 
   void run(Int task) noexcept {
     if (task < 0 || task >= tasks_.count) return;
-    const MemoryScope scope(&memory_);
+    const MemoryScope scope(memory_);
     const bool was_inside = std::exchange(inside_task, true);
     std::fenv_t own;
     std::fegetenv(&own);
@@ -75,7 +56,7 @@ class Errand {
 
  private:
   Tasks tasks_;
-  TakingTurns memory_;
+  std::pmr::memory_resource* memory_ = current_resource();
   std::fenv_t environment_;
   std::atomic<int> raised_{0};
   std::atomic<Int> unfinished_;

@@ -11,17 +11,6 @@
 #include "weft/simd/pack.hpp"
 
 namespace weft::detail {
-namespace simd {
-
-/// 0, 1, 2, ...
-template <class T>
-WEFT_INLINE Register<T> lane_numbers() {
-  return []<std::size_t... I>(std::index_sequence<I...>) {
-    return Register<T>(static_cast<T>(I)...);
-  }(std::make_index_sequence<Register<T>::size>{});
-}
-
-}  // namespace simd
 
 /// Moves elements of `Size` bytes, whatever they mean.
 template <std::size_t Size>

@@ -6,6 +6,7 @@
 #include <cstdint>
 
 #include "weft/core/layout.hpp"
+#include "weft/core/memory.hpp"
 
 namespace weft::detail_abi {
 
@@ -18,7 +19,6 @@ struct Tasks {
 
 WEFT_PER_PROGRAM inline constinit std::atomic<int> thread_count{1};
 WEFT_PER_PROGRAM inline constinit std::atomic<void (*)(const Tasks&)> run_tasks{nullptr};
-WEFT_PER_PROGRAM inline constinit thread_local bool inside_task = false;
 
 }  // namespace weft::detail_abi
 

@@ -9,7 +9,6 @@
 #include <initializer_list>
 #include <iterator>
 #include <span>
-#include <vector>
 
 #include "weft/autodiff/var.hpp"
 
@@ -95,20 +94,20 @@ class Optimizer {
              parameter.value.shape());
       }
     }
-    ++steps_;
     gradient = std::begin(gradients);
-    for (const Parameter& parameter : parameters_)
-      Method::update(options, steps_, parameter.value, *gradient++, parameter.state);
+    for (Parameter& parameter : parameters_) update(parameter, *gradient++);
   }
 
-  /// One step along the `grad()` of each Var.
+  /// One step along the `grad()` of each Var. As in PyTorch, one that no backward pass has
+  /// reached since `zero_grad()` is left alone.
   void step() {
     if (leaves_.size() != parameters_.size())
       fail(Method::name, "these parameters are plain tensors, so step() needs their gradients");
-    Vector<Tensor<T>> gradients;
-    gradients.reserve(leaves_.size());
-    for (const Var<T>& leaf : leaves_) gradients.push_back(leaf.grad());
-    step(gradients);
+    Method::validate(options);
+    for (std::size_t i = 0; i < leaves_.size(); ++i) {
+      if (static_cast<const Leaf<T>*>(edge_of(leaves_[i]).node.get())->reached())
+        update(parameters_[i], leaves_[i].grad());
+    }
   }
 
   void zero_grad() const {
@@ -122,11 +121,25 @@ class Optimizer {
   struct Parameter {
     Tensor<T> value;
     std::array<Tensor<T>, Method::states> state = {};
+    Int steps = 0;
   };
+
+  void update(Parameter& p, const auto& gradient) const {
+    const auto& state = p.state;
+    Method::update(options, ++p.steps, p.value, gradient, state);
+  }
 
   Vector<Parameter> parameters_;
   Vector<Var<T>> leaves_;
-  Int steps_ = 0;
+};
+
+/// `gradient + decay * p`. Without decay, an infinite parameter must not give NaN.
+struct Decayed : Composed<> {
+  auto on_numbers(auto gradient, auto p) const {
+    return decay == 0 ? gradient : gradient + decay * p;
+  }
+
+  double decay;
 };
 
 struct SgdMethod {
@@ -144,7 +157,7 @@ struct SgdMethod {
 
   static void update(const Options& o, Int step, const auto& p, const auto& gradient,
                      const auto& state) {
-    const auto g = [&] { return gradient + o.weight_decay * p; };
+    const auto g = [&] { return apply_rule(name, Decayed{{}, o.weight_decay}, gradient, p); };
     if (o.momentum == 0) {
       p -= o.lr * g();
       return;
@@ -176,13 +189,17 @@ struct AdamMethod {
 
   static void update(const Options& o, Int step, const auto& p, const auto& gradient,
                      const auto& state) {
-    const auto g = [&] { return gradient + (Decoupled ? 0 : o.weight_decay) * p; };
+    const auto g = [&] {
+      return apply_rule(name, Decayed{{}, Decoupled ? 0 : o.weight_decay}, gradient, p);
+    };
+    static_assert(!Complex<ElementOf<decltype(p)>>,
+                  "weft: Adam takes real parameters; keep the two parts in tensors of their own");
     const auto& [first, second] = state;
     const auto unbias = [&](double beta) {
       return 1 / (1 - std::pow(beta, static_cast<double>(step)));
     };
     first += (1 - o.betas[0]) * (g() - first);
-    second += (1 - o.betas[1]) * (square(g()) - second);
+    second.copy_(o.betas[1] * second + (1 - o.betas[1]) * g() * g());
     p.copy_((Decoupled ? 1 - o.lr * o.weight_decay : 1) * p -
             o.lr * unbias(o.betas[0]) * first / (sqrt(unbias(o.betas[1]) * second) + o.eps));
   }

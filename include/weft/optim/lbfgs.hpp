@@ -8,7 +8,6 @@
 #include <functional>
 #include <limits>
 #include <utility>
-#include <vector>
 
 #include "weft/autodiff/grad.hpp"
 

@@ -6,6 +6,7 @@
 #include <cstddef>
 #include <cstring>
 #include <type_traits>
+#include <utility>
 #include <xsimd/xsimd.hpp>
 
 #include "weft/core/config.hpp"
@@ -116,6 +117,14 @@ WEFT_INLINE Pack<T, N> load(const void* from) {
     }
   }
   return pack;
+}
+
+/// 0, 1, 2, ...
+template <class T>
+WEFT_INLINE Register<T> lane_numbers() {
+  return []<std::size_t... I>(std::index_sequence<I...>) {
+    return Register<T>(static_cast<T>(I)...);
+  }(std::make_index_sequence<Register<T>::size>{});
 }
 
 /// Writes whole registers, so `to` needs room for a full one even if `N` is less.

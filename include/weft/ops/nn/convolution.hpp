@@ -7,6 +7,8 @@
 #include <utility>
 
 #include "weft/ops/nn/convolver.hpp"
+#include "weft/ops/pointwise/classify.hpp"
+#include "weft/ops/reduce/logical.hpp"
 
 namespace weft::inline WEFT_TARGET {
 namespace detail {
@@ -80,10 +82,14 @@ struct Convolution : BilinearPrimitive {
     if (g.numel() == 0 || x.numel() == 0) return zeros<T>(shapes.weight);
     const Tensor<T> other = conjugated(x);
     const Int terms = Layout::dense("backward", shapes.weight).stride(0);
-    const Tensor<T> total = zeros<T>({shapes.groups, terms, shapes.weight[0] / shapes.groups});
-    with_convolvers<T>(shapes, Images::in_order, [&](Convolver<T>& convolver) {
-      convolver.to_weights(Transposed ? g : other, Transposed ? other : g, total.data());
-    });
+    Tensor<T> total;
+    for (const Cells cells : {Cells::all, Cells::results}) {
+      total = zeros<T>({shapes.groups, terms, shapes.weight[0] / shapes.groups});
+      with_convolvers<T>(shapes, Images::in_order, [&](Convolver<T>& convolver) {
+        convolver.to_weights(Transposed ? g : other, Transposed ? other : g, total.data(), cells);
+      });
+      if (!any(isnan(total)).item()) break;
+    }
     return reshape(transpose(total, 1, 2), shapes.weight);
   }
 

@@ -26,6 +26,8 @@ struct ConvolutionShapes {
   Shape output;
 };
 
+enum class Cells : bool { all, results };
+
 /// Convolves some `images` of the batch, in some of the `groups`. No shape is empty.
 template <class T>
 class Convolver {
@@ -74,6 +76,7 @@ class Convolver {
   void to_input(View<const T> y, const T* weights, View<T> x) {
     Gemm<T> gemm(terms_, piece_, filters_);
     T* rows = scratch_.take<T>(terms_ * piece_);
+    const Tensor<T> kept = marks_of_results();
     for_each_batch([&](Int image, Range groups) {
       store(name(), cropped_grid(groups), channels_of(y, image, groups, filters_));
       std::fill_n(planes_.data(), planes_.numel(), T{});
@@ -82,7 +85,8 @@ class Convolver {
           gemm({weights + g * filters_ * terms_, 1, terms_}, {grid_of(g) + done, pitch_},
                {rows, piece_}, false);
           for (Int i = 0; i < terms_; ++i)
-            add_run(planes_of(g) + offsets_[i] + done, rows + i * piece_, piece_);
+            add_run(planes_of(g) + offsets_[i] + done, rows + i * piece_, kept.data() + done,
+                    piece_);
         }
       }
       for_each_plane(channels_of(x, image, groups, channels_), [&](View<T> plane, View<T> part) {
@@ -91,15 +95,23 @@ class Convolver {
     });
   }
 
-  /// Adds to `transposed`, which is [group, channel and tap, filter].
-  void to_weights(View<const T> x, View<const T> y, T* transposed) {
-    Gemm<T> gemm(terms_, filters_, length_);
+  /// Adds to `transposed`, which is [group, channel and tap, filter]. The grid's other cells hold
+  /// zeros, and so add nothing unless `x` is infinite there. `Cells::results` steps around them.
+  void to_weights(View<const T> x, View<const T> y, T* transposed, Cells cells) {
+    const Tensor<T> kept = cells == Cells::all ? Tensor<T>() : marks_of_results();
+    const T* marks = kept.data();
+    const Int run = marks ? std::find(marks, marks + length_, T{}) - marks : length_;
+    Gemm<T> gemm(terms_, filters_, run);
     for_each_batch([&](Int image, Range groups) {
       load_planes(x, image, groups);
       store(name(), cropped_grid(groups), channels_of(y, image, groups, filters_));
       for (Int g = groups.begin; g < groups.end; ++g) {
-        gemm({planes_of(g), 0, 1, offsets_}, {grid_of(g), 1, pitch_},
-             {transposed + g * terms_ * filters_, filters_}, true);
+        for (Int start = 0; start < length_;) {
+          gemm({planes_of(g) + start, 0, 1, offsets_}, {grid_of(g) + start, 1, pitch_},
+               {transposed + g * terms_ * filters_, filters_}, true);
+          start += run;
+          while (start < length_ && marks[start] == T{}) ++start;
+        }
       }
     });
   }
@@ -134,7 +146,7 @@ class Convolver {
     }
     plane_size_ = plane.numel();
     channel_size_ = Layout::dense(name(), splice(phases_, {}, plane_size_)).numel();
-    Layout::dense(name(), {shapes_.input[1], channel_size_});
+    Layout::dense(name(), {shapes_.input[1], channel_size_});  // which refuses too large a size
   }
 
   /// Where the run of a tap starts among the planes of a channel.
@@ -171,6 +183,14 @@ class Convolver {
     return Internals::make<View<T>>(grid_.data(),
                                     Layout(splice(shapes_.output, {0, 2}, groups.size() * filters_),
                                            splice(cell_strides_, {}, pitch_), 0));
+  }
+
+  /// The grid of one filter, with 1 for a result and 0 for a cell that is cropped.
+  Tensor<T> marks_of_results() const {
+    Tensor<T> marks = filled<T>(name(), pitch_, 0);
+    const Layout results(splice(shapes_.output, {0, 2}, {}), cell_strides_, 0);
+    store(name(), Internals::make<View<T>>(marks.data(), results), T{1});
+    return marks;
   }
 
   /// Calls `visit(plane, part)` with each plane, less its padding, and the part of `image` that it
@@ -221,9 +241,11 @@ class Convolver {
     }
   }
 
-  WEFT_KERNEL static void add_run(T* totals, const T* terms, Int count) {
+  /// Cropped cells are left out, since their zeros would turn an infinite weight into NaN.
+  WEFT_KERNEL static void add_run(T* totals, const T* terms, const T* marks, Int count) {
+    const auto load = [](const T* from) WEFT_LAMBDA { return simd::load<T, lanes>(from); };
     for (Int i = 0; i < count; i += lanes)
-      simd::store(totals + i, simd::load<T, lanes>(totals + i) + simd::load<T, lanes>(terms + i));
+      simd::store(totals + i, load(totals + i) + where(load(marks + i) != 0, load(terms + i), 0));
   }
 
   Scratch<4096> scratch_;

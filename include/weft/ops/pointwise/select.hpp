@@ -32,20 +32,20 @@ struct Where : ArithmeticRule {
 
 /// At a tie the arguments share the derivative equally, and a NaN passes it to both.
 template <class X>
-WEFT_INLINE constexpr auto share(X greater, auto lesser) {
+WEFT_INLINE constexpr auto shared_slope(X greater, auto lesser) {
   return only_where(!(greater < lesser), where(greater == lesser, Single<ElementOf<X>>{0.5}, 1));
 }
 
 struct Maximum : ArithmeticRule {
   static constexpr auto value(auto a, auto b) { return simd::maximum(a, b); }
-  static constexpr auto slope(First, auto a, auto b, auto /*y*/) { return share(a, b); }
-  static constexpr auto slope(Second, auto a, auto b, auto /*y*/) { return share(b, a); }
+  static constexpr auto slope(First, auto a, auto b, auto /*y*/) { return shared_slope(a, b); }
+  static constexpr auto slope(Second, auto a, auto b, auto /*y*/) { return shared_slope(b, a); }
 };
 
 struct Minimum : ArithmeticRule {
   static constexpr auto value(auto a, auto b) { return simd::minimum(a, b); }
-  static constexpr auto slope(First, auto a, auto b, auto /*y*/) { return share(b, a); }
-  static constexpr auto slope(Second, auto a, auto b, auto /*y*/) { return share(a, b); }
+  static constexpr auto slope(First, auto a, auto b, auto /*y*/) { return shared_slope(b, a); }
+  static constexpr auto slope(Second, auto a, auto b, auto /*y*/) { return shared_slope(a, b); }
 };
 
 // These two prefer a number to a NaN, and `a` at a tie.

@@ -154,6 +154,13 @@ void pointwise() {
 #define EXPECT(ours, ...) expect_all(#ours, quietly(#ours, [&] { return eval(ours); }), __VA_ARGS__)
 // clang-format on
 
+/// Results just above the subnormals, whose factors or terms lie below. The values are mpmath's.
+void least_results() {
+  const Tensor a = tensor<double>({999.95725406713689, 3000});
+  const Tensor x = tensor<double>({228.6544859975337, 1385});
+  EXPECT(log(igamma(a, x)), {-708.24825309963475, -708.03984983157533}, 1e-13);
+}
+
 void reductions() {
   // Far from 0, where a regrouped difference would lose its digits.
   const Floats x = tensor_of(count, [](int i) { return -4096 - i / 4.0; });
@@ -245,6 +252,7 @@ void special_values() {
 int main() {
   manual_seed(1);
   pointwise();
+  least_results();
   reductions();
   layers();
   multiples<std::int8_t>(127);

@@ -25,16 +25,19 @@ T deviance(T a, T x) {
   return s * (m - sum);
 }
 
-/// x^a exp(-x) / gamma(a + 1), for finite a >= 0 and x >= 0.
+/// `factor` times x^a exp(-x) / gamma(a + 1), for finite a >= 0 and x >= 0. The term alone may be
+/// subnormal, and a host may have those flushed to 0.
 template <class T>
-T poisson_term(T a, T x) {
+T poisson_term(T a, T x, T factor = 1) {
   if (a >= large_shape) {
     const T exponent = a * minimum(deviance(a, x), 800 / a) + stirling_rest(splat(a)).get(0);
-    return std::exp(-exponent) * (std::numbers::inv_sqrtpi / std::numbers::sqrt2) / std::sqrt(a);
+    factor *= std::numbers::inv_sqrtpi / std::numbers::sqrt2;
+    return divide(std::exp(-exponent) * pinned(factor), std::sqrt(a));
   }
   const T root = pinned(std::exp(-x / 2));
   if (root == 0) return 0;
-  return divide(std::pow(x, a) * root, a < 1 ? std::tgamma(a + 1) : a * std::tgamma(a)) * root;
+  return divide(std::pow(x, a) * root * factor, a < 1 ? std::tgamma(a + 1) : a * std::tgamma(a)) *
+         root;
 }
 
 /// Temme's uniform expansion of the tail that lies beyond x as seen from a, for |eta| <= 1. Its
@@ -50,7 +53,9 @@ T tail_near_peak(T a, T x) {
     later[k % 2] = temme_series[k] + (k + 1) * later[k % 2] / a;
     sum = sum * eta + later[k % 2];
   }
-  return std::erfc(std::sqrt(a * half_square)) / 2 + side * poisson_term(a, x) * sum;
+  constexpr T lift = 0x1p60;  // keeps the lesser term from being subnormal
+  const T leading = pinned(std::erfc(std::sqrt(a * half_square)) * (lift / 2));
+  return pinned(leading + pinned(poisson_term(a, x, side * sum * lift))) / lift;
 }
 
 /// The lower tail by its power series, for x below a or 1.
@@ -58,7 +63,7 @@ template <class T>
 T lower_tail(T a, T x) {
   T sum = 0;
   for (T term = 1, k = 1; pinned(sum + term) != sum; term *= x / (a + k), ++k) sum += term;
-  return minimum(poisson_term(a, x) * sum, T{1});
+  return minimum(poisson_term(a, x, sum), T{1});
 }
 
 /// The upper tail by Legendre's continued fraction, for x above a and 1.

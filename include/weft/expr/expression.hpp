@@ -46,6 +46,10 @@ class [[nodiscard]] Expression : public Members<Expression<F, Leaves...>> {
   value_type item() const& { return eval(*this).item(); }
   value_type item() && { return eval(static_cast<Expression&&>(*this)).item(); }
 
+  /// Computes a tracked scalar, and does as `Var::backward`.
+  void backward() const& { eval(*this).backward(); }
+  void backward() && { eval(static_cast<Expression&&>(*this)).backward(); }
+
   /// Computes one element.
   auto operator()(Integer auto... i) const& { return element(*this, i...); }
   auto operator()(Integer auto... i) && { return element(static_cast<Expression&&>(*this), i...); }

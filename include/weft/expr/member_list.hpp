@@ -57,7 +57,7 @@
 #define WEFT_QUERY_MEMBERS(M) \
   M(clone) M(contiguous) M(detach) M(real) M(imag) M(isnan) M(isinf) M(isposinf) M(isneginf)       \
   M(isfinite) M(signbit) M(nonzero) M(is_floating_point) M(is_complex) M(trace) M(det)       \
-  M(inverse)
+  M(inverse) M(mT)
 
 #define WEFT_OTHER_MEMBERS(M) \
   M(reshape) M(reshape_as) M(flatten) M(repeat) M(tile) M(repeat_interleave) M(flip) M(roll)       \
@@ -75,7 +75,11 @@
   M(median, ReduceOptions, 0) M(median, ReduceOptions, 1) M(norm, NormOptions, 0)                  \
   M(sort, SortOptions, 0) M(argsort, SortOptions, 0) M(topk, TopkOptions, 1)                       \
   M(unique, UniqueOptions, 0) M(diag, TriangleOptions, 0) M(index_add, AlphaOptions, 3)        \
-  M(cross, CrossOptions, 1)
+  M(cross, CrossOptions, 1) M(topk, TopkOptions, 0) M(kthvalue, ReduceOptions, 1)                  \
+  M(softmax, DimOptions, 0) M(log_softmax, DimOptions, 0) M(cumsum, DimOptions, 0)                 \
+  M(cumprod, DimOptions, 0) M(unsqueeze, DimOptions, 0) M(unbind, DimOptions, 0)                   \
+  M(split, DimOptions, 1) M(chunk, DimOptions, 1) M(repeat_interleave, DimOptions, 1)              \
+  M(take_along_dim, DimOptions, 1) M(flatten, FlattenOptions, 0) M(roll, RollOptions, 0)
 
 #define WEFT_REDUCTION_OPTIONS(M) \
   M(sum, ReduceOptions) M(mean, ReduceOptions) M(prod, ReduceOptions) M(amax, ReduceOptions)       \
@@ -102,6 +106,7 @@
   M(flip, (const Dims& a), (a))                                                                    \
   M(roll, (const Dims& a, const Dims& b), (a, b))                                                  \
   M(split, (IntegerList a, std::int64_t b = 0), (a, b))                                            \
+  M(split, (IntegerList a, const DimOptions& b), (a, b))                                           \
   M(split_with_sizes, (IntegerList a, std::int64_t b = 0), (a, b))                                 \
   M(new_empty, (const Shape& a), (a))                                                              \
   M(new_zeros, (const Shape& a), (a))                                                              \

@@ -16,6 +16,7 @@ WEFT_WRITING_OPTIONS(WEFT_DECLARE)
 WEFT_OTHER_OPTIONS(WEFT_DECLARE)
 #undef WEFT_DECLARE
 struct DiagonalOptions;
+struct DimsOptions;
 struct IndexPutOptions;
 struct VarOptions;
 
@@ -144,6 +145,11 @@ class Members {
   WEFT_UPDATING_OPTIONS(WEFT_OPTIONS_MEMBER)
   WEFT_OTHER_OPTIONS(WEFT_OPTIONS_MEMBER)
   WEFT_REDUCTION_OPTIONS(WEFT_REDUCTION_MEMBER)
+
+  // GCC 12 takes these options for `Dims` too, which mean the same, and prefers what is no
+  // template.
+  WEFT_FORWARDING_MEMBER(template <class = void>, squeeze, (const DimOptions& o), , o)
+  WEFT_FORWARDING_MEMBER(template <class = void>, flip, (const DimsOptions& o), , o)
 
  private:
   constexpr const Self& self() const { return static_cast<const Self&>(*this); }

@@ -17,7 +17,8 @@ namespace weft::inline WEFT_TARGET {
 
 struct MaxPoolOptions {
   detail::NamedOnly named_only = {};
-  Shape stride = {};  ///< by default, the kernel's size
+  Shape kernel_size = {};  ///< if it is not given by position
+  Shape stride = {};       ///< by default, the kernel's size
   Shape padding = 0;
   Shape dilation = 1;
   bool ceil_mode = false;  ///< whether a last window may overhang
@@ -25,6 +26,7 @@ struct MaxPoolOptions {
 
 struct AvgPoolOptions {
   detail::NamedOnly named_only = {};
+  Shape kernel_size = {};  ///< if it is not given by position
   Shape stride = {};
   Shape padding = 0;
   bool ceil_mode = false;
@@ -34,6 +36,7 @@ struct AvgPoolOptions {
 
 struct LpPoolOptions {
   detail::NamedOnly named_only = {};
+  Shape kernel_size = {};  ///< if it is not given by position
   Shape stride = {};
   bool ceil_mode = false;
 };
@@ -224,33 +227,53 @@ inline Dims image_dims(const char* operation, const Shape& shape) {
   return dims;
 }
 
+inline Shape kernel_of(const char* operation, const Shape& positional, const Shape& named) {
+  if (!positional.empty() && !named.empty()) fail(operation, "kernel_size is given twice");
+  return named.empty() ? positional : named;
+}
+
 }  // namespace detail
 
-#define WEFT_MAX_POOL(name, Windows, parameters, arguments)                                    \
-  auto name(Operand auto&& x, WEFT_UNWRAP parameters) {                                        \
+// Without the template, GCC 12 takes `{.kernel_size = 3, .stride = 2}` for a kernel of 3 by 2.
+#define WEFT_KERNEL_TYPE template <std::convertible_to<Shape> K = Shape>
+#define WEFT_KERNEL_SIZE(name, n) detail::kernel_of(#name #n "d", kernel_size, options.kernel_size)
+#define WEFT_KERNEL_BY_NAME(name, Options)              \
+  auto name(Operand auto&& x, const Options& options) { \
+    return name(WEFT_FORWARD(x), Shape(), options);     \
+  }
+#define WEFT_MAX_POOL(head, name, Windows, parameters, arguments)                              \
+  head auto name(Operand auto&& x, WEFT_UNWRAP parameters) {                                   \
     const detail::Windows windows(#name, WEFT_UNWRAP arguments);                               \
     return detail::pool_maxima<false>(#name, WEFT_FORWARD(x), windows.counts, windows).values; \
   }                                                                                            \
-  auto name##_with_indices(Operand auto&& x, WEFT_UNWRAP parameters) {                         \
+  head auto name##_with_indices(Operand auto&& x, WEFT_UNWRAP parameters) {                    \
     const detail::Windows windows(#name, WEFT_UNWRAP arguments);                               \
     return detail::pool_maxima<true>(#name, WEFT_FORWARD(x), windows.counts, windows);         \
   }
-#define WEFT_POOLS(n)                                                                            \
-  WEFT_MAX_POOL(max_pool##n##d, SlidingWindows,                                                  \
-                (const Shape& kernel_size, const MaxPoolOptions& options = {}),                  \
-                (n, x.shape(), kernel_size, options))                                            \
-  WEFT_MAX_POOL(adaptive_max_pool##n##d, AdaptiveWindows, (const Shape& output_size),            \
-                (n, x.shape(), output_size))                                                     \
-  auto avg_pool##n##d(Operand auto&& x, const Shape& kernel_size,                                \
-                      const AvgPoolOptions& options = {}) {                                      \
-    return detail::sliding_means("avg_pool" #n "d", n, WEFT_FORWARD(x), kernel_size, options);   \
-  }                                                                                              \
-  auto adaptive_avg_pool##n##d(Operand auto&& x, const Shape& output_size) {                     \
-    return detail::adaptive_means("adaptive_avg_pool" #n "d", n, WEFT_FORWARD(x), output_size);  \
-  }                                                                                              \
-  auto lp_pool##n##d(Operand auto&& x, double p, const Shape& kernel_size,                       \
-                     const LpPoolOptions& options = {}) {                                        \
-    return detail::sliding_norms("lp_pool" #n "d", n, WEFT_FORWARD(x), p, kernel_size, options); \
+#define WEFT_POOLS(n)                                                                           \
+  WEFT_MAX_POOL(WEFT_KERNEL_TYPE, max_pool##n##d, SlidingWindows,                               \
+                (const K& kernel_size, const MaxPoolOptions& options = {}),                     \
+                (n, x.shape(), WEFT_KERNEL_SIZE(max_pool, n), options))                         \
+  WEFT_MAX_POOL(, adaptive_max_pool##n##d, AdaptiveWindows, (const Shape& output_size),         \
+                (n, x.shape(), output_size))                                                    \
+  WEFT_KERNEL_TYPE auto avg_pool##n##d(Operand auto&& x, const K& kernel_size,                  \
+                                       const AvgPoolOptions& options = {}) {                    \
+    return detail::sliding_means("avg_pool" #n "d", n, WEFT_FORWARD(x),                         \
+                                 WEFT_KERNEL_SIZE(avg_pool, n), options);                       \
+  }                                                                                             \
+  auto adaptive_avg_pool##n##d(Operand auto&& x, const Shape& output_size) {                    \
+    return detail::adaptive_means("adaptive_avg_pool" #n "d", n, WEFT_FORWARD(x), output_size); \
+  }                                                                                             \
+  WEFT_KERNEL_TYPE auto lp_pool##n##d(Operand auto&& x, double p, const K& kernel_size,         \
+                                      const LpPoolOptions& options = {}) {                      \
+    return detail::sliding_norms("lp_pool" #n "d", n, WEFT_FORWARD(x), p,                       \
+                                 WEFT_KERNEL_SIZE(lp_pool, n), options);                        \
+  }                                                                                             \
+  WEFT_KERNEL_BY_NAME(max_pool##n##d, MaxPoolOptions)                                           \
+  WEFT_KERNEL_BY_NAME(max_pool##n##d_with_indices, MaxPoolOptions)                              \
+  WEFT_KERNEL_BY_NAME(avg_pool##n##d, AvgPoolOptions)                                           \
+  auto lp_pool##n##d(Operand auto&& x, double p, const LpPoolOptions& options) {                \
+    return lp_pool##n##d(WEFT_FORWARD(x), p, Shape(), options);                                 \
   }
 
 /// Pooling of [batch, channel, ...] or [channel, ...], by windows of a given size or, adaptively,
@@ -262,6 +285,9 @@ WEFT_POOLS(3)
 
 #undef WEFT_POOLS
 #undef WEFT_MAX_POOL
+#undef WEFT_KERNEL_BY_NAME
+#undef WEFT_KERNEL_SIZE
+#undef WEFT_KERNEL_TYPE
 
 /// Pooling of each whole channel of [batch, channel, ...], which keeps the dimensions.
 auto global_avg_pool(Operand auto&& x) {

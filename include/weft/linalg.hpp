@@ -5,6 +5,7 @@
 #include "weft/core/prologue.hpp"
 #include "weft/tensor.hpp"
 #include "weft/ops/linalg/cholesky.hpp"
+#include "weft/ops/linalg/covariance.hpp"
 #include "weft/ops/linalg/determinant.hpp"
 #include "weft/ops/linalg/einsum.hpp"
 #include "weft/ops/linalg/least_squares.hpp"

@@ -13,6 +13,8 @@
 #include "weft/ops/pointwise/division.hpp"
 #include "weft/ops/pointwise/quantize.hpp"
 #include "weft/ops/reduce/norm.hpp"
+#include "weft/ops/reduce/quantile.hpp"
+#include "weft/ops/reduce/running.hpp"
 #include "weft/ops/reduce/search.hpp"
 #include "weft/ops/shape/rearrange.hpp"
 #include "weft/ops/shape/triangle.hpp"

@@ -15,6 +15,8 @@ TEST_CASE("matmul in all its forms", "[operations.linalg]") {
   ROW("2x3x5 2x5x4", matmul(a, b));
   ROW("2x1x3x5 4x5x2", matmul(a, b));
   ROW("3x1 1x4", linalg::matmul(a, b));
+  ROW("3x5", cov(a, {.correction = 0}));
+  ROW("3x5", corrcoef(a));
 }
 
 TEST_CASE("the products that are made of it", "[operations.linalg]") {

@@ -13,6 +13,9 @@ TEST_CASE("sorting", "[operations.order]") {
   ROW("3x4", median(a, 1));
   ROW("3x5", median(a, {.dim = 0, .keepdim = true}));
   ROW("3x4", median(a));
+  ROW("3x5", quantile(a, 0.3, {.dim = 1, .keepdim = true}));
+  ROW("4x5", cummax(a, {.dim = 0}));
+  ROW("3x5", diff(a, {.n = 2}));
 }
 
 TEST_CASE("searching and counting", "[operations.order]") {

@@ -9,8 +9,15 @@
 #include <type_traits>
 
 #include "weft/expr/tensor.hpp"
+#include "weft/ops/options.hpp"
 
 namespace weft::inline WEFT_TARGET {
+
+struct LinspaceOptions {
+  detail::NamedOnly named_only = {};
+  detail::AnyInteger steps;
+};
+
 namespace detail {
 
 /// `T` if the caller named a type, and otherwise `Default`.
@@ -265,6 +272,11 @@ Tensor<T> linspace(double start, double end, std::int64_t steps) {
     return 2 * i < steps ? start + step * static_cast<double>(i)
                          : end - step * static_cast<double>(steps - 1 - i);
   });
+}
+
+template <Element T = float>
+Tensor<T> linspace(double start, double end, const LinspaceOptions& options) {
+  return linspace<T>(start, end, options.steps);
 }
 
 /// The number of elements.

@@ -1,6 +1,7 @@
 // How functions take options and lists of integers.
 #pragma once
 
+#include <concepts>
 #include <initializer_list>
 #include <string>
 #include <string_view>
@@ -48,7 +49,29 @@ inline void require_between(const char* operation, const char* option, double va
   }
 }
 
+/// An argument that has no default, and may be given by position or by name.
+inline Int given_once(const char* operation, const char* name, OptionalInteger positional,
+                      OptionalInteger named) {
+  if (positional && named) fail(operation, name, " is given twice");
+  if (!positional && !named) fail(operation, name, " must be given");
+  return positional ? *positional : *named;
+}
+
 }  // namespace weft::detail
+
+namespace weft::inline WEFT_TARGET {
+
+struct DimOptions {
+  detail::NamedOnly named_only = {};
+  detail::AnyInteger dim;
+};
+
+struct DimsOptions {
+  detail::NamedOnly named_only = {};
+  Dims dims;
+};
+
+}  // namespace weft::inline WEFT_TARGET
 
 /// Lets `name(x, {2, 3})` also be written `name(x, 2, 3)`, as PyTorch's members are.
 #define WEFT_SPREAD_ARGUMENTS(name)                                                    \
@@ -63,4 +86,19 @@ inline void require_between(const char* operation, const char* option, double va
     requires detail::Arguments<X>                           \
   WEFT_INLINE constexpr auto name(X&& x, S value) {         \
     return name(WEFT_FORWARD(x), Options{.option = value}); \
+  }
+
+/// Lets `name(x, v)` also be written `name(x, {.option = v})`. GCC 12 may take those braces for `v`
+/// itself, which means the same; `O` keeps the call from being ambiguous there.
+#define WEFT_BY_NAME(name, Options, option)       \
+  template <std::same_as<Options> O = Options>    \
+  auto name(Operand auto&& x, const O& options) { \
+    return name(WEFT_FORWARD(x), options.option); \
+  }
+
+/// The same for `name(x, a, dim)`. Braces in the place of `a` are integers.
+#define WEFT_DIM_BY_NAME(name)                                                      \
+  template <class A = detail::IntegerList, std::same_as<DimOptions> O = DimOptions> \
+  auto name(Operand auto&& x, A&& a, const O& options) {                            \
+    return name(WEFT_FORWARD(x), WEFT_FORWARD(a), options.dim.value);               \
   }

@@ -13,6 +13,12 @@
 #include "weft/ops/shape/parts.hpp"
 
 namespace weft::inline WEFT_TARGET {
+
+struct OneHotOptions {
+  detail::NamedOnly named_only = {};
+  detail::AnyInteger num_classes = -1;
+};
+
 namespace detail {
 
 /// The slices along `dim` that a vector of indices names. A 0-d tensor is its own only slice.
@@ -135,6 +141,7 @@ auto take_along_dim(Operand auto&& x, Operand auto&& index, std::int64_t dim) {
   other[d] = index.size(d);
   return weft::gather(expand(WEFT_FORWARD(x), shape), d, expand(WEFT_FORWARD(index), other));
 }
+WEFT_DIM_BY_NAME(take_along_dim)
 
 /// Adds the slices of `values` along `dim` to those that `index` names.
 void index_add_(Operand auto&& x, std::int64_t dim, Operand auto&& index, Operand auto&& values) {
@@ -224,5 +231,6 @@ Tensor<std::int64_t> one_hot(Operand auto&& x, std::int64_t num_classes = -1) {
                Deposit::replaces);
   return result;
 }
+WEFT_BY_NAME(one_hot, OneHotOptions, num_classes)
 
 }  // namespace weft::inline WEFT_TARGET

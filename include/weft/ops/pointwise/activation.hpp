@@ -293,5 +293,6 @@ auto glu(Operand auto&& x, std::int64_t dim = -1) {
   const auto both = detail::held("glu", WEFT_FORWARD(x));
   return narrow(both, dim, 0, size / 2) * sigmoid(narrow(both, dim, size / 2, size / 2));
 }
+WEFT_BY_NAME(glu, DimOptions, dim)
 
 }  // namespace weft::inline WEFT_TARGET

@@ -15,6 +15,7 @@ namespace weft::inline WEFT_TARGET {
 
 struct MultinomialOptions {
   detail::NamedOnly named_only = {};
+  detail::OptionalInteger num_samples = none;  ///< if it is not given by position
   bool replacement = false;
   detail::AnyGenerator generator = {};
 };
@@ -108,12 +109,13 @@ void bernoulli_(Operand auto&& x, P&& p = 0.5, const RandomOptions& options = {}
                    chosen("bernoulli_", x.shape(), detach(WEFT_FORWARD(p)), options.generator));
 }
 
-/// For a vector of weights, or each row of a matrix, `count` positions drawn in proportion to them.
+/// For a vector of weights, or each row of a matrix, positions drawn in proportion to them.
 template <Operand X>
-Tensor<std::int64_t> multinomial(X&& x, std::int64_t count,
+Tensor<std::int64_t> multinomial(X&& x, std::int64_t num_samples,
                                  const MultinomialOptions& options = {}) {
   using namespace detail;
   const char* name = "multinomial";
+  const Int count = given_once(name, "num_samples", num_samples, options.num_samples);
   require_real<ElementOf<X>>();
   const Tensor<double> weights = dense_values<double>(name, WEFT_FORWARD(x));
   if (weights.dim() != 1 && weights.dim() != 2)
@@ -135,6 +137,12 @@ Tensor<std::int64_t> multinomial(X&& x, std::int64_t count,
   shape[-1] = count;
   return searchsorted(totals / slice(totals, -1, -1),
                       rand<double>(shape, {.generator = options.generator}), {.right = true});
+}
+
+Tensor<std::int64_t> multinomial(Operand auto&& x, const MultinomialOptions& options) {
+  return multinomial(WEFT_FORWARD(x),
+                     detail::given_once("multinomial", "num_samples", none, options.num_samples),
+                     {.replacement = options.replacement, .generator = options.generator});
 }
 
 }  // namespace weft::inline WEFT_TARGET

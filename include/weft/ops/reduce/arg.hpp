@@ -89,5 +89,6 @@ Tensor<detail::ElementOf<X>> hardmax(X&& x, std::int64_t dim) {
   if (result.numel() > 0) scatter_(result, dim, argmax(WEFT_FORWARD(x), dim, {.keepdim = true}), 1);
   return result;
 }
+WEFT_BY_NAME(hardmax, DimOptions, dim)
 
 }  // namespace weft::inline WEFT_TARGET

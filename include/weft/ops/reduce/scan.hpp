@@ -121,6 +121,7 @@ auto cumsum(Operand auto&& x, std::int64_t dim) {
   require_fresh("cumsum", WEFT_FORWARD(x));
   return apply_primitive(Cumsum{{}, {"cumsum", wrap_dim_or_scalar("cumsum", dim, x.dim())}}, x);
 }
+WEFT_BY_NAME(cumsum, DimOptions, dim)
 
 /// The running products along `dim`. Integers and masks give `std::int64_t`.
 auto cumprod(Operand auto&& x, std::int64_t dim) {
@@ -130,5 +131,6 @@ auto cumprod(Operand auto&& x, std::int64_t dim) {
   return view(running_product(course, view(held("cumprod", WEFT_FORWARD(x)), with_rank(shape, 1))),
               shape);
 }
+WEFT_BY_NAME(cumprod, DimOptions, dim)
 
 }  // namespace weft::inline WEFT_TARGET

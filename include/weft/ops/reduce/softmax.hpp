@@ -48,6 +48,7 @@ auto softmax(X&& x, std::int64_t dim) {
   weights = weights * spread_back(eval(1 / sum_over(weights, reduced)), reduced);
   return rounded_like<X>(std::move(weights));
 }
+WEFT_BY_NAME(softmax, DimOptions, dim)
 
 /// The logarithm of `softmax`, without its underflow.
 template <Operand X>
@@ -58,5 +59,6 @@ auto log_softmax(X&& x, std::int64_t dim) {
   return rounded_like<X>(shifted -
                          spread_back(eval(log(sum_over(exp(shifted), reduced))), reduced));
 }
+WEFT_BY_NAME(log_softmax, DimOptions, dim)
 
 }  // namespace weft::inline WEFT_TARGET

@@ -22,6 +22,7 @@ struct SortOptions {
 
 struct TopkOptions {
   detail::NamedOnly named_only = {};
+  detail::OptionalInteger k = none;  ///< if it is not given by position
   detail::AnyInteger dim = -1;
   bool largest = true;
   bool sorted = true;  ///< they are, either way
@@ -120,7 +121,13 @@ WEFT_FIRST_OPTION(argsort, SortOptions, dim)
 
 /// `[values, indices]` of the `k` greatest or least elements along `dim`, in order.
 auto topk(Operand auto&& x, std::int64_t k, const TopkOptions& options = {}) {
-  return detail::leading("topk", WEFT_FORWARD(x), options.dim, k, options.largest);
+  return detail::leading("topk", WEFT_FORWARD(x), options.dim,
+                         detail::given_once("topk", "k", k, options.k), options.largest);
+}
+
+auto topk(Operand auto&& x, const TopkOptions& options) {
+  return detail::leading("topk", WEFT_FORWARD(x), options.dim,
+                         detail::given_once("topk", "k", none, options.k), options.largest);
 }
 
 auto topk(Operand auto&& x, std::int64_t k, detail::Integer auto dim) {
@@ -133,6 +140,12 @@ auto kthvalue(Operand auto&& x, std::int64_t k, std::int64_t dim = -1,
   return detail::ranked_term(
       WEFT_FORWARD(x),
       {"kthvalue", x.shape(), detail::either("kthvalue", dim, options.dim), options.keepdim}, k);
+}
+
+auto kthvalue(Operand auto&& x, std::int64_t k, const ReduceOptions& options) {
+  if (options.dim.size() > 1) detail::fail("kthvalue", "give one dimension, not ", options.dim);
+  return kthvalue(WEFT_FORWARD(x), k, options.dim.empty() ? -1 : options.dim[0],
+                  {.keepdim = options.keepdim});
 }
 
 /// `[values, indices]` of the middle element along `dim`: the lower, if two are, and NaN if any is.

@@ -87,6 +87,12 @@ auto t(Operand auto&& x) {
   return transpose(WEFT_FORWARD(x), 0, -1);
 }
 
+/// The transpose of each matrix of a batch.
+auto mT(Operand auto&& x) {  // NOLINT(readability-identifier-naming): PyTorch's name
+  if (x.dim() < 2) detail::fail("mT", "shape ", x.shape(), " is no matrix");
+  return transpose(WEFT_FORWARD(x), -2, -1);
+}
+
 /// Reorders the dimensions: the result's dimension `i` is `dims[i]`.
 auto permute(Operand auto&& x, const Dims& dims) {
   return detail::restride("permute", WEFT_FORWARD(x), [&](const detail::Layout& layout) {
@@ -115,12 +121,14 @@ auto squeeze(Operand auto&& x, const Dims& dims) {
     return squeezed(layout, {"squeeze", dims, layout.rank()});
   });
 }
+WEFT_BY_NAME(squeeze, DimOptions, dim)
 
 /// Inserts a dimension of size 1 at `dim`.
 auto unsqueeze(Operand auto&& x, std::int64_t dim) {
   return detail::restride("unsqueeze", WEFT_FORWARD(x),
                           [&](const detail::Layout& layout) { return unsqueezed(layout, dim); });
 }
+WEFT_BY_NAME(unsqueeze, DimOptions, dim)
 
 /// Repeats dimensions of size 1, and adds leading ones, without copying. A size of -1 is kept.
 auto expand(Operand auto&& x, const Shape& shape) {

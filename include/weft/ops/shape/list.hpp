@@ -2,10 +2,13 @@
 // differ.
 #pragma once
 
+#include <array>
+#include <cstddef>
 #include <initializer_list>
 #include <iterator>
 #include <tuple>
 #include <type_traits>
+#include <utility>
 
 #include "weft/expr/operand.hpp"
 
@@ -42,3 +45,17 @@ template <class List>
 concept OperandList = requires { typename CommonContainer<List>; };
 
 }  // namespace weft::detail
+
+namespace weft::inline WEFT_TARGET {
+
+/// The entries of a shape or a list, which must be `N`, for a structured binding:
+/// `auto [rows, columns] = unpack<2>(x.shape())`.
+template <std::size_t N>
+auto unpack(const auto& list) {
+  if (list.size() != N) detail::fail("unpack", "there are ", list.size(), " entries, not ", N);
+  return [&]<std::size_t... I>(std::index_sequence<I...>) {
+    return std::array<std::remove_cvref_t<decltype(list[0])>, N>{list[I]...};
+  }(std::make_index_sequence<N>{});
+}
+
+}  // namespace weft::inline WEFT_TARGET

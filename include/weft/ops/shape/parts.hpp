@@ -132,6 +132,7 @@ auto unbind(Operand auto&& x, std::int64_t dim = 0) {
   return detail::list_of(WEFT_FORWARD(x), count,
                          [&](const auto& whole, std::int64_t i) { return select(whole, dim, i); });
 }
+WEFT_BY_NAME(unbind, DimOptions, dim)
 
 /// Consecutive parts along `dim` that have the given sizes: braces, or a range of any length.
 template <detail::IntegerRange Sizes = detail::IntegerList>
@@ -150,6 +151,7 @@ auto split_with_sizes(Operand auto&& x, const Sizes& sizes, std::int64_t dim = 0
                            return narrow(whole, dim, start - part, part);
                          });
 }
+WEFT_DIM_BY_NAME(split_with_sizes)
 
 /// Another name of `split_with_sizes`.
 template <detail::IntegerRange Sizes = detail::IntegerList>
@@ -167,6 +169,7 @@ auto split(Operand auto&& x, detail::Integer auto size, std::int64_t dim = 0) {
                            return narrow(whole, dim, i * part, std::min(part, total - i * part));
                          });
 }
+WEFT_DIM_BY_NAME(split)
 
 /// At most `chunks` consecutive parts along `dim`, all of one size except perhaps the last.
 auto chunk(Operand auto&& x, std::int64_t chunks, std::int64_t dim = 0) {
@@ -176,5 +179,6 @@ auto chunk(Operand auto&& x, std::int64_t chunks, std::int64_t dim = 0) {
   return detail::list_of(WEFT_FORWARD(x), chunks,
                          [](const auto& whole, std::int64_t /*i*/) { return whole; });
 }
+WEFT_DIM_BY_NAME(chunk)
 
 }  // namespace weft::inline WEFT_TARGET

@@ -10,6 +10,12 @@
 
 namespace weft::inline WEFT_TARGET {
 
+struct RollOptions {
+  detail::NamedOnly named_only = {};
+  Dims shifts;
+  Dims dims = {};
+};
+
 struct DepthToSpaceOptions {
   detail::NamedOnly named_only = {};
   std::string_view mode =
@@ -74,12 +80,15 @@ auto flip(Operand auto&& x, const Dims& dims) {
   }));
 }
 WEFT_SPREAD_ARGUMENTS(flip)
+WEFT_BY_NAME(flip, DimsOptions, dims)
 
 /// Moves the elements `shifts` further along `dims`, or through the flattened tensor. Those that
 /// pass the end come back at the start.
 template <Operand X>
-auto roll(X&& x, const Dims& shifts, const Dims& dims = {}) {
+auto roll(X&& x, const RollOptions& options) {
   using namespace detail;
+  const Dims& shifts = options.shifts;
+  const Dims& dims = options.dims;
   const Shape shape = x.shape();
   const Dims along = dims.empty() ? Dims{0} : dims;
   if (shifts.size() != along.size())
@@ -92,6 +101,16 @@ auto roll(X&& x, const Dims& shifts, const Dims& dims = {}) {
     result = cat({slice(result, along[i], cut), slice(result, along[i], 0, cut)}, along[i]);
   }
   return view(std::move(result), shape);
+}
+
+template <std::convertible_to<Dims> S = Dims>
+auto roll(Operand auto&& x, const S& shifts, const Dims& dims = {}) {
+  return roll(WEFT_FORWARD(x), RollOptions{.shifts = shifts, .dims = dims});
+}
+
+template <std::convertible_to<Dims> S = Dims, std::same_as<DimsOptions> O = DimsOptions>
+auto roll(Operand auto&& x, const S& shifts, const O& options) {
+  return roll(WEFT_FORWARD(x), shifts, options.dims);
 }
 
 /// Each slice along `dim`, or each element, `repeats` times in a row. That is one number, or a
@@ -121,6 +140,7 @@ auto repeat_interleave(Operand auto&& x, R&& repeats, detail::OptionalInteger di
   for (Int i = 0; i < size; ++i) next = std::fill_n(next, count(i), i);
   return take_from(whole, {name, whole.shape(), {d, d + 1}, std::move(positions)});
 }
+WEFT_DIM_BY_NAME(repeat_interleave)
 
 /// [..., c * k * k, h, w] as [..., c, h * k, w * k].
 auto pixel_shuffle(Operand auto&& x, std::int64_t k) {

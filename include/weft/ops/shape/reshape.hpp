@@ -11,6 +11,13 @@
 #include "weft/ops/shape/axes.hpp"
 
 namespace weft::inline WEFT_TARGET {
+
+struct FlattenOptions {
+  detail::NamedOnly named_only = {};
+  detail::AnyInteger start_dim = 0;
+  detail::AnyInteger end_dim = -1;
+};
+
 namespace detail {
 
 /// `shape` with its -1, if it has one, replaced so that it has as many elements as `source`.
@@ -155,6 +162,10 @@ auto flatten(Operand auto&& x, std::int64_t start_dim, std::int64_t end_dim = -1
   std::int64_t size = 1;
   for (std::int64_t d = merged.begin; d < merged.end; ++d) size *= shape[d];
   return reshape(WEFT_FORWARD(x), detail::splice(shape, merged, size));
+}
+
+auto flatten(Operand auto&& x, const FlattenOptions& options) {
+  return flatten(WEFT_FORWARD(x), options.start_dim, options.end_dim);
 }
 
 auto flatten(Operand auto&& x) { return flatten(WEFT_FORWARD(x), 0); }

@@ -12,6 +12,11 @@
 
 namespace weft::inline WEFT_TARGET {
 
+struct DiagEmbedOptions {
+  detail::NamedOnly named_only = {};
+  detail::AnyInteger offset = 0;  ///< above the main diagonal if positive
+};
+
 struct TriangleOptions {
   detail::NamedOnly named_only = {};
   detail::AnyInteger diagonal = 0;  ///< above the main one if positive
@@ -62,6 +67,7 @@ auto diag_embed(X&& x, std::int64_t offset = 0) {
   Internals::write(diagonal(result, offset, -2, -1), "diag_embed", WEFT_FORWARD(x));
   return result;
 }
+WEFT_BY_NAME(diag_embed, DiagEmbedOptions, offset)
 
 /// The matrix that has the vector `x` on a diagonal, or a copy of a diagonal of the matrix `x`.
 auto diag(Operand auto&& x, const TriangleOptions& options = {}) {

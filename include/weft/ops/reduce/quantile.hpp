@@ -1,0 +1,70 @@
+// Quantiles, which lie on or between the sorted elements.
+#pragma once
+
+#include <cmath>
+#include <cstdint>
+#include <string_view>
+
+#include "weft/ops/pointwise/classify.hpp"
+#include "weft/ops/reduce/sort.hpp"
+
+namespace weft::inline WEFT_TARGET {
+
+struct QuantileOptions {
+  detail::NamedOnly named_only = {};
+  Dims dim = {};  ///< by default, all
+  bool keepdim = false;
+  std::string_view interpolation = "linear";  ///< or "lower", "higher", "midpoint" or "nearest"
+};
+
+namespace detail {
+
+/// The rank among `terms` at which the quantile `q` lies. A fraction is between two.
+inline double rank_at(double q, Int terms, std::string_view interpolation) {
+  require_between("quantile", "q", q, 0, 1);
+  const double rank = q * static_cast<double>(terms - 1);
+  const double ranks[] = {rank, std::floor(rank), std::ceil(rank),
+                          (std::floor(rank) + std::ceil(rank)) / 2, std::nearbyint(rank)};
+  return ranks[choice_of("quantile", "interpolation", interpolation,
+                         {"linear", "lower", "higher", "midpoint", "nearest"})];
+}
+
+}  // namespace detail
+
+/// The value below which the share `q` of the elements lies; NaN if any is. A tensor of shares
+/// puts its dimensions in front.
+template <Operand X, class Q>
+  requires(Operand<Q> || detail::Scalar<Q>)
+auto quantile(X&& x, Q&& q, const QuantileOptions& options = {}) {
+  using namespace detail;
+  static_assert(kind_of<ElementOf<X>> == Kind::real,
+                "weft: a quantile needs real elements; cast<float>() first");
+  static_assert(!Tracked<Q>, "weft: a quantile has no derivative in q; detach() it");
+  const char* name = "quantile";
+  const Reduced reduced(name, x.shape(), options.dim, options.keepdim);
+  reduced.require_terms();
+  const auto shares = converted<Tensor<Later<double, X>>>(WEFT_FORWARD(q));
+  const auto at_ranks = [&]<class F>(F f) {
+    return generate<decltype(f(0.0))>(name, shares.numel(), [&](Int i) {
+      return f(rank_at(shares.begin()[i], reduced.terms, options.interpolation));
+    });
+  };
+  using T = Working<ElementOf<X>>;
+  const auto below = at_ranks([](double rank) { return static_cast<Int>(rank); });
+  const auto above = at_ranks([](double rank) { return static_cast<Int>(std::ceil(rank)); });
+  const auto weight = at_ranks([](double rank) { return static_cast<T>(rank - std::floor(rank)); });
+
+  require_fresh(name, WEFT_FORWARD(x));
+  const auto sorted = t(sort(rows_of_terms(joined(x), reduced)).values);
+  const auto low = index_select(sorted, 0, below);
+  const auto between = lerp(low, index_select(sorted, 0, above), unsqueeze(weight, 1));
+  const auto y =
+      where(isnan(sorted[-1]), sorted[-1], where(unsqueeze(weight, 1) == 0, low, between));
+  return view(rounded_like<X>(y), splice(reduced.result, {0, 0}, shares.shape()));
+}
+
+auto quantile(Operand auto&& x, auto&& q, detail::Integer auto dim) {
+  return quantile(WEFT_FORWARD(x), WEFT_FORWARD(q), {.dim = dim});
+}
+
+}  // namespace weft::inline WEFT_TARGET

@@ -1,0 +1,54 @@
+// Limits the length of a step's gradient.
+#pragma once
+
+#include <initializer_list>
+#include <span>
+#include <utility>
+
+#include "weft/autodiff/var.hpp"
+#include "weft/ops/reduce/norm.hpp"
+#include "weft/ops/shape/join.hpp"
+
+namespace weft::inline WEFT_TARGET {
+
+struct ClipGradNormOptions {
+  detail::NamedOnly named_only = {};
+  detail::AnyReal max_norm;
+  detail::AnyReal norm_type = 2;
+};
+
+/// Scales gradients in place so that their joint norm is at most `max_norm`, and gives the norm
+/// that they had. The list holds leaf Vars, or the gradients themselves.
+template <detail::OperandList List>
+auto clip_grad_norm_(const List& list, const ClipGradNormOptions& options) {
+  using namespace detail;
+  if (!(options.max_norm >= 0)) fail("clip_grad_norm_", "max_norm must be at least 0");
+  const auto gradient_of = []<class X>(const X& x) {
+    if constexpr (Tracked<X>) {
+      return x.grad();
+    } else {
+      return x;
+    }
+  };
+  using T = ElementOf<decltype(norm(detached(std::declval<CommonContainer<List>>())))>;
+  Vector<Tensor<T>> norms;
+  for_each_of(list, [&](const auto& x) {
+    if (x.numel() > 0) norms.push_back(norm(gradient_of(x), {.p = options.norm_type}));
+  });
+  const Tensor<T> total =
+      norms.empty() ? zeros<T>({}) : norm(stack(norms), {.p = options.norm_type});
+  const double scale = options.max_norm / (static_cast<double>(total.item()) + 1e-6);
+  if (!(scale >= 1)) for_each_of(list, [&](const auto& x) { gradient_of(x).mul_(scale); });
+  return total;
+}
+
+auto clip_grad_norm_(const detail::OperandList auto& list, detail::Scalar auto max_norm) {
+  return clip_grad_norm_(list, {.max_norm = max_norm});
+}
+
+template <Operand X, class Limit = ClipGradNormOptions>
+auto clip_grad_norm_(std::initializer_list<X> list, const Limit& limit) {
+  return clip_grad_norm_(std::span(list), limit);
+}
+
+}  // namespace weft::inline WEFT_TARGET

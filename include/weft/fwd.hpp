@@ -26,9 +26,9 @@ template <class T, std::int64_t... Dims>
 class Fixed;
 
 template <class T, std::size_t N = 1, class Tag = void>
-struct Dual;
+struct Dual;  // needs #include <weft/autodiff.hpp>
 
 template <class T, class Level = detail_abi::Reverse<void>>
-class Var;
+class Var;  // needs #include <weft/autodiff.hpp>
 
 }  // namespace weft

@@ -8,6 +8,7 @@
 #include <utility>
 
 #include "weft/autodiff/function.hpp"
+#include "weft/autodiff/generic.hpp"
 #include "weft/autodiff/jvp.hpp"
 #include "weft/core/generator.hpp"
 
@@ -273,13 +274,13 @@ struct Gradient {
 /// The function that gives `[value, gradient]` of `f`, a generic lambda with a scalar result. An
 /// argument is a tensor, a `Fixed`, a number, or a `std::tuple` or `std::vector` of those, and its
 /// gradient is of the same kind. With several arguments, the gradient is a `std::tuple`.
-template <class F>
+template <detail::Generic F>
 constexpr auto value_and_grad(F f) {
   return detail::Differentiated<F>{std::move(f)};
 }
 
 /// The function that gives the gradient of `f`; otherwise like `value_and_grad`.
-template <class F>
+template <detail::Generic F>
 constexpr auto grad(F f) {
   return detail::Gradient<F>{{std::move(f)}};
 }

@@ -6,6 +6,7 @@
 #include <type_traits>
 #include <utility>
 
+#include "weft/autodiff/generic.hpp"
 #include "weft/autodiff/grad.hpp"
 
 namespace weft::inline WEFT_TARGET {
@@ -77,7 +78,7 @@ auto stack_rows(const Shape& outer, const Shape& inner, const auto& row_for) {
 /// `[value, pullback]`: `f` at `x...`, and the function from a cotangent of that value to the
 /// gradients, which may be called many times. On plain tensors it keeps the graph. On anything else
 /// there is none to keep, so it holds a copy of `f` and runs it again.
-template <class F, class... X>
+template <detail::Generic F, class... X>
 constexpr auto vjp(F f, X&&... arguments) {
   using namespace detail;
   (require_fresh("vjp", WEFT_FORWARD(arguments)), ...);
@@ -118,7 +119,7 @@ constexpr auto vjp(F f, X&&... arguments) {
 }
 
 /// The product of the Hessian of `f` at `x` with `v`, without forming the Hessian.
-template <class F>
+template <detail::Generic F>
 constexpr auto hvp(F f, auto&& x, auto&& v) {
   return jvp(grad(std::move(f)), WEFT_FORWARD(x), WEFT_FORWARD(v)).tangent;
 }
@@ -165,14 +166,14 @@ struct Hessian {
 /// The function that gives all derivatives of `f(x)`, in the shape of the result followed by that
 /// of `x`. For a number or a `Fixed`, `f` runs once, on duals, and may be any code. For a tensor,
 /// there is a backward pass for each element of the result.
-template <class F>
+template <detail::Generic F>
 constexpr auto jacobian(F f) {
   return detail::Jacobian<F>{std::move(f)};
 }
 
 /// The function that gives the second derivatives of the scalar `f(x)`, in the shape of `x` twice
 /// over.
-template <class F>
+template <detail::Generic F>
 constexpr auto hessian(F f) {
   return detail::Hessian<F>{std::move(f)};
 }

@@ -8,6 +8,7 @@
 #include <utility>
 
 #include "weft/autodiff/forward.hpp"
+#include "weft/autodiff/generic.hpp"
 #include "weft/autodiff/traced.hpp"
 #include "weft/autodiff/tree.hpp"
 
@@ -112,7 +113,7 @@ WEFT_INLINE constexpr auto perturbed(const X& x, const V& v) {
 }  // namespace detail
 
 /// `[value, tangent]`: `f` at the arguments `x`, and its derivative along the directions `v`.
-template <class F, class... X, class... V>
+template <detail::Generic F, class... X, class... V>
 constexpr auto jvp(F&& f, const std::tuple<X...>& x, const std::tuple<V...>& v) {
   using namespace detail;
   static_assert(sizeof...(X) == sizeof...(V), "weft: jvp needs one tangent for each argument");
@@ -129,7 +130,7 @@ constexpr auto jvp(F&& f, const std::tuple<X...>& x, const std::tuple<V...>& v) 
 }
 
 /// The same for one argument.
-template <class F, class X, class V>
+template <detail::Generic F, class X, class V>
   requires(!detail::is_tuple<std::remove_cvref_t<X>>)
 constexpr auto jvp(F&& f, X&& x, V&& v) {
   detail::require_fresh("jvp", WEFT_FORWARD(x));

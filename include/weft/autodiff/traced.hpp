@@ -51,8 +51,9 @@ class Traced : public FixedMembers<Traced<Values, Graph, Tag>> {
   using tag_type = Tag;
 
   constexpr Traced(const Traced&) = default;
-  void operator=(auto&&) = delete;  // each result under grad() has its own type: for loops, use
-                                    // jacobian() or track_like()
+  WEFT_REFUSE(
+      "each result under grad() has its own type; for a loop, use jacobian() or track_like()",
+      (class X), void operator=(X&&))
 
   /// One element, checked, as a traced 0-d value.
   WEFT_INLINE constexpr auto operator()(Integer auto... i) const {

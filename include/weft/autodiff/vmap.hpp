@@ -8,6 +8,7 @@
 #include <type_traits>
 #include <utility>
 
+#include "weft/autodiff/generic.hpp"
 #include "weft/autodiff/jacobian.hpp"
 
 namespace weft::inline WEFT_TARGET {
@@ -164,7 +165,7 @@ auto as_items(X&& x) {
 /// in front broadcast, so an argument without any is shared. `f` gets Fixed values of `Pack`s, so
 /// it chooses with `where`, not `if`. It is differentiable, and `f` may itself be a `grad` or
 /// `jacobian`.
-template <class... Items, class F>
+template <class... Items, detail::Generic F>
 auto vmap(F f) {
   static_assert(sizeof...(Items) > 0 && (detail::is_fixed<Items> && ...),
                 "weft: name the type of an item of each argument, as in vmap<Fixed<float, 3>>(f)");

@@ -45,6 +45,7 @@ class Container : public Members<Self> {
 
   WEFT_VIEW_MEMBERS(WEFT_VIEW_MEMBER)
   WEFT_BRACED_VIEW_MEMBERS(WEFT_BRACED_VIEW_MEMBER)
+  WEFT_BRACED_VIEW_MEMBER(squeeze, (const Dims& a), (a))
 
  protected:
   const Self& self() const { return static_cast<const Self&>(*this); }

@@ -25,6 +25,10 @@ struct Summary {
   std::uint64_t versions;   // their sum, which changes whenever one does, since they only grow
 };
 
+#define WEFT_REFUSE_WRITE(...)                                                                 \
+  WEFT_REFUSE("an expression has no elements to write; declare it as a Tensor, or use eval()", \
+              __VA_ARGS__)
+
 template <class F, class... Leaves>
 class [[nodiscard]] Expression : public Members<Expression<F, Leaves...>> {
  public:
@@ -37,7 +41,8 @@ class [[nodiscard]] Expression : public Members<Expression<F, Leaves...>> {
   Expression(Expression&&) = default;  // NOLINT(performance-noexcept-move-constructor)
   WEFT_INLINE ~Expression() = default;
 
-  void operator=(auto&&) = delete;  // an expression has no elements to write: use Tensor or eval()
+  WEFT_REFUSE_WRITE((class X), void operator=(X&&))
+  void operator=(const volatile Expression&) = delete;  // so that no implicit one hides that advice
 
   Shape shape() const { return broadcast_shape(layouts_of(leaves)); }
   std::int64_t numel() const { return Layout::dense("numel", shape()).numel(); }
@@ -64,6 +69,13 @@ class [[nodiscard]] Expression : public Members<Expression<F, Leaves...>> {
     return eval(restride("index", WEFT_FORWARD(self), pick))();
   }
 };
+
+WEFT_REFUSE_WRITE((Lazy E, class X), void operator+=(E&&, X&&))
+WEFT_REFUSE_WRITE((Lazy E, class X), void operator-=(E&&, X&&))
+WEFT_REFUSE_WRITE((Lazy E, class X), void operator*=(E&&, X&&))
+WEFT_REFUSE_WRITE((Lazy E, class X), void operator/=(E&&, X&&))
+
+#undef WEFT_REFUSE_WRITE
 
 template <class F, class Leaves>
 struct ExpressionFor;

@@ -116,7 +116,8 @@ struct Arithmetic<Tier::fixed> {
   template <class Rule, class... X>
   WEFT_INLINE static constexpr auto apply(const Rule& rule, const X&... x) {
     static_assert(common_extents<X...>.rank >= 0,
-                  "weft: the shapes of these Fixed values do not broadcast");
+                  "weft: the shapes of these Fixed values do not broadcast; from the last, each "
+                  "pair of sizes must be equal or hold a 1");
     if constexpr (common_extents<X...>.rank >= 0) {
       return tabulate<common_extents<X...>>([&](Int i) WEFT_LAMBDA {
         return apply_rule("", rule, number_at<common_extents<X...>>(x, i)...);
@@ -357,7 +358,8 @@ class Fixed
       Internals::write(View<T>(*this), operation, WEFT_FORWARD(x));
     } else {
       static_assert(broadcast(own, extents_of<X>) == own,
-                    "weft: this shape does not fit the Fixed that it is written to");
+                    "weft: this shape does not fit the Fixed that it is written to; take a part "
+                    "with slice_c, or build one with stack()");
       static_assert(tier_of<std::remove_cvref_t<X>> != Tier::traced,
                     "weft: a Fixed cannot hold a value that grad() tracks; build one with stack()");
       // A copy, since `x` may be one of these rows.

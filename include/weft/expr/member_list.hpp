@@ -91,7 +91,6 @@
 #define WEFT_BRACED_VIEW_MEMBERS(M) \
   M(permute, (const Dims& a), (a))                                                                 \
   M(movedim, (const Dims& a, const Dims& b), (a, b))                                               \
-  M(squeeze, (const Dims& a), (a))                                                                 \
   M(diagonal, (const DiagonalOptions& a), (a))                                                     \
   M(expand, (const Shape& a), (a))                                                                 \
   M(broadcast_to, (const Shape& a), (a))                                                           \
@@ -103,7 +102,6 @@
   M(reshape, (const Shape& a), (a))                                                                \
   M(repeat, (const Shape& a), (a))                                                                 \
   M(tile, (const Shape& a), (a))                                                                   \
-  M(flip, (const Dims& a), (a))                                                                    \
   M(roll, (const Dims& a, const Dims& b), (a, b))                                                  \
   M(split, (IntegerList a, std::int64_t b = 0), (a, b))                                            \
   M(split, (IntegerList a, const DimOptions& b), (a, b))                                           \

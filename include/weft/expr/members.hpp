@@ -5,6 +5,7 @@
 #include <initializer_list>
 
 #include "weft/core/index.hpp"
+#include "weft/core/refuse.hpp"
 #include "weft/expr/member_list.hpp"
 #include "weft/expr/operand.hpp"
 
@@ -63,8 +64,6 @@ auto subscript(X&& x, Entries&& entries);
 class IndexTensor;
 using IndexList = std::initializer_list<IndexTensor>;
 
-#define WEFT_UNWRAP(...) __VA_ARGS__
-
 // A member passes on whether its object is a temporary, since only named expressions can go stale.
 #define WEFT_FORWARDING_MEMBER(head, name, parameters, ...)   \
   head WEFT_INLINE constexpr auto name parameters const& {    \
@@ -82,10 +81,17 @@ using IndexList = std::initializer_list<IndexTensor>;
   WEFT_FORWARDING_MEMBER(, name, parameters, , WEFT_UNWRAP arguments)
 #define WEFT_OPTIONS_MEMBER(name, Options, count) \
   WEFT_BRACED_MEMBER(name, WEFT_PARAMETERS_##count(Options), WEFT_ARGUMENTS_##count)
-#define WEFT_REDUCTION_MEMBER(name, Options)                                 \
-  WEFT_OPTIONS_MEMBER(name, Options, 0)                                      \
-  WEFT_FORWARDING_MEMBER(template <class D = Dims>, name, (const D& a), , a) \
-  WEFT_FORWARDING_MEMBER(template <class D = Dims>, name, (const D& a, const Options& b), , a, b)
+#define WEFT_DIMS_MEMBER(name, Options) \
+  WEFT_OPTIONS_MEMBER(name, Options, 0) \
+  WEFT_FORWARDING_MEMBER(template <class D = IntegerList>, name, (const D& a), , a)
+#define WEFT_REDUCTION_MEMBER(name, Options)                                                       \
+  WEFT_DIMS_MEMBER(name, Options)                                                                  \
+  WEFT_FORWARDING_MEMBER(template <class D = IntegerList>, name, (const D& a, const Options& b), , \
+                         a, b)
+
+/// A number that an `X` does not convert to. A 0-d `Fixed` does.
+template <class S, class X>
+concept NoValueOf = Scalar<S> && (Dynamic<X> || X::dim() > 0);
 
 template <class Self>
 class Members {
@@ -134,6 +140,11 @@ class Members {
     return cast<T>(static_cast<Self&&>(*this));
   }
 
+  // Explicit, since even a deleted conversion would make a host's overloads for a number and for a
+  // View ambiguous.
+  WEFT_REFUSE("a tensor is no number or condition; say x.item(), any(x).item() or all(x).item()",
+              (NoValueOf<Self> S), explicit operator S() const /* say x.item() */)
+
   WEFT_UNARY_MEMBERS(WEFT_NULLARY_MEMBER)
   WEFT_QUERY_MEMBERS(WEFT_NULLARY_MEMBER)
   WEFT_UPDATING_MEMBERS(WEFT_MEMBER)
@@ -145,11 +156,8 @@ class Members {
   WEFT_UPDATING_OPTIONS(WEFT_OPTIONS_MEMBER)
   WEFT_OTHER_OPTIONS(WEFT_OPTIONS_MEMBER)
   WEFT_REDUCTION_OPTIONS(WEFT_REDUCTION_MEMBER)
-
-  // GCC 12 takes these options for `Dims` too, which mean the same, and prefers what is no
-  // template.
-  WEFT_FORWARDING_MEMBER(template <class = void>, squeeze, (const DimOptions& o), , o)
-  WEFT_FORWARDING_MEMBER(template <class = void>, flip, (const DimsOptions& o), , o)
+  WEFT_DIMS_MEMBER(squeeze, DimOptions)
+  WEFT_DIMS_MEMBER(flip, DimsOptions)
 
  private:
   constexpr const Self& self() const { return static_cast<const Self&>(*this); }
@@ -164,6 +172,7 @@ class Members {
 #undef WEFT_MEMBER
 #undef WEFT_BRACED_MEMBER
 #undef WEFT_OPTIONS_MEMBER
+#undef WEFT_DIMS_MEMBER
 #undef WEFT_REDUCTION_MEMBER
 #undef WEFT_FORWARDING_MEMBER
 

@@ -193,5 +193,9 @@ template <class X, class C>
 concept WritableTo = role_of<X> != Role::foreign && (Tracked<C> || !Tracked<X>) &&
                      kind_of<ElementOf<X>> <= kind_of<ElementOf<C>>;
 
+/// What `C` has no room for.
+template <class X, class C>
+concept Exceeds = role_of<X> != Role::foreign && !WritableTo<X, C>;
+
 }  // namespace detail
 }  // namespace weft::inline WEFT_TARGET

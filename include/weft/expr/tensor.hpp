@@ -14,6 +14,12 @@ namespace weft {
 
 namespace detail {
 
+template <class X>
+concept TrackedOperand = Operand<X> && Tracked<X>;
+
+template <class X, class T>
+concept HigherThan = Operand<X> && !Tracked<X> && !Storable<X, T>;
+
 /// Checks that a layout made by `as_strided` stays within the elements that it was given.
 inline void require_within(const Layout& layout, Range available) {
   if (!available.contains(layout.footprint())) {
@@ -46,10 +52,11 @@ class Tensor : public detail::Writes<Tensor<T>, detail::Elements<Tensor<T>, T>> 
     compute(x);
   }
 
-  template <Operand X>
-    requires(!detail::Storable<X, T>)
-  Tensor(X&&) =
-      delete;  // say cast<T>(x) to drop to a lower kind, and detach(x) to drop a derivative
+  WEFT_REFUSE(
+      "a plain Tensor would drop the derivative; keep it in a Var or in auto, or say detach(x)",
+      (detail::TrackedOperand X), Tensor(X&&))
+  WEFT_REFUSE("these elements are of a higher kind; say cast<T>(x)", (detail::HigherThan<T> X),
+              Tensor(X&&))
 
   Tensor& operator=(const Tensor&) & = default;
   Tensor& operator=(Tensor&&) & noexcept = default;
@@ -74,6 +81,10 @@ class Tensor : public detail::Writes<Tensor<T>, detail::Elements<Tensor<T>, T>> 
     write("assign", WEFT_FORWARD(x));
     return std::move(*this);
   }
+
+  WEFT_REFUSE_LOSS(Tensor, void operator=(X&&) &&)
+  WEFT_REFUSE("a named Tensor cannot be rebound to a number; say x.fill_(v)", (detail::Scalar X),
+              void operator=(X) &)
 
   /// The first element.
   WEFT_INLINE T* data() const { return header() ? reinterpret_cast<T*>(header()->data) : nullptr; }

@@ -38,6 +38,9 @@ class View : public std::conditional_t<std::is_const_v<T>, detail::Elements<View
   View(const View<U>& x) : state_{x.data(), detail::Internals::layout(x)} {}
 
   View& operator=(const View&) & = delete;  // say a.copy_(b), a.rebind(b) or swap(a, b)
+  WEFT_REFUSE("say a.copy_(b) to write the elements, or a.rebind(b) to refer to those of b",
+              (detail::Borrowed X), void operator=(X&&) &)
+  WEFT_REFUSE_LOSS(View, void operator=(X&&) const&)
 
   /// Writes the elements.
   template <detail::Storable<Value> X>

@@ -36,6 +36,12 @@ WEFT_INLINE constexpr void require_visible([[maybe_unused]] const C& target,
   }
 }
 
+#define WEFT_REFUSE_LOSS(Container, ...)                                                       \
+  WEFT_REFUSE(                                                                                 \
+      "this would drop a derivative, or convert to a lower kind. Keep the first in a Var, in " \
+      "auto or by track_like(); or say detach(x) or cast<T>(x)",                               \
+      (detail::Exceeds<Container> X), __VA_ARGS__)
+
 // A write returns its container: a named one by reference, and a temporary by value.
 #define WEFT_WRITER_FOR(Result, qualifier, head, name, parameters, action) \
   head WEFT_INLINE constexpr Result name parameters qualifier {            \
@@ -98,6 +104,11 @@ class Writes : public Base {
   WEFT_COMPOUND_ASSIGNMENT(&=, bitwise_and)
   WEFT_COMPOUND_ASSIGNMENT(|=, bitwise_or)
   WEFT_COMPOUND_ASSIGNMENT(^=, bitwise_xor)
+
+  WEFT_REFUSE_LOSS(Self, void operator+=(X&&) const&)
+  WEFT_REFUSE_LOSS(Self, void operator-=(X&&) const&)
+  WEFT_REFUSE_LOSS(Self, void operator*=(X&&) const&)
+  WEFT_REFUSE_LOSS(Self, void operator/=(X&&) const&)
 };
 
 #undef WEFT_COMPOUND_ASSIGNMENT

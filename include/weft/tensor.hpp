@@ -6,6 +6,7 @@
 #include "weft/core/arena.hpp"
 #include "weft/expr/borrow.hpp"
 #include "weft/io/print.hpp"
+#include "weft/ops/elsewhere.hpp"
 #include "weft/ops/fixed/linalg.hpp"
 #include "weft/ops/index/subscript.hpp"
 #include "weft/ops/pointwise/activation.hpp"

@@ -8,12 +8,26 @@
 #include <type_traits>
 
 #include "weft/core/index.hpp"
+#include "weft/core/refuse.hpp"
 
 namespace weft::detail {
 
 /// The first member of a struct of options. Nothing converts to it, so `{0, 2}` is never taken for
 /// options, even by GCC 12, which ignores designators when it chooses an overload.
 struct NamedOnly {};
+
+/// An option that has another name in PyTorch, and is declared only to say so.
+struct NumPyName {
+  NumPyName() = default;
+#define WEFT_ADVICE "NumPy's axis, keepdims and ddof are dim, keepdim and correction here"
+#if defined(__clang__)  // which passes over options that need a deleted constructor
+  template <Scalar X, class... Rest>
+  __attribute__((unavailable("weft: " WEFT_ADVICE))) NumPyName(X, Rest...);
+#else
+  WEFT_REFUSE(WEFT_ADVICE, (Scalar X, class... Rest), NumPyName(X, Rest...))
+#endif
+#undef WEFT_ADVICE
+};
 
 /// A real number of any type, so that `{.alpha = n}` is no narrowing error.
 struct AnyReal {
@@ -88,15 +102,14 @@ struct DimsOptions {
     return name(WEFT_FORWARD(x), Options{.option = value}); \
   }
 
-/// Lets `name(x, v)` also be written `name(x, {.option = v})`. GCC 12 may take those braces for `v`
-/// itself, which means the same; `O` keeps the call from being ambiguous there.
-#define WEFT_BY_NAME(name, Options, option)       \
-  template <std::same_as<Options> O = Options>    \
-  auto name(Operand auto&& x, const O& options) { \
-    return name(WEFT_FORWARD(x), options.option); \
+/// Lets `name(x, v)` also be written `name(x, {.option = v})`.
+#define WEFT_BY_NAME(name, Options, option)             \
+  auto name(Operand auto&& x, const Options& options) { \
+    return name(WEFT_FORWARD(x), options.option);       \
   }
 
-/// The same for `name(x, a, dim)`. Braces in the place of `a` are integers.
+/// The same for `name(x, a, dim)`. Braces in the place of `a` are integers. GCC 12 also
+/// takes the options for an optional `dim`, which means the same; `O` keeps that unambiguous.
 #define WEFT_DIM_BY_NAME(name)                                                      \
   template <class A = detail::IntegerList, std::same_as<DimOptions> O = DimOptions> \
   auto name(Operand auto&& x, A&& a, const O& options) {                            \

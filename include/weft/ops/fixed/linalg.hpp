@@ -23,7 +23,9 @@ struct MatrixProduct {
   WEFT_INLINE static constexpr auto value(const A& a, const B& b) {
     constexpr Int inner = extents_of<A>.sizes[1];
     constexpr Int columns = extents_of<B>.sizes[1];
-    static_assert(inner == extents_of<B>.sizes[0], "weft: the inner sizes of this matmul differ");
+    static_assert(inner == extents_of<B>.sizes[0],
+                  "weft: the inner sizes of this product differ; the first needs as many columns "
+                  "as the second has rows");
     return tabulate<extents<extents_of<A>.sizes[0], columns>>([&](Int i) WEFT_LAMBDA {
       return add_up<inner>([&](Int k) WEFT_LAMBDA {
         return term(entry(a, i / columns * inner + k)) * term(entry(b, k * columns + i % columns));

@@ -63,11 +63,19 @@ struct Places {
   Tensor<Int> positions;  // contiguous, in range, and never written again
 };
 
+/// Returns `auto`, so that Clang instantiates it while it still knows the caller.
+template <class T>
+auto require_indices() {
+  static_assert(
+      Integer<T>,
+      "weft: indices are integers; say tensor<int>({...}), or cast<std::int64_t>() first");
+}
+
 /// A copy of a tensor of indices, which can be turned into positions.
 template <class I>
 Tensor<Int> index_values(const char* operation, I&& index) {
   using T = ElementOf<I>;
-  static_assert(Integer<T>, "weft: indices are integers; cast<std::int64_t>() first");
+  require_indices<T>();
   require_fresh(operation, WEFT_FORWARD(index));
   if constexpr (std::is_unsigned_v<T> && sizeof(T) == sizeof(Int)) {
     // A huge one must not pass for a negative one.

@@ -210,6 +210,9 @@ class Selected : public Writes<Selected<Target>, SelectedValues<Target>> {
 
 template <class X, class Entries>
 auto subscript(X&& x, Entries&& entries) {
+  if constexpr (Operand<Entries> && !std::same_as<ElementOf<Entries>, bool>) {
+    require_indices<ElementOf<Entries>>();
+  }
   using List = std::conditional_t<Operand<Entries>, std::array<AnyIndex, 1>,
                                   std::initializer_list<AnyIndex>>;
   auto [target, places] = AnyIndex::locate(WEFT_FORWARD(x), List{WEFT_FORWARD(entries)});

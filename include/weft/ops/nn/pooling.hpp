@@ -234,8 +234,8 @@ inline Shape kernel_of(const char* operation, const Shape& positional, const Sha
 
 }  // namespace detail
 
-// Without the template, GCC 12 takes `{.kernel_size = 3, .stride = 2}` for a kernel of 3 by 2.
-#define WEFT_KERNEL_TYPE template <std::convertible_to<Shape> K = Shape>
+// Given a `Shape`, GCC 12 would take `{.stride = 2}` for a kernel of 2.
+#define WEFT_KERNEL_TYPE template <std::convertible_to<Shape> K = detail::IntegerList>
 #define WEFT_KERNEL_SIZE(name, n) detail::kernel_of(#name #n "d", kernel_size, options.kernel_size)
 #define WEFT_KERNEL_BY_NAME(name, Options)              \
   auto name(Operand auto&& x, const Options& options) { \

@@ -63,13 +63,16 @@ template <class F, class... X>
 auto map(F f, X&&... x) {
   using namespace detail;
   using Common = CommonElement<X...>;
-  static_assert(
-      std::is_invocable_v<const F&, const Pack<MapArgument<X, Common>, simd::register_bytes>&...>,
-      "weft: map() needs a generic lambda, with one `auto` parameter for each tensor");
-  using Y =
-      std::invoke_result_t<const F&, const Pack<MapArgument<X, Common>, simd::register_bytes>&...>;
-  using T = std::conditional_t<Scalar<Y>, DefaultElement<Y>, ElementOf<Y>>;
-  return apply_rule("map", Map<F, T>{{}, std::move(f)}, WEFT_FORWARD(x)...);
+  constexpr bool callable =
+      std::is_invocable_v<const F&, const Pack<MapArgument<X, Common>, simd::register_bytes>&...>;
+  static_assert(callable,
+                "weft: map() needs a generic lambda, with one `auto` parameter for each tensor");
+  if constexpr (callable) {
+    using Y = std::invoke_result_t<const F&,
+                                   const Pack<MapArgument<X, Common>, simd::register_bytes>&...>;
+    using T = std::conditional_t<Scalar<Y>, DefaultElement<Y>, ElementOf<Y>>;
+    return apply_rule("map", Map<F, T>{{}, std::move(f)}, WEFT_FORWARD(x)...);
+  }
 }
 
 // Numbers, such as those packs, may also be updated in place.

@@ -65,7 +65,7 @@ Tensor<T> randint(std::int64_t low, std::int64_t high, const Shape& shape,
 }
 
 /// The same from 0.
-template <Element T = std::int64_t, std::convertible_to<Shape> S = Shape>
+template <Element T = std::int64_t, std::convertible_to<Shape> S = detail::IntegerList>
   requires(!std::integral<S>)
 Tensor<T> randint(std::int64_t high, const S& shape, const RandomOptions& options = {}) {
   return randint<T>(0, high, shape, options);

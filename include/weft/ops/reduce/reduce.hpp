@@ -11,8 +11,10 @@ namespace weft::inline WEFT_TARGET {
 
 struct ReduceOptions {
   detail::NamedOnly named_only = {};
-  Dims dim = {};         ///< the dimensions, if they are not given by position
+  Dims dim = {};  ///< the dimensions, if they are not given by position
+  detail::NumPyName axis = {};
   bool keepdim = false;  ///< whether reduced dimensions stay, with size 1
+  detail::NumPyName keepdims = {};
 };
 
 namespace detail {
@@ -100,10 +102,10 @@ auto spread_back(auto&& y, const Reduced& reduced) {
 }  // namespace weft::inline WEFT_TARGET
 
 /// The public forms of a reduction: `name(x)`, `name(x, dims)`, and each with `options`. The rest
-/// of the arguments are the result, in terms of `operand` and `reduced`. `dims` is a template so
-/// that GCC 12 prefers the options.
+/// of the arguments are the result, in terms of `operand` and `reduced`. Braces for `dims` are an
+/// `IntegerList`, since GCC 12 takes any lone option, such as a misspelt one, for `Dims`.
 #define WEFT_REDUCTION_WITH(name, Options, ...)                                                 \
-  template <std::convertible_to<Dims> D = Dims>                                                 \
+  template <std::convertible_to<Dims> D = detail::IntegerList>                                  \
   auto name(Operand auto&& x, const D& dims, const Options& options = {}) {                     \
     using namespace detail;                                                                     \
     require_fresh(#name, WEFT_FORWARD(x));                                                      \

@@ -11,9 +11,12 @@ namespace weft::inline WEFT_TARGET {
 
 struct VarOptions {
   detail::NamedOnly named_only = {};
-  Dims dim = {};                   ///< the dimensions, if they are not given by position
+  Dims dim = {};  ///< the dimensions, if they are not given by position
+  detail::NumPyName axis = {};
   detail::AnyReal correction = 1;  ///< what is taken from the number of terms before dividing
+  detail::NumPyName ddof = {};
   bool keepdim = false;
+  detail::NumPyName keepdims = {};
 };
 
 template <class Spread, class Mean>

@@ -116,7 +116,8 @@ auto squeeze(Operand auto&& x) {
 }
 
 /// Drops those of `dims` that have size 1.
-auto squeeze(Operand auto&& x, const Dims& dims) {
+template <std::convertible_to<Dims> D = detail::IntegerList>
+auto squeeze(Operand auto&& x, const D& dims) {
   return detail::restride("squeeze", WEFT_FORWARD(x), [&](const detail::Layout& layout) {
     return squeezed(layout, {"squeeze", dims, layout.rank()});
   });

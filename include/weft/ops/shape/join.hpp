@@ -20,6 +20,7 @@ namespace weft::inline WEFT_TARGET {
 struct JoinOptions {
   detail::NamedOnly named_only = {};
   detail::AnyInteger dim = 0;
+  detail::NumPyName axis = {};
 };
 
 struct MeshgridOptions {

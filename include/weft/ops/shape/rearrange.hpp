@@ -69,7 +69,8 @@ auto to_depth(const char* operation, auto&& x, Int k, bool channel_first) {
 }  // namespace detail
 
 /// A copy that runs backwards along `dims`. A slice with a negative step is the same as a view.
-auto flip(Operand auto&& x, const Dims& dims) {
+template <std::convertible_to<Dims> D = detail::IntegerList>
+auto flip(Operand auto&& x, const D& dims) {
   using namespace detail;
   const DimSet reversed("flip", dims, x.dim());
   return clone(restride("flip", WEFT_FORWARD(x), [&](const Layout& layout) {
@@ -103,13 +104,14 @@ auto roll(X&& x, const RollOptions& options) {
   return view(std::move(result), shape);
 }
 
-template <std::convertible_to<Dims> S = Dims>
-auto roll(Operand auto&& x, const S& shifts, const Dims& dims = {}) {
+template <std::convertible_to<Dims> S = detail::IntegerList,
+          std::convertible_to<Dims> D = detail::IntegerList>
+auto roll(Operand auto&& x, const S& shifts, const D& dims = {}) {
   return roll(WEFT_FORWARD(x), RollOptions{.shifts = shifts, .dims = dims});
 }
 
-template <std::convertible_to<Dims> S = Dims, std::same_as<DimsOptions> O = DimsOptions>
-auto roll(Operand auto&& x, const S& shifts, const O& options) {
+template <std::convertible_to<Dims> S = detail::IntegerList>
+auto roll(Operand auto&& x, const S& shifts, const DimsOptions& options) {
   return roll(WEFT_FORWARD(x), shifts, options.dims);
 }
 

@@ -75,7 +75,7 @@ auto fftshift(Operand auto&& x, const FftshiftOptions& options = {}) {
   return detail::rolled_halfway("fftshift", WEFT_FORWARD(x), options.dim, 1);
 }
 
-template <std::convertible_to<Dims> D = Dims>
+template <std::convertible_to<Dims> D = detail::IntegerList>
 auto fftshift(Operand auto&& x, const D& dim) {
   return fftshift(WEFT_FORWARD(x), FftshiftOptions{.dim = dim});
 }
@@ -85,7 +85,7 @@ auto ifftshift(Operand auto&& x, const FftshiftOptions& options = {}) {
   return detail::rolled_halfway("ifftshift", WEFT_FORWARD(x), options.dim, -1);
 }
 
-template <std::convertible_to<Dims> D = Dims>
+template <std::convertible_to<Dims> D = detail::IntegerList>
 auto ifftshift(Operand auto&& x, const D& dim) {
   return ifftshift(WEFT_FORWARD(x), FftshiftOptions{.dim = dim});
 }

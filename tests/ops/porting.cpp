@@ -98,6 +98,7 @@ TEST_CASE("an argument by name is the same as by position", "[ops.porting]") {
 TEST_CASE("a pool's options are never taken for its kernel", "[ops.porting]") {
   const Tensor x = iota({1, 3, 5});
   CHECK_THAT(max_pool2d(x, {.kernel_size = 3, .stride = 2}), Holds({12, 14}));
+  CHECK_THAT(max_pool2d(x, {.kernel_size = 3}), Holds({12}));
   CHECK_THAT(avg_pool2d(x, {.kernel_size = 3, .stride = 2}), Holds({6, 8}).within(1e-6));
   CHECK_THAT(lp_pool2d(x, 1, {.kernel_size = 3, .stride = 2}), Holds({54, 72}).within(1e-6));
   CHECK_THAT(max_pool2d(x, {3, 2}), Holds({11, 13}));

@@ -122,7 +122,7 @@ auto squeeze(Operand auto&& x, const D& dims) {
     return squeezed(layout, {"squeeze", dims, layout.rank()});
   });
 }
-WEFT_BY_NAME(squeeze, DimOptions, dim)
+WEFT_BY_NAME(squeeze, DimOptions, dim.value)
 
 /// Inserts a dimension of size 1 at `dim`.
 auto unsqueeze(Operand auto&& x, std::int64_t dim) {

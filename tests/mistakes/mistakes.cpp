@@ -90,6 +90,7 @@ double parabola(double x) { return x * x; }
 
 void concrete_functions(const Floats& x) {
   grad([](Floats a) { return sum(a); })(x);          // error: declare its parameters as auto
+  grad([](const Var<float>& a) { return sum(a); });  // error: declare its parameters as auto
   value_and_grad(parabola)(2.0);                     // error: declare its parameters as auto
   jvp([](const Floats& a) { return a * a; }, x, x);  // error: declare its parameters as auto
   vmap<Fixed<float>>([](float a) { return a; });     // error: declare its parameters as auto

@@ -1,16 +1,31 @@
-// A transform calls its function on tracked values, whose types the function cannot name.
+// A transform calls its function on tracked values, whose types a lambda cannot name.
 #pragma once
 
+#include <concepts>
 #include <type_traits>
 
 #include "weft/core/refuse.hpp"
+#include "weft/expr/operand.hpp"
 
 namespace weft::detail {
 
-/// A function, or a lambda with no `auto` parameter.
+/// A number, a container of numbers, or a user's `Var`. No transform passes one.
+template <class X>
+concept Ordinary = Scalar<X> || (Operand<X> && Element<typename X::value_type> &&
+                                 (!Tracked<X> || std::same_as<LevelOf<X>, Reverse<void>>));
+
+template <class R, class... A>
+  requires(Ordinary<std::remove_cvref_t<A>> && ...)
+void takes_ordinary(R (*)(A...));
+
+template <class R, class F, class... A>
+  requires(Ordinary<std::remove_cvref_t<A>> && ...)
+void takes_ordinary(R (F::*)(A...) const);
+
+/// A function or a lambda that takes only those.
 template <class F>
-concept Concrete = std::is_function_v<std::remove_pointer_t<std::decay_t<F>>> ||
-                   requires { &std::decay_t<F>::operator(); };
+concept Concrete = requires(std::decay_t<F> f) { detail::takes_ordinary(f); } ||
+                   requires { detail::takes_ordinary(&std::decay_t<F>::operator()); };
 
 template <class F>
 concept Generic = !Concrete<F>;

@@ -42,7 +42,7 @@ auto quantile(X&& x, Q&& q, const QuantileOptions& options = {}) {
   static_assert(!Tracked<Q>, "weft: a quantile has no derivative in q; detach() it");
   const char* name = "quantile";
   const Reduced reduced(name, x.shape(), options.dim, options.keepdim);
-  reduced.require_terms();
+  if (x.numel() == 0) fail(name, "shape ", x.shape(), " has no elements");
   const auto shares = converted<Tensor<Later<double, X>>>(WEFT_FORWARD(q));
   const auto at_ranks = [&]<class F>(F f) {
     return generate<decltype(f(0.0))>(name, shares.numel(), [&](Int i) {

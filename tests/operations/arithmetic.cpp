@@ -29,7 +29,7 @@ TEST_CASE("arithmetic", "[operations.arithmetic]") {
   ROW_AS("5", "abs(a)", fabs(a));
   ROW("5", sqrt(abs(a)));
   ROW("5", rsqrt(abs(a)));
-  ROW("2x3 3", add(a, b, {.alpha = 3}));
+  ROW("2x3 3", add(a, b, {.alpha = 2}));
   ROW("2x3 3", sub(a, b, {.alpha = 3}));
   ROW("2x3 3", subtract(a, b, {.alpha = 3}));
   ROW("2x3 3", rsub(a, b, {.alpha = 3}));

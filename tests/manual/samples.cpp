@@ -1,6 +1,7 @@
 // Each sample of the manual, between what it presumes and what it claims. `#include "page/heading"`
 // brings the sample in; extract.cmake makes those files, and turns some of their comments into
 // checks.
+#include <functional>
 #include <weft/interop/dlpack.hpp>
 #include <weft/interop/eigen.hpp>
 #include <weft/safetensors.hpp>
@@ -167,6 +168,23 @@ TEST_CASE_METHOD(InTemporaryFolder, "files.md", "[manual]") {
   CHECK_THAT(weight, Holds({-1, 3}));
   CHECK_THAT(mask, Holds({0, 1}));
   CHECK(file.metadata().at("epoch") == "12");
+}
+
+TEST_CASE("embedding.md", "[manual]") {
+  SECTION("threads") {
+    struct {
+      static int size() { return 2; }
+      static void parallel_for(Int count, const std::function<void(Int)>& task) {
+        for (Int i = 0; i < count; ++i) task(i);
+      }
+    } jobs;
+#include "embedding/threads"
+    CHECK(get_num_threads() == 1);
+  }
+  SECTION("an arena") {
+#include "embedding/memory"
+    CHECK_THAT(state, Holds(Numbers(100, 0.875)));
+  }
 }
 
 TEST_CASE("interop.md", "[manual]") {

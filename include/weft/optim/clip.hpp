@@ -35,8 +35,7 @@ auto clip_grad_norm_(const List& list, const ClipGradNormOptions& options) {
   for_each_of(list, [&](const auto& x) {
     if (x.numel() > 0) norms.push_back(norm(gradient_of(x), {.p = options.norm_type}));
   });
-  const Tensor<T> total =
-      norms.empty() ? zeros<T>({}) : norm(stack(norms), {.p = options.norm_type});
+  Tensor<T> total = norms.empty() ? zeros<T>({}) : norm(stack(norms), {.p = options.norm_type});
   const double scale = options.max_norm / (static_cast<double>(total.item()) + 1e-6);
   if (!(scale >= 1)) for_each_of(list, [&](const auto& x) { gradient_of(x).mul_(scale); });
   return total;

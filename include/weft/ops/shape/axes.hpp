@@ -88,7 +88,7 @@ auto t(Operand auto&& x) {
 }
 
 /// The transpose of each matrix of a batch.
-auto mT(Operand auto&& x) {  // NOLINT(readability-identifier-naming): PyTorch's name
+auto mT(Operand auto&& x) {
   if (x.dim() < 2) detail::fail("mT", "shape ", x.shape(), " is no matrix");
   return transpose(WEFT_FORWARD(x), -2, -1);
 }

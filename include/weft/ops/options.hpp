@@ -1,18 +1,33 @@
 // How functions take options and lists of integers.
 #pragma once
 
+#include <concepts>
 #include <initializer_list>
 #include <string>
 #include <string_view>
 #include <type_traits>
 
 #include "weft/core/index.hpp"
+#include "weft/core/refuse.hpp"
 
 namespace weft::detail {
 
 /// The first member of a struct of options. Nothing converts to it, so `{0, 2}` is never taken for
 /// options, even by GCC 12, which ignores designators when it chooses an overload.
 struct NamedOnly {};
+
+/// An option that has another name in PyTorch, and is declared only to say so.
+struct NumPyName {
+  NumPyName() = default;
+#define WEFT_ADVICE "NumPy's axis, keepdims and ddof are dim, keepdim and correction here"
+#if defined(__clang__)  // which passes over options that need a deleted constructor
+  template <Scalar X, class... Rest>
+  __attribute__((unavailable("weft: " WEFT_ADVICE))) NumPyName(X, Rest...);
+#else
+  WEFT_REFUSE(WEFT_ADVICE, (Scalar X, class... Rest), NumPyName(X, Rest...))
+#endif
+#undef WEFT_ADVICE
+};
 
 /// A real number of any type, so that `{.alpha = n}` is no narrowing error.
 struct AnyReal {
@@ -48,7 +63,29 @@ inline void require_between(const char* operation, const char* option, double va
   }
 }
 
+/// An argument that has no default, and may be given by position or by name.
+inline Int given_once(const char* operation, const char* name, OptionalInteger positional,
+                      OptionalInteger named) {
+  if (positional && named) fail(operation, name, " is given twice");
+  if (!positional && !named) fail(operation, name, " must be given");
+  return positional ? *positional : *named;
+}
+
 }  // namespace weft::detail
+
+namespace weft::inline WEFT_TARGET {
+
+struct DimOptions {
+  detail::NamedOnly named_only = {};
+  detail::AnyInteger dim;
+};
+
+struct DimsOptions {
+  detail::NamedOnly named_only = {};
+  Dims dims;
+};
+
+}  // namespace weft::inline WEFT_TARGET
 
 /// Lets `name(x, {2, 3})` also be written `name(x, 2, 3)`, as PyTorch's members are.
 #define WEFT_SPREAD_ARGUMENTS(name)                                                    \
@@ -63,4 +100,18 @@ inline void require_between(const char* operation, const char* option, double va
     requires detail::Arguments<X>                           \
   WEFT_INLINE constexpr auto name(X&& x, S value) {         \
     return name(WEFT_FORWARD(x), Options{.option = value}); \
+  }
+
+/// Lets `name(x, v)` also be written `name(x, {.option = v})`.
+#define WEFT_BY_NAME(name, Options, option)             \
+  auto name(Operand auto&& x, const Options& options) { \
+    return name(WEFT_FORWARD(x), options.option);       \
+  }
+
+/// The same for `name(x, a, dim)`. Braces in the place of `a` are integers. GCC 12 also
+/// takes the options for an optional `dim`, which means the same; `O` keeps that unambiguous.
+#define WEFT_DIM_BY_NAME(name)                                                      \
+  template <class A = detail::IntegerList, std::same_as<DimOptions> O = DimOptions> \
+  auto name(Operand auto&& x, A&& a, const O& options) {                            \
+    return name(WEFT_FORWARD(x), WEFT_FORWARD(a), options.dim.value);               \
   }

@@ -148,11 +148,13 @@ template <Operand X>
 auto softmax(X&& x, std::int64_t dim) {
   return detail::softmax_along<false>("softmax", WEFT_FORWARD(x), dim);
 }
+WEFT_BY_NAME(softmax, DimOptions, dim)
 
 /// The logarithm of `softmax`, without its underflow.
 template <Operand X>
 auto log_softmax(X&& x, std::int64_t dim) {
   return detail::softmax_along<true>("log_softmax", WEFT_FORWARD(x), dim);
 }
+WEFT_BY_NAME(log_softmax, DimOptions, dim)
 
 }  // namespace weft::inline WEFT_TARGET

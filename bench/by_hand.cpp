@@ -19,7 +19,7 @@ void rosenbrock(Heat& heat) {
     gradient.head(n - 1) = -400 * head * valley - 2 * (1 - head);
     gradient(n - 1) = 0;
     gradient.tail(n - 1) += 200 * valley;
-    benchmark::DoNotOptimize(value);
+    hide(value);
   });
   heat.report(&value, 1);
   heat.report(gradient.data(), n);
@@ -36,7 +36,7 @@ void logsumexp(Heat& heat) {
     const double total = gradient.sum();
     gradient *= 1 / total;
     value = std::log(total) + peak;
-    benchmark::DoNotOptimize(value);
+    hide(value);
   });
   heat.report(&value, 1);
   heat.report(gradient.data(), unknowns);

@@ -17,12 +17,12 @@ template <int Rows>
 void differentiate(Heat& heat, std::array<double, 12> inputs, const auto& f) {
   Eigen::Matrix<double, Rows, 12, Eigen::RowMajor> slopes;
   heat.time([&] {
-    benchmark::DoNotOptimize(inputs);
+    hide(inputs);
     Eigen::Matrix<Jet, 12, 1> x;
     for (int i = 0; i < 12; ++i) x[i] = Jet(inputs.data()[i], i);
     const std::array<Jet, Rows> y = f(x);
     for (int i = 0; i < Rows; ++i) slopes.row(i) = y.data()[i].v;
-    benchmark::DoNotOptimize(slopes);
+    hide(slopes);
   });
   heat.report(slopes.data(), slopes.size());
 }
@@ -44,7 +44,7 @@ void reprojection(Heat& heat) {
 
 void tetrahedron(Heat& heat) {
   Eigen::Matrix<double, 3, 3, Eigen::RowMajor> rest(inverse_rest_shape.data());
-  benchmark::DoNotOptimize(rest);
+  hide(rest);
   differentiate<1>(heat, corners, [&](const auto& x) {
     Eigen::Matrix<Jet, 3, 3> edges;
     for (Eigen::Index i = 0; i < 3; ++i)

@@ -6,7 +6,7 @@ set -euo pipefail
 objdump --disassemble --no-show-raw-insn "$1" | awk '
   /^[0-9a-f]+ <.*>:$/ {
     name = $2
-    kernel = name ~ /^<_ZN4weft6detail[0-9]+(pointwise|fold|adjoint)_loop/
+    kernel = name ~ /^<_ZN4weft[0-9]+for_[a-z0-9_]+6detail[0-9]+(pointwise|fold|adjoint)_loop/
     kernels += kernel
   }
   kernel && $2 ~ /^(call|v?(add|sub|mul|div|sqrt|fn?m(add|sub)[0-9]+)s[sd])/ { print name, $2; ++faults }

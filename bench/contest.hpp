@@ -21,6 +21,16 @@ void draw(T* data, std::int64_t count, int seed, double scale = 2) {
   }
 }
 
+/// Fills small values of `size` numbers each. Those of 9 are 3x3 matrices that are safe to invert.
+inline void draw_small(float* data, std::int64_t count, std::int64_t size) {
+  draw(data, count * size, 3);
+  for (std::int64_t i = 0; size == 9 && i < count * size; ++i) data[i] += i % 9 % 4 == 0 ? 8.F : 0;
+}
+
+/// Makes the compiler assume that `x` is read and written. Given `x` itself, Google Benchmark 1.7
+/// lets GCC lose its value.
+void hide(auto& x) { benchmark::DoNotOptimize(&x); }
+
 /// One timing of one contestant on one row.
 class Heat {
  public:

@@ -139,7 +139,7 @@ template <class X>
 void time_each(Heat& heat, const auto& f) {
   std::vector<X> x(small_values + 1);
   std::vector<X> y(small_values);
-  draw(x[0].data(), std::ssize(x) * X::SizeAtCompileTime, 3);
+  draw_small(x[0].data(), std::ssize(x), X::SizeAtCompileTime);
   heat.time([&] {
     for (std::size_t i = 0; i < y.size(); ++i) f(y[i], x[i], x[i + 1]);
   });

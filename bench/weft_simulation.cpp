@@ -11,9 +11,9 @@ namespace {
 void time_small(Heat& heat, const auto& f, auto... x) {
   decltype(f(x...)) y;
   heat.time([&] {
-    (benchmark::DoNotOptimize(x), ...);
+    (hide(x), ...);
     y = f(x...);
-    benchmark::DoNotOptimize(y);
+    hide(y);
   });
   heat.report(y.data(), y.numel());
 }
@@ -23,7 +23,7 @@ template <class X>
 void time_each(Heat& heat, const auto& f) {
   std::vector<X> x(small_values + 1);
   std::vector<X> y(small_values);
-  draw(x[0].data(), std::ssize(x) * X::numel(), 3);
+  draw_small(x[0].data(), std::ssize(x), X::numel());
   heat.time([&] {
     for (std::size_t i = 0; i < y.size(); ++i) y[i] = f(x[i], x[i + 1]);
   });
@@ -51,7 +51,7 @@ constexpr auto project = [](const auto& x) {
 template <class T>
 auto neo_hookean_forces() {
   auto rest = fixed_from<Fixed<T, 3, 3>>(inverse_rest_shape);
-  benchmark::DoNotOptimize(rest);
+  hide(rest);
   return grad([rest](const auto& x) {
     const auto f = matmul(rest, x[slice_c<1>] - x[0]);
     const auto swelling = log(det(f));

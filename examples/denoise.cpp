@@ -62,8 +62,8 @@ Tensor<float> denoise(const Tensor<float>& noisy) {
   return u;
 }
 
-/// The value that `fraction` of the elements lie below.
-double quantile(Tensor<double> x, double fraction) {
+/// The value that `fraction` of the elements lie below. It reorders them, and needs no full sort.
+double ranked_value(Tensor<double> x, double fraction) {
   const auto nth = x.begin() + std::llround(fraction * static_cast<double>(x.numel() - 1));
   std::nth_element(x.begin(), nth, x.end());
   return *nth;
@@ -79,7 +79,7 @@ double noise_level(const Tensor<double>& image) {
   }
   const double flat = mean(cast<double>(detail == 0)).item();
   if (image.numel() == 1 || flat > 0.9) return 0;
-  return quantile(abs(detail), (1 + flat) / 2) / 0.6745;  // the median of |normal|
+  return ranked_value(abs(detail), (1 + flat) / 2) / 0.6745;  // the median of |normal|
 }
 
 /// Discs and a square on a ramp, with noise.
@@ -99,8 +99,8 @@ Tensor<double> make_image() {
 
 /// Before on the left and after on the right, on one scale of grey that outliers do not set.
 void save_picture(const fs::path& path, const Tensor<double>& before, const Tensor<double>& after) {
-  const double black = quantile(clone(after), 0.001);
-  const double range = quantile(clone(after), 0.999) - black;
+  const double black = ranked_value(clone(after), 0.001);
+  const double range = ranked_value(clone(after), 0.999) - black;
   const auto grey = [&](const Tensor<double>& x) {
     return cast<std::uint8_t>(clamp((x - black) / (range > 0 ? range : 1), 0, 1) * 255 + 0.5);
   };
@@ -131,7 +131,7 @@ void run(const std::vector<fs::path>& paths) {
   Tensor result = noisy;
   if (sigma > 0) {
     const Tensor scaled =
-        cast<float>(clamp((noisy - quantile(clone(noisy), 0.5)) / sigma, -1e9, 1e9));
+        cast<float>(clamp((noisy - ranked_value(clone(noisy), 0.5)) / sigma, -1e9, 1e9));
     result = noisy + sigma * cast<double>(denoise(scaled) - scaled);
   }
 

@@ -83,9 +83,10 @@ int main() {
     return 4 * sum(square(off_ring) + square(select(p, 1, 2)));
   };
 
-  set_executor(jobs.size(),
-               [&](Job job) { jobs.parallel_for(static_cast<int>(job.size()), std::ref(job)); });
-  Arena arena(frame_memory);
+  set_executor(jobs.size(), [&](ParallelLoop loop) {
+    jobs.parallel_for(static_cast<int>(loop.size()), std::ref(loop));
+  });
+  TensorArena arena(frame_memory);
 
   // What outlives a frame is made outside the arena, and is written, not rebound, inside it.
   const Tensor energy = zeros({});

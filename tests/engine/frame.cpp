@@ -25,7 +25,7 @@ struct Learner {
   }
 };
 
-auto within(Arena& arena, const auto& f) {
+auto within(TensorArena& arena, const auto& f) {
   const MemoryScope scope(&arena);
   return f();
 }
@@ -60,7 +60,7 @@ TEST_CASE("a frame in an arena never calls the system's allocator", "[engine.fra
   for (const int threads : {3, 1}) {
     set_num_threads(threads);
     Learner learner;
-    Arena arena(buffer);
+    TensorArena arena(buffer);
     for (const float loss : expected) {
       const Int before = system_allocations();
       const float found = within(arena, [&] { return learner.frame(); });
@@ -75,7 +75,7 @@ TEST_CASE("a frame in an arena never calls the system's allocator", "[engine.fra
 
 TEST_CASE("transforms take lists and graphs from the arena", "[engine.frame]") {
   std::vector<std::byte> buffer(1 << 20);
-  Arena arena(buffer);
+  TensorArena arena(buffer);
   const std::pmr::vector<Tensor<float>> list{full(3, 2.0F), full(3, 5.0F)};
   const auto product = [](const auto& x) {
     return sum(checkpoint([](auto a, auto b) { return eval(a * b); }, x[0], x[1]));
@@ -88,7 +88,7 @@ TEST_CASE("transforms take lists and graphs from the arena", "[engine.frame]") {
 
 TEST_CASE("an arena is not reset under what outlived its frame", "[engine.frame]") {
   std::vector<std::byte> buffer(4001);
-  Arena arena({buffer.data() + 1, 4000});
+  TensorArena arena({buffer.data() + 1, 4000});
   Tensor<float> state;
   {
     const MemoryScope scope(&arena);
@@ -103,7 +103,7 @@ TEST_CASE("an arena is not reset under what outlived its frame", "[engine.frame]
     CHECK(within(arena, [] { return ones(800)(0); }) == 1);
   }
 
-  Arena nothing({});
+  TensorArena nothing({});
   CHECK_FAILS("out of memory", within(nothing, [] { return ones(1); }));
 }
 

@@ -21,7 +21,7 @@ Tensor<float> numbered(int height, int width) {
 int mistakes(decltype(narrow::blend) blend, decltype(narrow::differences) differences,
              decltype(narrow::backward) backward) {
   std::byte buffer[1 << 15];
-  Arena arena(buffer);
+  TensorArena arena(buffer);
   const Tensor a = numbered(columns, rows);
   const Tensor b = numbered(rows, columns);
   const Var<float> leaf(b);

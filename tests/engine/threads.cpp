@@ -16,9 +16,9 @@ struct OneThreadAfterwards {
 const OneThreadAfterwards at_exit;  // which is made before Weft's own state, and goes after it
 
 /// A job system that gives each task a thread of its own, the last one first.
-void thread_for_each(Job job) {
+void thread_for_each(ParallelLoop loop) {
   std::vector<std::jthread> threads;
-  for (Int task = job.size(); task-- > 0;) threads.emplace_back(job, task);
+  for (Int task = loop.size(); task-- > 0;) threads.emplace_back(loop, task);
 }
 
 bool same_bits(const Tensor<float>& a, const Tensor<float>& b) {
@@ -36,7 +36,7 @@ bool shares(const std::function<Tensor<float>()>& f) {
     CHECK(same_bits(f(), alone));
   }
   int jobs = 0;
-  set_executor(3, [&](Job job) { ++jobs, thread_for_each(job); });
+  set_executor(3, [&](ParallelLoop loop) { ++jobs, thread_for_each(loop); });
   CHECK(same_bits(f(), alone));
   return jobs > 0;
 }
@@ -177,7 +177,7 @@ TEST_CASE("an error in a task reaches the caller, and the threads go on", "[engi
   CHECK_FAILS("division by zero", eval(map(quotient, divisors)));
 
   CHECK_FAILS("from within", eval(map([](auto d) { return set_num_threads(2), d; }, divisors)));
-  set_executor(3, [](Job job) { job(0); });
+  set_executor(3, [](ParallelLoop loop) { loop(0); });
   CHECK_FAILS("made 1 calls for 3 tasks", sum(divisors));
   CHECK_FAILS("not from 1 to 1024", set_num_threads(0));
   CHECK_FAILS("is empty", set_executor(2, nullptr));
@@ -189,7 +189,7 @@ TEST_CASE("a task runs its own loops, and so do the host's threads", "[engine.th
   const Tensor x = ones(100000);
   std::atomic<int> jobs = 0;
   std::atomic<int> wrong = 0;
-  set_executor(2, [&](Job job) { ++jobs, thread_for_each(job); });
+  set_executor(2, [&](ParallelLoop loop) { ++jobs, thread_for_each(loop); });
   const auto nested = [&](auto pack) {
     static thread_local bool first = true;
     if (std::exchange(first, false)) wrong += sum(x).item() != 100000;

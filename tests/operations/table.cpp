@@ -125,7 +125,7 @@ void check_traps(const Table::Row& row, const Arguments& x) {
 
 void check_memory(const Table::Row& row, const Arguments& x) {
   static std::vector<std::byte> buffer(16 << 20);
-  Arena arena(buffer);
+  TensorArena arena(buffer);
   const Table::WeightedSum total{row.forward};
   const Int before = system_allocations();
   {

@@ -116,3 +116,32 @@ TEST_CASE("reductions of a Fixed give a Fixed, with the values that a tensor giv
   CHECK_THAT(SLOPES(m, prod(a, dim_c<1>)), Holds({0, 6, 0, 25, -5, -5}));
   CHECK_THAT(SLOPES(m, silu(a) * (a == 0) + cumsum(a, 1)), Holds({3, 2.5, 1, 3, 2, 1}));
 }
+
+TEST_CASE("closed forms hold for narrow and complex elements, and at extreme scales",
+          "[ops.edges]") {
+  CHECK(norm(Fixed<std::complex<float>, 2>{std::complex(0.F, 3.F), std::complex(4.F, 0.F)}) == 5);
+  const auto wide = cast<half>(Fixed<float, 2>{300, 400});
+  CHECK_THAT(norm(wide), Holds({500}));
+  CHECK_THAT(normalize(wide), Holds({0.6, 0.8}).within(1e-3));
+  CHECK_THAT(inv(cast<half>(Fixed<float, 2, 2>{{512, 0}, {0, 256}})) * 512, Holds({1, 0, 0, 2}));
+  for (const float scale : {1e-20F, 1e20F}) {
+    const Fixed<float, 3, 3> m{{1, 2, 0}, {0, 4, 0}, {0, 0, 8}};
+    CHECK_THAT(inv(m * scale) * scale, Holds({1, -0.5, 0, 0, 0.25, 0, 0, 0, 0.125}).within(1e-6));
+  }
+  CHECK_FAILS("singular", inv(Fixed<float, 2, 2>{{0, 0}, {1, 2}}));
+}
+
+TEST_CASE("negative widths and indices, and bounds between integers", "[ops.edges]") {
+  const Tensor x = iota({4});
+  CHECK_THAT(pad(x, {-1, 2}, {.mode = "circular"}), Holds({1, 2, 3, 1, 2}));
+  CHECK_THAT(pad(x, {2, -1}, {.mode = "circular"}), Holds({1, 2, 0, 1, 2}));
+  CHECK_THAT(take_along_dim(x, tensor<Int>({-1, 0}), 0), Holds({3, 0}));
+  CHECK_FAILS("0.5 is no integer", clamp(tensor<int>({0, 1}), {.min = 0.5}));
+}
+
+TEST_CASE("batch_norm updates both running statistics, or neither", "[ops.edges]") {
+  const Tensor centre = zeros({2});
+  const Tensor spread = expand(ones({1}), {2});
+  CHECK_FAILS("broadcast", batch_norm(iota({3, 2}), centre, spread, {.training = true}));
+  CHECK_THAT(centre, Holds({0, 0}));
+}

@@ -46,6 +46,12 @@ def fits(digits: int) -> list[Fit]:
         x = 3 * u / (1 - u)
         return ((1 + 2 * x) * mp.exp(x * x) * mp.erfc(x) - 1) / u, u
 
+    def normal_tail(v: Real) -> tuple[Real, Real]:
+        u = v + 0.5
+        x = 3 / u - 3
+        y = mp.ncdf(-x) * mp.exp(x * x / 2) / u
+        return y, 0.25 / y
+
     def erfinv(v: Real) -> tuple[Real, Real]:
         w = v + 3
         x = mp.sqrt(-mp.expm1(-w))
@@ -68,6 +74,13 @@ def fits(digits: int) -> list[Fit]:
 
     root = mp.findroot(mp.digamma, 1.5)
     return [
+        Fit(
+            "Exp",
+            "(exp x - 1 - x) / x^2.",
+            -0.347,
+            0.347,
+            lambda x: ((mp.expm1(x) - x) / (x * x), x * x / abs(mp.expm1(x))),
+        ),
         odd("Tan", mp.tan, 0.62),
         odd("Asin", mp.asin, 0.25),
         odd("Atan", mp.atan, 1),
@@ -92,6 +105,13 @@ def fits(digits: int) -> list[Fit]:
             -0.5,
             pick(0.28, 0.402),
             erfc,
+        ),
+        Fit(
+            "NormalTail",
+            "exp(x^2 / 2) normal_cdf(-x) / u, of u - 1/2, where u = 3 / (x + 3).",
+            pick(-0.316, -0.427),
+            0.5,
+            normal_tail,
         ),
         Fit(
             "Erfinv",

@@ -110,14 +110,23 @@ WEFT_NOINLINE inline void run_backward(const Kernel& kernel, std::span<const Sav
   *next++ = cotangent;
   for (std::size_t i = 0; i < edges.size(); ++i) {
     const Edge& edge = edges[i];
-    bool covers = edge.window->layout.numel() == space.numel();
+    bool covers = edge.window->layout.numel() == space.numel() && edge.exhaustive();
     for (const Edge& other : edges)
-      covers = covers && (other.node.get() != edge.node.get() || other.whole());
+      covers = covers &&
+               (other.node.get() != edge.node.get() || other.window.get() == edge.window.get());
     walk.reach(edge.node.get());
     *next++ = edge.node->open(edge.window->layout, covers);
     summations[i] = &edge.node->summation();
   }
   run_adjoint(kernel, space.shape(), {ports, next}, {summations, edges.size()});
+}
+
+/// Whether two layouts of one shape put each element in the same place.
+inline bool lie_alike(const Layout& a, const Layout& b) {
+  for (Int d = 0; d < a.rank(); ++d) {
+    if (a.size(d) > 1 && a.stride(d) != b.stride(d)) return false;
+  }
+  return a.offset() == b.offset();
 }
 
 /// Adds `gradient`, which has the shape of the window, to the gradient at `edge`. One that
@@ -127,9 +136,12 @@ void send(const Edge& edge, Tensor<T> gradient, Walk& walk) {
   const Shape& shape = edge.window->layout.shape();
   if (gradient.shape() != shape)
     fail("backward", "the cotangent has shape ", gradient.shape(), ", and the value ", shape);
-  const bool spare = gradient.is_contiguous() && Internals::is_private(gradient) &&
-                     storage_of(gradient)->layout.numel() == gradient.numel();
-  if (spare && edge.whole()) {
+  if (edge.exhaustive() && Internals::is_private(gradient) &&
+      storage_of(gradient)->layout.numel() == gradient.numel() &&
+      lie_alike(Internals::layout(gradient), edge.window->layout)) {
+    if (!edge.whole())
+      gradient =
+          restride("backward", gradient, [&](const Layout&) { return edge.node->whole()->layout; });
     walk.reach(edge.node.get());
     return static_cast<NodeOf<T>&>(*edge.node.get()).adopt(std::move(gradient));
   }

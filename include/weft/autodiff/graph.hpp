@@ -89,6 +89,12 @@ struct Edge {
   Ref<SharedLayout> window;
 
   bool whole() const { return window.get() == node->whole().get(); }
+
+  /// Whether the window has each element once, in any arrangement.
+  bool exhaustive() const {
+    return whole() || (window->layout.numel() == node->whole()->layout.numel() &&
+                       !may_repeat_elements(window->layout));
+  }
 };
 
 inline Int height_above(std::span<const Edge> edges) {

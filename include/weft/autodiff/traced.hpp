@@ -69,8 +69,10 @@ class Traced : public FixedMembers<Traced<Values, Graph, Tag>> {
   }
 
   /// With indices that are known only at run time, it joins the run-time graph.
-  auto operator[](std::initializer_list<Index> indices) const { return joined(*this)[indices]; }
-  auto operator[](const Index& one) const { return joined(*this)[one]; }
+  auto operator[](std::initializer_list<TensorIndex> indices) const {
+    return joined(*this)[indices];
+  }
+  auto operator[](const TensorIndex& one) const { return joined(*this)[one]; }
   auto operator[](Operand auto&& one) const { return joined(*this)[WEFT_FORWARD(one)]; }
   template <class = void>
   auto operator[](std::initializer_list<AnyIndex> indices) const {

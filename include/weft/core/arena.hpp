@@ -14,17 +14,17 @@ namespace weft {
 /// A `std::pmr::monotonic_buffer_resource` on the host's buffer, which refuses to be reset while
 /// something still lives in it, and runs out as any other call of Weft's fails. One thread at a
 /// time may allocate from it.
-class Arena final : public std::pmr::memory_resource {
+class TensorArena final : public std::pmr::memory_resource {
  public:
   /// `buffer` must outlive the arena, and the arena all that is allocated from it.
-  explicit Arena(std::span<std::byte> buffer)
+  explicit TensorArena(std::span<std::byte> buffer)
       : end_(buffer.size()), start_(buffer.data()), blocks_(buffer.data(), buffer.size(), &end_) {}
 
   /// Makes the whole buffer available again. It is an error, which changes nothing, if a tensor or
   /// a graph from it is still alive.
   void reset() {
     if (const std::size_t bytes = held_; bytes != 0) {
-      detail::fail("Arena::reset", bytes,
+      detail::fail("TensorArena::reset", bytes,
                    " bytes are still in use: a tensor or a graph has outlived the frame. Make what "
                    "lasts outside the MemoryScope, and update it with copy_() or +=, not =");
     }

@@ -140,7 +140,7 @@ struct DimConstant {
 template <Int Start, Int Stop, Int Step>
 struct SliceConstant {
   constexpr operator Slice() const { return {Start, Stop, Step}; }
-  constexpr operator Index() const { return Slice(Start, Stop, Step); }
+  constexpr operator TensorIndex() const { return Slice(Start, Stop, Step); }
 };
 
 template <Int... Sizes>

@@ -16,10 +16,12 @@ inline constexpr std::nullopt_t none = std::nullopt;
 /// As an index, inserts a dimension of size 1.
 inline constexpr std::nullopt_t newaxis = std::nullopt;
 
+namespace detail {
 struct Ellipsis {};
+}  // namespace detail
 
 /// As an index, stands for all the dimensions that the other indices leave.
-inline constexpr Ellipsis ellipsis;
+inline constexpr detail::Ellipsis ellipsis;
 
 namespace detail {
 using OptionalInteger = std::optional<AnyInteger>;
@@ -39,24 +41,24 @@ struct Slice {
 };
 
 /// One entry of `x[{...}]`: an integer, a `Slice`, `newaxis` or `ellipsis`.
-class Index;
+class TensorIndex;
 
 namespace detail {
 class AnyIndex;
-inline Layout indexed(const Layout& layout, std::span<const Index> indices);
+inline Layout indexed(const Layout& layout, std::span<const TensorIndex> indices);
 }  // namespace detail
 
-class Index {
+class TensorIndex {
  public:
   template <detail::Integer I>
-  constexpr Index(I position) : kind_(Kind::position), slice_(position) {}
-  constexpr Index(const Slice& slice) : kind_(Kind::slice), slice_(slice) {}
-  constexpr Index(std::nullopt_t) : kind_(Kind::new_axis) {}
-  constexpr Index(Ellipsis) : kind_(Kind::the_rest) {}
+  constexpr TensorIndex(I position) : kind_(Kind::position), slice_(position) {}
+  constexpr TensorIndex(const Slice& slice) : kind_(Kind::slice), slice_(slice) {}
+  constexpr TensorIndex(std::nullopt_t) : kind_(Kind::new_axis) {}
+  constexpr TensorIndex(detail::Ellipsis) : kind_(Kind::the_rest) {}
 
  private:
   friend detail::AnyIndex;
-  friend detail::Layout detail::indexed(const detail::Layout&, std::span<const Index>);
+  friend detail::Layout detail::indexed(const detail::Layout&, std::span<const TensorIndex>);
   enum class Kind : std::uint8_t { position, slice, new_axis, the_rest };
 
   Kind kind_;
@@ -145,12 +147,14 @@ class LayoutBuilder {
   Int offset_;
 };
 
-inline Layout indexed(const Layout& layout, std::span<const Index> indices) {
+inline Layout indexed(const Layout& layout, std::span<const TensorIndex> indices) {
   Int named = 0;
   Int ellipses = 0;
-  for (const Index& index : indices) {
-    named += index.kind_ == Index::Kind::position || index.kind_ == Index::Kind::slice ? 1 : 0;
-    ellipses += index.kind_ == Index::Kind::the_rest ? 1 : 0;
+  for (const TensorIndex& index : indices) {
+    named += index.kind_ == TensorIndex::Kind::position || index.kind_ == TensorIndex::Kind::slice
+                 ? 1
+                 : 0;
+    ellipses += index.kind_ == TensorIndex::Kind::the_rest ? 1 : 0;
   }
   if (ellipses > 1) fail("index", "only one ellipsis is allowed");
   if (named > layout.rank())
@@ -158,12 +162,12 @@ inline Layout indexed(const Layout& layout, std::span<const Index> indices) {
 
   LayoutBuilder result("index", layout);
   Int d = 0;
-  for (const Index& index : indices) {
+  for (const TensorIndex& index : indices) {
     switch (index.kind_) {
-      case Index::Kind::position: result.select(d++, index.slice_.start.value_or(0)); break;
-      case Index::Kind::slice: result.slice(d++, index.slice_); break;
-      case Index::Kind::new_axis: result.insert_before(d); break;
-      case Index::Kind::the_rest:
+      case TensorIndex::Kind::position: result.select(d++, index.slice_.start.value_or(0)); break;
+      case TensorIndex::Kind::slice: result.slice(d++, index.slice_); break;
+      case TensorIndex::Kind::new_axis: result.insert_before(d); break;
+      case TensorIndex::Kind::the_rest:
         for (Int n = layout.rank() - named; n > 0; --n) result.keep(d++);
         break;
     }

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <algorithm>
+#include <concepts>
 #include <cstddef>
 #include <type_traits>
 #include <utility>
@@ -92,9 +93,18 @@ WEFT_KERNEL void fold_loop(const void* erased, const Stream* streams, Int rows, 
     if (streams[F::inputs].adds) total = simd::load<T, lanes>(walker.at[F::inputs]);
     for (Int left = packs; left > 0; left -= run) {
       Relay<P> relay(identity);
-      WEFT_DO_NOT_UNROLL
-      for (Int i = std::min(left, run); i > 0; --i, walker.advance())
+      const auto take = [&]() WEFT_LAMBDA {
         relay.pass(combine(relay.oldest(), formula.value(Cursor<lanes>{walker.at})));
+        walker.advance();
+      };
+      Int i = std::min(left, run);
+      // With nothing to compute, passing the relay on would cost more than the terms do.
+      if constexpr (std::same_as<F, Input<T>>) {
+        WEFT_DO_NOT_UNROLL
+        for (; i >= Relay<P>::size; i -= Relay<P>::size) take(), take(), take(), take();
+      }
+      WEFT_DO_NOT_UNROLL
+      for (; i > 0; --i) take();
       total = combine(total, relay.total(combine));
     }
     simd::store(walker.at[F::inputs], total);

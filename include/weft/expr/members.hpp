@@ -106,12 +106,14 @@ class Members {
   }
 
   /// The view that an integer, a `Slice`, `newaxis` or `ellipsis` selects, or a list of those.
-  auto operator[](std::initializer_list<Index> indices) const& { return index(self(), indices); }
-  auto operator[](std::initializer_list<Index> indices) && {
+  auto operator[](std::initializer_list<TensorIndex> indices) const& {
+    return index(self(), indices);
+  }
+  auto operator[](std::initializer_list<TensorIndex> indices) && {
     return index(static_cast<Self&&>(*this), indices);
   }
-  auto operator[](const Index& one) const& { return index(self(), {one}); }
-  auto operator[](const Index& one) && { return index(static_cast<Self&&>(*this), {one}); }
+  auto operator[](const TensorIndex& one) const& { return index(self(), {one}); }
+  auto operator[](const TensorIndex& one) && { return index(static_cast<Self&&>(*this), {one}); }
 
   /// A copy of the elements that a mask or a tensor of indices selects, alone or in such a list.
   /// Writing to it at once, as in `x[x < 0] = 0`, writes those elements.
@@ -162,7 +164,7 @@ class Members {
  private:
   constexpr const Self& self() const { return static_cast<const Self&>(*this); }
 
-  static auto index(auto&& x, std::initializer_list<Index> indices) {
+  static auto index(auto&& x, std::initializer_list<TensorIndex> indices) {
     return restride("index", WEFT_FORWARD(x),
                     [&](const Layout& layout) { return indexed(layout, indices); });
   }

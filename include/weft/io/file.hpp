@@ -103,9 +103,11 @@ class OutputFile : public NamedFile {
       : NamedFile{name, destination}, target_(destination) {
     namespace fs = std::filesystem;
     std::error_code ignored;
-    status_ = fs::status(path, ignored);
-    if (fs::is_directory(status_)) fail("cannot write: it is a directory");
-    if (!fs::exists(status_) || fs::is_regular_file(status_)) {
+    const fs::file_status status = fs::status(path, ignored);
+    if (fs::is_directory(status)) fail("cannot write: it is a directory");
+    if (fs::is_regular_file(status) && !std::ofstream(path, std::ios::app))
+      fail_with_errno("cannot write: ");
+    if (!fs::exists(status) || fs::is_regular_file(status)) {
       for (int hops = 0; hops < 40 && fs::is_symlink(target_, ignored); ++hops) {
         target_ = target_.parent_path() / fs::read_symlink(target_, ignored);
       }
@@ -114,6 +116,8 @@ class OutputFile : public NamedFile {
     }
     stream_.open(draft_.empty() ? target_ : draft_, std::ios::binary);
     if (!stream_) fail_with_errno("cannot write: ");
+    // Some file systems have no permissions to set, which is no reason to lose the data.
+    if (fs::is_regular_file(status)) fs::permissions(draft_, status.permissions(), ignored);
   }
   OutputFile(const OutputFile&) = delete;
   OutputFile& operator=(const OutputFile&) = delete;
@@ -129,9 +133,6 @@ class OutputFile : public NamedFile {
     if (!stream_) abandon({errno, std::generic_category()});
     if (draft_.empty()) return;
     std::error_code error;
-    // Some file systems have no permissions to set, which is no reason to lose the data.
-    if (std::filesystem::exists(status_))
-      std::filesystem::permissions(draft_, status_.permissions(), error);
     std::filesystem::rename(draft_, target_, error);
     if (error) abandon(error);
     draft_.clear();
@@ -152,7 +153,6 @@ class OutputFile : public NamedFile {
 
   std::filesystem::path target_;
   std::filesystem::path draft_;
-  std::filesystem::file_status status_;
   std::ofstream stream_;
 };
 

@@ -10,10 +10,9 @@
 
 namespace weft {
 
-/// Runs every task of a job once, and returns when all have finished.
-using Executor = std::function<void(Job)>;
-
 namespace detail_abi {
+
+using Executor = std::function<void(ParallelLoop)>;
 
 /// A loop that is under way keeps the executor that it started with.
 struct ExecutorSlot {
@@ -48,8 +47,8 @@ inline void hand_to_executor(const Tasks& tasks) {
     (*static_cast<Errand* const*>(context))->run(task);
   };
   Errand* const context = &errand;
-  const Job job({run, &context, tasks.count});
-  executor ? (*executor)(job) : job(0, job.size());
+  const ParallelLoop loop({run, &context, tasks.count});
+  executor ? (*executor)(loop) : loop(0, loop.size());
   errand.finish();
 }
 
@@ -66,10 +65,11 @@ namespace weft::inline WEFT_TARGET {
 
 /// Hands large loops to the host's job system, each cut into at most `threads` tasks:
 ///
-///     set_executor(jobs.size(), [&](Job job) { jobs.parallel_for(job.size(), job); });
+///     set_executor(jobs.size(), [&](ParallelLoop loop) { jobs.parallel_for(loop.size(), loop); });
 ///
-/// Any thread that uses Weft may call `executor`. It replaces the pool of `set_num_threads`.
-inline void set_executor(int threads, Executor executor) {
+/// It runs every task once, and returns when all have finished. Any thread that uses Weft may call
+/// it. It replaces the pool of `set_num_threads`.
+inline void set_executor(int threads, std::function<void(ParallelLoop)> executor) {
   using namespace detail;
   require_threads("set_executor", threads);
   if (!executor && threads > 1) fail("set_executor", "the executor is empty");
@@ -90,7 +90,7 @@ inline void set_num_threads(int threads) {
   detail::require_threads("set_num_threads", threads);
   const auto pool = std::make_shared<detail::Pool>();
   for (int i = 1; i < threads; ++i) pool->add_worker();
-  set_executor(threads, [pool](Job job) { pool->run(job); });
+  set_executor(threads, [pool](ParallelLoop loop) { pool->run(loop); });
 }
 
 /// The number last given to `set_num_threads` or `set_executor`.

@@ -102,9 +102,22 @@ class Packer {
     buffer += rows * pitch * size;
   }
 
-  template <Word... Lane>
-  static constexpr auto even_lanes(std::integer_sequence<Word, Lane...> /*lanes*/) {
-    return xsimd::batch_constant<Word, xsimd::default_arch, 2 * Lane...>{};
+  /// The even lanes of `a`, and then those of `b`.
+  template <class R>
+  WEFT_INLINE static R evens_of(R a, R b) {
+    using Arch = typename R::arch_type;
+    if constexpr (Size == 4 && sizeof(R) == 32) {
+      // AVX is quick within each half of a register, and with pairs of lanes across them.
+      const R halves =
+          xsimd::shuffle(a, b, xsimd::batch_constant<Word, Arch, 0, 2, 8, 10, 4, 6, 12, 14>{});
+      return xsimd::bitwise_cast<float>(
+          xsimd::swizzle(xsimd::bitwise_cast<double>(halves),
+                         xsimd::batch_constant<std::uint64_t, Arch, 0, 2, 1, 3>{}));
+    } else {
+      return [&]<Word... Lane>(std::integer_sequence<Word, Lane...>) WEFT_LAMBDA {
+        return xsimd::shuffle(a, b, xsimd::batch_constant<Word, Arch, 2 * Lane...>{});
+      }(std::make_integer_sequence<Word, R::size>{});
+    }
   }
 
   WEFT_INLINE static void gather_row(std::byte* from, Int stride, Int count, std::byte* to) {
@@ -128,11 +141,9 @@ class Packer {
 
   static Int deinterleave(const std::byte* from, Int count, std::byte* to) {
     using R = xsimd::batch<std::conditional_t<Size == 4, float, double>>;
-    constexpr auto evens = even_lanes(std::make_integer_sequence<Word, Words::size>{});
     Int i = 0;
-    for (; i + lanes < count; i += lanes) {
-      store(xsimd::shuffle(load<R>(from, 2 * i), load<R>(from, 2 * i + lanes), evens), to, i);
-    }
+    for (; i + lanes < count; i += lanes)
+      store(evens_of(load<R>(from, 2 * i), load<R>(from, 2 * i + lanes)), to, i);
     return i;
   }
 

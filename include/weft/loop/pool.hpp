@@ -7,7 +7,7 @@
 #include <thread>
 #include <vector>
 
-#include "weft/loop/job.hpp"
+#include "weft/loop/parallel_loop.hpp"
 
 namespace weft::detail {
 
@@ -28,12 +28,12 @@ class Pool {
     });
   }
 
-  /// While the workers are busy with another thread's job, this one does its own.
-  void run(const Job& job) {
+  /// While the workers are busy with another thread's loop, this one does its own.
+  void run(const ParallelLoop& loop) {
     const std::unique_lock turn(busy_, std::try_to_lock);
-    if (!turn) return job(0, job.size());
-    job_ = &job;
-    unfinished_ = static_cast<int>(job.size());
+    if (!turn) return loop(0, loop.size());
+    loop_ = &loop;
+    unfinished_ = static_cast<int>(loop.size());
     offer(unfinished_ - 1);
     perform(0);
     work();
@@ -67,12 +67,12 @@ class Pool {
   }
 
   void perform(int task) {
-    (*job_)(task);
+    (*loop_)(task);
     if (--unfinished_ == 0) unfinished_.notify_one();
   }
 
   std::mutex busy_;
-  const Job* job_ = nullptr;
+  const ParallelLoop* loop_ = nullptr;
   std::atomic<int> unclaimed_{0};
   std::atomic<int> unfinished_{0};
   std::vector<std::thread> workers_;

@@ -43,9 +43,4 @@ WEFT_INLINE R bessel_i(R x) {
   return each_lane_in_double(of_lane, x);
 }
 
-// clang-format off
-template <class R> WEFT_INLINE R i0(R x) { return bessel_i<0>(x); }
-template <class R> WEFT_INLINE R i1(R x) { return bessel_i<1>(x); }
-// clang-format on
-
 }  // namespace weft::detail::simd

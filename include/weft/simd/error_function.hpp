@@ -1,4 +1,4 @@
-// erf, erfc and erfinv.
+// erf and its relatives.
 #pragma once
 
 #include <numbers>
@@ -34,6 +34,24 @@ WEFT_INLINE R erfc(R x) {
       expm1_near_zero(simd::fma(n, R(-ln2_high<R>), high) + simd::fma(n, R(-ln2_low<R>), low));
   const R y = scale(divide(simd::fma(p, m, p + m) + R(1), simd::fma(size, R(2), R(1))), n);
   return xsimd::select(x < R(0), R(2) - y, y);
+}
+
+/// The standard normal distribution function, in half the time of erfc. Its tail keeps a relative
+/// error of about x^2 roundings, and is 0 where it would be subnormal.
+template <class R>
+WEFT_INLINE R normal_cdf(R x) {
+  const R size = at_most(xsimd::abs(x), Real<R>::pick(13.27, 37.66));
+  const R u = divide(R(3), size + R(3));
+  const R exponent = size * size * R(-0.5F);
+  const R n = doublings(exponent);
+  const R weight = pinned(u * fitted<NormalTailFit>(u - R(0.5F)));
+  const R tail = pinned(weight * exp_near_zero(after_doublings(exponent, n))) * power_of_two(n);
+  return xsimd::select(x < R(0), tail, R(1) - tail);
+}
+
+template <Scalar T>
+T normal_cdf(T x) {
+  return simd::normal_cdf(splat(x)).get(0);
 }
 
 /// A smooth function of w = -log(1 - x^2), and in the tails of its root.

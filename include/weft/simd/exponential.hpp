@@ -3,6 +3,7 @@
 
 #include <numbers>
 
+#include "weft/simd/fits.hpp"
 #include "weft/simd/real.hpp"
 
 namespace weft::detail::simd {
@@ -17,10 +18,10 @@ inline constexpr auto ln2_low = Real<R>::pick(1.4286068203094173e-06, 1.90821492
 template <class R>
 inline constexpr auto exp_limit = Real<R>::pick(110, 760);
 
-/// (exp(r) - 1 - r) / r^2 for |r| <= ln 2 / 2, by its Taylor series.
+/// (exp(r) - 1 - r) / r^2 for |r| <= ln 2 / 2.
 template <class R>
 WEFT_INLINE R exp_curvature(R r) {
-  return series<inverse_factorial, (Real<R>::single ? 8 : 14), 2>(r);
+  return fitted<ExpFit>(r);
 }
 
 template <class R>
@@ -34,16 +35,27 @@ WEFT_INLINE R doublings(R x) {
   return nearest(x * R(std::numbers::log2e_v<typename R::value_type>));
 }
 
+/// x - n ln 2.
+template <class R>
+WEFT_INLINE R after_doublings(R x, R n) {
+  return simd::fma(n, R(-ln2_low<R>), simd::fma(n, R(-ln2_high<R>), x));
+}
+
 /// exp(x) / 2^n - 1, for n = doublings(x).
 template <class R>
 WEFT_INLINE R exp_fraction(R x, R n) {
-  return expm1_near_zero(simd::fma(n, R(-ln2_low<R>), simd::fma(n, R(-ln2_high<R>), x)));
+  return expm1_near_zero(after_doublings(x, n));
+}
+
+template <class R>
+WEFT_INLINE R exp_near_zero(R r) {
+  return simd::fma(simd::fma(exp_curvature(r), r, R(1)), r, R(1));
 }
 
 template <class R>
 WEFT_INLINE R exp_within_limits(R x) {
   const R n = doublings(x);
-  return scale(exp_fraction(x, n) + R(1), n);
+  return scale(exp_near_zero(after_doublings(x, n)), n);
 }
 
 template <class R>

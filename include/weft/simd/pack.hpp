@@ -94,11 +94,6 @@ struct Pack<std::complex<T>, N, T> {
 
 namespace detail::simd {
 
-template <class X>
-inline constexpr bool is_pack = false;
-template <class T, std::size_t N, class Lane>
-inline constexpr bool is_pack<Pack<T, N, Lane>> = true;
-
 template <class T, std::size_t N>
 WEFT_INLINE Pack<T, N> load(const void* from) {
   static_assert(N % Register<T>::size == 0);

@@ -1,7 +1,9 @@
 // Linear algebra on Fixed values, in closed form.
 #pragma once
 
+#include <algorithm>
 #include <cstdint>
+#include <limits>
 #include <type_traits>
 
 #include "weft/ops/fixed/reduce.hpp"
@@ -130,12 +132,32 @@ struct Determinant {
 struct Inverse {
   template <class X>
   WEFT_INLINE static constexpr auto value(const X& x) {
+    static_assert(kind_of<ElementOf<X>> >= Kind::real,
+                  "weft: inv() and solve() need real elements; cast<float>() first");
     const auto determinant = Determinant::value(x);
     // Under vmap there is no branching on one item, which gets infinities instead.
     if constexpr (Scalar<EntryOf<decltype(determinant == 0)>>) {
-      if (determinant == 0) fail("inv", "the matrix is singular");
+      if (!has_reciprocal(detached(determinant))) [[unlikely]]
+        return rescaled(x);
     }
     return t(Determinant::cofactors(x)) * (1 / determinant);
+  }
+
+  template <class X>
+  WEFT_INLINE static constexpr bool has_reciprocal(const X& x) {
+    constexpr auto least = std::numeric_limits<PartOf<ElementOf<X>>>::min();
+    return (abs(x) >= least && abs(x) <= 1 / least).item();
+  }
+
+  /// The determinant of a regular matrix of very small or great entries may be out of range. That
+  /// of its rows, each divided by its greatest entry, is not.
+  template <class X>
+  WEFT_COLD static constexpr auto rescaled(X x) {
+    const auto sizes = amax(abs(detached(x)), dim_c<1>);
+    const auto rows = x / unsqueeze(where(sizes == 0, 1, sizes), dim_c<1>);
+    const auto determinant = Determinant::value(rows);
+    if (determinant == 0) fail("inv", "the matrix is singular");
+    return t(Determinant::cofactors(rows)) / determinant / sizes;
   }
 
   WEFT_INLINE static constexpr auto pullback(First, const auto& y, const auto& /*x*/) {
@@ -144,6 +166,15 @@ struct Inverse {
     };
   }
 };
+
+template <class X>
+WEFT_INLINE constexpr auto in_closed_form(auto operation, const X& x) {
+  if constexpr (Narrow<ElementOf<X>>) {
+    return rounded_like<X>(apply_fixed(operation, working(x)));
+  } else {
+    return apply_fixed(operation, x);
+  }
+}
 
 }  // namespace detail
 
@@ -177,10 +208,23 @@ WEFT_INLINE constexpr auto outer(const A& a, const B& b) {
   return unsqueeze(a, dim_c<1>) * b;
 }
 
+namespace linalg {
+
 /// The cross product along the last dimension, which has size 3.
 WEFT_INLINE constexpr auto cross(const detail::FixedShape auto& a,
                                  const detail::FixedShape auto& b) {
   return detail::apply_fixed(detail::CrossProduct{}, a, b);
+}
+
+}  // namespace linalg
+
+/// The same, where no other dimension has size 3. PyTorch would take the first that has.
+template <detail::FixedShape A, detail::FixedShape B>
+WEFT_INLINE constexpr auto cross(const A& a, const B& b) {
+  constexpr detail::Extents shape = detail::common_extents<A, B>;
+  static_assert(std::count(shape.sizes, shape.sizes + shape.rank, 3) <= 1,
+                "weft: several dimensions have size 3; linalg::cross() takes the last");
+  return linalg::cross(a, b);
 }
 
 /// The sum of the diagonal of a matrix.
@@ -194,24 +238,30 @@ WEFT_INLINE constexpr auto trace(const X& x) {
 /// The root of the sum of squares: of all elements, or along `dim_c<D>`. Its slope at 0 is 0.
 template <detail::FixedShape X, std::int64_t... D>
 WEFT_INLINE constexpr auto norm(const X& x, detail::DimConstant<D>... dim) {
-  return detail::apply_rule("norm", detail::Length{}, sum(square(x), dim...));
+  using namespace detail;
+  static_assert(kind_of<ElementOf<X>> >= Kind::real,
+                "weft: a norm needs real elements; cast<float>() first");
+  return rounded_like<X>(apply_rule("norm", Length{}, sum(squared_size(working(x)), dim...)));
 }
 
 /// A vector, or each row, scaled to unit length. A length below 1e-12 counts as that.
 template <detail::FixedShape X>
 WEFT_INLINE constexpr auto normalize(const X& x) {
   constexpr auto dim = dim_c<(X::dim() > 1 ? 1 : 0)>;
-  return x / unsqueeze(clamp_min(norm(x, dim), 1e-12), dim);
+  const auto whole = detail::working(x);
+  return detail::rounded_like<X>(whole / unsqueeze(clamp_min(norm(whole, dim), 1e-12), dim));
 }
 
 /// The determinant of a matrix of at most 4 by 4.
-WEFT_INLINE constexpr auto det(const detail::ClosedForm auto& x) {
-  return detail::apply_fixed(detail::Determinant{}, x);
+template <detail::ClosedForm X>
+WEFT_INLINE constexpr auto det(const X& x) {
+  return detail::in_closed_form(detail::Determinant{}, x);
 }
 
-/// The inverse of a matrix of at most 4 by 4, by cofactors. A determinant of 0 is an error.
-WEFT_INLINE constexpr auto inv(const detail::ClosedForm auto& x) {
-  return detail::apply_fixed(detail::Inverse{}, x);
+/// The inverse of a matrix of at most 4 by 4, by cofactors. A singular one is an error.
+template <detail::ClosedForm X>
+WEFT_INLINE constexpr auto inv(const X& x) {
+  return detail::in_closed_form(detail::Inverse{}, x);
 }
 
 /// The `x` with `matmul(a, x) == b`, through the inverse of `a`.
@@ -223,7 +273,6 @@ WEFT_INLINE constexpr auto solve(const A& a, const B& b) {
 
 /// PyTorch has these in a module of this name. weft/linalg.hpp adds the forms for tensors.
 namespace linalg {
-using weft::cross;
 using weft::det;
 using weft::inv;
 using weft::matmul;

@@ -37,7 +37,8 @@ Places slices_at(const char* operation, const Shape& shape, Int dim, auto&& inde
 }
 
 /// The elements at the coordinates of each index, except along `dim`, where its value counts.
-Places elements_at(const char* operation, const Shape& source, Int dim, auto&& index) {
+Places elements_at(const char* operation, const Shape& source, Int dim, auto&& index,
+                   Negative negative = Negative::refused) {
   const Tensor<Int> positions = index_values(operation, WEFT_FORWARD(index));
   const Layout dense = Layout::dense(operation, with_rank(source, 1));
   const Int d = wrap_dim(operation, dim, dense.rank());
@@ -49,7 +50,7 @@ Places elements_at(const char* operation, const Shape& source, Int dim, auto&& i
          " across dimension ", d);
   }
   if (positions.numel() > 0) {
-    wrap_indices(operation, positions, dense.shape(), {d, d + 1}, Negative::refused);
+    wrap_indices(operation, positions, dense.shape(), {d, d + 1}, negative);
     Strides strides = dense.strides();
     const Int stride = std::exchange(strides[d], 0);
     const Layout rows = part_of({shape, strides, 0}, {0, dense.rank() - 1});
@@ -126,7 +127,7 @@ auto take(Operand auto&& x, Operand auto&& index) {
   return take_from(whole, elements_numbered("take", whole.shape(), WEFT_FORWARD(index)));
 }
 
-/// `gather`, where `x` and `index` broadcast in the other dimensions.
+/// `gather`, where `x` and `index` broadcast in the other dimensions, and indices may be negative.
 auto take_along_dim(Operand auto&& x, Operand auto&& index, std::int64_t dim) {
   using namespace detail;
   Shape shape = x.shape();
@@ -139,7 +140,9 @@ auto take_along_dim(Operand auto&& x, Operand auto&& index, std::int64_t dim) {
   }
   other = shape;
   other[d] = index.size(d);
-  return weft::gather(expand(WEFT_FORWARD(x), shape), d, expand(WEFT_FORWARD(index), other));
+  return take_from(
+      held("take_along_dim", expand(WEFT_FORWARD(x), shape)),
+      elements_at("take_along_dim", shape, d, expand(WEFT_FORWARD(index), other), Negative::wraps));
 }
 WEFT_DIM_BY_NAME(take_along_dim)
 

@@ -90,7 +90,7 @@ Places places_of(const char* operation, const Shape& source, Int first, const au
 /// One entry of `x[{...}]`, where some are tensors.
 class AnyIndex {
  public:
-  template <std::convertible_to<Index> I>
+  template <std::convertible_to<TensorIndex> I>
     requires(!Operand<I>)
   AnyIndex(const I& index) : basic_(index) {}
 
@@ -104,7 +104,7 @@ class AnyIndex {
   template <class Entries>
   static auto locate(auto&& x, const Entries& entries) {
     Scratch<2048> scratch;
-    std::pmr::vector<Later<Index, Entries>> basic(&scratch);
+    std::pmr::vector<Later<TensorIndex, Entries>> basic(&scratch);
     std::pmr::vector<Later<IndexTensor, Entries>> tensors(&scratch);
     Int unnamed = x.dim();
     for (const AnyIndex& entry : entries) unnamed -= entry.taken();
@@ -115,8 +115,10 @@ class AnyIndex {
     for (const AnyIndex& entry : entries) {
       if (!entry.tensor_) {
         basic.push_back(entry.basic_);
-        const Index::Kind kind = entry.basic_.kind_;
-        d += kind == Index::Kind::the_rest ? unnamed : kind == Index::Kind::position ? 0 : 1;
+        const TensorIndex::Kind kind = entry.basic_.kind_;
+        d += kind == TensorIndex::Kind::the_rest   ? unnamed
+             : kind == TensorIndex::Kind::position ? 0
+                                                   : 1;
         continue;
       }
       if (tensors.empty()) first = d;
@@ -142,10 +144,12 @@ class AnyIndex {
   /// How many of the source's dimensions it names.
   Int taken() const {
     if (tensor_) return tensor_->dims();
-    return basic_.kind_ == Index::Kind::position || basic_.kind_ == Index::Kind::slice ? 1 : 0;
+    return basic_.kind_ == TensorIndex::Kind::position || basic_.kind_ == TensorIndex::Kind::slice
+               ? 1
+               : 0;
   }
 
-  Index basic_ = Slice();
+  TensorIndex basic_ = Slice();
   std::optional<IndexTensor> tensor_;
 };
 

@@ -90,7 +90,7 @@ class Gemm {
     Int columns = 0;
     const T* left[height] = {};
     Int step = 1;
-    const T* panel = nullptr;
+    Matrix<const T> panel = {};
     Matrix<T> result = {};
   };
 
@@ -100,13 +100,17 @@ class Gemm {
       const Int columns = std::min(block_, all_columns.end - column);
       for (Int first = 0; first < k_; first += depth_) {
         Tile tile{.depth = std::min(depth_, k_ - first), .adds = adds || first > 0};
-        pack(b, first, tile.depth, column, columns);
+        const Int in_place = repays_packing(b) ? 0 : columns / width * width;
+        pack(b, first, tile.depth, column + in_place, columns - in_place);
         for (Int row = rows.begin; row < rows.end; row += height) {
           tile.rows = std::min(height, rows.end - row);
           aim(tile, a, row, first);
           for (Int done = 0; done < columns; done += width) {
             tile.columns = std::min(width, columns - done);
-            tile.panel = panels_ + done * tile.depth;
+            tile.panel = done < in_place
+                             ? Matrix<const T>{b.row(first) + column + done, b.row_stride}
+                             : Matrix<const T>{panels_ + (done - in_place) * tile.depth,
+                                               round_up(tile.columns, lanes)};
             tile.result = {c.row(row) + column + done, c.row_stride};
             multiply<registers>(tile);
           }
@@ -116,6 +120,11 @@ class Gemm {
   }
 
   WEFT_NOINLINE void run_afresh(auto... arguments) const { Gemm(m_, n_, k_).run(arguments...); }
+
+  /// A few rows are streams that the processor follows, and are read in place if seldom reused.
+  bool repays_packing(Matrix<const T> b) const {
+    return b.column_stride != 1 || b.row_offsets || k_ > 16 || m_ > 4 * height;
+  }
 
   void pack(Matrix<const T> b, Int first, Int depth, Int column, Int columns) {
     const Mover& mover = copying<sizeof(T)>;
@@ -173,9 +182,9 @@ class Gemm {
     const Tile tile = given;
     P sums[height * Registers];
     unroll<height * Registers>([&](Int i) WEFT_LAMBDA { sums[i] = 0; });
-    const T* panel = tile.panel;
+    const T* panel = tile.panel.data;
     for (Int left = tile.depth, at = 0; left > 0;
-         --left, at += tile.step, panel += Registers * lanes) {
+         --left, at += tile.step, panel += tile.panel.row_stride) {
       P right[Registers];
       unroll<Registers>([&](Int c)
                             WEFT_LAMBDA { right[c] = simd::load<T, lanes>(panel + c * lanes); });

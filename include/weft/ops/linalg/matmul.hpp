@@ -22,7 +22,10 @@ struct Matmul : BilinearPrimitive {
     return product<T>(a, b);
   }
   static auto pullback(First, const auto& g, const auto& b) { return value(g, adjoint_of(b)); }
-  static auto pullback(Second, const auto& g, const auto& a) { return value(adjoint_of(a), g); }
+  auto pullback(Second, const auto& g, const auto& a) const {
+    if (!second_is_transposed) return value(adjoint_of(a), g);
+    return transpose(value(transpose(g, -1, -2), computed(conjugated(a))), -1, -2);
+  }
 
   template <class T>
   static Tensor<T> product(View<const T> a, View<const T> b) {
@@ -50,6 +53,9 @@ struct Matmul : BilinearPrimitive {
     });
     return c;
   }
+
+  bool second_is_transposed =
+      false;  // as a layer's weights are; its gradient is then laid out alike
 };
 
 /// `matmul`, under another name.
@@ -81,8 +87,11 @@ auto matrix_product(const char* operation, A&& first, B&& second) {
                         return try_view(layout, stacked).has_value();
                       });
   const auto columns = b.dim() > 1 ? b : unsqueeze(b, 1);
-  auto c = stacks ? apply_primitive(Matmul{}, view(a, stacked), columns)
-                  : apply_primitive(Matmul{}, expand(a, splice(batch, end, {m, k})),
+  const Matmul product{{}, Internals::all_layouts(columns, [](const Layout& layout) {
+                         return layout.stride(layout.rank() - 2) == 1 && !layout.contiguous();
+                       })};
+  auto c = stacks ? apply_primitive(product, view(a, stacked), columns)
+                  : apply_primitive(product, expand(a, splice(batch, end, {m, k})),
                                     expand(columns, splice(batch, end, {k, n})));
   if (c.shape() != shape) c = view(std::move(c), shape);
   return computed(as_type<T>(std::move(c)));

@@ -31,7 +31,7 @@ struct SvdFactors {
 
 /// `a = U diag(S) V^H`, with S in descending order.
 template <class Vectors, class Values>
-struct SvdColumns {
+struct SvdFactorsV {
   Vectors U;
   Values S;
   Vectors V;
@@ -154,7 +154,7 @@ auto svd(X&& x, const SvdOptions& options = {}) {
     return converted<ContainerFor<T, C>>(
         zeros<T>(batch_shape(q.shape(), {q.size(-2), q.size(-2)})));
   };
-  return SvdColumns<ContainerFor<T, X>, ContainerFor<PartOf<T>, X>>{
+  return SvdFactorsV<ContainerFor<T, X>, ContainerFor<PartOf<T>, X>>{
       finished(u), handed_back<T>(thin.values()), finished(v)};
 }
 WEFT_FIRST_OPTION(svd, SvdOptions, some)

@@ -113,6 +113,8 @@ auto channel_norm(const char* operation, X&& x, M& running_mean, V& running_var,
     fail(operation, "shape ", whole.shape(), " has only one value for each statistic");
   const auto [variance, centre] = statistics(operation, whole, dims);
   if (whole.numel() > 0) {
+    // A step of 0, which fails before the mean has changed if the variance cannot.
+    update_running(operation, running_var, unsqueeze(old_var, 0), 0);
     update_running(operation, running_mean, detached(centre), options.momentum);
     update_running(operation, running_var, detached(variance) * (count / (count - 1)),
                    options.momentum);

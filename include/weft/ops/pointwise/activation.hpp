@@ -162,14 +162,21 @@ struct Tanhshrink : Composed<> {
   static auto on_numbers(auto x) { return x - tanh(x); }
 };
 
-/// 1 + erf(u) is erfc(-u), and 1 + tanh(u) is 2 sigmoid(2u). These do not cancel for negative u.
+struct NormalCdf : RealRule {
+  static auto value(auto x) { return simd::normal_cdf(x); }
+  static constexpr auto slope(auto x, auto /*y*/) {
+    return std::numbers::inv_sqrtpi / std::numbers::sqrt2 * exp(-0.5 * x * x);
+  }
+};
+
+/// 1 + tanh(u) is 2 sigmoid(2u), which does not cancel for negative u.
 struct Gelu : Composed<> {
   static Gelu from(const GeluOptions& options) {
     return {{}, choice_of("gelu", "approximate", options.approximate, {"none", "tanh"}) == 1};
   }
   auto on_numbers(auto x) const {
     using namespace std::numbers;
-    if (!approximate) return x * (0.5 * erfc(x * (-sqrt2 / 2)));
+    if (!approximate) return x * apply_rule("gelu", NormalCdf{}, x);
     const auto moderate = clamp(x, -100, 100);
     return x * sigmoid(2 * sqrt2 * inv_sqrtpi * moderate * (1 + 0.044715 * moderate * moderate));
   }

@@ -11,7 +11,7 @@ namespace weft::inline WEFT_TARGET {
 
 struct AlphaOptions {
   detail::NamedOnly named_only = {};
-  detail::AnyReal alpha = 1;  ///< the factor of the second term; whole, if the elements are
+  detail::AnyReal alpha = 1;  ///< a factor: for `add` and `sub`, whole if the elements are
 };
 
 struct ValueOptions {

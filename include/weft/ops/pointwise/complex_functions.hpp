@@ -22,7 +22,7 @@ WEFT_INLINE auto scaled_part(const auto& a, const auto& b) {
 WEFT_INLINE auto turned_left(const auto& z) { return from_parts(-parts(z).im, parts(z).re); }
 WEFT_INLINE auto turned_right(const auto& z) { return from_parts(parts(z).im, -parts(z).re); }
 
-WEFT_INLINE auto times(const auto& z, double factor) {
+WEFT_INLINE auto scaled_by(const auto& z, double factor) {
   return from_parts(parts(z).re * factor, parts(z).im * factor);
 }
 
@@ -106,9 +106,9 @@ WEFT_INLINE auto on_complex(Tanh, const auto& z) {
 
 // clang-format off
 WEFT_INLINE auto on_complex(Rsqrt, const auto& z) { return 1 / sqrt(z); }
-WEFT_INLINE auto on_complex(Exp2, const auto& z) { return exp(times(z, std::numbers::ln2)); }
-WEFT_INLINE auto on_complex(Log2, const auto& z) { return times(log(z), std::numbers::log2e); }
-WEFT_INLINE auto on_complex(Log10, const auto& z) { return times(log(z), std::numbers::log10e); }
+WEFT_INLINE auto on_complex(Exp2, const auto& z) { return exp(scaled_by(z, std::numbers::ln2)); }
+WEFT_INLINE auto on_complex(Log2, const auto& z) { return scaled_by(log(z), std::numbers::log2e); }
+WEFT_INLINE auto on_complex(Log10, const auto& z) { return scaled_by(log(z), std::numbers::log10e); }
 WEFT_INLINE auto on_complex(Sin, const auto& z) { return turned_right(sinh(turned_left(z))); }
 WEFT_INLINE auto on_complex(Cos, const auto& z) { return cosh(turned_left(z)); }
 WEFT_INLINE auto on_complex(Tan, const auto& z) { return turned_right(tanh(turned_left(z))); }

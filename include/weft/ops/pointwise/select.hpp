@@ -88,6 +88,11 @@ constexpr T bound_as(std::optional<double> bound, bool upper) {
   if constexpr (kind_of<T> == Kind::real) {
     return static_cast<T>(bound.value_or(upper ? infinity() : -infinity()));
   } else {
+    if (bound && *bound > static_cast<double>(Limits::min()) &&
+        *bound < static_cast<double>(Limits::max()) &&
+        static_cast<double>(static_cast<T>(*bound)) != *bound) {
+      fail("clamp", "the named bound ", *bound, " is no integer; give it by position instead");
+    }
     if (bound ? *bound >= static_cast<double>(Limits::max()) : upper) return Limits::max();
     return bound > static_cast<double>(Limits::min()) ? convert_scalar<T>(*bound) : Limits::min();
   }

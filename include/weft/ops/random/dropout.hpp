@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cmath>
+#include <concepts>
 #include <cstdint>
 #include <utility>
 
@@ -10,17 +11,19 @@
 
 namespace weft::inline WEFT_TARGET {
 
-template <bool Training>
-struct BasicDropoutOptions {
+struct DropoutOptions {
   detail::NamedOnly named_only = {};
   detail::AnyReal p = 0.5;  ///< the probability of dropping
-  bool training = Training;
+  bool training = true;
   detail::AnyGenerator generator = {};
 };
 
-// As in PyTorch, the alpha forms are off unless they are turned on.
-using DropoutOptions = BasicDropoutOptions<true>;
-using AlphaDropoutOptions = BasicDropoutOptions<false>;
+struct AlphaDropoutOptions {
+  detail::NamedOnly named_only = {};
+  detail::AnyReal p = 0.5;
+  bool training = false;  ///< off unless it is turned on, as in PyTorch
+  detail::AnyGenerator generator = {};
+};
 
 struct RreluOptions {
   detail::NamedOnly named_only = {};
@@ -34,8 +37,9 @@ namespace detail {
 
 /// Dropout of the slices across all but the first `dims` dimensions. The alpha form sets them to
 /// the lower bound of `selu`, and then restores a mean of 0 and a variance of 1.
-template <class X, bool Ordinary>
-auto dropped(const char* operation, X&& x, Int dims, const BasicDropoutOptions<Ordinary>& options) {
+template <class X, class Options>
+auto dropped(const char* operation, X&& x, Int dims, const Options& options) {
+  constexpr bool ordinary = std::same_as<Options, DropoutOptions>;
   using Result = ContainerFor<ElementOf<X>, X>;
   require_real<ElementOf<X>>();
   const double p = options.p;
@@ -46,9 +50,9 @@ auto dropped(const char* operation, X&& x, Int dims, const BasicDropoutOptions<O
   Shape slices = x.shape();
   std::fill(slices.begin() + dims, slices.end(), 1);
   const Tensor<bool> drops = chosen(operation, slices, p, options.generator);
-  const double depth = Ordinary ? 0 : Selu().depth;
+  const double depth = ordinary ? 0 : Selu().depth;
   const double scale = p == 1     ? 0
-                       : Ordinary ? 1 / (1 - p)
+                       : ordinary ? 1 / (1 - p)
                                   : 1 / std::sqrt((depth * depth * p + 1) * (1 - p));
   return lifted<Result>(where(drops, -depth, working(WEFT_FORWARD(x))) * scale + depth * p * scale);
 }

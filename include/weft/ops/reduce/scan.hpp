@@ -42,7 +42,17 @@ struct Course {
         total = step(total, convert_scalar<Wide>(in[at])...);
         out[at] = convert_scalar<T>(total);
       };
-      for (Int start = 0; start < layout.numel(); start += size * width) {
+      Int start = 0;
+      // Each step of a line waits for the one before, so two lines take no longer than one.
+      for (; width == 1 && start + 2 * size <= layout.numel(); start += 2 * size) {
+        auto upper = convert_scalar<Wide>(initial);
+        auto lower = upper;
+        for (Int i = 0, at = start + (backwards ? size - 1 : 0); i < size; ++i, at += stride) {
+          advance(upper, at);
+          advance(lower, at + size);
+        }
+      }
+      for (; start < layout.numel(); start += size * width) {
         const Int first = start + (backwards ? (size - 1) * width : 0);
         if (width == 1) {
           auto total = convert_scalar<Wide>(initial);

@@ -28,7 +28,7 @@ struct BincountOptions {
 };
 
 template <class X>
-struct Unique {
+struct UniqueResult {
   X values;
   Tensor<std::int64_t> inverse;  ///< for each of the argument's, its position among the values
   Tensor<std::int64_t> counts;   ///< for each value, how often it occurs
@@ -60,10 +60,10 @@ Tensor<Int> search(const char* operation, S&& sorted, X&& x, bool right) {
   return view(generate<Int>(operation, values.numel(), place), values.shape());
 }
 
-/// The runs of equal rows of a contiguous matrix, as a `Unique` of the first row of each. NaN
+/// The runs of equal rows of a contiguous matrix, as a `UniqueResult` of the first row of each. NaN
 /// equals nothing.
 template <class T>
-Unique<Tensor<Int>> runs_of(const char* operation, const Tensor<T>& rows, bool sorts) {
+UniqueResult<Tensor<Int>> runs_of(const char* operation, const Tensor<T>& rows, bool sorts) {
   const Int count = rows.size(0);
   const Int width = rows.size(1);
   const auto row = [data = rows.data(), width](Int r) { return data + r * width; };
@@ -102,7 +102,8 @@ auto distinct(const char* operation, auto&& x, OptionalInteger dim, bool sorts) 
                          {count, count == 0 ? 0 : whole.numel() / count});
   const auto [firsts, inverse, counts] = runs_of(operation, rows, sorts);
   auto values = index_select(whole, d, firsts);
-  return Unique<decltype(values)>{std::move(values), dim ? inverse : view(inverse, shape), counts};
+  return UniqueResult<decltype(values)>{std::move(values), dim ? inverse : view(inverse, shape),
+                                        counts};
 }
 
 /// The `weights` added up in the bins that `x` names.

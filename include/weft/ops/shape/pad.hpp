@@ -112,14 +112,19 @@ auto pad(X&& x, const Shape& widths, const PadOptions& options = {}) {
   const Border border("pad", source, widths);
   auto result = converted<ContainerFor<ElementOf<X>, X>>(WEFT_FORWARD(x));
   for (Int d = rank_of(source) - rank_of(widths) / 2; d < rank_of(source); ++d) {
-    const Int size = source[d];
-    const Int widest = std::max(border.before[d], border.result[d] - size - border.before[d]);
-    if (size == 0 ||
+    const Int before = border.before[d];
+    const Int after = border.result[d] - source[d] - before;
+    // As in PyTorch, only a circular border is made of what is left after cropping.
+    const bool crops_first = mode == Extension::circular;
+    const Int start = crops_first ? std::max<Int>(-before, 0) : 0;
+    const Int size = source[d] - start + (crops_first ? std::min<Int>(after, 0) : 0);
+    const Int widest = std::max(before, after);
+    if (size <= 0 ||
         (mode != Extension::replicate && widest > size - (mode == Extension::reflect ? 1 : 0))) {
-      fail("pad", "the widths ", widths, " are too great to ",
-           options.mode == "circular" ? "wrap" : options.mode, " shape ", source);
+      fail("pad", "the widths ", widths, " are too great for mode \"", options.mode,
+           "\" and shape ", source);
     }
-    const auto position = [&](Int i) { return extended(mode, i - border.before[d], size); };
+    const auto position = [&](Int i) { return start + extended(mode, i - before - start, size); };
     result = take_from(
         result,
         {"pad", result.shape(), {d, d + 1}, generate<Int>("pad", border.result[d], position)});

@@ -109,7 +109,11 @@ template <class X>
   requires(detail::role_of<X> != detail::Role::foreign)
 WEFT_INLINE constexpr auto detach(X&& x) {
   detail::require_fresh("detach", WEFT_FORWARD(x));
-  return detail::detached(x);
+  if constexpr (detail::Tracked<X>) {
+    return detail::detached(x);
+  } else {
+    return WEFT_FORWARD(x);
+  }
 }
 
 /// The same elements in another shape, in which one size may be -1. It never copies a container,

@@ -67,11 +67,11 @@ class Errand {
 }  // namespace detail
 
 /// The tasks of one loop, numbered from 0. They may run in any order, on any threads, and never
-/// wait for each other. A Job is cheap to copy, and is valid until the executor that got it
-/// returns.
-class Job {
+/// wait for each other. A ParallelLoop is cheap to copy, and is valid until the executor that got
+/// it returns.
+class ParallelLoop {
  public:
-  explicit Job(const detail::Tasks& tasks) : tasks_(tasks) {}
+  explicit ParallelLoop(const detail::Tasks& tasks) : tasks_(tasks) {}
 
   /// How many tasks there are.
   std::int64_t size() const { return tasks_.count; }

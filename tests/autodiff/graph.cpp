@@ -114,3 +114,21 @@ TEST_CASE("two threads differentiate at once", "[autodiff.graph]") {
   helper.join();
   CHECK((totals[0] == 300 * 2 * 8555 && totals[1] == 2 * totals[0]));
 }
+
+TEST_CASE("a gradient finds its way through any window of its base's size", "[autodiff.graph]") {
+  const Tensor m = iota<double>({2, 3});
+  const Tensor v = tensor<double>({{1, 10}, {100, 1000}});
+  const auto slopes = [&](auto f) { return grad(f)(m); };
+  CHECK_THAT(slopes([&](auto x) { return sum(t(x) * view(m, {3, 2})); }),
+             Holds({0, 2, 4, 1, 3, 5}));
+  CHECK_THAT(slopes([&](auto x) { return sum(x[Slice(none, none, -1)] * m); }),
+             Holds({3, 4, 5, 0, 1, 2}));
+  CHECK_THAT(slopes([&](auto x) { return sum(expand(x[1], {2, 3}) * m); }),
+             Holds({0, 0, 0, 3, 5, 7}));
+  CHECK_THAT(slopes([&](auto x) { return sum(matmul(m, t(x)) * v); }),
+             Holds({300, 401, 502, 3000, 4010, 5020}));
+  CHECK_THAT(slopes([&](auto x) { return sum(matmul(t(x), v)); }),
+             Holds({11, 11, 11, 1100, 1100, 1100}));
+  CHECK_THAT(slopes([&](auto x) { return sum(matmul(v, expand(x[0], {2, 3}))); }),
+             Holds({1111, 1111, 1111, 0, 0, 0}));
+}

@@ -131,6 +131,21 @@ TEST_CASE("closed forms hold for narrow and complex elements, and at extreme sca
   CHECK_FAILS("singular", inv(Fixed<float, 2, 2>{{0, 0}, {1, 2}}));
 }
 
+TEMPLATE_TEST_CASE("gelu keeps its relative accuracy in the tail", "[ops.edges]", float, double) {
+  const double reach = sizeof(TestType) == 4 ? 12.9 : 37.4;
+  const Tensor x = linspace<TestType>(-reach, reach, 20000);
+  const Tensor y = gelu(x);
+  long double worst = 0;
+  for (Int i = 0; i < x.numel(); ++i) {
+    const long double at = x.data()[i];
+    const long double exact = at * std::erfc(-at / std::sqrt(2.0L)) / 2;
+    worst = std::max(worst, std::abs(y.data()[i] / exact - 1) / (4 + at * at));
+  }
+  CHECK(worst <= std::numeric_limits<TestType>::epsilon());
+  CHECK_THAT(gelu(tensor<TestType>({-1e30, -50, 0, 50, not_a_number})),
+             Holds({0, 0, 0, 50, not_a_number}));
+}
+
 TEST_CASE("negative widths and indices, and bounds between integers", "[ops.edges]") {
   const Tensor x = iota({4});
   CHECK_THAT(pad(x, {-1, 2}, {.mode = "circular"}), Holds({1, 2, 3, 1, 2}));

@@ -65,15 +65,15 @@ inline Dims trailing_dims(const char* operation, const Shape& shape, const Shape
   return dims_from(shape, first);
 }
 
-/// Moves a running statistic towards the mean over the batch of a new one.
+/// Writes `next(running)` into a running statistic.
 template <class R>
 void update_running([[maybe_unused]] const char* operation, [[maybe_unused]] R& running,
-                    [[maybe_unused]] const auto& fresh, [[maybe_unused]] double momentum) {
+                    [[maybe_unused]] const auto& next) {
   if constexpr (Tracked<R>) {
     auto values = detached(running);
-    update_running(operation, values, fresh, momentum);
+    update_running(operation, values, next);
   } else if constexpr (requires { running.data()[0] = 0; }) {
-    running.copy_(lerp(running, flatten(mean(fresh, 0)), momentum));
+    running.copy_(next(running));
   } else if constexpr (!Absent<R>) {
     fail(operation, "the running statistics cannot be written");
   }
@@ -113,11 +113,15 @@ auto channel_norm(const char* operation, X&& x, M& running_mean, V& running_var,
     fail(operation, "shape ", whole.shape(), " has only one value for each statistic");
   const auto [variance, centre] = statistics(operation, whole, dims);
   if (whole.numel() > 0) {
-    // A step of 0, which fails before the mean has changed if the variance cannot.
-    update_running(operation, running_var, unsqueeze(old_var, 0), 0);
-    update_running(operation, running_mean, detached(centre), options.momentum);
-    update_running(operation, running_var, detached(variance) * (count / (count - 1)),
-                   options.momentum);
+    const auto towards = [&](auto fresh) {
+      return [&, fresh](const auto& old) {
+        return lerp(old, flatten(mean(fresh, 0)), options.momentum.value);
+      };
+    };
+    // This fails before the mean has changed, if the variance cannot.
+    update_running(operation, running_var, [](const auto& old) { return old; });
+    update_running(operation, running_mean, towards(detached(centre)));
+    update_running(operation, running_var, towards(detached(variance) * (count / (count - 1))));
   }
   return normalized(centre, variance);
 }

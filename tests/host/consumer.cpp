@@ -44,6 +44,7 @@ double element(int i, int j) { return (i * columns + j + 1) / 16.0; }
 
 std::vector<double> table(int height, int width, const auto& f) {
   std::vector<double> values;
+  values.reserve(static_cast<std::size_t>(height) * static_cast<std::size_t>(width));
   for (int i = 0; i < height * width; ++i) values.push_back(f(i / width, i % width));
   return values;
 }

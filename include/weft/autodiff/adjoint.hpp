@@ -75,14 +75,14 @@ WEFT_INLINE void adjoint_rows(const F& formula, const Stream* streams, Int rows,
   const bool adds[] = {(I < outputs && streams[cotangent + 1 + I].adds)...};
   for (Int row = 0; row < rows; ++row) {
     Walker<cotangent + 1 + outputs> walker(streams, row);
-    walker.visit(packs, [&]() WEFT_LAMBDA {
+    for (Int left = packs; left > 0; --left, walker.advance()) {
       // An input that is not needed is never loaded, so it does not matter where it points.
       std::byte* const inputs[] = {
           walker.at[std::integral_constant<std::size_t, rank_in(needs, I)>::value]...};
       const Adjoint<F, Active> trace(formula, {inputs});
       trace.pull(simd::load<T, lanes>(walker.at[cotangent]), Everywhere{},
                  {walker.at + cotangent + 1, adds});
-    });
+    }
   }
 }
 

@@ -25,13 +25,6 @@ struct WalkerOf<std::index_sequence<I...>> {
 
   WEFT_INLINE void advance() { ((at[I] += steps[I]), ...); }
 
-  /// Calls `f` at each of so many packs. It watches the last stream, which must move, since a count
-  /// that found no register would make each turn wait for the store of the one before.
-  WEFT_INLINE void visit(Int packs, const auto& f) {
-    constexpr std::size_t last = sizeof...(I) - 1;
-    for (const std::byte* end = at[last] + packs * steps[last]; at[last] != end; advance()) f();
-  }
-
   std::byte* at[sizeof...(I)];
   Int steps[sizeof...(I)];
 };
@@ -49,10 +42,10 @@ WEFT_KERNEL void pointwise_loop(const void* erased, const Stream* streams, Int r
   Local<F> formula = *static_cast<const F*>(erased);
   for (Int row = 0; row < rows; ++row) {
     Walker<F::inputs + 1> walker(streams, row);
-    walker.visit(packs, [&]() WEFT_LAMBDA {
+    for (Int left = packs; left > 0; --left, walker.advance()) {
       const auto y = formula.value(Cursor<lanes_for<F, T>>{walker.at});
       simd::store(walker.at[F::inputs], simd::convert<Numeric<T>>(y));
-    });
+    }
   }
 }
 

@@ -10,7 +10,7 @@ set(CMAKE_COMPILE_WARNING_AS_ERROR ${WEFT_WERROR})
 find_program(WEFT_CCACHE ccache)
 if(WEFT_CCACHE AND NOT CMAKE_CXX_COMPILER_LAUNCHER)
   set(CMAKE_CXX_COMPILER_LAUNCHER "${CMAKE_COMMAND}" -E env
-      CCACHE_SLOPPINESS=pch_defines,time_macros "${WEFT_CCACHE}")
+      CCACHE_DEPEND=1 CCACHE_SLOPPINESS=pch_defines,time_macros "${WEFT_CCACHE}")
 endif()
 
 add_library(weft_own INTERFACE)

@@ -217,9 +217,13 @@ auto subscript(X&& x, Entries&& entries) {
   if constexpr (Operand<Entries> && !std::same_as<ElementOf<Entries>, bool>) {
     require_indices<ElementOf<Entries>>();
   }
-  using List = std::conditional_t<Operand<Entries>, std::array<AnyIndex, 1>,
-                                  std::initializer_list<AnyIndex>>;
-  auto [target, places] = AnyIndex::locate(WEFT_FORWARD(x), List{WEFT_FORWARD(entries)});
+  auto [target, places] = [&] {
+    if constexpr (Operand<Entries>) {
+      return AnyIndex::locate(WEFT_FORWARD(x), std::array<AnyIndex, 1>{WEFT_FORWARD(entries)});
+    } else {
+      return AnyIndex::locate(WEFT_FORWARD(x), entries);
+    }
+  }();
   using Target = decltype(target);
   if constexpr (Lazy<Target>) {
     return take_from(computed(target), std::move(places));

@@ -33,6 +33,24 @@ TEMPLATE_TEST_CASE("any reduction of any layout gives what a naive loop gives", 
   }
 }
 
+TEST_CASE("short runs of whole blocks count each element once", "[loop.reduce]") {
+  for (const Int rows : {7, 8, 16, 24, 43}) {
+    for (const Int columns : {32, 64, 128, 256, 500, 1030}) {
+      CAPTURE(rows, columns);
+      const Tensor x = view(iota(rows * columns), {rows, columns});
+      const Tensor down = sum(x, 0), across = sum(x, 1), tops = amax(x, 0);
+      for (Int c = 0; c < columns; ++c) {
+        REQUIRE(down(c) == static_cast<float>(rows * c + columns * rows * (rows - 1) / 2));
+        REQUIRE(tops(c) == x(rows - 1, c));
+      }
+      for (Int r = 0; r < std::min<Int>(rows, 8); ++r) {
+        const Int exact = r * columns * columns + columns * (columns - 1) / 2;
+        REQUIRE(across(r) == static_cast<float>(exact));
+      }
+    }
+  }
+}
+
 TEST_CASE("long sums stay accurate along every dimension", "[loop.reduce]") {
   const auto error_of = [](const Tensor<float>& sums, double terms) {
     double worst = 0;

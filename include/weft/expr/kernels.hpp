@@ -42,7 +42,17 @@ WEFT_KERNEL void pointwise_loop(const void* erased, const Stream* streams, Int r
   Local<F> formula = *static_cast<const F*>(erased);
   for (Int row = 0; row < rows; ++row) {
     Walker<F::inputs + 1> walker(streams, row);
-    for (Int left = packs; left > 0; --left, walker.advance()) {
+    Int left = packs;
+    // A plain copy would spend as much on the loop as on its packs.
+    if constexpr (std::same_as<F, Input<T>>) {
+      const auto copy = [&]() WEFT_LAMBDA {
+        const auto x = formula.value(Cursor<lanes_for<F, T>>{walker.at});
+        simd::store(walker.at[1], simd::convert<Numeric<T>>(x));
+        walker.advance();
+      };
+      for (; left >= 4; left -= 4) copy(), copy(), copy(), copy();
+    }
+    for (; left > 0; --left, walker.advance()) {
       const auto y = formula.value(Cursor<lanes_for<F, T>>{walker.at});
       simd::store(walker.at[F::inputs], simd::convert<Numeric<T>>(y));
     }
@@ -76,6 +86,17 @@ class Relay {
   P a_, b_, c_, d_;
 };
 
+/// The total of the next `Count` terms, a power of two, as straight-line code.
+template <Int Count>
+WEFT_INLINE auto fold_pairs(const auto& next, const auto& combine) {
+  if constexpr (Count == 1) {
+    return next();
+  } else {
+    const auto first = fold_pairs<Count / 2>(next, combine);
+    return combine(first, fold_pairs<Count / 2>(next, combine));
+  }
+}
+
 /// A reduction has `Combine`, an associative pointwise rule, and that rule's `identity<T>`.
 template <class Reduction, class F>
 WEFT_KERNEL void fold_loop(const void* erased, const Stream* streams, Int rows, Int packs) {
@@ -87,6 +108,26 @@ WEFT_KERNEL void fold_loop(const void* erased, const Stream* streams, Int rows, 
   const auto combine = [](const P& a, const P& b)
                            WEFT_LAMBDA { return compute<T>(typename Reduction::Combine{}, a, b); };
   Local<F> formula = *static_cast<const F*>(erased);
+  // With nothing to compute, starting and ending a relay would take most of a short row's time.
+  if constexpr (std::same_as<F, Input<T>>) {
+    if (packs <= fold_run && packs % fold_block == 0) {
+      const Stream own[] = {streams[0], streams[1]};
+      for (Int row = 0; row < rows; ++row) {
+        Walker<2> walker(own, row);
+        const auto next = [&]() WEFT_LAMBDA {
+          const P term = formula.value(Cursor<lanes>{walker.at});
+          walker.at[0] += walker.steps[0];
+          return term;
+        };
+        P total = own[1].adds ? simd::load<T, lanes>(walker.at[1]) : identity;
+        WEFT_DO_NOT_UNROLL
+        for (Int left = packs; left > 0; left -= fold_block)
+          total = combine(total, fold_pairs<fold_block>(next, combine));
+        simd::store(walker.at[1], total);
+      }
+      return;
+    }
+  }
   for (Int row = 0; row < rows; ++row) {
     Walker<F::inputs + 1> walker(streams, row);
     P total = identity;

@@ -22,6 +22,9 @@ namespace weft::detail {
 /// chain of roundings is longer.
 inline constexpr Int fold_run = 16;
 
+/// A run is fastest where it is a multiple of this.
+inline constexpr Int fold_block = 8;
+
 /// An associative operation on one element type.
 struct Fold {
   void (*combine)(std::byte* totals, const std::byte* terms, Int count);
@@ -134,7 +137,8 @@ class Reducer {
     } else {
       // Few rows at a time: each is a stream that the prefetcher has to follow.
       columns = std::min(columns, 4 * partial_bytes / size_);
-      if (reduced_.contains(1)) rows = std::clamp<Int>(8 * 1024 / columns, 8, most_packs);
+      if (reduced_.contains(1))
+        rows = std::clamp(fold_block * (1024 / columns), fold_block, most_packs);
     }
     rows = std::min(rows, plan_.size(1));
     stage_.fit(rows, columns);

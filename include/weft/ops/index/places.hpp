@@ -5,6 +5,7 @@
 // its tangent and its gradient, whatever their strides.
 #pragma once
 
+#include <algorithm>
 #include <concepts>
 #include <cstdint>
 #include <limits>
@@ -32,6 +33,14 @@ struct Places {
   /// Calls `visit(element, i)` for the `i`th of the elements selected from `data`, in order.
   template <class T>
   void for_each(T* data, const Layout& layout, const auto& visit) const {
+    for_each_run(data, layout, [&](T* run, Int count, Int i) {
+      for (Int c = 0; c < count; ++c) visit(run[c], i + c);
+    });
+  }
+
+  /// The same with `visit(first, count, i)`, for elements that are neighbours in memory.
+  template <class T>
+  void for_each_run(T* data, const Layout& layout, const auto& visit) const {
     const Layout outer = part_of(layout, {0, dims.begin});
     const Layout middle = part_of(layout, dims);
     const Layout inner = part_of(layout, {dims.end, layout.rank()});
@@ -42,15 +51,15 @@ struct Places {
     for (Int o = 0, i = 0; o < outer.numel(); ++o) {
       T* const base = data + outer.position_of(o);
       if (width == 1 && middle.contiguous()) {
-        for (const Int position : chosen) visit(base[position], i++);
+        for (const Int position : chosen) visit(base + position, 1, i++);
         continue;
       }
       for (const Int position : chosen) {
         T* const slice = base + middle.position_of(position);
         if (inner.contiguous()) {
-          for (Int c = 0; c < width; ++c) visit(slice[c], i + c);
+          visit(slice, width, i);
         } else {
-          for (Int c = 0; c < width; ++c) visit(slice[inner.position_of(c)], i + c);
+          for (Int c = 0; c < width; ++c) visit(slice + inner.position_of(c), 1, i + c);
         }
         i += width;
       }
@@ -127,8 +136,9 @@ struct Take : LinearPrimitive {
   template <class X, class T = ElementOf<X>>
   Tensor<T> value(const X& x) const {
     Tensor<T> y = allocate_tensor<T>(places.operation, places.shape());
-    places.for_each<const T>(x.data(), Internals::layout(x),
-                             [out = y.data()](T element, Int i) { out[i] = element; });
+    places.for_each_run<const T>(
+        x.data(), Internals::layout(x),
+        [out = y.data()](const T* run, Int count, Int i) { std::copy_n(run, count, out + i); });
     return y;
   }
 

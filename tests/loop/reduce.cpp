@@ -40,7 +40,8 @@ TEST_CASE("short runs of whole blocks count each element once", "[loop.reduce]")
       const Tensor x = view(iota(rows * columns), {rows, columns});
       const Tensor down = sum(x, 0), across = sum(x, 1), tops = amax(x, 0);
       for (Int c = 0; c < columns; ++c) {
-        REQUIRE(down(c) == static_cast<float>(rows * c + columns * rows * (rows - 1) / 2));
+        const Int exact = rows * c + columns * rows * (rows - 1) / 2;
+        REQUIRE(down(c) == static_cast<float>(exact));
         REQUIRE(tops(c) == x(rows - 1, c));
       }
       for (Int r = 0; r < std::min<Int>(rows, 8); ++r) {

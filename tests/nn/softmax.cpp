@@ -29,6 +29,20 @@ TEMPLATE_TEST_CASE("softmax of rows of any width is that of a naive loop", "[nn.
   }
 }
 
+TEMPLATE_TEST_CASE("weights far below the peak keep their precision, down through the subnormals",
+                   "[nn.softmax]", float, double) {
+  using Limits = std::numeric_limits<TestType>;
+  const Int width = 200;
+  const Int step = sizeof(TestType) == 4 ? 1 : 4;
+  const Tensor weights = softmax(-step * cast<TestType>(arange(width)), 0);
+  const long double total = -1 / std::expm1(static_cast<long double>(-step));
+  for (Int i = 0; i < width; ++i) {
+    CAPTURE(i);
+    const long double exact = std::exp(static_cast<long double>(-step * i)) / total;
+    CHECK(std::abs(weights(i) - exact) <= 4 * Limits::epsilon() * exact + Limits::denorm_min());
+  }
+}
+
 TEST_CASE("a NaN anywhere spoils its row alone, and -inf has no weight", "[nn.softmax]") {
   for (Int place = 0; place < 37; ++place) {
     const Tensor x = zeros<double>({2, 37});

@@ -14,10 +14,11 @@
 #define WEFT_INLINE __forceinline
 #define WEFT_LAMBDA
 #define WEFT_FLATTEN
-#define WEFT_DO_NOT_UNROLL
+#define WEFT_UNROLL(times)
 #define WEFT_PREFETCH(address) static_cast<void>(address)
 #else
-#define WEFT_DO_NOT_UNROLL _Pragma("GCC unroll 1")
+#define WEFT_PRAGMA(text) _Pragma(#text)
+#define WEFT_UNROLL(times) WEFT_PRAGMA(GCC unroll times)
 #define WEFT_PREFETCH(address) __builtin_prefetch(address)
 #define WEFT_NOINLINE __attribute__((noinline))
 #define WEFT_COLD __attribute__((noinline, cold))

@@ -42,20 +42,19 @@ WEFT_KERNEL void pointwise_loop(const void* erased, const Stream* streams, Int r
   Local<F> formula = *static_cast<const F*>(erased);
   for (Int row = 0; row < rows; ++row) {
     Walker<F::inputs + 1> walker(streams, row);
-    Int left = packs;
-    // A plain copy would spend as much on the loop as on its packs.
-    if constexpr (std::same_as<F, Input<T>>) {
-      const auto copy = [&]() WEFT_LAMBDA {
-        const auto x = formula.value(Cursor<lanes_for<F, T>>{walker.at});
-        simd::store(walker.at[1], simd::convert<Numeric<T>>(x));
-        walker.advance();
-      };
-      for (; left >= 4; left -= 4) copy(), copy(), copy(), copy();
-    }
-    for (; left > 0; --left, walker.advance()) {
+    const auto next = [&]() WEFT_LAMBDA {
       const auto y = formula.value(Cursor<lanes_for<F, T>>{walker.at});
       simd::store(walker.at[F::inputs], simd::convert<Numeric<T>>(y));
+      walker.advance();
+    };
+    Int left = packs;
+    // A plain copy would spend as much on the loop as on its packs, and wait for each new row.
+    if constexpr (std::same_as<F, Input<T>>) {
+      const Int below = row + 1 < rows ? streams[1].row_step : 0;
+      const auto two = [&]() WEFT_LAMBDA { WEFT_PREFETCH(walker.at[1] + below), next(), next(); };
+      for (; left >= 4; left -= 4) two(), two();
     }
+    for (; left > 0; --left) next();
   }
 }
 
@@ -120,7 +119,7 @@ WEFT_KERNEL void fold_loop(const void* erased, const Stream* streams, Int rows, 
           return term;
         };
         P total = own[1].adds ? simd::load<T, lanes>(walker.at[1]) : identity;
-        WEFT_DO_NOT_UNROLL
+        WEFT_UNROLL(1)
         for (Int left = packs; left > 0; left -= fold_block)
           total = combine(total, fold_pairs<fold_block>(next, combine));
         simd::store(walker.at[1], total);
@@ -141,10 +140,10 @@ WEFT_KERNEL void fold_loop(const void* erased, const Stream* streams, Int rows, 
       Int i = std::min(left, run);
       // With nothing to compute, passing the relay on would cost more than the terms do.
       if constexpr (std::same_as<F, Input<T>>) {
-        WEFT_DO_NOT_UNROLL
+        WEFT_UNROLL(1)
         for (; i >= Relay<P>::size; i -= Relay<P>::size) take(), take(), take(), take();
       }
-      WEFT_DO_NOT_UNROLL
+      WEFT_UNROLL(1)
       for (; i > 0; --i) take();
       total = combine(total, relay.total(combine));
     }

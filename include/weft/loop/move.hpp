@@ -142,6 +142,7 @@ class Packer {
   static Int deinterleave(const std::byte* from, Int count, std::byte* to) {
     using R = xsimd::batch<std::conditional_t<Size == 4, float, double>>;
     Int i = 0;
+    WEFT_UNROLL(4)
     for (; i + lanes < count; i += lanes)
       store(evens_of(load<R>(from, 2 * i), load<R>(from, 2 * i + lanes)), to, i);
     return i;

@@ -53,14 +53,23 @@ WEFT_INLINE R exp_near_zero(R r) {
 }
 
 template <class R>
-WEFT_INLINE R exp_within_limits(R x) {
+WEFT_INLINE R exp(R x) {
+  x = within(x, exp_limit<R>);
   const R n = doublings(x);
   return scale(exp_near_zero(after_doublings(x, n)), n);
 }
 
+/// A factor that makes a normal number even of exp(-exp_limit), in `float` and in `double`.
+inline constexpr int exp_lift_doublings = 80;
+inline constexpr float exp_lift = 0x1p80F;
+
+/// exp_lift * exp(x) for x <= 0, which is quicker than `exp` since it stays clear of both ends of
+/// the range. It is for quotients, in which the factor cancels.
 template <class R>
-WEFT_INLINE R exp(R x) {
-  return exp_within_limits(within(x, exp_limit<R>));
+WEFT_INLINE R lifted_exp(R x) {
+  x = at_least(x, -exp_limit<R>);
+  const R n = doublings(x);
+  return pinned(exp_near_zero(after_doublings(x, n)) * power_of_two<exp_lift_doublings>(n));
 }
 
 /// 2^r for |r| <= 1/2.
@@ -95,8 +104,9 @@ WEFT_INLINE R expm1(R x) {
 /// The exponential is taken of -|x|, so it never overflows.
 template <class R>
 WEFT_INLINE R sigmoid(R x) {
-  const R e = exp_within_limits(at_least(-xsimd::abs(x), -exp_limit<R>));
-  return divide(xsimd::select(x < R(0), e, R(1)), e + R(1));
+  const R one(exp_lift);
+  const R e = lifted_exp(-xsimd::abs(x));
+  return divide(xsimd::select(x < R(0), e, one), e + one);
 }
 
 }  // namespace weft::detail::simd

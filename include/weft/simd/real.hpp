@@ -84,11 +84,11 @@ WEFT_INLINE R truncated(R x) {
   }
 }
 
-/// 2^n for a whole n, if that is a normal number.
-template <class R>
+/// 2^(n + More) for a whole n, if that is a normal number.
+template <int More = 0, class R>
 WEFT_INLINE R power_of_two(R n) {
   using F = Real<R>;
-  return F::from_bits(F::bits(n + R(F::shifter + F::bias)) << F::fraction_bits);
+  return F::from_bits(F::bits(n + R(F::shifter + F::bias + More)) << F::fraction_bits);
 }
 
 /// x * 2^n for a whole n. Two factors reach both overflow and the subnormals, with one rounding.

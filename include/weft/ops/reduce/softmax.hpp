@@ -21,6 +21,10 @@ struct Peak : Greatest {
   };
 };
 
+struct LiftedExp : RealRule {
+  static auto value(auto x) { return simd::lifted_exp(x); }
+};
+
 /// `softmax`, or its logarithm.
 template <bool Logarithm>
 struct Softmax {
@@ -75,12 +79,12 @@ struct Softmax {
       const auto peak =
           rows.template fold<Peak>([&](Int i) WEFT_LAMBDA { return rows.load(in + i); });
       const auto sum = rows.template fold<Sum>([&](Int i) WEFT_LAMBDA {
-        const auto weight = exp(rows.load(in + i) - peak);
+        const auto weight = compute<T>(LiftedExp{}, rows.load(in + i) - peak);
         WEFT_PREFETCH(next + i);
         if constexpr (!Logarithm) simd::store(out + i, weight);
         return weight;
       });
-      const auto last = Logarithm ? log(sum) : 1 / sum;
+      const auto last = Logarithm ? log(sum * (1 / simd::exp_lift)) : 1 / sum;
       rows.store(out, [&](Int i) WEFT_LAMBDA {
         return Logarithm ? rows.load(in + i) - peak - last : rows.load(out + i) * last;
       });

@@ -92,6 +92,28 @@ TEST_CASE("a write never lands silently in a copy", "[expr.containers]") {
   CHECK(x(0, 0) == 9);
 }
 
+TEST_CASE("nor does one by a function, where PyTorch would have written borrowed elements",
+          "[expr.containers]") {
+  const Tensor x = iota({2, 3});
+  const View v(x);
+  Fixed<float, 2, 2> m{1, 2, 3, 4};
+  CHECK_FAILS("temporary copy", v.flatten().zero_());
+  CHECK_FAILS("temporary copy", v.reshape({3, 2}).copy_(ones(2)));
+  CHECK_FAILS("temporary copy", v.contiguous().mul_(2));
+  CHECK_FAILS("temporary copy", v.flatten()[Slice(1, 3)].exp_());
+  CHECK_FAILS("temporary copy", v.flatten().index_fill_(0, at({0}), 7));
+  CHECK_FAILS("temporary copy", uniform_(v.flatten()));
+  CHECK_FAILS("temporary copy", m.reshape({4}).fill_(1));
+
+  Tensor named = v.flatten();
+  named[0].fill_(9);
+  CHECK_THAT(std::move(named).add_(1), Holds({10, 2, 3, 4, 5, 6}));
+  CHECK_THAT(t(v).contiguous().mul_(2), Holds({0, 6, 2, 8, 4, 10}));
+  CHECK_THAT(View<const decltype(x)::value_type>(v).flatten().neg_(),
+             Holds({0, -1, -2, -3, -4, -5}));
+  CHECK_THAT(x, Holds({0, 1, 2, 3, 4, 5}));
+}
+
 TEST_CASE("a write that does not fit changes nothing", "[expr.containers]") {
   Tensor x = iota(4);
   CHECK_FAILS("copy_: cannot write shape [5] into shape [4]", x.copy_(zeros(5)));

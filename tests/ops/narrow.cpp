@@ -73,6 +73,13 @@ TEST_CASE("each operation is done in float, and rounded", "[ops.narrow]") {
   CHECK((std::ostringstream() << x[Slice(0, 1)]).str() == "[2048.]");
 }
 
+TEST_CASE("a scaled product or quotient is rounded only once it is scaled", "[ops.narrow]") {
+  const Tensor x = tensor<half>({256});
+  static_assert(holds_type<decltype(addcmul(x, x, x)), half>);
+  CHECK_THAT(addcmul(x, x, x, {.value = 0x1p-10}), Holds({320}));
+  CHECK_THAT(addcdiv(x, x, x * 0x1p-18, {.value = 0x1p-10}), Holds({512}));
+}
+
 TEMPLATE_TEST_CASE("reductions accumulate in float", "[ops.narrow]", half, bfloat16) {
   const Tensor x = ones<TestType>({4096, 3});
   CHECK_THAT(sum(x, 0), Holds({4096, 4096, 4096}));

@@ -56,6 +56,33 @@ TEST_CASE("choosing among arguments", "[ops.pointwise]") {
   CHECK_FAILS("give min, max or both", clamp(x, ClampOptions{}));
 }
 
+TEST_CASE("an integer bound beyond the range of the elements does not wrap", "[ops.pointwise]") {
+  const Tensor bytes = tensor<std::uint8_t>({0, 44, 255});
+  CHECK_THAT(clamp(bytes, -1, 256), Holds({0, 44, 255}));
+  CHECK_THAT(maximum(-1, minimum(bytes, 300)), Holds({0, 44, 255}));
+  CHECK_THAT(fmax(fmin(300U, bytes), -3), Holds({0, 44, 255}));
+  CHECK_THAT(clamp(tensor<int>({-5, 1000}), 0, std::numeric_limits<Int>::max()), Holds({0, 1000}));
+  CHECK_THAT(clamp_max(tensor<Int>({-5}), std::numeric_limits<std::uint64_t>::max()), Holds({-5}));
+  CHECK_THAT(clamp(Fixed<std::int8_t, 2>{-7, 100}, -200, 200), Holds({-7, 100}));
+}
+
+TEST_CASE("a stale expression is refused even where it needs no conversion", "[ops.pointwise]") {
+  const Tensor x = tensor<double>({1, 2});
+  const auto stale = x + 1;
+  x += 1;
+  CHECK_FAILS("eval()", masked_fill(x, x > 0, stale));
+  CHECK_FAILS("eval()", float_power(stale, 2));
+  CHECK_FAILS("eval()", addcmul(x, x, stale));
+}
+
+TEST_CASE("max and min of one type are not taken for those of std", "[ops.pointwise]") {
+  using std::max, std::min;
+  const Tensor a = tensor({1, 5});
+  const Tensor b = tensor({3, 2});
+  CHECK_THAT(max(a, b), Holds({3, 5}));
+  CHECK_THAT(min(a, b), Holds({1, 2}));
+}
+
 TEST_CASE("members, and their in-place forms", "[ops.pointwise]") {
   Tensor x = tensor({1, 4, 9});
   CHECK_THAT(x.sqrt().mul(2).sub(x), Holds({1, 0, -3}));

@@ -32,6 +32,7 @@ struct Storage : Header {
 
   std::atomic<std::uint64_t> version{0};  // counts the writes that Weft knows of
   bool foreign = false;                   // whether the elements belong to the host
+  bool stand_in = false;  // whether they are a copy of borrowed ones, where PyTorch gives a view
 };
 
 /// The header of a view, which keeps the storage alive.

@@ -123,6 +123,19 @@ WEFT_INLINE constexpr auto apply_rule(const char* operation, const Rule& rule, X
   }
 }
 
+/// `x` with elements of type `T`: itself, if it has them.
+template <class T, class X>
+WEFT_INLINE constexpr auto as_type(X&& x) {
+  if constexpr (Scalar<X>) {
+    return convert_scalar<T>(x);
+  } else if constexpr (std::same_as<ElementOf<X>, T>) {
+    require_fresh("cast", WEFT_FORWARD(x));
+    return Underlying<X>(WEFT_FORWARD(x));
+  } else {
+    return apply_rule("cast", Cast<T>{}, WEFT_FORWARD(x));
+  }
+}
+
 }  // namespace weft::detail
 
 // The public function or operator `name`, which applies `Rule` and is called `label` in errors.

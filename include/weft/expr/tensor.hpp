@@ -107,10 +107,15 @@ class Tensor : public detail::Writes<Tensor<T>, detail::Elements<Tensor<T>, T>> 
     return header() ? header()->storage->version.load(std::memory_order_relaxed) : 0;
   }
   template <class X>
-  WEFT_PER_TARGET WEFT_INLINE void write(const char* operation, X&& x) const {
+  WEFT_PER_TARGET WEFT_INLINE void write(const char* operation, X&& x) const& {
     detail::require_fresh(operation, WEFT_FORWARD(x));
     detail::store(operation, *this, x);
     note_write();
+  }
+  template <class X>
+  WEFT_PER_TARGET WEFT_INLINE void write(const char* operation, X&& x) && {
+    detail::require_original(std::move(*this), operation);
+    write(operation, WEFT_FORWARD(x));
   }
 
   WEFT_INLINE void note_write() const {

@@ -31,8 +31,21 @@ WEFT_INLINE constexpr void require_visible([[maybe_unused]] const C& target,
     if (Internals::is_private(target)) {
       fail(operation,
            "this writes into a temporary copy, where nobody could see it; reshape, flatten and "
-           "contiguous copy when they cannot give a view");
+           "contiguous copy a View, and a Tensor if its strides demand it. Say view(), or name the "
+           "copy");
     }
+  }
+}
+
+/// The same for the `_` functions. They may write a fresh temporary, as in `empty(3).uniform_()`,
+/// so only one that stands for borrowed elements is refused.
+template <class C>
+WEFT_INLINE constexpr void require_original([[maybe_unused]] C&& target,
+                                            [[maybe_unused]] const char* operation) {
+  if constexpr (std::same_as<C, Tensor<ElementOf<C>>>) {
+    const auto& header = Internals::state(target);
+    if (header && header->storage->stand_in && Internals::version(target) == 0)
+      require_visible(target, operation);
   }
 }
 
@@ -55,9 +68,10 @@ WEFT_INLINE constexpr void require_visible([[maybe_unused]] const C& target,
   WEFT_WRITER_FOR(const Self&, const&, head, name, parameters, action) \
   WEFT_WRITER_FOR(Self, &&, head, name, parameters, action)
 
-#define WEFT_UPDATER(head, name, parameters, arguments) \
-  WEFT_WRITER(head, name##_, parameters,                \
-              (update(WEFT_FORWARD(target), #name "_", target.name arguments)))
+#define WEFT_UPDATER(head, name, parameters, arguments)           \
+  WEFT_WRITER(head, name##_, parameters,                          \
+              (require_original(WEFT_FORWARD(target), #name "_"); \
+               update(WEFT_FORWARD(target), #name "_", target.name arguments)))
 #define WEFT_UNARY_UPDATER(name) WEFT_UPDATER(, name, (), ())
 #define WEFT_ANY_UPDATER(name) \
   WEFT_UPDATER(template <class... A>, name, (A && ... a), (static_cast<A&&>(a)...))

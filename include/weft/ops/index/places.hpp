@@ -199,6 +199,7 @@ void put_into(C&& target, const Places& places, V&& values, Deposit how) {
   static_assert(WritableTo<V, C>,
                 "weft: these values need cast<T>() or detach() to be written here");
   const char* name = places.operation;
+  require_original(WEFT_FORWARD(target), name);
   const auto source = blank<ContainerFor<T, V>>(name, places.shape());
   Internals::write(source, name, WEFT_FORWARD(values));
   using Own = std::remove_cvref_t<C>;

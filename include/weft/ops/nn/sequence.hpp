@@ -26,14 +26,14 @@ struct PaddedSequence {
   Tensor<std::int64_t> lengths;
 };
 
-struct PackOptions {
+struct PackPaddedOptions {
   detail::NamedOnly named_only = {};
   bool batch_first = false;
   bool enforce_sorted =
       true;  ///< whether it is an error if a sequence is longer than one before it
 };
 
-struct UnpackOptions {
+struct PadPackedOptions {
   detail::NamedOnly named_only = {};
   bool batch_first = false;
   detail::AnyReal padding_value = 0;
@@ -61,7 +61,7 @@ void require_packed(const char* operation, const PackedSequence<X>& packed) {
 
 /// The first `lengths[i]` steps of each sequence of [time, batch, ...].
 auto pack_padded_sequence(Operand auto&& x, Operand auto&& lengths,
-                          const PackOptions& options = {}) {
+                          const PackPaddedOptions& options = {}) {
   using namespace detail;
   const char* name = "pack_padded_sequence";
   const auto given = index_values(name, WEFT_FORWARD(lengths));
@@ -84,7 +84,7 @@ auto pack_padded_sequence(Operand auto&& x, Operand auto&& lengths,
 /// `[values, lengths]`: its inverse.
 template <class X>
 PaddedSequence<X> pad_packed_sequence(const PackedSequence<X>& packed,
-                                      const UnpackOptions& options = {}) {
+                                      const PadPackedOptions& options = {}) {
   using namespace detail;
   const char* name = "pad_packed_sequence";
   require_packed(name, packed);

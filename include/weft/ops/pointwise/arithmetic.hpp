@@ -2,6 +2,8 @@
 #pragma once
 
 #include <concepts>
+#include <type_traits>
+#include <utility>
 
 #include "weft/expr/apply.hpp"
 #include "weft/ops/options.hpp"
@@ -63,6 +65,23 @@ WEFT_INLINE constexpr auto add_scaled(const char* operation, A&& a, B&& b, doubl
                       convert_scalar<T>(whole));
   } else {
     return apply_rule(operation, AddScaled{}, WEFT_FORWARD(a), WEFT_FORWARD(b), scale);
+  }
+}
+
+/// x + scale * term(a, b). The term has the promoted type, or `float` where 16 bits could overflow.
+template <class X, class A, class B>
+WEFT_INLINE constexpr auto add_term(const char* operation, const auto& term, X&& x, A&& a, B&& b,
+                                    double scale) {
+  using T = CommonElement<X, A, B>;
+  using Wide = std::conditional_t<Narrow<T>, float, T>;
+  auto total = add_scaled(
+      operation, WEFT_FORWARD(x),
+      apply_rule(operation, term, as_type<Wide>(WEFT_FORWARD(a)), as_type<Wide>(WEFT_FORWARD(b))),
+      scale);
+  if constexpr (Narrow<T>) {
+    return as_type<T>(std::move(total));
+  } else {
+    return total;
   }
 }
 
@@ -212,16 +231,16 @@ WEFT_INLINE constexpr auto rsub(A&& a, B&& b) {
 template <class X, class A, class B>
   requires detail::Arguments<X, A, B>
 WEFT_INLINE constexpr auto addcmul(X&& x, A&& a, B&& b, const ValueOptions& options = {}) {
-  return detail::add_scaled("addcmul", WEFT_FORWARD(x), WEFT_FORWARD(a) * WEFT_FORWARD(b),
-                            options.value);
+  return detail::add_term("addcmul", detail::Mul{}, WEFT_FORWARD(x), WEFT_FORWARD(a),
+                          WEFT_FORWARD(b), options.value);
 }
 
 /// x + value * a / b.
 template <class X, class A, class B>
   requires detail::Arguments<X, A, B>
 WEFT_INLINE constexpr auto addcdiv(X&& x, A&& a, B&& b, const ValueOptions& options = {}) {
-  return detail::add_scaled("addcdiv", WEFT_FORWARD(x), div(WEFT_FORWARD(a), WEFT_FORWARD(b)),
-                            options.value);
+  return detail::add_term("addcdiv", detail::Div{}, WEFT_FORWARD(x), WEFT_FORWARD(a),
+                          WEFT_FORWARD(b), options.value);
 }
 
 /// start + weight * (end - start).

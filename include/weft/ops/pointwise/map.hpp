@@ -12,18 +12,6 @@
 namespace weft::inline WEFT_TARGET {
 namespace detail {
 
-/// `x` with elements of type `T`: itself, if it has them.
-template <class T, class X>
-WEFT_INLINE constexpr auto as_type(X&& x) {
-  if constexpr (Scalar<X>) {
-    return convert_scalar<T>(x);
-  } else if constexpr (std::same_as<ElementOf<X>, T>) {
-    return Underlying<X>(WEFT_FORWARD(x));
-  } else {
-    return apply_rule("cast", Cast<T>{}, WEFT_FORWARD(x));
-  }
-}
-
 /// Each tensor keeps its own element type. A scalar takes the one that it would promote to.
 template <class X, class Common>
 using MapArgument = std::conditional_t<Scalar<X>, Common, ElementOf<X>>;

@@ -6,6 +6,7 @@
 #include <limits>
 #include <optional>
 #include <type_traits>
+#include <utility>
 
 #include "weft/expr/apply.hpp"
 #include "weft/ops/options.hpp"
@@ -98,7 +99,29 @@ constexpr T bound_as(std::optional<double> bound, bool upper) {
   }
 }
 
+/// An argument of `minimum` or the like among integers `T`. A scalar that wrapped would change
+/// sides.
+template <class T, class X>
+WEFT_INLINE constexpr decltype(auto) unwrapped(X&& x) {
+  if constexpr (kind_of<T> == Kind::integer && std::integral<std::remove_cvref_t<X>>) {
+    using Limits = std::numeric_limits<T>;
+    if (std::cmp_greater(+x, +Limits::max())) return Limits::max();
+    return std::cmp_less(+x, +Limits::min()) ? T{Limits::min()} : static_cast<T>(x);
+  } else {
+    return WEFT_FORWARD(x);
+  }
+}
+
 }  // namespace detail
+
+#define WEFT_BY_ORDER(name, Rule)                                                           \
+  template <class A, class B>                                                               \
+    requires detail::Arguments<A, B>                                                        \
+  WEFT_INLINE constexpr auto name(A&& a, B&& b) {                                           \
+    using T = detail::CommonElement<A, B>;                                                  \
+    return detail::apply_rule(#name, detail::Rule{}, detail::unwrapped<T>(WEFT_FORWARD(a)), \
+                              detail::unwrapped<T>(WEFT_FORWARD(b)));                       \
+  }
 
 /// `a` where `mask` is true and `b` elsewhere. The branch not taken adds exactly 0 to a derivative.
 template <class Mask, class A, class B>
@@ -111,14 +134,14 @@ WEFT_INLINE constexpr auto where(Mask&& mask, A&& a, B&& b) {
 }
 
 /// The greater of two, element by element; NaN if either is.
-WEFT_BINARY(maximum, Maximum)
+WEFT_BY_ORDER(maximum, Maximum)
 /// The lesser of two, element by element; NaN if either is.
-WEFT_BINARY(minimum, Minimum)
+WEFT_BY_ORDER(minimum, Minimum)
 /// The greater of two, element by element; NaN only if both are.
-WEFT_BINARY(fmax, Fmax)
+WEFT_BY_ORDER(fmax, Fmax)
 
 /// The lesser of two, element by element; NaN only if both are.
-WEFT_BINARY(fmin, Fmin)
+WEFT_BY_ORDER(fmin, Fmin)
 
 /// `maximum` and `minimum`, for two tensors.
 WEFT_INLINE constexpr auto max(Operand auto&& a, Operand auto&& b) {
@@ -129,10 +152,19 @@ WEFT_INLINE constexpr auto min(Operand auto&& a, Operand auto&& b) {
   return minimum(WEFT_FORWARD(a), WEFT_FORWARD(b));
 }
 
+// Without these, `std::max` would be the better match for two constants of one type.
+// clang-format off
+template <Operand X> WEFT_INLINE constexpr auto max(const X& a, const X& b) { return maximum(a, b); }
+template <Operand X> WEFT_INLINE constexpr auto min(const X& a, const X& b) { return minimum(a, b); }
+// clang-format on
+
 /// `a`, raised to `b` where it is less.
-WEFT_BINARY(clamp_min, ClampMin)
+WEFT_BY_ORDER(clamp_min, ClampMin)
 /// `a`, lowered to `b` where it is greater.
-WEFT_BINARY(clamp_max, ClampMax)
+WEFT_BY_ORDER(clamp_max, ClampMax)
+
+#undef WEFT_BY_ORDER
+
 /// `x` limited to [low, high]; `high` wins if they cross. Either bound may be a tensor or `none`.
 template <class X, detail::Bound Low, detail::Bound High = const std::nullopt_t&>
   requires(detail::Arguments<X> && !(detail::Absent<Low> && detail::Absent<High>))

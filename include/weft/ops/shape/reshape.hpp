@@ -73,6 +73,11 @@ inline Shape splice(const Shape& shape, Range replaced, const Shape& sizes) {
 template <class X>
 concept Owning = role_of<X> == Role::container && !Borrowed<X>;
 
+/// Whether its elements can be written, and outlive the call, but no Tensor can share them.
+template <class X>
+concept Lent =
+    IsA<X, View<ElementOf<X>>> || (FixedShape<X> && !Tracked<X> && std::is_lvalue_reference_v<X>);
+
 auto copy_of(auto&& x) {
   require_fresh("clone", WEFT_FORWARD(x));
   return materialize("clone", x);
@@ -90,16 +95,6 @@ inline Shape with_rank(const Shape& shape, Int rank) {
 
 /// A new, contiguous container with the same values.
 auto clone(Operand auto&& x) { return detail::copy_of(WEFT_FORWARD(x)); }
-
-/// `x` itself if it owns its elements and they are in row-major order; otherwise a copy.
-template <Operand X>
-auto contiguous(X&& x) {
-  if constexpr (detail::Owning<X>) {
-    const auto dense = [](const detail::Layout& layout) { return layout.contiguous(); };
-    if (detail::Internals::all_layouts(x, dense)) return eval(WEFT_FORWARD(x));
-  }
-  return detail::copy_of(WEFT_FORWARD(x));
-}
 
 /// Another handle to the same elements.
 auto alias(Operand auto&& x) { return eval(WEFT_FORWARD(x)); }
@@ -147,9 +142,28 @@ auto reshape(X&& x, const Shape& shape) {
     };
     if (detail::Internals::all_layouts(x, viewable)) return view(WEFT_FORWARD(x), sizes);
   }
-  return view(detail::copy_of(WEFT_FORWARD(x)), sizes);
+  auto copy = view(detail::copy_of(WEFT_FORWARD(x)), sizes);
+  if constexpr (detail::Lent<X>) {
+    bool viewable = true;
+    if constexpr (detail::Borrowed<X>)
+      viewable = try_view(detail::Internals::layout(x), sizes).has_value();
+    detail::Internals::state(copy)->storage->stand_in = viewable;
+  }
+  return copy;
 }
 WEFT_SPREAD_ARGUMENTS(reshape)
+
+/// `x` itself if it owns its elements and they are in row-major order; otherwise a copy.
+template <Operand X>
+auto contiguous(X&& x) {
+  if constexpr (detail::Owning<X>) {
+    const auto dense = [](const detail::Layout& layout) { return layout.contiguous(); };
+    if (detail::Internals::all_layouts(x, dense)) return eval(WEFT_FORWARD(x));
+  } else if constexpr (detail::Lent<X>) {
+    if (x.is_contiguous()) return reshape(x, x.shape());
+  }
+  return detail::copy_of(WEFT_FORWARD(x));
+}
 
 /// `x` reshaped to the shape of `other`.
 auto reshape_as(Operand auto&& x, const Operand auto& other) {

@@ -1,4 +1,4 @@
-// The nodes of the graph: a fused statement, and a primitive.
+// The adjoint loop of a fused statement, and the node that runs it.
 #pragma once
 
 #include <array>
@@ -10,54 +10,24 @@
 
 #include "weft/autodiff/derivative.hpp"
 #include "weft/autodiff/graph.hpp"
-#include "weft/expr/primitive.hpp"
+#include "weft/autodiff/leaf.hpp"
+#include "weft/autodiff/saved.hpp"
 
 namespace weft::detail {
 
-template <class T>
-const Storage* storage_of(const Tensor<T>& x) {
-  const Ref<Header>& header = Internals::state(x);
-  return header ? header->storage : nullptr;
+/// The values of a container, tracked or not. Those in the `doomed` storage are about to be
+/// written.
+template <class X>
+Saved save(const X& x, const Storage* doomed = nullptr) {
+  const Tensor<ElementOf<X>> values = detached(x);
+  Origin origin = doomed && storage_of(values) == doomed ? Origin::doomed : Origin::value;
+  if constexpr (Tracked<X>) {
+    const auto& history = Internals::state(x).history;
+    if (history && history->node->height() == 0)
+      origin = static_cast<const Leaf&>(*history->node).origin;
+  }
+  return Saved(values, origin);
 }
-
-/// Values that a backward pass needs, and how often they had been written when they were used.
-class Saved {
- public:
-  /// A `View` is copied, since nothing says how long its elements last or stay the same. So is
-  /// anything in the `doomed` storage, which is about to be written.
-  template <class X>
-  explicit Saved(const X& x, const Storage* doomed = nullptr)
-      : mover_(&copying<sizeof(ElementOf<X>)>) {
-    Tensor<ElementOf<X>> kept = detached(x);
-    if (doomed && storage_of(kept) == doomed) kept = clone(kept);
-    version_ = Internals::version(kept);
-    header_ = std::move(Internals::state(kept));
-  }
-
-  Port port() const {
-    require_unchanged();
-    return {header_->data, &header_->layout, mover_, Access::read};
-  }
-
-  template <class T>
-  Tensor<T> tensor() const {
-    require_unchanged();
-    return Internals::make<Tensor<T>>(header_);
-  }
-
- private:
-  void require_unchanged() const {
-    if (header_ && header_->storage->version.load(std::memory_order_relaxed) != version_) {
-      fail("backward", "a tensor of shape ", header_->layout.shape(),
-           " was written after it was used, and the gradient needs its old values; write to a "
-           "clone, or after backward");
-    }
-  }
-
-  Ref<Header> header_;
-  std::uint64_t version_;
-  const Mover* mover_;
-};
 
 template <class F, InputSet Active>
 using Adjoint = Derivative<F, Active, false, lanes_for<F, typename F::value_type>>;
@@ -80,7 +50,7 @@ WEFT_INLINE void adjoint_rows(const F& formula, const Stream* streams, Int rows,
       std::byte* const inputs[] = {
           walker.at[std::integral_constant<std::size_t, rank_in(needs, I)>::value]...};
       const Adjoint<F, Active> trace(formula, {inputs});
-      trace.pull(simd::load<T, lanes>(walker.at[cotangent]), Everywhere{},
+      trace.pull(simd::load<Working<T>, lanes>(walker.at[cotangent]),
                  {walker.at + cotangent + 1, adds});
     }
   }
@@ -114,38 +84,30 @@ WEFT_NOINLINE inline void run_backward(const Kernel& kernel, std::span<const Sav
     for (const Edge& other : edges)
       covers = covers &&
                (other.node.get() != edge.node.get() || other.window.get() == edge.window.get());
-    walk.reach(edge.node.get());
-    *next++ = edge.node->open(edge.window->layout, covers);
-    summations[i] = &edge.node->summation();
+    *next++ = walk.open(edge, covers);
+    summations[i] = &edge.node->type().summation;
   }
   run_adjoint(kernel, space.shape(), {ports, next}, {summations, edges.size()});
 }
 
-/// Whether two layouts of one shape put each element in the same place.
-inline bool lie_alike(const Layout& a, const Layout& b) {
-  for (Int d = 0; d < a.rank(); ++d) {
-    if (a.size(d) > 1 && a.stride(d) != b.stride(d)) return false;
-  }
-  return a.offset() == b.offset();
-}
-
-/// Adds `gradient`, which has the shape of the window, to the gradient at `edge`. One that
-/// nobody else can see is handed over without a copy.
-template <class T>
-void send(const Edge& edge, Tensor<T> gradient, Walk& walk) {
-  const Shape& shape = edge.window->layout.shape();
-  if (gradient.shape() != shape)
-    fail("backward", "the cotangent has shape ", gradient.shape(), ", and the value ", shape);
+/// Adds `gradient`, which has the shape of the window, to the gradient at `edge`, whose elements
+/// are `G`s. One that nobody else can see is handed over without a copy.
+template <class G>
+void send(const Edge& edge, std::type_identity_t<Tensor<G>> gradient, Walk& walk) {
+  const Layout& window = edge.window->layout;
+  if (gradient.shape() != window.shape())
+    fail("backward", "the cotangent has shape ", gradient.shape(), ", and the value ",
+         window.shape());
   if (edge.exhaustive() && Internals::is_private(gradient) &&
       storage_of(gradient)->layout.numel() == gradient.numel() &&
-      lie_alike(Internals::layout(gradient), edge.window->layout)) {
+      gradient.storage_offset() == window.offset() &&
+      have_same_strides(Internals::layout(gradient), window)) {
     if (!edge.whole())
       gradient =
           restride("backward", gradient, [&](const Layout&) { return edge.node->whole()->layout; });
-    walk.reach(edge.node.get());
-    return static_cast<NodeOf<T>&>(*edge.node.get()).adopt(std::move(gradient));
+    return walk.adopt(edge.node.get(), std::move(gradient));
   }
-  run_backward(adjoint_kernel<1>(Input<T>{}), {}, port_of(gradient), {&edge, 1}, walk);
+  run_backward(adjoint_kernel<1>(plain_input<G>), {}, port_of(gradient), {&edge, 1}, walk);
 }
 
 template <class F>
@@ -180,127 +142,36 @@ constexpr std::array<Term, term_count<F>> terms_of(InputSet active) {
 
 /// The result of a formula, or its sum over some dimensions.
 template <class F, InputSet Active>
-class StatementNode final : public NodeOf<typename F::value_type> {
+class StatementNode : public NodeOf<typename F::value_type> {
  public:
   static constexpr InputSet needs = Adjoint<F, Active>::needs;
+  static constexpr auto terms = terms_of<F>(Active);
   using Edges = std::array<Edge, std::popcount(Active)>;
   using Inputs = std::array<Saved, std::popcount(needs)>;
 
-  /// `spread` lays the result over the formula's shape, if that is not its own.
-  StatementNode(const F& formula, Inputs saved, Edges edges, const Layout& result,
-                const Layout* spread)
-      : StatementNode::NodeOf(share_layout(result, edges), height_above(edges)),
-        formula_(formula),
-        saved_(std::move(saved)),
-        edges_(std::move(edges)),
-        spread_(spread ? Ref<SharedLayout>::make(*spread) : this->whole()) {}
+  /// `over_space` lays the result over the formula's shape, if that is not its own.
+  StatementNode(const F& f, const auto& save_inputs, Edges to_inputs, const Layout& result,
+                const Layout* over_space)
+      : StatementNode::NodeOf(share_layout(result, to_inputs), height_above(to_inputs)),
+        formula(f),
+        saved(save_inputs()),
+        edges(std::move(to_inputs)),
+        spread(over_space ? Ref<SharedLayout>::make(*over_space) : this->whole()) {}
 
   Outline outline() const override {
-    static constexpr auto terms = terms_of<F>(Active);
-    return {spread_.get() == this->whole().get() ? "" : "sum", edges_, terms};
+    return {spread.get() == this->whole().get() ? "" : "sum", edges, terms};
   }
 
- private:
-  void propagate(Walk& walk) override {
-    Port cotangent = port_of(this->gradient_);
-    cotangent.layout = &spread_->layout;
-    run_backward(adjoint_kernel<Active>(formula_), saved_, cotangent, edges_, walk);
+  void propagate(Gradients& gradients, Walk& walk) const override {
+    const Port cotangent{gradients.own->data, &spread->layout, this->type().copying(),
+                         Access::read};
+    run_backward(adjoint_kernel<Active>(formula), saved, cotangent, edges, walk);
   }
 
-  F formula_;
-  Inputs saved_;
-  Edges edges_;
-  Ref<SharedLayout> spread_;
-};
-
-/// The result, of type `T`, of a primitive whose arguments have elements of the types `U`.
-template <class Primitive, InputSet Active, class T, class... U>
-class PrimitiveNode final : public NodeOf<T> {
- public:
-  using Edges = std::array<Edge, std::popcount(Active)>;
-
-  PrimitiveNode(const Primitive& primitive, Edges edges, const Tensor<T>& result,
-                const auto&... arguments)
-      : NodeOf<T>(result.shape(), height_above(edges)),
-        primitive_(primitive),
-        edges_(std::move(edges)),
-        saved_(save(result, arguments...)) {}
-
-  Outline outline() const override { return {class_name<Primitive>(), edges_}; }
-
- private:
-  /// What the pullbacks read: the result and the arguments, or for each argument the other one.
-  using Values = std::array<Saved, Linear<Primitive>     ? 0
-                                   : Bilinear<Primitive> ? std::popcount(Active)
-                                                         : 1 + sizeof...(U)>;
-
-  static Values save([[maybe_unused]] const auto& result, [[maybe_unused]] const auto&... x) {
-    if constexpr (Linear<Primitive>) {
-      return {};
-    } else if constexpr (Bilinear<Primitive>) {
-      const Tuple<decltype(x)...> both{{x}...};
-      if constexpr (Active == 3) {
-        return {Saved(at<1>(both)), Saved(at<0>(both))};
-      } else {
-        return {Saved(at<Active % 2>(both))};
-      }
-    } else {
-      return {Saved(result), Saved(x)...};
-    }
-  }
-
-  void propagate(Walk& walk) override { pull_each(walk, std::index_sequence_for<U...>{}); }
-
-  template <std::size_t... I>
-  void pull_each(Walk& walk, std::index_sequence<I...> /*arguments*/) const {
-    if constexpr (Linear<Primitive>) {
-      (pull<I, U>(walk), ...);
-    } else if constexpr (Bilinear<Primitive>) {
-      (pull<I, U>(walk, saved_[I % saved_.size()].template tensor<T>()), ...);
-    } else {
-      (pull<I, U>(walk, saved_[0].template tensor<T>(), saved_[I + 1].template tensor<U>()...),
-       ...);
-    }
-  }
-
-  template <std::size_t K, class Own>
-  void pull([[maybe_unused]] Walk& walk, [[maybe_unused]] const auto&... values) const {
-    if constexpr (subset(Active, K, 1) != 0) {
-      send<Own>(edges_[rank_in(Active, K)],
-                primitive_.pullback(Wrt<K>{}, this->gradient_, values...), walk);
-    }
-  }
-
-  Primitive primitive_;
-  Edges edges_;
-  Values saved_;
-};
-
-/// A tensor after some of its elements were overwritten. The first edge leads to its previous
-/// values, through the window that was written, and the second, if any, to what was written there.
-template <class T, std::size_t Edges>
-class WriteNode final : public NodeOf<T> {
- public:
-  explicit WriteNode(std::array<Edge, Edges> edges)
-      : NodeOf<T>(edges[0].node->whole(), height_above(edges)), edges_(std::move(edges)) {}
-
-  Outline outline() const override { return {"write", edges_}; }
-
- private:
-  /// The gradient itself is handed on, so that this costs only the window. Those who read the
-  /// previous values are lower, and add to it later.
-  void propagate(Walk& walk) override {
-    const Layout& window = edges_[0].window->layout;
-    const auto written = Internals::make<View<T>>(this->gradient_.data() + window.offset(), window);
-    if constexpr (Edges > 1)
-      run_backward(adjoint_kernel<1>(Input<T>{}), {}, port_of(written), {&edges_[1], 1}, walk);
-    if (edges_[0].whole()) return;
-    written.zero_();
-    walk.reach(edges_[0].node.get());
-    static_cast<NodeOf<T>&>(*edges_[0].node.get()).adopt(std::move(this->gradient_));
-  }
-
-  std::array<Edge, Edges> edges_;
+  F formula;
+  Inputs saved;
+  Edges edges;
+  Ref<SharedLayout> spread;
 };
 
 }  // namespace weft::detail

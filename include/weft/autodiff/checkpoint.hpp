@@ -1,17 +1,13 @@
 // Trading recomputation for memory.
 #pragma once
 
-#include <algorithm>
-#include <cmath>
 #include <cstdint>
-#include <functional>
-#include <string_view>
+#include <optional>
 #include <tuple>
 #include <type_traits>
 #include <utility>
 
 #include "weft/autodiff/grad.hpp"
-#include "weft/autodiff/track_like.hpp"
 
 namespace weft::inline WEFT_TARGET {
 
@@ -22,120 +18,133 @@ namespace detail {
 template <class F>
 struct Replayed;
 
-/// A hash of the bits of a tree of contiguous tensors.
-std::size_t fingerprint(const auto& results) {
-  std::size_t total = 0;
-  const auto add = [&]<class T>(const Tensor<T>& x) {
-    const std::string_view bytes(reinterpret_cast<const char*>(x.data()),
-                                 static_cast<std::size_t>(x.numel()) * sizeof(T));
-    total = total * 31 + std::hash<std::string_view>{}(bytes);
-  };
-  for_each_leaf(add, results);
-  return total;
-}
-
-/// Runs `f` on the plain `values`, with leaves of its own where `tracked` says so. Gives
-/// those leaves, and the results.
+/// Leaves of the level of `F` with the plain `values`, wherever `tracked` says so.
 template <class F>
-auto replay(F& f, const auto& values, const auto& tracked) {
-  using Level = Reverse<Replayed<F>>;
-  const auto start = []<class X, bool IsTracked>(const X& x, std::bool_constant<IsTracked>) {
+auto replay_leaves(const auto& values, const auto& tracked) {
+  const auto start = []<class X, bool IsTracked>(X x, std::bool_constant<IsTracked>) {
+    // The last bits of a sum depend on the layout, and a graph that takes a copy packs it.
+    if constexpr (Dynamic<X>) {
+      if (!is_packed(Internals::layout(x)))
+        x = Internals::make<X>(copier<ElementOf<X>>.packed_copy(*Internals::state(x)));
+    }
     if constexpr (IsTracked) {
-      return Var<ElementOf<X>, Level>(x);
+      const Var<ElementOf<X>, Reverse<Replayed<F>>> leaf(x);
+      leaf_of(leaf).origin = Origin::watched_leaf;
+      return leaf;
     } else {
       return x;
     }
   };
-  const auto finish = []<class Y>(const Y& y) {
-    static_assert(!Tracked<Y> || std::same_as<LevelOf<Y>, Level>,
-                  "weft: a checkpointed function captures a tracked value; pass it as an argument");
-    return lifted<Var<ElementOf<Y>, Level>>(y);
-  };
-  auto leaves = map_tree(start, values, tracked);
-  const auto results = std::apply(f, map_tree([](const auto& x) { return x; }, leaves));
-  return std::pair(std::move(leaves), map_tree(finish, results));
+  return map_tree(start, values, tracked);
 }
 
-/// Calls `f`, and keeps copies of it and of the default generator as they were before, so that it
-/// repeats its random draws.
-template <class Level, class F, class Arguments>
-auto checkpointed(const char* operation, F& f, const Arguments& x) {
-  const F before = f;
-  const Generator draws = default_generator();
-  const auto arguments = map_tree(AsArgument{}, x);
-  const auto tracked =
-      map_tree([]<class X>(const X& /*x*/) { return std::bool_constant<Tracked<X>>{}; }, arguments);
+auto which_are_tracked(const auto& tree) {
+  return map_tree([]<class X>(const X& /*x*/) { return std::bool_constant<Tracked<X>>{}; }, tree);
+}
 
-  // The first run is tracked too, and its graph dropped, so that both run the same kernels.
-  const auto results = [&] {
-    const auto run = replay(f, map_tree(AsPlain{}, arguments), tracked);
-    return map_tree(AsPlain{}, run.second);
-  }();
-
-  const auto backward = [operation, before, tracked, expected = fingerprint(results)](
-                            const auto& cotangents, const auto& values) {
-    F copy = before;
-    const auto [leaves, again] = replay(copy, values, tracked);
-    if (fingerprint(map_tree(AsPlain{}, again)) != expected) {
-      fail(operation,
-           "the function gave another result when it was run again for the gradient; "
-           "capture by value whatever changes or goes out of scope meanwhile");
+/// The gradients that `walk` has for a tree of leaves. Constants get a placeholder.
+auto take_from_walk(Walk& walk, const auto& leaves) {
+  const auto take = [&]<class X>([[maybe_unused]] const X& leaf) {
+    if constexpr (Tracked<X>) {
+      return walk.take<Working<ElementOf<X>>>(&leaf_of(leaf));
+    } else {
+      return 0;
     }
-    Walk walk;
-    for_each_leaf([&](const auto& y, const auto& g) { send(edge_of(y), g, walk); }, again,
-                  cotangents);
-    walk.run();
-    const auto gradient = []<class X>(const X& leaf) {
-      if constexpr (Tracked<X>) {
-        return leaf.grad();
-      } else {
-        return 0;
-      }
-    };
-    return map_tree(gradient, leaves);
   };
-  return record_call<Level>(operation, results, arguments, repeating(draws, backward));
+  return map_tree(take, leaves);
 }
 
-/// A type that carries the derivatives of all the leaves of a tree.
-template <class Tree>
-struct LikenessOf : std::type_identity<Single<bool>> {};
-template <Tracked X>
-struct LikenessOf<X> : std::type_identity<X> {};
-template <class X, class Allocator>
-struct LikenessOf<std::vector<X, Allocator>> : LikenessOf<X> {};
-template <class... X>
-struct LikenessOf<std::tuple<X...>> {
-  template <class Y>
-  using Entry = decltype(sum(Fixed<float>() * std::declval<typename LikenessOf<Y>::type>()));
-  using type = decltype(eval((std::declval<Entry<X>>() + ...)));
-};
+/// One run of a user's function, with all that it takes to repeat it and to know that it was the
+/// same. The first run is tracked too, and its graph dropped, so that both run the same kernels.
+template <class F>
+class Replay {
+ public:
+  /// Copies `f` before it runs, since it may hold state such as a generator.
+  Replay(const char* operation, const F& f) : operation_(operation), before_(f) {}
 
-template <class Tree>
-using Likeness = typename LikenessOf<Tree>::type;
-
-/// Steps `first` to `last` of a rollout.
-template <class Step>
-struct Stretch {
-  template <class State, class... P>
-  auto operator()(const State& start, const P&... parameters) {
-    // Copies with room for every derivative in sight, which the step may also write in place.
-    auto state = map_tree(
-        [&](const auto& x) { return track_like(Likeness<std::tuple<State, P...>>(), x); }, start);
-    for (Int i = first; i < last; ++i) state = step(i, std::as_const(state), parameters...);
-    return state;
+  /// The plain results of `call(f)`, a function of the `leaves`.
+  auto first(F& f, const auto& call, const auto& leaves, bool wants_witness) {
+    const auto results = draws_.record([&] { return tracked_results(call(f)); });
+    values_ = fingerprint_of(results);
+    if (wants_witness && !SelfContained<F>) witness_ = witness(results, leaves);
+    return map_tree(AsPlain{}, results);
   }
 
-  Step step;
-  Int first;
-  Int last;
+  /// Runs the function again, and takes the `cotangents` of its results back to the leaves.
+  void pull(const auto& call, const auto& leaves, const auto& cotangents, Walk& walk) const {
+    draws_.repeat([&] {
+      F f = before_;
+      const auto results = tracked_results(call(f));
+      if (fingerprint_of(results) != values_ || (witness_ && witness(results, leaves) != witness_))
+        fail_as_changed(operation_);
+      run_from(results, cotangents, walk);
+    });
+  }
+
+ private:
+  static auto tracked_results(const auto& results) {
+    using Level = Reverse<Replayed<F>>;
+    const auto track = []<class Y>(const Y& y) {
+      static_assert(
+          !Tracked<Y> || std::same_as<LevelOf<Y>, Level>,
+          "weft: a checkpointed function captures a tracked value; pass it as an argument");
+      return lifted<Var<ElementOf<Y>, Level>>(y);
+    };
+    return map_tree(track, results);
+  }
+
+  static void run_from(const auto& results, const auto& cotangents, Walk& walk) {
+    const auto start = [&]<class Y>(const Y& y, const auto& g) {
+      send<Working<ElementOf<Y>>>(edge_of(y), g, walk);
+    };
+    for_each_leaf(start, results, cotangents);
+    walk.run();
+  }
+
+  static Fingerprint witness(const auto& results, const auto& leaves) {
+    return witness_of([&] {
+      Walk walk;
+      run_from(results, map_tree([](const auto& y) { return probe_like(y); }, results), walk);
+      return take_from_walk(walk, leaves);
+    });
+  }
+
+  const char* operation_;
+  F before_;
+  Draws draws_;
+  Fingerprint values_ = 0;
+  std::optional<Fingerprint> witness_;
 };
+
+template <class Level, class F, class Arguments>
+auto checkpointed(F& f, const Arguments& x) {
+  const auto arguments = map_tree(AsArgument{}, x);
+  const auto tracked = which_are_tracked(arguments);
+  const auto call_on = [](const auto& leaves) {
+    return [&leaves](F& function) {
+      return std::apply(function, map_tree([](const auto& leaf) { return leaf; }, leaves));
+    };
+  };
+
+  Replay<F> replay("checkpoint", f);
+  const auto start = replay_leaves<F>(map_tree(AsPlain{}, arguments), tracked);
+  const auto results = replay.first(f, call_on(start), start, true);
+  auto backward = [replay = std::move(replay), tracked, call_on](const auto& cotangents,
+                                                                 const auto& values) {
+    const auto leaves = replay_leaves<F>(values, tracked);
+    Walk walk;
+    replay.pull(call_on(leaves), leaves, cotangents, walk);
+    return take_from_walk(walk, leaves);
+  };
+  return record_call<Level>("checkpoint", results, arguments, std::move(backward));
+}
 
 }  // namespace detail
 
 /// `f(x...)`, but reverse mode keeps only the arguments, and runs a copy of `f` again when it needs
 /// the rest. `f` returns a tensor, or a tuple of them. Tracked values must be arguments, not
-/// captures, and what `f` captures by reference must last until the backward pass.
+/// captures, and what `f` captures by reference must last until the backward pass. If that has
+/// changed by then, the pass fails.
 template <class F, class... X>
 auto checkpoint(F f, X&&... x) {
   using namespace detail;
@@ -143,33 +152,10 @@ auto checkpoint(F f, X&&... x) {
   using Arguments = std::tuple<const std::remove_cvref_t<X>&...>;
   using Level = typename TreeLevel<Arguments>::type;
   if constexpr (is_reverse<Level>) {
-    return checkpointed<Level>("checkpoint", f, Arguments(x...));
+    return checkpointed<Level>(f, Arguments(x...));
   } else {
     const auto results = f(WEFT_FORWARD(x)...);
     return map_tree([](const auto& y) { return settled(y); }, results);
-  }
-}
-
-/// The state after `state = step(i, state, parameters...)` for `i` from 0 to `steps - 1`. The state
-/// is a tensor or a tuple of them. Reverse mode keeps about 2 sqrt(steps) states, and runs each
-/// step twice; the rules for captures are those of `checkpoint`.
-template <class Step, class State, class... P>
-auto rollout(Step step, const State& state, std::int64_t steps, const P&... parameters) {
-  using namespace detail;
-  if (steps < 0) fail("rollout", "cannot take ", steps, " steps");
-  using Level = typename TreeLevel<std::tuple<State, P...>>::type;
-  if constexpr (is_reverse<Level>) {
-    const auto length = static_cast<Int>(std::ceil(std::sqrt(static_cast<double>(steps))));
-    const auto inputs = std::tuple(map_tree(AsArgument{}, parameters)...);
-    auto current = map_tree(
-        [](const auto& x) { return lifted<Var<ElementOf<decltype(x)>, Level>>(x); }, state);
-    for (Stretch<Step> stretch{std::move(step), 0, 0}; stretch.last < steps;) {
-      stretch.first = std::exchange(stretch.last, std::min(stretch.last + length, steps));
-      current = checkpointed<Level>("rollout", stretch, std::tuple_cat(std::tie(current), inputs));
-    }
-    return current;
-  } else {
-    return Stretch<Step>{std::move(step), 0, steps}(state, parameters...);
   }
 }
 

@@ -31,6 +31,29 @@ struct CustomRule {
   const Backward& backward;
 };
 
+/// The backward function of `custom_vjp` on tensors.
+template <class Pullback>
+struct UserRule {
+  auto operator()(const auto& g, const auto& values) const { return pullback(g, values); }
+
+  /// What a probe gets instead: gradients that change whenever `g` or the arguments do.
+  static auto stand_in(const auto& g, const auto& values) {
+    const auto tensors_only = []<class X>([[maybe_unused]] const X& x) {
+      if constexpr (Dynamic<X>) return x;
+      if constexpr (!Dynamic<X>) return 0;
+    };
+    const auto tensors = map_tree(tensors_only, values);
+    const auto seed = extended(fingerprint_of(g), fingerprint_of(tensors));
+    return map_tree([&](const auto& x) { return eval(probe_like(x) * (1 + seed % 1021)); },
+                    tensors);
+  }
+
+  Pullback pullback;
+};
+
+template <class Pullback>
+UserRule(Pullback) -> UserRule<Pullback>;
+
 }  // namespace detail
 
 /// The function `f`, with a rule of the user's for reverse mode. `backward(g, y, x...)` gets the
@@ -62,7 +85,7 @@ auto custom_vjp(F f, Backward backward) {
         };
         return as_tuple(std::apply(call, values));
       };
-      return record_call<Level>("custom_vjp", value, arguments, pullback);
+      return record_call<Level>("custom_vjp", value, arguments, UserRule{pullback});
     }
   };
 }

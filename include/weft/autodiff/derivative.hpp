@@ -38,6 +38,18 @@ inline constexpr InputSet tracked_inputs<Level, Slots<std::index_sequence<I...>,
 /// A value that no slope reads, and that is therefore not computed.
 struct Unread {};
 
+/// A value of type `T` as a slope takes it. One that it does not read may be any number.
+template <class T, class X>
+WEFT_INLINE decltype(auto) known(const X& x) {
+  if constexpr (std::same_as<X, Unread>) {
+    return Single<std::conditional_t<Narrow<T>, float, T>>(0);
+  } else if constexpr (Narrow<T>) {
+    return simd::convert<float>(x);
+  } else {
+    return x;
+  }
+}
+
 /// Where an adjoint loop puts the cotangent of each active input.
 struct Sinks {
   std::byte* const* at;
@@ -54,6 +66,7 @@ struct Sinks {
 template <class F, InputSet Active, bool Wanted, std::size_t N>
 struct Derivative {
   using T = typename F::value_type;
+  using G = Working<T>;  // the type of its derivatives
   static constexpr InputSet needs = Wanted ? first_inputs(F::inputs) : 0;
 
   WEFT_INLINE static auto evaluate([[maybe_unused]] const F& formula,
@@ -67,16 +80,18 @@ struct Derivative {
 
   WEFT_INLINE Derivative(const F& formula, Cursor<N> cursor) : value(evaluate(formula, cursor)) {}
 
-  /// Reverse mode: passes down the cotangent `g`, which counts only in the `live` lanes. That of a
-  /// complex number is dL/dx + i dL/dy, as in PyTorch, so slopes are conjugated on the way.
-  WEFT_INLINE static void pull(const Pack<T, N>& g, const auto& live, Sinks sinks) {
+  /// Reverse mode: passes down the cotangent `g`. That of a complex number is dL/dx + i dL/dy, as
+  /// in PyTorch, so slopes are conjugated on the way.
+  WEFT_INLINE static void pull(const Pack<G, N>& g, Sinks sinks) {
     const auto before =
-        where(Pack<bool, N, simd::LaneOf<T>>(*sinks.adds), simd::load<T, N>(*sinks.at), 0);
-    simd::store(*sinks.at, before + zero_unless(live, g));
+        where(Pack<bool, N, simd::LaneOf<G>>(*sinks.adds), simd::load<G, N>(*sinks.at), 0);
+    simd::store(*sinks.at, before + g);
   }
 
   /// Forward mode: the tangent, given those of the active inputs.
-  WEFT_INLINE static Pack<T, N> push(Cursor<N> tangents) { return simd::load<T, N>(*tangents.at); }
+  WEFT_INLINE static Pack<G, N> push(Cursor<N> tangents) {
+    return simd::convert<G>(simd::load<T, N>(*tangents.at));
+  }
 
   decltype(evaluate(std::declval<const F&>(), {})) value;
 };
@@ -86,6 +101,7 @@ template <class Rule, class T, std::size_t... I, class... Args, InputSet Active,
   requires(Active != 0)
 struct Derivative<CallOf<Rule, T, std::index_sequence<I...>, Args...>, Active, Wanted, N> {
   using F = Call<Rule, T, Args...>;
+  using G = Working<T>;
   static constexpr std::size_t arity = sizeof...(Args);
   template <std::size_t K>
   static constexpr std::size_t first = F::template first_input<K>;
@@ -100,8 +116,9 @@ struct Derivative<CallOf<Rule, T, std::index_sequence<I...>, Args...>, Active, W
     } else if constexpr (Rule::takes_numbers) {
       return first_inputs(arity);
     } else {
-      return bits_read(written_slope<Rule, K>(Reads<Pack<typename Args::value_type, 1>>{1U << I}...,
-                                              Reads<Pack<T, 1>>{1U << arity}));
+      const auto slope = slope_of<K>(Rule{}, Reads<Pack<G, 1>>{1U << arity},
+                                     Reads<Pack<typename Args::value_type, 1>>{1U << I}...);
+      return bits_read(slope(Reads<Pack<G, 1>>{0}));
     }
   }
   static constexpr std::uint64_t reads = (reads_of<I>() | ...);
@@ -127,13 +144,13 @@ struct Derivative<CallOf<Rule, T, std::index_sequence<I...>, Args...>, Active, W
         below{{Below<I, Args>(at<I>(formula.args), {cursor.at + first<I>})}...},
         value(evaluate(formula, below)) {}
 
-  WEFT_INLINE void pull(const Pack<T, N>& g, const auto& live, Sinks sinks) const {
-    (pull_argument<I, typename Args::value_type>(g, live, sinks), ...);
+  WEFT_INLINE void pull(const Pack<G, N>& g, Sinks sinks) const {
+    (pull_argument<I, Working<typename Args::value_type>>(g, sinks), ...);
   }
 
-  WEFT_INLINE Pack<T, N> push(Cursor<N> tangents) const {
+  WEFT_INLINE Pack<G, N> push(Cursor<N> tangents) const {
     // Adding -0 changes no number, so the compiler drops it.
-    return (Pack<T, N>(-0.0) + ... + push_argument<I>(tangents));
+    return (Pack<G, N>(-0.0) + ... + push_argument<I>(tangents));
   }
 
   const Rule& rule;
@@ -142,38 +159,26 @@ struct Derivative<CallOf<Rule, T, std::index_sequence<I...>, Args...>, Active, W
 
  private:
   template <std::size_t K>
-  WEFT_INLINE auto slope() const {
-    return slope_of<K>(rule, value, at<I>(below).value...);
+  WEFT_INLINE auto times_slope(const auto& d) const {
+    return slope_of<K>(rule, known<T>(value),
+                       known<typename Args::value_type>(at<I>(below).value)...)(d);
   }
 
-  template <std::size_t K>
-  WEFT_INLINE auto times(const auto& d, [[maybe_unused]] const auto& factor) const {
-    if constexpr (requires { Rule::times_slope(Wrt<K>{}, d, at<I>(below).value...); }) {
-      return Rule::times_slope(Wrt<K>{}, d, at<I>(below).value...);
-    } else {
-      return d * factor;
-    }
-  }
-
-  template <std::size_t K, class U, class Live>
-  WEFT_INLINE void pull_argument([[maybe_unused]] const Pack<T, N>& g,
-                                 [[maybe_unused]] const Live& live,
+  template <std::size_t K, class Own>
+  WEFT_INLINE void pull_argument([[maybe_unused]] const Pack<G, N>& g,
                                  [[maybe_unused]] Sinks sinks) const {
     if constexpr (active<K> != 0) {
       constexpr std::size_t skipped = rank_in(Active, first<K>);
-      const auto [mask, factor] = slope<K>();
-      at<K>(below).pull(simd::convert<U>(conjugated(times<K>(conjugated(g), factor))),
-                        both(live, mask), sinks + skipped);
+      at<K>(below).pull(simd::convert<Own>(conjugated(times_slope<K>(conjugated(g)))),
+                        sinks + skipped);
     }
   }
 
   template <std::size_t K>
-  WEFT_INLINE Pack<T, N> push_argument([[maybe_unused]] Cursor<N> tangents) const {
+  WEFT_INLINE Pack<G, N> push_argument([[maybe_unused]] Cursor<N> tangents) const {
     if constexpr (active<K> != 0) {
       constexpr std::size_t skipped = rank_in(Active, first<K>);
-      const auto [mask, factor] = slope<K>();
-      return zero_unless(
-          mask, simd::convert<T>(times<K>(at<K>(below).push({tangents.at + skipped}), factor)));
+      return simd::convert<G>(times_slope<K>(at<K>(below).push({tangents.at + skipped})));
     } else {
       return -0.0;
     }

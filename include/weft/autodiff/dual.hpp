@@ -132,6 +132,14 @@ template <class A, class B, class... Rest>
 struct Outermost<A, B, Rest...>
     : Outermost<std::conditional_t<lies_outside<B, A>(), B, A>, Rest...> {};
 
+/// Whether `x` is neither zero, subnormal, infinite nor NaN, by one comparison of its exponent.
+template <std::floating_point T>
+WEFT_INLINE constexpr bool is_normal(T x) {
+  using Word = Unsigned<sizeof(T)>;
+  constexpr Word least = std::bit_cast<Word>(std::numeric_limits<T>::min()) << 1;
+  return (std::bit_cast<Word>(x) << 1) - least < ~Word{0} - 2 * least + 1;
+}
+
 /// `total += terms * factor` from entry `From` on, in the widest registers that fit.
 template <std::size_t From = 0, class T, std::size_t N>
 WEFT_INLINE void add_tangents(std::array<T, N>& total, const std::array<T, N>& terms, T factor) {
@@ -144,6 +152,14 @@ WEFT_INLINE void add_tangents(std::array<T, N>& total, const std::array<T, N>& t
   } else {
     unroll<N - From>([&](Int i) WEFT_LAMBDA { (&total[From])[i] += (&terms[From])[i] * factor; });
   }
+}
+
+/// `total` plus the `slope` of each of the `tangents`, for a slope that is no ordinary factor.
+template <class T, std::size_t N, class Slope>
+WEFT_COLD std::array<T, N> with_extreme_slope(std::array<T, N> total, std::array<T, N> tangents,
+                                              Slope slope) {
+  for (std::size_t i = 0; i < N; ++i) total[i] += lift<T>(slope(number(tangents[i])));
+  return total;
 }
 
 template <class Rule, class Layer, class Indices, class... X>
@@ -167,41 +183,29 @@ struct DualStep<Rule, Dual<Any, N, Tag>, std::index_sequence<I...>, X...> {
   template <std::size_t K, class T, class Y>
   WEFT_INLINE static constexpr void add_term([[maybe_unused]] std::array<T, N>& total,
                                              [[maybe_unused]] const Y& x,
+                                             [[maybe_unused]] const Rule& rule,
                                              [[maybe_unused]] const auto& y,
                                              [[maybe_unused]] const auto&... values) {
     if constexpr (same_layer<Y, Dual<Any, N, Tag>>) {
       static_assert(std::tuple_size_v<decltype(x.tangent)> == N,
                     "weft: these Duals have different numbers of tangents");
-      const auto add_each = [&](const auto& term_for) WEFT_LAMBDA {
-        unroll<N>([&](Int i) WEFT_LAMBDA {
-          total.data()[i] =
-              lift<T>(number(total.data()[i]) + term_for(number(x.tangent.data()[i])));
-        });
-      };
-      if constexpr (std::same_as<Rule, Chain>) {
-        const Tuple<decltype(values)...> factors{{values}...};
-        add_each([&](const auto& t) WEFT_LAMBDA {
-          if constexpr (K == 0) return chain(t, at<1>(factors));
-          if constexpr (K == 1) return chain(at<0>(factors), t);
-        });
-      } else {
-        const auto slope = gated(written_slope<Rule, K>(values..., y));
-        if constexpr (std::floating_point<T> && std::same_as<T, typename Y::value_type> &&
-                      !std::same_as<Tag, ForSlope>) {
-          if (!std::is_constant_evaluated()) {
-            if (bare(both(slope.mask, number(true))))
-              add_tangents(total, x.tangent, lift<T>(slope.factor));
-            return;
-          }
-        }
-        add_each([&](const auto& t) WEFT_LAMBDA {
-          if constexpr (std::same_as<Tag, ForSlope>) {
-            return zero_unless(slope.mask, chain(t, slope.factor));
+      const auto slope = slope_of<K>(rule, y, values...);
+      if constexpr (std::floating_point<T> && std::same_as<T, typename Y::value_type> && N > 1) {
+        // An ordinary factor does the same to every tangent, so all are taken at once.
+        if (!std::is_constant_evaluated()) {
+          if (is_masked_out(slope)) return;
+          const T factor = lift<T>(slope(number(T{1})));
+          if (is_normal(factor)) [[likely]] {
+            add_tangents(total, x.tangent, factor);
           } else {
-            return zero_unless(slope.mask, t * slope.factor);
+            total = with_extreme_slope(total, x.tangent, slope);
           }
-        });
+          return;
+        }
       }
+      unroll<N>([&](Int i) WEFT_LAMBDA {
+        total.data()[i] = lift<T>(number(total.data()[i]) + slope(number(x.tangent.data()[i])));
+      });
     }
   }
 
@@ -216,7 +220,7 @@ struct DualStep<Rule, Dual<Any, N, Tag>, std::index_sequence<I...>, X...> {
       // Adding to -0 changes no number, so the compiler drops it.
       unroll<N>([&](Int i) WEFT_LAMBDA { result.tangent.data()[i] = lift<T>(-0.0); });
       const auto add_terms = [&](const auto&... values) WEFT_LAMBDA {
-        (add_term<I>(result.tangent, x, y, values...), ...);
+        (add_term<I>(result.tangent, x, rule, y, values...), ...);
       };
       add_terms(inner<I>(x)...);
       return result;
@@ -261,20 +265,6 @@ WEFT_INLINE constexpr auto slope_by_duals(const Rule& rule, std::index_sequence<
     } else {
       return Single<ElementOf<decltype(y)>>(0);
     }
-  }
-}
-
-/// The slope of `y = rule(x...)` with respect to argument `K`, as a mask and a factor.
-template <std::size_t K, class Rule, class Y, class... X>
-WEFT_INLINE constexpr auto slope_of([[maybe_unused]] const Rule& rule, [[maybe_unused]] const Y& y,
-                                    const X&... x) {
-  if constexpr (Rule::takes_numbers) {
-    static_assert(!(Complex<ElementOf<X>> || ...),
-                  "weft: this function, or this nesting of transforms, has no derivative on "
-                  "complex numbers; apply it to real() and imag()");
-    return gated(slope_by_duals<K>(rule, std::index_sequence_for<X...>{}, x...));
-  } else {
-    return gated(written_slope<Rule, K>(x..., y));
   }
 }
 

@@ -9,6 +9,7 @@
 
 #include "weft/autodiff/tracked.hpp"
 #include "weft/expr/primitive.hpp"
+#include "weft/ops/index/places.hpp"
 
 namespace weft::detail {
 
@@ -22,7 +23,8 @@ struct Tangent {
 
   template <std::size_t N>
   WEFT_INLINE auto value(Cursor<N> cursor) const {
-    return Derivative<F, Active, false, N>(formula, cursor).push({cursor.at + F::inputs});
+    const Derivative<F, Active, false, N> trace(formula, cursor);
+    return simd::convert<value_type>(trace.push({cursor.at + F::inputs}));
   }
 
   F formula;
@@ -73,6 +75,9 @@ class DualTensor : public Tracking<DualTensor<Values, Tag>, ElementOf<Values>> {
  public:
   DualTensor() = default;
   WEFT_TRACKED_CONTAINER(DualTensor)
+
+  void swap(DualTensor& other) noexcept { std::swap(state_, other.state_); }
+  friend void swap(DualTensor& a, DualTensor& b) noexcept { a.swap(b); }
 
  private:
   friend Internals;
@@ -167,6 +172,16 @@ struct Forward {
         return track(value, eval((term(Wrt<I>{}, x) + ...)));
       }(std::index_sequence_for<X...>{});
     }
+  }
+
+  /// `put_into` for a container of this level. It is linear, so the tangent is written alike.
+  template <class Values>
+  static void put(const DualTensor<Values, Tag>& target, const Places& places, const auto& source,
+                  Deposit how) {
+    const auto& state = Internals::state(target);
+    const auto tangent = tangent_of(source);
+    put_into(state.value, places, peeled<Forward>(source), how);
+    put_into(state.tangent, places, tangent, how);
   }
 
   template <class A, class B>

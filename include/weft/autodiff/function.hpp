@@ -31,7 +31,7 @@ void pass_on(const auto& /*constant*/, const auto& /*gradient*/, const Edge*& /*
              Walk& /*walk*/) {}
 template <class T>
 void pass_on(const Kept<T, true>& /*x*/, const auto& gradient, const Edge*& edge, Walk& walk) {
-  send(*edge++, converted<Tensor<T>>(gradient), walk);
+  send<Working<T>>(*edge++, converted<Tensor<Working<T>>>(gradient), walk);
 }
 
 /// The call itself. It has no values: it collects the cotangents of its results, and gives
@@ -46,12 +46,31 @@ class CallNode final : public NodeOf<float> {
         backward_(std::move(backward)),
         edges_(std::move(edges)),
         shapes_(map_tree(ShapeOf{}, results)),
-        arguments_(map_tree(Keep{}, arguments)),
-        cotangents_(map_tree(Nothing{}, results)) {}
+        arguments_(map_tree(Keep{}, arguments)) {}
 
   Outline outline() const override { return {name_, edges_}; }
-  bool has_gradient() const override { return true; }
-  Results& cotangents() { return cotangents_; }
+
+  void propagate(Gradients& collected, Walk& walk) const override {
+    std::size_t next = 0;
+    const auto cotangent = [&]<class T>(const Blank<T>& result) -> Tensor<T> {
+      const std::size_t i = next++;
+      if (i >= collected.of_results.size() || !collected.of_results[i])
+        return zeros<T>(result.shape);
+      return Internals::make<Tensor<Working<T>>>(std::move(collected.of_results[i]));
+    };
+    const auto restore = [](const auto& x) { return restored(x); };
+    const auto cotangents = map_tree(cotangent, shapes_);
+    const auto values = map_tree(restore, arguments_);
+    const Edge* edge = edges_.data();
+    const auto pass_all = [&](const auto& gradients) {
+      for_each_leaf([&](const auto& x, const auto& g) { pass_on(x, g, edge, walk); }, arguments_,
+                    gradients);
+    };
+    if constexpr (requires { backward_.stand_in(cotangents, values); }) {
+      if (probing) return pass_all(backward_.stand_in(cotangents, values));
+    }
+    pass_all(backward_(cotangents, values));
+  }
 
  private:
   /// Tensors are saved, so that a write to one is noticed. Anything else is simply copied.
@@ -59,65 +78,51 @@ class CallNode final : public NodeOf<float> {
     template <class X>
     auto operator()(const X& x) const {
       if constexpr (Dynamic<X>) {
-        return Kept<ElementOf<X>, Tracked<X>>{Saved(x)};
+        return Kept<ElementOf<X>, Tracked<X>>{save(x)};
       } else {
         return x;
       }
     }
   };
 
-  struct ShapeOf {
-    Shape operator()(const auto& x) const { return x.shape(); }
+  /// A result without its values.
+  template <class T>
+  struct Blank {
+    Shape shape;
   };
 
-  struct Nothing {
-    template <class X>
-    X operator()(const X& /*x*/) const {
-      return {};
+  struct ShapeOf {
+    template <class T>
+    Blank<T> operator()(const Tensor<T>& x) const {
+      return {x.shape()};
     }
   };
-
-  void propagate(Walk& walk) override {
-    const auto or_zeros = []<class T>(const Tensor<T>& g, const Shape& shape) {
-      return Internals::state(g) ? g : zeros<T>(shape);
-    };
-    const auto restore = [](const auto& x) { return restored(x); };
-    const auto gradients =
-        backward_(map_tree(or_zeros, cotangents_, shapes_), map_tree(restore, arguments_));
-    const Edge* edge = edges_.data();
-    for_each_leaf([&](const auto& x, const auto& g) { pass_on(x, g, edge, walk); }, arguments_,
-                  gradients);
-  }
-
-  void drop_gradient() override {
-    for_each_leaf([](auto& g) { g = {}; }, cotangents_);
-  }
 
   std::string_view name_;
   Backward backward_;
   Vector<Edge> edges_;
   decltype(map_tree(ShapeOf{}, std::declval<const Results&>())) shapes_;
   decltype(map_tree(Keep{}, std::declval<const Arguments&>())) arguments_;
-  Results cotangents_;
 };
 
 /// One result of a call, which hands its gradient to the call.
 template <class T>
 class ResultNode final : public NodeOf<T> {
  public:
-  ResultNode(const Shape& shape, Edge call, Tensor<T>& cotangent)
-      : NodeOf<T>(shape, height_above({&call, 1})), call_(std::move(call)), cotangent_(cotangent) {}
+  ResultNode(const Shape& shape, Edge call, std::size_t index)
+      : NodeOf<T>(shape, height_above({&call, 1})), call_(std::move(call)), index_(index) {}
 
   Outline outline() const override { return {"result", {&call_, 1}}; }
 
- private:
-  void propagate(Walk& walk) override {
-    walk.reach(call_.node.get());
-    cotangent_.swap(this->gradient_);
+  void propagate(Gradients& gradients, Walk& walk) const override {
+    Vector<Ref<Header>>& all = walk.gradients_of(call_.node.get()).of_results;
+    if (all.size() <= index_) all.resize(index_ + 1);
+    all[index_] = std::move(gradients.own);
   }
 
+ private:
   Edge call_;
-  Tensor<T>& cotangent_;
+  std::size_t index_;  // among the results
 };
 
 /// The tree of plain tensors `results`, tracked as what a call made of the tree of `arguments`.
@@ -136,11 +141,12 @@ auto record_call(std::string_view name, const Results& results, const Arguments&
   for_each_leaf(note, arguments);
   const auto call = Ref<CallNode<Backward, Results, Arguments>>::make(
       name, std::move(backward), std::move(edges), results, arguments);
-  const auto track = [&]<class T>(Tensor<T>& cotangent, const Tensor<T>& value) {
+  std::size_t count = 0;
+  const auto track = [&]<class T>(const Tensor<T>& value) {
     return Level::track(
-        value, Ref<ResultNode<T>>::make(value.shape(), Edge{call, call->whole()}, cotangent));
+        value, Ref<ResultNode<T>>::make(value.shape(), Edge{call, call->whole()}, count++));
   };
-  return map_tree(track, call->cotangents(), results);
+  return map_tree(track, results);
 }
 
 /// The outermost level in a tree.

@@ -7,10 +7,10 @@
 #include <type_traits>
 #include <utility>
 
+#include "weft/autodiff/draws.hpp"
 #include "weft/autodiff/function.hpp"
 #include "weft/autodiff/generic.hpp"
 #include "weft/autodiff/jvp.hpp"
-#include "weft/core/generator.hpp"
 
 namespace weft::inline WEFT_TARGET {
 
@@ -28,23 +28,24 @@ template <class Tag, class X, class Carried>
 struct FixedParameter {
   using T = RealFor<X>;
   using Values = decltype(cast<T>(fixed_of(std::declval<X>())));
-  using Gradient = decltype(cast<T>(Values() * Carried(0)));
+  using Gradient = decltype(cast<Working<T>>(Values() * Carried(0)));
 
   WEFT_INLINE constexpr auto argument() {
     return trace_of<Tag>(value, GradientAt<Gradient>{&total});
   }
-  WEFT_INLINE constexpr auto take_gradient() {
-    return number_if<!Operand<X>>(std::exchange(total, {}));
+  WEFT_INLINE constexpr auto take_gradient(const auto&... /*walk*/) {
+    return number_if<!Operand<X>>(cast<T>(std::exchange(total, {})));
   }
 
   Values value;
   Gradient total = {};
 };
 
-/// One that is a tensor. If forward mode tracks it, the leaf is a zero that is added to it.
+/// An argument of reverse mode that is a tensor. It becomes a leaf of the run-time graph. If
+/// forward mode tracks it, the leaf is a zero that is added to it.
 template <class Tag, class X>
 struct TensorParameter {
-  using Leaf = Var<ElementOf<X>, Reverse<Tag>>;
+  using T = ElementOf<X>;
 
   explicit TensorParameter(const X& x)
       : value(contiguous(X(x))), leaf(Tracked<X> ? zeros_like(x) : detached(value)) {}
@@ -57,14 +58,29 @@ struct TensorParameter {
     }
   }
 
-  auto take_gradient() const {
-    auto gradient = leaf.grad();
-    leaf.zero_grad();
-    return gradient;
-  }
+  Tensor<T> take_gradient(Walk& walk) const { return walk.take<Working<T>>(&leaf_of(leaf)); }
 
   decltype(contiguous(std::declval<X>())) value;
-  Leaf leaf;
+  Var<T, Reverse<Tag>> leaf;
+};
+
+/// Makes sure that a large argument to which the host may hold a pointer stays the same while `F`
+/// runs. That costs one look before and one after, not one for each use. A function without
+/// captures has no such pointer, and costs none.
+template <class F>
+struct Watch {
+  template <class P>
+  std::optional<Saved> operator()([[maybe_unused]] const P& parameter) const {
+    if constexpr (requires { parameter.leaf; }) {
+      const auto values = detached(parameter.leaf);
+      const Int bytes = values.numel() * Int{sizeof(typename P::T)};
+      if (bytes >= least_bytes_to_fingerprint && is_exposed(*storage_of(values))) {
+        leaf_of(parameter.leaf).origin = Origin::watched_leaf;
+        if (!SelfContained<F>) return Saved(values, Origin::leaf);
+      }
+    }
+    return none;
+  }
 };
 
 template <class Tag, class Carried = Single<bool>>
@@ -90,9 +106,23 @@ WEFT_INLINE constexpr auto call_on(const auto& f, std::tuple<P...>& parameters) 
   }(std::index_sequence_for<P...>{});
 }
 
-WEFT_INLINE constexpr auto take_gradients(auto& parameters) {
-  return map_tree([](auto& parameter) WEFT_LAMBDA { return parameter.take_gradient(); },
+/// Those of tensors come from the `walk` that found them.
+WEFT_INLINE constexpr auto take_gradients(auto& parameters, auto&... walk) {
+  return map_tree([&](auto& parameter) WEFT_LAMBDA { return parameter.take_gradient(walk...); },
                   parameters);
+}
+
+/// The gradients of the `parameters`, given the `cotangent` of a result `y` that may depend on
+/// them.
+template <class Y>
+auto pull_back([[maybe_unused]] const Y& y, [[maybe_unused]] const auto& cotangent,
+               auto& parameters) {
+  Walk walk;
+  if constexpr (Tracked<Y>) {
+    send<Working<ElementOf<Y>>>(edge_of(y), cotangent, walk);
+    walk.run();
+  }
+  return take_gradients(parameters, walk);
 }
 
 /// A tensor result without its tracking under `Tag`, which lies inside all forward levels.
@@ -123,8 +153,7 @@ auto tensor_gradients(const Y& y, auto& parameters) {
     };
     return map_tree(pair, values, tangents);
   } else {
-    if constexpr (Tracked<Y>) y.backward();
-    return take_gradients(parameters);
+    return pull_back(y, ones<Working<ElementOf<Y>>>(y.shape()), parameters);
   }
 }
 
@@ -183,8 +212,9 @@ struct SecondOrder {
 template <class Level, class F, class Arguments>
 auto as_one_call(const F& f, const Arguments& x) {
   const auto arguments = map_tree(AsArgument{}, x);
-  const Generator draws = default_generator();
-  const auto plain = std::apply(Differentiated<F>{f}, map_tree(AsPlain{}, arguments));
+  const auto start = map_tree(AsPlain{}, arguments);
+  Draws draws;
+  const auto plain = draws.record([&] { return std::apply(Differentiated<F>{f}, start); });
   const auto listed = [](const auto& gradient) {
     if constexpr (std::tuple_size_v<Arguments> == 1) {
       return std::tuple<std::remove_cvref_t<decltype(gradient)>>(gradient);
@@ -197,9 +227,18 @@ auto as_one_call(const F& f, const Arguments& x) {
     const SecondOrder<F, C, V> second{f, std::get<0>(cotangents), std::get<1>(cotangents)};
     return listed(std::apply(Differentiated<SecondOrder<F, C, V>>{second}, values).gradient);
   };
-  const auto [value, gradients] =
-      record_call<Level>("grad", std::tuple{clone(plain.value), listed(plain.gradient)}, arguments,
-                         repeating(draws, backward));
+  const std::tuple results{clone(plain.value), listed(plain.gradient)};
+  const auto pullback = [&] {
+    auto again = repeating(std::move(draws), backward);
+    if constexpr (SelfContained<F>) {
+      return again;
+    } else {
+      const auto probes = map_tree([](const auto& y) { return probe_like(y); }, results);
+      return witnessed("grad", std::move(again),
+                       [probes, start](const auto& pull) { return pull(probes, start); });
+    }
+  };
+  const auto [value, gradients] = record_call<Level>("grad", results, arguments, pullback());
   return with_gradients(value, gradients);
 }
 
@@ -217,7 +256,7 @@ WEFT_FLATTEN constexpr auto by_tracing(const auto& f, const Arguments& x) {
                                                    Carried, Single<bool>>>{},
                x);
   const auto y = call_on(f, parameters);
-  if constexpr (IsTraced<Y>) Internals::state(y).graph(FixedLike<ElementOf<Y>, Y>() + 1);
+  if constexpr (IsTraced<Y>) Internals::state(y).graph(FixedLike<Working<ElementOf<Y>>, Y>() + 1);
   return with_gradients(number_if<!any_leaf<IsOperand, Arguments>>(fixed_of(y)),
                         take_gradients(parameters));
 }
@@ -252,7 +291,13 @@ struct Differentiated {
 
   auto by_recording(const auto& x) const {
     auto parameters = map_tree(AsParameter<F>{}, x);
+    const auto watched = map_tree(Watch<F>{}, parameters);
     const auto y = call_on(f, parameters);
+    for_each_leaf(
+        [](const std::optional<Saved>& each) {
+          if (each) each->require_unchanged();
+        },
+        watched);
     if (y.numel() != 1) fail("grad", "the function must give one number, not shape ", y.shape());
     return with_gradients(untracked<F>(y), tensor_gradients<F>(y, parameters));
   }

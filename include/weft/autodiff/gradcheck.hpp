@@ -58,7 +58,7 @@ auto shaped_like(const X& like, const Tensor<double>& elements) {
 template <std::size_t K, class F, class... X>
 GradcheckResult check_argument(const F& f, const std::tuple<X...>& x,
                                const GradcheckOptions& options) {
-  const auto at = repeating(default_generator(), [&](const auto& arguments) {
+  const auto at = repeating(Draws(), [&](const auto& arguments) {
     return std::apply([&](const auto&... a) { return vjp(f, a...); }, arguments);
   });
   const auto exact = at(x);

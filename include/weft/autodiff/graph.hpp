@@ -1,13 +1,17 @@
 // The run-time graph of reverse mode: one node for each result that was materialized.
+//
+// A graph never changes once it is built. The gradients of a backward pass belong to its `Walk`, so
+// any number of threads may walk one graph at once.
 #pragma once
 
 #include <algorithm>
-#include <memory_resource>
+#include <functional>
+#include <map>
 #include <span>
 #include <string_view>
 #include <utility>
-#include <vector>
 
+#include "weft/autodiff/saved.hpp"
 #include "weft/loop/accumulate.hpp"
 #include "weft/ops/create.hpp"
 #include "weft/ops/reduce/sum.hpp"
@@ -40,7 +44,26 @@ struct Outline {
   std::span<const Term> formula = {};  // whose tracked inputs are the edges
 };
 
-/// A result whose gradient, which is contiguous, is collected and then passed to what it came from.
+/// What a walk must know about the elements of a gradient, whose type has been erased.
+struct GradientType {
+  const Mover* adding;
+  Summation summation;
+
+  const Mover* copying() const { return summation.fold->mover; }
+};
+
+template <class G>
+inline constexpr GradientType gradient_type{&adding<G>,
+                                            {fold_kernel<Sum>(plain_input<G>), &fold_of<Sum, G>}};
+
+/// What a backward pass has collected for a node: one contiguous gradient or, for a call, one for
+/// each result. Nothing else can see them, so they may be written and handed on.
+struct Gradients {
+  Ref<Header> own;
+  Vector<Ref<Header>> of_results;
+};
+
+/// A result whose gradient is collected and then passed to what it came from.
 class Node : public Shared {
  public:
   /// Destroys a chain of any length without recursion: nodes that die meanwhile wait in a list.
@@ -59,27 +82,22 @@ class Node : public Shared {
   /// height 0.
   Int height() const { return height_; }
 
-  virtual Outline outline() const = 0;
-  virtual bool has_gradient() const = 0;
+  const GradientType& type() const { return *type_; }
 
-  /// The `window` of the gradient, to be added to. If there is none yet and the caller `covers` it
-  /// all, it is to be written instead.
-  virtual Port open(const Layout& window, bool covers) = 0;
-  virtual const Summation& summation() const = 0;
+  virtual Outline outline() const = 0;
+
+  /// Adds to the gradients of the nodes that this one came from.
+  virtual void propagate(Gradients& gradients, Walk& walk) const = 0;
 
  protected:
-  Node(Ref<SharedLayout> layout, Int above) : whole_(std::move(layout)), height_(above) {}
+  Node(Ref<SharedLayout> layout, Int above, const GradientType& elements)
+      : whole_(std::move(layout)), height_(above), type_(&elements) {}
 
  private:
-  friend Walk;
-
-  virtual void propagate(Walk& walk) = 0;
-  virtual void drop_gradient() = 0;
-
   Ref<SharedLayout> whole_;
   Int height_;
+  const GradientType* type_;
   Node* next_to_destroy_ = nullptr;
-  bool queued_ = false;
 };
 
 /// Where the gradient of a tracked tensor goes. A view has a window on the gradient of its base, so
@@ -112,137 +130,90 @@ inline Ref<SharedLayout> share_layout(const Layout& layout, std::span<const Edge
 }
 
 /// One backward pass. The highest node goes first, so each has its whole gradient before it passes
-/// it on, and the leaves go last, so a pass that fails changes none of them.
+/// it on. The gradients of the leaves stay in the walk, until they are taken or committed.
 class Walk {
  public:
-  Walk() = default;
-  Walk(const Walk&) = delete;
-  Walk& operator=(const Walk&) = delete;
-  ~Walk() {
-    if (current_) release(current_);
-    for (Node* node : heap_) release(node);
+  /// What has been collected for `node` so far. The node must outlive its turn.
+  WEFT_NOINLINE Gradients& gradients_of(Node* node) {
+    const auto place = waiting_.lower_bound(node);
+    if (place != waiting_.end() && place->first == node) return place->second;
+    if (!spare_) return waiting_.try_emplace(place, node)->second;
+    spare_.key() = node;
+    return waiting_.insert(place, std::move(spare_))->second;
   }
 
-  /// To be called before anything is added to the gradient of `node`.
-  void reach(Node* node) {
-    if (node->queued_) return;
-    heap_.push_back(node);
-    node->queued_ = true;
-    std::push_heap(heap_.begin(), heap_.end(), lower);
-  }
-
-  WEFT_NOINLINE void run() {
-    while (!heap_.empty()) {
-      std::pop_heap(heap_.begin(), heap_.end(), lower);
-      current_ = heap_.back();
-      heap_.pop_back();
-      if (current_->has_gradient()) current_->propagate(*this);
-      release(std::exchange(current_, nullptr));
+  /// The window of the gradient at `edge`, to be added to. If there is none yet and the caller
+  /// `covers` it all, it is to be written instead.
+  WEFT_NOINLINE Port open(const Edge& edge, bool covers) {
+    const GradientType& type = edge.node->type();
+    Ref<Header>& gradient = gradients_of(edge.node.get()).own;
+    const bool writes = covers && !gradient;
+    if (!gradient) {
+      gradient = allocate_storage(edge.node->whole()->layout, type.adding->size);
+      if (!writes) type.summation.fold->reset(gradient->data, gradient->layout.numel());
     }
-  }
-
- private:
-  static bool lower(const Node* a, const Node* b) { return a->height() < b->height(); }
-
-  static void release(Node* node) {
-    node->drop_gradient();
-    node->queued_ = false;
-  }
-
-  Scratch<512> scratch_;
-  std::pmr::vector<Node*> heap_{&scratch_};
-  Node* current_ = nullptr;
-};
-
-/// A node whose result has elements of type `T`.
-template <class T>
-class NodeOf : public Node {
- public:
-  bool has_gradient() const override { return static_cast<bool>(Internals::state(gradient_)); }
-
-  Port open(const Layout& window, bool covers) final {
-    const bool writes = covers && !has_gradient();
-    const Shape& shape = whole()->layout.shape();
-    if (!has_gradient()) gradient_ = writes ? empty<T>(shape) : zeros<T>(shape);
-    return {reinterpret_cast<std::byte*>(gradient_.data() + window.offset()), &window,
-            writes ? &copying<sizeof(T)> : &adding<T>, writes ? Access::write : Access::add};
-  }
-
-  const Summation& summation() const final {
-    static constexpr Input<T> terms;
-    static constexpr Summation summation{fold_kernel<Sum>(terms), &fold_of<Sum, T>};
-    return summation;
+    const Layout& window = edge.window->layout;
+    return {gradient->data + window.offset() * type.adding->size, &window,
+            writes ? type.copying() : type.adding, writes ? Access::write : Access::add};
   }
 
   /// Adds a whole gradient that nobody else can see, which costs nothing if it is the first.
-  void adopt(Tensor<T> gradient) {
-    if (has_gradient()) gradient += gradient_;
-    gradient_ = std::move(gradient);
+  template <class G>
+  void adopt(Node* node, Tensor<G> gradient) {
+    Ref<Header>& total = gradients_of(node).own;
+    if (total) gradient += Internals::make<Tensor<G>>(total);
+    total = std::move(Internals::state(gradient));
   }
 
- protected:
-  using Node::Node;
-  NodeOf(const Shape& shape, Int above)
-      : Node(Ref<SharedLayout>::make(Layout::dense("backward", shape)), above) {}
+  /// Passes the gradients on until only leaves have any. More may then be sent, and run.
+  WEFT_NOINLINE void run() {
+    while (!waiting_.empty() && waiting_.begin()->first->height() > 0) {
+      spare_ = waiting_.extract(waiting_.begin());
+      const Node* node = spare_.key();
+      Gradients gradients = std::move(spare_.mapped());
+      node->propagate(gradients, *this);
+    }
+  }
 
-  Tensor<T> gradient_;
+  /// Removes the gradient of a leaf, and gives it. That of one that was not reached is zero.
+  template <class G>
+  Tensor<G> take(Node* leaf) {
+    const auto entry = waiting_.extract(leaf);
+    if (!entry) return zeros<G>(leaf->whole()->layout.shape());
+    return Internals::make<Tensor<G>>(std::move(entry.mapped().own));
+  }
+
+  /// Calls `visit(leaf, gradient)` for each leaf that was reached.
+  void for_each_leaf(const auto& visit) {
+    for (auto& [leaf, gradients] : waiting_) visit(*leaf, gradients.own);
+  }
 
  private:
-  void drop_gradient() override { gradient_ = {}; }
+  struct HighestFirst {
+    bool operator()(const Node* a, const Node* b) const {
+      return a->height() != b->height() ? a->height() > b->height() : std::less<>()(a, b);
+    }
+  };
+
+  using Waiting =
+      std::map<Node*, Gradients, HighestFirst, Allocator<std::pair<Node* const, Gradients>>>;
+
+  Waiting waiting_;
+  Waiting::node_type spare_;  // the entry of the latest node, which the next one reuses
 };
 
-/// A tensor that the user asked to track. It keeps the total of all backward passes, in the
-/// resource that it came from itself, since it may outlast the arena of a pass.
+/// A node whose result has elements of type `T`. Gradients of 16-bit reals add up in `float`.
 template <class T>
-class Leaf final : public NodeOf<T> {
- public:
-  explicit Leaf(const Shape& shape) : NodeOf<T>(shape, 0) {}
+class NodeOf : public Node {
+ protected:
+  NodeOf(Ref<SharedLayout> layout, Int above)
+      : Node(std::move(layout), above, gradient_type<Working<T>>) {}
+  NodeOf(const Shape& shape, Int above)
+      : NodeOf(Ref<SharedLayout>::make(Layout::dense("backward", shape)), above) {}
 
-  Outline outline() const override { return {"leaf"}; }
-
-  /// Sets memory aside now, so that no pass has to ask that resource for any.
-  void reserve() { total_ = empty<T>(this->whole()->layout.shape()); }
-
-  const Tensor<T>& total() {
-    if (cleared_) {
-      make_private();
-      total_.zero_();
-      cleared_ = false;
-    }
-    return total_;
+  static Tensor<Working<T>> take_own(Gradients& gradients) {
+    return Internals::make<Tensor<Working<T>>>(std::move(gradients.own));
   }
-
-  /// Whether a pass has come here since `clear`.
-  bool reached() const { return reached_; }
-
-  void clear() {
-    cleared_ = true;
-    reached_ = false;
-  }
-
- private:
-  void make_private() {
-    const MemoryScope home(this->resource());
-    if (!Internals::is_private(total_)) reserve();
-  }
-
-  void propagate(Walk& /*walk*/) override {
-    if (!cleared_) {
-      const MemoryScope home(this->resource());
-      total_ = total_ + this->gradient_;
-    } else if (Internals::state(this->gradient_)->storage->resource() == this->resource()) {
-      total_.swap(this->gradient_);
-    } else {
-      make_private();
-      total_.copy_(this->gradient_);
-    }
-    cleared_ = false;
-    reached_ = true;
-  }
-
-  Tensor<T> total_;
-  bool cleared_ = true;  // whether the total stands for zeros, whatever it holds
-  bool reached_ = false;
 };
 
 /// Plain values in a tracked container. Their gradient goes nowhere.
@@ -250,17 +221,9 @@ template <class T>
 class ConstantNode final : public NodeOf<T> {
  public:
   explicit ConstantNode(const Shape& shape) : NodeOf<T>(shape, height_above({})) {}
+
   Outline outline() const override { return {"constant"}; }
-
- private:
-  void propagate(Walk& /*walk*/) override {}
-};
-
-/// What a tracked tensor and all its views share: the node of their present values, which a write
-/// replaces.
-struct History final : Shared {
-  explicit History(Ref<Node> first) : node(std::move(first)) {}
-  Ref<Node> node;
+  void propagate(Gradients& /*gradients*/, Walk& /*walk*/) const override {}
 };
 
 }  // namespace weft::detail

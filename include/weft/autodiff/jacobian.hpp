@@ -58,6 +58,18 @@ struct AsOperand {
   }
 };
 
+/// An argument as it is now, whatever is written to it later.
+struct AsSnapshot {
+  template <class X>
+  constexpr auto operator()(const X& x) const {
+    if constexpr (Dynamic<X>) {
+      return materialize("vjp", x);
+    } else {
+      return settled(x);
+    }
+  }
+};
+
 /// The tensor of shape `outer` + `inner` whose rows are `row_for(unit)`, for each unit tensor of
 /// shape `outer`.
 template <class T>
@@ -67,7 +79,7 @@ auto stack_rows(const Shape& outer, const Shape& inner, const auto& row_for) {
   auto rows = lifted<Row>(zeros<ElementOf<Row>>(splice(inner, {}, count)));
   for (Int i = 0; i < count; ++i) {
     const Tensor<T> unit = zeros<T>(outer);
-    unit.data()[i] = 1;
+    data_of(unit)[i] = 1;
     rows[i] = row_for(unit);
   }
   return view(std::move(rows), splice(inner, {}, outer));
@@ -84,31 +96,45 @@ constexpr auto vjp(F f, X&&... arguments) {
   (require_fresh("vjp", WEFT_FORWARD(arguments)), ...);
   const std::tuple<const std::remove_cvref_t<X>&...> given(arguments...);
   constexpr bool tensors = any_leaf<IsTensor, std::remove_const_t<decltype(given)>>;
-  [[maybe_unused]] std::conditional_t<tensors, Generator, bool> draws{};
-  if constexpr (tensors) draws = default_generator();
+  [[maybe_unused]] std::conditional_t<tensors, Draws, bool> draws{};
+  const auto first_run = [&](const auto& run) {
+    if constexpr (tensors) return draws.record(run);
+    if constexpr (!tensors) return run();
+  };
   const auto again = [&](auto value) {
-    const auto x = map_tree([](const auto& leaf) { return settled(leaf); }, given);
+    const auto x = map_tree(AsSnapshot{}, given);
     const auto run = [f, x]<class C>(const C& cotangent) {
       return std::apply(grad(Weighted<F, decltype(settled(cotangent))>{f, settled(cotangent)}), x);
     };
     auto pullback = [&] {
-      if constexpr (tensors) return repeating(draws, run);
-      if constexpr (!tensors) return run;
+      const auto repeated = [&] {
+        if constexpr (tensors) return repeating(draws, run);
+        if constexpr (!tensors) return run;
+      };
+      if constexpr (SelfContained<F>) {
+        return repeated();
+      } else {
+        return witnessed("vjp", repeated(), [like = detached(value)](const auto& pull) {
+          return pull(probe_like(like));
+        });
+      }
     }();
     return ValueAndPullback<decltype(value), decltype(pullback)>{std::move(value),
                                                                  std::move(pullback)};
   };
+
   if constexpr (any_leaf<IsNoPlainTensor, std::remove_const_t<decltype(given)>>) {
     constexpr bool numbers = !any_leaf<IsOperand, std::remove_const_t<decltype(given)>>;
-    return again(number_if<numbers>(settled(std::apply(f, map_tree(AsOperand{}, given)))));
+    return again(number_if<numbers>(
+        first_run([&] { return settled(std::apply(f, map_tree(AsOperand{}, given))); })));
   } else {
     auto parameters = map_tree(AsParameter<F>{}, given);
-    const auto y = call_on(f, parameters);
+    const auto y = first_run([&] { return call_on(f, parameters); });
     using Y = std::remove_const_t<decltype(y)>;
     if constexpr (std::same_as<LevelOf<Y>, Reverse<F>>) {
       auto pullback = [y, parameters](const auto& cotangent) {
-        y.backward(converted<Tensor<ElementOf<Y>>>(cotangent));
-        return one_or_all(take_gradients(parameters));
+        return one_or_all(
+            pull_back(y, converted<Tensor<Working<ElementOf<Y>>>>(cotangent), parameters));
       };
       return ValueAndPullback<Tensor<ElementOf<Y>>, decltype(pullback)>{detached(y),
                                                                         std::move(pullback)};
@@ -148,10 +174,10 @@ struct Hessian {
   constexpr auto operator()(X&& x) const {
     if constexpr (Dynamic<X>) {
       const auto at = eval(WEFT_FORWARD(x));
-      const auto row = [&](const auto& unit) { return hvp(f, at, unit); };
-      const auto later_row = repeating(default_generator(), row);
+      Draws draws;
       return stack_rows<ElementOf<X>>(at.shape(), at.shape(), [&](const auto& unit) {
-        return *unit.data() == 1 ? row(unit) : later_row(unit);
+        const auto row = [&] { return hvp(f, at, unit); };
+        return *data_of(unit) == 1 ? draws.record(row) : draws.repeat(row);
       });
     } else {
       return Jacobian<Jacobian<F>>{{f}}(x);

@@ -1,10 +1,16 @@
-// Reading a rule's slopes, in whichever form it gives them.
+// Applying a rule's slope to a derivative. Every mode does it here, on every kind of value.
+//
+//     const auto slope = slope_of<1>(Mul{}, y, a, b);  // of y = a * b, with respect to b
+//     slope(d);                                        // d * a, for a tangent or a cotangent d
+//
+// The result is exactly 0 wherever `d` or the slope is, whatever the other holds.
 #pragma once
 
-#include <concepts>
 #include <cstddef>
 #include <cstdint>
+#include <utility>
 
+#include "weft/expr/fixed_part.hpp"
 #include "weft/ops/pointwise/arithmetic.hpp"
 #include "weft/ops/pointwise/compare.hpp"
 #include "weft/ops/pointwise/complex.hpp"
@@ -13,79 +19,97 @@
 
 namespace weft::detail {
 
+WEFT_INLINE constexpr auto on_complex(Chain, const auto& a, const auto& b) {
+  return where(a == 0 || b == 0, 0, a * b);
+}
+
 /// The mask that is true everywhere.
 struct Everywhere {};
 
+/// A slope that is a factor, and counts only where a mask is true.
 template <class Mask, class Factor>
-constexpr std::uint64_t bits_read(const Gated<Mask, Factor>& slope) {
-  return bits_read(slope.mask) | bits_read(slope.factor);
-}
-
-template <class A, class B>
-WEFT_INLINE constexpr auto both(const A& a, const B& b) {
-  if constexpr (std::same_as<A, Everywhere>) {
-    return b;
-  } else if constexpr (std::same_as<B, Everywhere>) {
-    return a;
-  } else {
-    return a && b;
+struct FactorSlope {
+  WEFT_INLINE constexpr auto operator()(const auto& d) const {
+    if constexpr (std::same_as<Mask, Everywhere>) {
+      return chain(d, factor.value);
+    } else {
+      return where(mask.value, chain(d, factor.value), 0);
+    }
   }
-}
 
-template <class Mask, class X>
-WEFT_INLINE constexpr auto zero_unless([[maybe_unused]] const Mask& mask, const X& x) {
-  if constexpr (std::same_as<Mask, Everywhere>) {
-    return x;
-  } else {
-    return where(mask, x, 0);
-  }
-}
-
-/// The slope with respect to argument `I` as the rule spells it, given the arguments and the
-/// result.
-template <class Rule, std::size_t I, class... Values>
-WEFT_INLINE constexpr auto written_slope(const Values&... values) {
-  if constexpr (requires { Rule::slope(Wrt<I>{}, values...); }) {
-    return Rule::slope(Wrt<I>{}, values...);
-  } else {
-    static_assert(
-        requires { Rule::slope(values...); },
-        "weft: this operation has no derivative; detach() its argument if none is wanted");
-    return Rule::slope(values...);
-  }
-}
-
-/// Any slope as a mask and a factor.
-template <class Slope>
-WEFT_INLINE constexpr auto gated(const Slope& slope) {
-  if constexpr (role_of<Slope> == Role::foreign) {
-    return slope;
-  } else if constexpr (std::same_as<ElementOf<Slope>, bool>) {
-    return only_where(number(slope), 1);
-  } else {
-    return only_where(Everywhere{}, slope);
-  }
-}
-
-/// A derivative `d` times a slope, in which a `d` of 0 wins over an infinite or NaN slope. This is
-/// how a branch that was not taken stays out of a derivative where no mask can be passed along.
-struct Chain : ArithmeticRule {
-  template <class R>
-  static constexpr R value(R d, R slope) {
-    return simd::select(d == R(0), R(0), d * slope);
-  }
+  Held<Mask> mask;
+  Held<Factor> factor;
 };
 
-WEFT_INLINE constexpr auto on_complex(Chain, const auto& d, const auto& slope) {
-  return where(d == 0, 0, d * slope);
+/// Whether the slope of a single number is 0 because of its mask.
+WEFT_INLINE constexpr bool is_masked_out([[maybe_unused]] const auto& slope) {
+  if constexpr (requires { requires role_of<decltype(slope.mask.value)> != Role::foreign; }) {
+    return !bare(slope.mask.value);
+  } else {
+    return false;
+  }
 }
 
-template <class D, class Slope>
-WEFT_INLINE constexpr auto chain(const D& d, const Slope& slope) {
-  if constexpr (Scalar<Slope>) {
-    return d * slope;
+/// A slope in any of the forms in which a rule may give it.
+template <class Written>
+WEFT_INLINE constexpr auto factor_slope(const Written& slope) {
+  if constexpr (role_of<Written> == Role::foreign) {
+    return FactorSlope<decltype(slope.mask), decltype(slope.factor)>{slope.mask, slope.factor};
+  } else if constexpr (std::same_as<ElementOf<Written>, bool>) {
+    return factor_slope(only_where(number(slope), 1));
   } else {
-    return apply_rule("", Chain{}, d, slope);
+    return FactorSlope<Everywhere, Written>{Everywhere{}, slope};
+  }
+}
+
+/// `product`, but 0 where its factor `d` is. Its own derivatives are those of the product.
+struct ZeroWithFactor : ArithmeticRule {
+  template <class R>
+  static constexpr R value(R product, R d) {
+    return simd::select(d == R(0), R(0), product);
+  }
+  static constexpr auto slope(First, auto /*product*/, auto /*d*/, auto /*y*/) { return 1; }
+};
+
+WEFT_INLINE constexpr auto on_complex(ZeroWithFactor, const auto& product, const auto& d) {
+  return where(d == 0, 0, product);
+}
+
+/// A slope that the rule multiplies by itself, in its `times_slope`.
+template <class Rule, std::size_t K, class... Values>
+struct ProductSlope {
+  WEFT_INLINE constexpr auto operator()(const auto& d) const {
+    return unpack(values, [&](const auto&... held) WEFT_LAMBDA {
+      return apply_rule("", ZeroWithFactor{}, Rule::times_slope(Wrt<K>{}, d, held.value...),
+                        detached(d));
+    });
+  }
+
+  Tuple<Held<Values>...> values;
+};
+
+/// The slope of a rule that is a formula in numbers, which dual.hpp finds.
+template <std::size_t K, class Rule, std::size_t... I, class... X>
+constexpr auto slope_by_duals(const Rule& rule, std::index_sequence<I...> arguments, const X&... x);
+
+/// The slope of `y = rule(x...)` with respect to argument `K`, as a function of a derivative.
+template <std::size_t K, class Rule, class Y, class... X>
+WEFT_INLINE constexpr auto slope_of([[maybe_unused]] const Rule& rule, [[maybe_unused]] const Y& y,
+                                    const X&... x) {
+  if constexpr (Rule::takes_numbers) {
+    static_assert(!(Complex<ElementOf<X>> || ...),
+                  "weft: this function, or this nesting of transforms, has no derivative on "
+                  "complex numbers; apply it to real() and imag()");
+    return factor_slope(slope_by_duals<K>(rule, std::index_sequence_for<X...>{}, x...));
+  } else if constexpr (requires { Rule::times_slope(Wrt<K>{}, y, x..., y); }) {
+    return ProductSlope<Rule, K, X..., Y>{{{x}..., {y}}};
+  } else if constexpr (requires { Rule::slope(Wrt<K>{}, x..., y); }) {
+    return factor_slope(Rule::slope(Wrt<K>{}, x..., y));
+  } else {
+    static_assert(
+        requires { Rule::slope(x..., y); },
+        "weft: this operation has no derivative; detach() its argument if none is wanted");
+    return factor_slope(Rule::slope(x..., y));
   }
 }
 

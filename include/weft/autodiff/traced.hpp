@@ -175,20 +175,6 @@ WEFT_INLINE constexpr auto record(const auto& y, const auto& pullback_for,
   }
 }
 
-/// The pullback of a pointwise operation.
-template <class Mask, class Factor>
-struct Scaling {
-  WEFT_INLINE constexpr explicit Scaling(const Gated<Mask, Factor>& slope)
-      : mask(slope.mask), factor(slope.factor) {}
-
-  WEFT_INLINE constexpr auto operator()(const auto& g) const {
-    return zero_unless(mask.value, chain(g, factor.value));
-  }
-
-  Held<Mask> mask;
-  Held<Factor> factor;
-};
-
 template <>
 struct Arithmetic<Tier::traced> {
   template <class Rule, class... X>
@@ -215,9 +201,9 @@ struct Arithmetic<Tier::traced> {
       if constexpr (kind_of<typename Types::Result> < Kind::real) {
         return y;
       } else {
-        const auto pullback_for = [&]<std::size_t K>(Wrt<K>) WEFT_LAMBDA {
-          return Scaling(slope_of<K>(rule, y, values...));
-        };
+        const auto wide = cast<Working<typename Types::Result>>(y);
+        const auto pullback_for = [&]<std::size_t K>(Wrt<K>)
+                                      WEFT_LAMBDA { return slope_of<K>(rule, wide, values...); };
         return record(y, pullback_for, operands, x...);
       }
     };

@@ -63,7 +63,7 @@ class Tracking : public Writes<Self, Container<Self>> {
 
   /// The values, without their tracking; the same as `detach(x)`.
   Tensor<T> value() const { return detached(this->self()); }
-  const T* data() const { return inner().data(); }
+  const T* data() const { return data_of(inner()); }
 
   /// One element, checked, as a tracked 0-d tensor.
   Self operator()(Integer auto... i) const {

@@ -50,7 +50,7 @@ WEFT_INLINE constexpr auto map_tree(const F& f, Tree& tree, const Others&... oth
     if (((others.size() != tree.size()) || ...))
       fail("transform", "two lists of tensors differ in length");
     auto result = list_like<decltype(map_tree(f, tree[0], others[0]...))>(tree);
-    result.reserve(tree.size());
+    reserve("transform", result, std::ssize(tree));
     for (std::size_t i = 0; i < tree.size(); ++i)
       result.push_back(map_tree(f, tree[i], others[i]...));
     return result;

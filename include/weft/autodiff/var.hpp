@@ -7,8 +7,13 @@
 #include <utility>
 
 #include "weft/autodiff/adjoint.hpp"
+#include "weft/autodiff/history.hpp"
+#include "weft/autodiff/leaf.hpp"
+#include "weft/autodiff/primitive_node.hpp"
+#include "weft/autodiff/slopes_node.hpp"
 #include "weft/autodiff/traced.hpp"
 #include "weft/autodiff/tracked.hpp"
+#include "weft/autodiff/write_node.hpp"
 
 namespace weft {
 namespace detail {
@@ -17,7 +22,16 @@ namespace detail {
 template <class T, class Level>
 Edge edge_of(const Var<T, Level>& x) {
   const auto& state = Internals::state(x);
-  return {state.history->node, state.window};
+  if (state.history) return {state.history->node, state.window};
+  // One that was moved from is like a new, empty leaf.
+  const auto leaf = Ref<LeafOf<T>>::make(x.shape());
+  return {leaf, leaf->whole()};
+}
+
+/// The leaf behind a `Var` that is one.
+template <class T, class Level>
+LeafOf<T>& leaf_of(const Var<T, Level>& x) {
+  return static_cast<LeafOf<T>&>(*Internals::state(x).history->node);
 }
 
 /// Where a traced value meets a tensor: the run-time graph ends in the one that is a type.
@@ -28,9 +42,11 @@ class BridgeNode final : public NodeOf<ElementOf<Values>> {
       : BridgeNode::NodeOf(Values::shape(), height_above({})), graph_(graph) {}
   Outline outline() const override { return {"fixed"}; }
 
- private:
-  void propagate(Walk& /*walk*/) override { graph_(Values(this->gradient_)); }
+  void propagate(Gradients& gradients, Walk& /*walk*/) const override {
+    graph_(FixedLike<Working<ElementOf<Values>>, Values>(this->take_own(gradients)));
+  }
 
+ private:
   Graph graph_;
 };
 
@@ -49,14 +65,28 @@ struct ReverseMode {
     const auto& leaves = leaves_of(x);
     const auto formula = formula_of<T>(x);
     constexpr InputSet active = tracked_inputs<Level, std::remove_cvref_t<decltype(leaves)>>;
-    using Statement = StatementNode<std::remove_const_t<decltype(formula)>, active>;
+    using F = std::remove_const_t<decltype(formula)>;
+    using Statement = StatementNode<F, active>;
 
     Tensor<T> value = evaluate(detached(x));
-    auto saved = with_members<Statement::needs>(leaves, [&](const auto&... leaf) {
-      return typename Statement::Inputs{Saved(leaf, doomed)...};
-    });
-    auto node = Ref<Statement>::make(formula, std::move(saved), edges_of<active>(leaves),
-                                     Internals::layout(value), spread);
+    const auto save_inputs = [&] {
+      return with_members<Statement::needs>(leaves, [&](const auto&... leaf) {
+        return typename Statement::Inputs{save(leaf, doomed)...};
+      });
+    };
+    const auto make = [&]<class Kind>(std::type_identity<Kind>) {
+      return Ref<Kind>::make(formula, save_inputs, edges_of<active>(leaves),
+                             Internals::layout(value), spread);
+    };
+    Ref<Node> node;
+    if constexpr (calls_user_function<F>) {
+      node = with_members<active>(leaves, [&]<class... Y>(const Y&... /*tracked*/) {
+        using Mapped = MapStatement<F, active, Working<ElementOf<Y>>...>;
+        return Mapped::finish(make(std::type_identity<Mapped>{}));
+      });
+    } else {
+      node = make(std::type_identity<Statement>{});
+    }
     return track(std::move(value), std::move(node));
   }
 
@@ -64,9 +94,53 @@ struct ReverseMode {
   static auto primitive(const Primitive& operation, const X&... x) {
     constexpr InputSet active = tracked_inputs<Level, Tuple<X...>>;
     const auto value = operation.value(detached(x)...);
+    auto edges = edges_of<active>(Tuple<const X&...>{{x}...});
+    if constexpr (requires { operation.can_keep_slopes(); }) {
+      if (operation.can_keep_slopes())
+        return track(value, operation.template slopes_node<active>(edges, value, detached(x)...));
+    }
     using Step = PrimitiveNode<Primitive, active, ElementOf<decltype(value)>, ElementOf<X>...>;
-    return track(value, Ref<Step>::make(operation, edges_of<active>(Tuple<const X&...>{{x}...}),
-                                        value, x...));
+    return track(value, Ref<Step>::make(operation, std::move(edges), value, x...));
+  }
+
+  /// `put_into` for a container of this level.
+  template <class T, class Source>
+  static void put(const Var<T, Level>& target, const Places& places, const Source& source,
+                  Deposit how) {
+    const auto record = [&]<std::size_t Edges>(std::array<Edge, Edges> edges) {
+      require_rewritable(places.operation, target);
+      overwrite(target, Ref<PutNode<T, Edges>>::make(std::move(edges), places, how),
+                [&](const Tensor<T>& values) { put_into(values, places, detached(source), how); });
+    };
+    if constexpr (Tracked<Source>) {
+      record(std::array{edge_of(target), edge_of(source)});
+    } else {
+      record(std::array{edge_of(target)});
+    }
+  }
+
+  template <class T>
+  static void require_rewritable(const char* operation, const Var<T, Level>& target) {
+    const Edge edge = edge_of(target);
+    if (edge.node->height() == 0) {
+      fail(operation,
+           "a leaf, or the argument of a transform, cannot be written; write a clone() of it, or "
+           "its detach()");
+    }
+    if (may_repeat_elements(edge.window->layout)) {
+      fail(operation, "cannot write a tracked view whose elements repeat: shape ", target.shape(),
+           " has strides ", target.strides());
+    }
+  }
+
+  /// Has `write` change the values of `target`, for which the node `next` then stands. Earlier
+  /// nodes that need the old values take copies.
+  template <class T>
+  static void overwrite(const Var<T, Level>& target, Ref<Node> next, const auto& write) {
+    const auto& state = Internals::state(target);
+    if (Storage* storage = storage_of(state.value)) release_readers(*storage);
+    write(state.value);
+    state.history->node = std::move(next);
   }
 
   template <class X>
@@ -94,7 +168,7 @@ struct ReverseMode {
   template <class T>
   static Var<T, Level> track(Tensor<T> value, Ref<Node> node) {
     Ref<SharedLayout> window = node->whole();
-    return Internals::make<Var<T, Level>>(std::move(value), Ref<History>::make(std::move(node)),
+    return Internals::make<Var<T, Level>>(std::move(value), HistoryHandle(std::move(node)),
                                           std::move(window));
   }
 
@@ -126,8 +200,8 @@ class Var : public detail::Tracking<Var<T, Level>, T> {
 
   /// A leaf: the start of a graph. It shares the elements of `tensor`.
   WEFT_PER_TARGET explicit Var(const Tensor<T>& tensor)
-      : Var(Level::track(tensor, detail::Ref<detail::Leaf<T>>::make(tensor.shape()))) {
-    if constexpr (std::same_as<Level, detail::Reverse<void>>) leaf("Var").reserve();
+      : Var(Level::track(tensor, detail::Ref<detail::LeafOf<T>>::make(tensor.shape()))) {
+    if constexpr (std::same_as<Level, detail::Reverse<void>>) detail::leaf_of(*this).reserve();
   }
 
   WEFT_TRACKED_CONTAINER(Var)
@@ -144,50 +218,58 @@ class Var : public detail::Tracking<Var<T, Level>, T> {
   /// The same for `sum(*this * cotangent)`.
   WEFT_PER_TARGET void backward(const Tensor<T>& cotangent) const {
     detail::Walk walk;
-    detail::send(detail::edge_of(*this), cotangent, walk);
+    detail::send<detail::Working<T>>(detail::edge_of(*this), cotangent, walk);
     walk.run();
+    detail::commit(walk);
   }
 
   /// What the backward passes since `zero_grad()` have added up to, for a leaf.
-  WEFT_PER_TARGET Tensor<T> grad() const { return leaf("grad").total(); }
+  WEFT_PER_TARGET Tensor<T> grad() const { return leaf("grad")->total(); }
 
   /// Forgets the gradient of a leaf.
-  void zero_grad() const { leaf("zero_grad").clear(); }
+  void zero_grad() const { leaf("zero_grad")->clear(); }
 
   /// Whether this was made from a plain tensor, and so keeps a gradient.
-  bool is_leaf() const { return node().height() == 0 && detail::edge_of(*this).whole(); }
+  bool is_leaf() const {
+    const detail::Edge edge = detail::edge_of(*this);
+    return edge.node->height() == 0 && edge.whole();
+  }
+
+  /// Exchanges what two Vars refer to.
+  void swap(Var& other) noexcept { std::swap(state_, other.state_); }
+  friend void swap(Var& a, Var& b) noexcept { a.swap(b); }
 
  private:
   friend detail::Internals;
 
   struct State {
     Tensor<T> value;
-    detail::Ref<detail::History> history;
+    detail::HistoryHandle history;
     detail::Ref<detail::SharedLayout> window;
   };
 
   explicit Var(State state) : state_(std::move(state)) {}
 
-  detail::Node& node() const { return *state_.history->node.get(); }
-
-  detail::Leaf<T>& leaf(const char* operation) const {
+  detail::Ref<detail::LeafOf<T>> leaf(const char* operation) const {
     if (!is_leaf()) {
       detail::fail(
           operation,
           "only a Var made from a plain tensor keeps a gradient, and this one was computed");
     }
-    return static_cast<detail::Leaf<T>&>(node());
+    return detail::Ref(static_cast<detail::LeafOf<T>*>(detail::edge_of(*this).node.get()));
   }
 
   bool all_layouts(const auto& test) const {
-    return test(detail::Internals::layout(state_.value)) && test(state_.window->layout);
+    return test(detail::Internals::layout(state_.value)) &&
+           (!state_.window || test(state_.window->layout));
   }
 
   Var restride(detail::Arrangement arrangement) const& {
     using namespace detail;
     Tensor<T> viewed = Internals::restride(state_.value, arrangement);
+    if (!state_.history) return Var(viewed);
     const Layout window = arrangement.apply(state_.window->layout);
-    require_within(window, node().whole()->layout.footprint());
+    require_within(window, state_.history->node->whole()->layout.footprint());
     return Var(State{std::move(viewed), state_.history, Ref<SharedLayout>::make(window)});
   }
 
@@ -200,32 +282,21 @@ class Var : public detail::Tracking<Var<T, Level>, T> {
   WEFT_PER_TARGET void write(const char* operation, X&& x) const {
     using namespace detail;
     require_fresh(operation, WEFT_FORWARD(x));
-    if (node().height() == 0) {
-      fail(operation,
-           "a leaf, or the argument of a transform, cannot be written; write a clone() of it, or "
-           "its detach()");
-    }
-    if (may_repeat_elements(state_.window->layout)) {
-      fail(operation, "cannot write a tracked view whose elements repeat: shape ", this->shape(),
-           " has strides ", this->strides());
-    }
+    Level::require_rewritable(operation, *this);
+    const auto record = [&]<std::size_t Edges>(auto&& values, std::array<Edge, Edges> edges) {
+      Level::overwrite(*this, Ref<WriteNode<T, Edges>>::make(std::move(edges)),
+                       [&](const Tensor<T>& target) {
+                         Internals::write(target, operation, WEFT_FORWARD(values));
+                       });
+    };
     if constexpr (!Tracked<X>) {
-      overwrite(operation, WEFT_FORWARD(x), std::array{edge_of(*this)});
+      record(WEFT_FORWARD(x), std::array{edge_of(*this)});
     } else {
       // The source becomes a node of its own, which copies whatever it needs of these elements.
       const auto evaluate = [&](const auto& plain) { return materialize(operation, plain); };
-      const auto source = Level::statement(joined(x), evaluate, nullptr, storage_of(state_.value));
-      const Var same_type = source;
-      overwrite(operation, same_type.state_.value, std::array{edge_of(*this), edge_of(same_type)});
+      const Var source = Level::statement(joined(x), evaluate, nullptr, storage_of(state_.value));
+      record(source.state_.value, std::array{edge_of(*this), edge_of(source)});
     }
-  }
-
-  template <std::size_t Edges>
-  void overwrite(const char* operation, auto&& values,
-                 std::array<detail::Edge, Edges> edges) const {
-    auto next = detail::Ref<detail::WriteNode<T, Edges>>::make(std::move(edges));
-    detail::Internals::write(state_.value, operation, WEFT_FORWARD(values));
-    state_.history->node = std::move(next);
   }
 
   State state_;

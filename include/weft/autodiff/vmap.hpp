@@ -110,19 +110,68 @@ struct Vmap {
     for (Int done = some.begin; done < some.end; done += block) {
       const Int count = std::min(block, some.end - done);
       unpack(rows, [&](auto*... items) {
-        (items->fill(x.data() + done * Items::numel(), count), ...);
+        (items->fill(data_of(x) + done * Items::numel(), count), ...);
         kernel(f, count, results[0], *items...);
       });
       copying<sizeof(T)>.gather({results[0].bytes(), count, Result::numel(), 1, block},
                                 results[1].bytes(), Result::numel());
-      std::memcpy(y.data() + done * Result::numel(), results[1].bytes(),
+      std::memcpy(data_of(y) + done * Result::numel(), results[1].bytes(),
                   static_cast<std::size_t>(count * Result::numel()) * sizeof(T));
     }
   }
 
   template <std::size_t K>
-  auto pullback(Wrt<K>, const auto& g, const auto& /*y*/, const auto&... x) const {
+  auto pullback(Wrt<K> argument, const auto& g, const Tensor<T>& y, const auto&... x) const {
+    if (!can_keep_slopes()) require_same_values(y, x...);
+    return pull(argument, g, x...);
+  }
+
+  template <std::size_t K>
+  auto pull(Wrt<K>, const auto& g, const auto&... x) const {
     return apply_primitive(Vmap<ItemDerivative<F, K, true>, Items..., Result>{{f}, batch}, x..., g);
+  }
+
+  /// Whether reverse mode is to take the slopes in the forward pass; see captures.hpp.
+  bool can_keep_slopes() const {
+    return !SelfContained<F> || Layout::dense("vmap", batch).numel() <= few_elements;
+  }
+
+  /// Keeps the Jacobian of each item, from one pullback for each entry of its result.
+  template <InputSet Active>
+  Ref<Node> slopes_node(std::span<const Edge> edges, const Tensor<T>& y, const auto&... x) const {
+    auto node = Ref<SlopesNode<T>>::make(Outline{"vmap", edges}, y.shape());
+    const Layout results = Layout::dense("vmap", y.shape());
+    const Strides between_items = splice(results.strides(), {rank_of(batch), results.rank()}, {});
+    for (Int i = 0; i < Result::numel(); ++i) {
+      Result unit;
+      entry(unit, i) = lift<T>(1);
+      const auto keep = [&]<std::size_t K, class Item>(Wrt<K> argument, std::type_identity<Item>) {
+        if constexpr (subset(Active, K, 1) != 0) {
+          const Tensor<Working<ElementOf<Item>>> slope =
+              pull(argument, expand(unit, y.shape()), x...);
+          Strides strides = between_items;
+          for (Int d = 0; d < Item::dim(); ++d) strides.push_back(0);
+          node->add_product(rank_in(Active, K), slope, Layout(slope.shape(), strides, i));
+        }
+      };
+      [&]<std::size_t... K>(std::index_sequence<K...>) {
+        (keep(Wrt<K>{}, std::type_identity<Items>{}), ...);
+      }(std::index_sequence_for<Items...>{});
+    }
+    return node;
+  }
+
+  /// Runs the first items again, in case the function reads a global variable.
+  void require_same_values(const Tensor<T>& y, const auto&... x) const {
+    const Vmap first{f, corner_of(batch)};
+    const auto corner = [&](const auto& whole) {
+      return restride("vmap", whole, [&](const Layout& layout) {
+        return Layout(splice(layout.shape(), {0, rank_of(batch)}, first.batch), layout.strides(),
+                      layout.offset());
+      });
+    };
+    const Tensor<T> again = first.value(corner(x)...);
+    if (fingerprint_of(again) != fingerprint_of(corner(y))) fail_as_changed("vmap");
   }
 
   template <std::size_t K>

@@ -40,5 +40,12 @@
 #endif
 #endif
 
+// Marks an argument that the result refers to, so that the compiler warns if it dies first.
+#if defined(__clang__)
+#define WEFT_LIFETIMEBOUND [[clang::lifetimebound]]
+#else
+#define WEFT_LIFETIMEBOUND
+#endif
+
 // std::forward, without a function to instantiate and, in debug builds, to call.
 #define WEFT_FORWARD(x) static_cast<decltype(x)&&>(x)

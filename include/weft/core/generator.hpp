@@ -9,6 +9,24 @@
 
 namespace weft {
 
+class Generator;
+
+namespace detail_abi {
+
+/// Sees each draw of its thread, and may move it elsewhere in the stream.
+class DrawObserver {
+ public:
+  /// Gives the offset that a draw of `blocks` is to use instead of `first`.
+  virtual std::uint64_t drawn(Generator& generator, std::uint64_t first, std::uint64_t blocks) = 0;
+
+ protected:
+  ~DrawObserver() = default;
+};
+
+WEFT_PER_PROGRAM inline constinit thread_local DrawObserver* draw_observer = nullptr;
+
+}  // namespace detail_abi
+
 /// A seed, and how far its stream has been used. Each number is a function of those two alone, so
 /// a copy repeats the draws of its original. Threads may draw from one generator at once.
 class WEFT_PER_PROGRAM Generator {
@@ -38,7 +56,10 @@ class WEFT_PER_PROGRAM Generator {
   void set_offset(std::uint64_t blocks) { offset_ = blocks; }
 
   /// Skips `blocks`, and returns the offset of the first of them.
-  std::uint64_t advance(std::uint64_t blocks) { return offset_.fetch_add(blocks); }
+  std::uint64_t advance(std::uint64_t blocks) {
+    const std::uint64_t first = offset_.fetch_add(blocks);
+    return detail::draw_observer ? detail::draw_observer->drawn(*this, first, blocks) : first;
+  }
 
  private:
   std::atomic<std::uint64_t> seed_{0};
@@ -50,41 +71,10 @@ WEFT_PER_PROGRAM inline constinit Generator global_generator;
 WEFT_PER_PROGRAM inline constinit thread_local Generator* scoped_generator = nullptr;
 }  // namespace detail_abi
 
-namespace detail {
-
-/// While it lives, this thread's default generator is a copy of `state`.
-class GeneratorScope {
- public:
-  explicit GeneratorScope(const Generator& state)
-      : generator_(state), previous_(std::exchange(scoped_generator, &generator_)) {}
-  GeneratorScope(const GeneratorScope&) = delete;
-  GeneratorScope& operator=(const GeneratorScope&) = delete;
-  ~GeneratorScope() { scoped_generator = previous_; }
-
- private:
-  Generator generator_;
-  Generator* previous_;
-};
-
-}  // namespace detail
-
 /// The generator of calls that name none. All threads share it, and its seed is 0 until it is set.
 inline Generator& default_generator() {
   return detail::scoped_generator ? *detail::scoped_generator : detail::global_generator;
 }
-
-namespace detail {
-
-/// For transforms that run a function again: `f`, making the `draws` of the first run at each call.
-template <class F>
-auto repeating(const Generator& draws, F f) {
-  return [draws, f = std::move(f)](auto&&... x) {
-    const GeneratorScope scope(draws);
-    return f(WEFT_FORWARD(x)...);
-  };
-}
-
-}  // namespace detail
 
 /// Seeds the default generator, and returns it.
 Generator& manual_seed(detail::Integer auto seed) { return default_generator().manual_seed(seed); }

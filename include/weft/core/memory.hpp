@@ -100,6 +100,21 @@ struct Allocator {
 template <class T>
 using Vector = std::vector<T, Allocator<T>>;
 
+/// `list.reserve(count)` for a list that users get, whose allocator is not Weft's.
+void reserve(const char* operation, auto& list, Int count) {
+  const auto wanted = static_cast<std::size_t>(count);
+  if (wanted > list.max_size()) fail(operation, "out of memory for a list of ", count);
+#if WEFT_EXCEPTIONS
+  try {
+    list.reserve(wanted);
+  } catch (const std::bad_alloc&) {
+    fail(operation, "out of memory for a list of ", count);
+  }
+#else
+  list.reserve(wanted);
+#endif
+}
+
 /// Working memory for one call: `Bytes` on the stack, and the current resource beyond them.
 /// (A local `std::pmr::monotonic_buffer_resource` would do, but GCC 12 fails to link one at -O3.)
 template <std::size_t Bytes>

@@ -84,6 +84,7 @@ class Ref {
 
   WEFT_INLINE T* get() const { return object_; }
   WEFT_INLINE T* operator->() const { return object_; }
+  WEFT_INLINE T& operator*() const { return *object_; }
   WEFT_INLINE explicit operator bool() const { return object_ != nullptr; }
 
  private:

@@ -6,48 +6,80 @@
 #include <cstdint>
 #include <limits>
 #include <memory>
+#include <mutex>
 #include <utility>
 
+#include "weft/core/intrusive_list.hpp"
 #include "weft/core/layout.hpp"
 #include "weft/core/shared.hpp"
 
 namespace weft::detail {
 
 struct Storage;
+struct ViewHeader;
 
 /// What a Tensor points to: one immutable arrangement of the elements of a storage.
 struct Header : Shared {
-  Header(Storage* owner, std::byte* first, const Layout& arrangement)
-      : storage(owner), data(first), layout(arrangement) {}
+  Header(Storage* owner, std::byte* first, const Layout& arrangement, bool counts)
+      : storage(owner), data(first), counts_writes(counts), layout(arrangement) {}
 
   Storage* storage;
-  std::byte* data;  // the first element
+  std::byte* data;                       // the first element
+  std::atomic<std::uint64_t> writes{0};  // that may have changed these elements
+  std::atomic<bool> counts_writes;       // always for a storage, and on request for a view
   Layout layout;
 };
 
-/// A block of elements. It is also the header of the tensor that it was made for, and lies just
-/// before the elements, so a new tensor costs one allocation.
-struct Storage : Header {
-  Storage(std::byte* first, const Layout& arrangement) : Header(this, first, arrangement) {}
+/// Something that will read elements later, and needs the values that they have now.
+class Reader {
+ public:
+  /// Copies the elements and leaves the storage's `readers`. The caller holds the storage's lock.
+  virtual void keep_own_copy() = 0;
 
-  std::atomic<std::uint64_t> version{0};  // counts the writes that Weft knows of
-  bool foreign = false;                   // whether the elements belong to the host
+  Reader* previous = nullptr;
+  Reader* next = nullptr;
+
+ protected:
+  ~Reader() = default;
+};
+
+/// A block of elements. It is also the header of the tensor that it was made for, and lies just
+/// before the elements, so a new tensor costs one allocation. expr/changes.hpp explains the lists.
+struct Storage : Header {
+  Storage(std::byte* first, const Layout& arrangement) : Header(this, first, arrangement, true) {}
+
+  std::mutex mutex;  // for the lists and `exposed`
+  IntrusiveList<ViewHeader> counting_views;
+  IntrusiveList<Reader> readers;
+  IntrusiveList<Reader> readers_with_copies;
+  bool exposed = false;                // whether the host can write the elements unseen
+  std::atomic<bool> unguarded{false};  // whether it is exposed and has no `readers`
+  bool foreign = false;                // whether the elements belong to the host
   bool stand_in = false;  // whether they are a copy of borrowed ones, where PyTorch gives a view
 };
 
 /// The header of a view, which keeps the storage alive.
 struct ViewHeader final : Header {
-  ViewHeader(Storage* owner, std::byte* first, const Layout& arrangement)
-      : Header(owner, first, arrangement), keep_alive(owner) {}
+  ViewHeader(Storage* owner, std::byte* first, const Layout& arrangement, Int bytes)
+      : Header(owner, first, arrangement, false), keep_alive(owner), element_size(bytes) {}
+
+  ~ViewHeader() override {
+    if (!counts_writes.load(std::memory_order_acquire)) return;
+    const std::lock_guard lock(storage->mutex);
+    if (counts_writes.load(std::memory_order_relaxed)) storage->counting_views.erase(this);
+  }
 
   Ref<Storage> keep_alive;
+  Int element_size;
+  ViewHeader* previous = nullptr;
+  ViewHeader* next = nullptr;
 };
 
 template <class Release>
 struct ForeignStorage final : Storage {
   ForeignStorage(std::byte* first, const Layout& arrangement, Release on_release)
       : Storage(first, arrangement), release(std::move(on_release)) {
-    foreign = true;
+    foreign = exposed = true;
   }
   ~ForeignStorage() override { release(); }
 
@@ -75,7 +107,7 @@ WEFT_NOINLINE inline Ref<Header> view_storage(const Ref<Header>& header, const L
   if (!header) return Ref<Storage>::make(nullptr, layout);
   Storage* storage = header->storage;
   const Int distance = layout.numel() == 0 ? 0 : layout.offset() * element_size;
-  return Ref<ViewHeader>::make(storage, storage->data + distance, layout);
+  return Ref<ViewHeader>::make(storage, storage->data + distance, layout, element_size);
 }
 
 /// Whether the `known` owners of `header` are all that can see its elements.

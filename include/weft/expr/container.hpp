@@ -20,10 +20,14 @@ namespace weft::detail {
 template <class Self>
 class Container : public Members<Self> {
  public:
-  const Shape& shape() const { return Internals::layout(self()).shape(); }
+  /// The size of each dimension. A temporary gives a copy, which a `for` loop can keep.
+  const Shape& shape() const& { return Internals::layout(self()).shape(); }
+  Shape shape() const&& { return shape(); }
 
   /// The distances between neighbours along each dimension, in elements.
-  const Strides& strides() const { return Internals::layout(self()).strides(); }
+  const Strides& strides() const& { return Internals::layout(self()).strides(); }
+  Strides strides() const&& { return strides(); }
+
   std::int64_t stride(std::int64_t d) const {
     return strides()[wrap_dim("stride", d, this->dim())];
   }
@@ -40,7 +44,7 @@ class Container : public Members<Self> {
   /// The value of the only element.
   ElementOf<Self> item() const {
     if (numel() != 1) fail("item", "shape ", shape(), " has ", numel(), " elements, not 1");
-    return *self().data();
+    return *data_of(self());
   }
 
   WEFT_VIEW_MEMBERS(WEFT_VIEW_MEMBER)

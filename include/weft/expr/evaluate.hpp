@@ -16,7 +16,7 @@ namespace detail {
 template <class C>
 WEFT_INLINE Port port_of(const C& x, Access access = Access::read) {
   using T = ElementOf<C>;
-  return {reinterpret_cast<std::byte*>(const_cast<T*>(x.data())), &Internals::layout(x),
+  return {reinterpret_cast<std::byte*>(const_cast<T*>(data_of(x))), &Internals::layout(x),
           &copying<sizeof(T)>, access};
 }
 

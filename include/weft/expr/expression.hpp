@@ -25,9 +25,9 @@ struct Summary {
   std::uint64_t versions;   // their sum, which changes whenever one does, since they only grow
 };
 
-#define WEFT_REFUSE_WRITE(...)                                                                 \
+#define WEFT_REFUSE_WRITE(parameters, ...)                                                     \
   WEFT_REFUSE("an expression has no elements to write; declare it as a Tensor, or use eval()", \
-              __VA_ARGS__)
+              parameters, __VA_ARGS__)
 
 template <class F, class... Leaves>
 class [[nodiscard]] Expression : public Members<Expression<F, Leaves...>> {

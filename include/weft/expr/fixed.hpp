@@ -316,8 +316,10 @@ class Fixed
 
   /// With indices that are known only at run time, a Fixed acts as a `View`.
   using detail::Members<Fixed>::operator[];
-  auto operator[](std::initializer_list<TensorIndex> indices) & { return View<T>(*this)[indices]; }
-  auto operator[](const TensorIndex& one) & { return View<T>(*this)[one]; }
+  auto operator[](std::initializer_list<TensorIndex> indices) & WEFT_LIFETIMEBOUND {
+    return View<T>(*this)[indices];
+  }
+  auto operator[](const TensorIndex& one) & WEFT_LIFETIMEBOUND { return View<T>(*this)[one]; }
   auto operator[](Operand auto&& one) & { return View<T>(*this)[WEFT_FORWARD(one)]; }
   template <class = void>
   auto operator[](std::initializer_list<detail::AnyIndex> indices) & {

@@ -134,7 +134,12 @@ struct Internals {
     WEFT_FORWARD(target).write(operation, WEFT_FORWARD(x));
   }
 
-  /// To be called after writing through `data()`.
+  template <class T>
+  WEFT_INLINE static T* unexposed_data(const Tensor<T>& x) {
+    return x.unexposed_data();
+  }
+
+  /// To be called after writing through `data_of`.
   static void note_write(const auto& x) { x.note_write(); }
 
   /// Whether `x` alone can see its elements.
@@ -153,6 +158,16 @@ struct Internals {
     return C(typename C::State{WEFT_FORWARD(state)...});
   }
 };
+
+/// `x.data()` for Weft's own loops, which must not expose a Tensor as the host's call does.
+template <class X>
+WEFT_INLINE constexpr auto* data_of(X&& x) {
+  if constexpr (IsA<X, Tensor<ElementOf<X>>>) {
+    return Internals::unexposed_data<ElementOf<X>>(x);
+  } else {
+    return x.data();
+  }
+}
 
 }  // namespace detail
 

@@ -18,7 +18,9 @@
 namespace weft::detail {
 
 /// A primitive that is linear in all its arguments together. It gives `pullback(Wrt<I>, g)` alone,
-/// since it is its own pushforward, and a graph keeps none of its values.
+/// since it is its own pushforward, and a graph keeps none of its values. One that reads only some
+/// elements of its one argument gives instead `add_pullback(g, total, layout)`, which adds to the
+/// gradient of those alone.
 struct LinearPrimitive {};
 
 template <class Primitive>

@@ -9,9 +9,12 @@
 // Slopes are constexpr, and written with Weft's own functions over whatever numbers they are given.
 // They serve forward and reverse mode, and tell the compiler which values a backward pass must
 // keep. A slope may be a constant, a number, a mask, or `only_where(mask, number)`. Where a mask is
-// false, all that lies behind that argument contributes exactly zero, even if it is NaN. Loops over
-// tensors use `times_slope(First, d, x...)` instead, if there is one, which reads the same values
-// and forms the product with a derivative `d` more exactly.
+// false, all that lies behind that argument contributes exactly zero, even if it is NaN.
+//
+// A slope such as 1 / x may overflow although its product with a derivative `d` does not. Such a
+// rule gives instead that product, formed in a safe order:
+//
+//   times_slope(First, d, x..., y)
 //
 // A rule that is `Composed` gives instead one formula in Weft's own functions,
 //

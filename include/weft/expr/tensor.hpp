@@ -7,6 +7,7 @@
 #include <utility>
 
 #include "weft/core/storage.hpp"
+#include "weft/expr/changes.hpp"
 #include "weft/expr/container.hpp"
 #include "weft/expr/writes.hpp"
 
@@ -86,8 +87,12 @@ class Tensor : public detail::Writes<Tensor<T>, detail::Elements<Tensor<T>, T>> 
   WEFT_REFUSE("a named Tensor cannot be rebound to a number; say x.fill_(v)", (detail::Scalar X),
               void operator=(X) &)
 
-  /// The first element.
-  WEFT_INLINE T* data() const { return header() ? reinterpret_cast<T*>(header()->data) : nullptr; }
+  /// The first element. Weft cannot see what is written through it, so from now on a backward pass
+  /// does not rely on these elements, and copies or checks those that it needs.
+  WEFT_INLINE T* data() const {
+    if (header()) detail::expose(*header()->storage);
+    return unexposed_data();
+  }
 
   void swap(Tensor& other) noexcept { std::swap(state_, other.state_); }
   friend void swap(Tensor& a, Tensor& b) noexcept { a.swap(b); }
@@ -100,12 +105,13 @@ class Tensor : public detail::Writes<Tensor<T>, detail::Elements<Tensor<T>, T>> 
   explicit Tensor(State state) : state_(std::move(state)) {}
 
   WEFT_INLINE const detail::Header* header() const { return state_.get(); }
+  WEFT_INLINE T* unexposed_data() const {
+    return header() ? reinterpret_cast<T*>(header()->data) : nullptr;
+  }
   WEFT_INLINE const detail::Layout& layout() const {
     return header() ? header()->layout : detail::empty_layout;
   }
-  WEFT_INLINE std::uint64_t version() const {
-    return header() ? header()->storage->version.load(std::memory_order_relaxed) : 0;
-  }
+  WEFT_INLINE std::uint64_t version() const { return header() ? detail::version_of(*state_) : 0; }
   template <class X>
   WEFT_PER_TARGET WEFT_INLINE void write(const char* operation, X&& x) const& {
     detail::require_fresh(operation, WEFT_FORWARD(x));
@@ -119,7 +125,7 @@ class Tensor : public detail::Writes<Tensor<T>, detail::Elements<Tensor<T>, T>> 
   }
 
   WEFT_INLINE void note_write() const {
-    if (header()) header()->storage->version.fetch_add(1, std::memory_order_relaxed);
+    if (header()) detail::note_write(*header());
   }
   bool is_private() const { return header() && detail::is_private(*header(), 1); }
   bool all_layouts(const auto& test) const { return test(layout()); }

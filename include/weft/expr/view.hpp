@@ -24,14 +24,17 @@ class View : public std::conditional_t<std::is_const_v<T>, detail::Elements<View
   View(const View&) = default;
 
   /// The elements of a tensor, which must outlive the view.
-  View(const Tensor<Value>& x) : state_{x.data(), detail::Internals::layout(x)} {}
+  View(const Tensor<Value>& x WEFT_LIFETIMEBOUND)
+      : state_{std::is_const_v<T> ? detail::data_of(x) : x.data(), detail::Internals::layout(x)} {}
 
   /// The elements of a Fixed, which must outlive the view.
   template <std::int64_t... Dims>
-  View(Fixed<Value, Dims...>& x) : state_{x.data(), detail::Internals::layout(x)} {}
+  View(Fixed<Value, Dims...>& x WEFT_LIFETIMEBOUND)
+      : state_{x.data(), detail::Internals::layout(x)} {}
   template <std::int64_t... Dims>
     requires std::is_const_v<T>
-  View(const Fixed<Value, Dims...>& x) : state_{x.data(), detail::Internals::layout(x)} {}
+  View(const Fixed<Value, Dims...>& x WEFT_LIFETIMEBOUND)
+      : state_{x.data(), detail::Internals::layout(x)} {}
 
   template <std::same_as<Value> U>
     requires std::is_const_v<T>

@@ -44,7 +44,7 @@ WEFT_INLINE constexpr void require_original([[maybe_unused]] C&& target,
                                             [[maybe_unused]] const char* operation) {
   if constexpr (std::same_as<C, Tensor<ElementOf<C>>>) {
     const auto& header = Internals::state(target);
-    if (header && header->storage->stand_in && Internals::version(target) == 0)
+    if (header && header->storage->stand_in && header->storage->writes == 0)
       require_visible(target, operation);
   }
 }

@@ -11,6 +11,7 @@
 #include <span>
 
 #include "weft/autodiff/var.hpp"
+#include "weft/ops/pointwise/floating.hpp"
 
 namespace weft::inline WEFT_TARGET {
 namespace optim {
@@ -52,6 +53,8 @@ inline void require_at_least_zero(const char* operation, const char* name, doubl
 /// `Options`, how many tensors of state a parameter needs, and the update.
 template <class T, class Method>
 class Optimizer {
+  using G = Working<T>;
+
  public:
   using Options = typename Method::Options;
 
@@ -64,14 +67,22 @@ class Optimizer {
       if constexpr (Tracked<decltype(parameter)>) {
         if (!parameter.is_leaf())
           fail(Method::name, "a parameter must be a leaf, and this Var was computed");
-        leaves_.push_back(parameter);
+        leaves_.push_back(Internals::state(parameter).history ? Var<T>(parameter) : Var<T>());
+        Internals::state(leaves_.back()).history.forget_rebinding();
       }
       Parameter& added = parameters_.emplace_back(Parameter{detach(parameter)});
-      for (Tensor<T>& state : added.state) state = zeros_like(parameter);
+      added.was_shared = Owning<decltype(parameter)> && added.value.numel() > 0;
+      for (Tensor<G>& state : added.state) state = zeros<G>(parameter.shape());
+      if constexpr (Narrow<T>) added.precise = added.value.template to<G>();
     }
   }
+
   Optimizer(std::initializer_list<Tensor<T>> parameters, const Options& settings = {})
-      : Optimizer(std::span(parameters), settings) {}
+      : Optimizer(std::span(parameters), settings) {
+    // The braces and this optimizer are two owners.
+    for (Parameter& each : parameters_)
+      each.was_shared = each.was_shared && !is_private(*Internals::state(each.value), 2);
+  }
   Optimizer(std::initializer_list<Var<T>> parameters, const Options& settings = {})
       : Optimizer(std::span(parameters), settings) {}
 
@@ -93,6 +104,8 @@ class Optimizer {
         fail(Method::name, "a gradient has shape ", shape, ", and its parameter ",
              parameter.value.shape());
       }
+      if (parameter.was_shared && Internals::is_private(parameter.value))
+        fail_as_rebound(parameter);
     }
     gradient = std::begin(gradients);
     for (Parameter& parameter : parameters_) update(parameter, *gradient++);
@@ -105,8 +118,15 @@ class Optimizer {
       fail(Method::name, "these parameters are plain tensors, so step() needs their gradients");
     Method::validate(options);
     for (std::size_t i = 0; i < leaves_.size(); ++i) {
-      if (static_cast<const Leaf<T>*>(edge_of(leaves_[i]).node.get())->reached())
-        update(parameters_[i], leaves_[i].grad());
+      const HistoryHandle& history = Internals::state(leaves_[i]).history;
+      if (leaf_of(leaves_[i]).reached()) {
+        history.forget_rebinding();
+      } else if (history.was_left_behind()) {
+        fail_as_rebound(parameters_[i]);
+      }
+    }
+    for (std::size_t i = 0; i < leaves_.size(); ++i) {
+      if (leaf_of(leaves_[i]).reached()) update(parameters_[i], leaves_[i].grad());
     }
   }
 
@@ -118,15 +138,32 @@ class Optimizer {
   Options options;
 
  private:
+  /// For 16-bit reals, the state and a copy of the parameter are kept in `float`, so that small
+  /// steps add up.
   struct Parameter {
     Tensor<T> value;
-    std::array<Tensor<T>, Method::states> state = {};
-    Int steps = 0;
+    Tensor<G> precise = {};
+    std::array<Tensor<G>, Method::states> state = {};
+    Int steps = 0;  // that have gone into the state
+    bool was_shared = false;
   };
 
   void update(Parameter& p, const auto& gradient) const {
     const auto& state = p.state;
-    Method::update(options, ++p.steps, p.value, gradient, state);
+    if constexpr (Narrow<T>) {
+      p.precise.copy_(unrounded(p.value, p.precise));
+      Method::update(options, p.steps, std::as_const(p.precise), gradient, state);
+      p.value.copy_(p.precise);
+    } else {
+      Method::update(options, p.steps, std::as_const(p.value), gradient, state);
+    }
+  }
+
+  [[noreturn]] void fail_as_rebound(const Parameter& parameter) const {
+    fail(Method::name, "parameter ", &parameter - parameters_.data(), ", of shape ",
+         parameter.value.shape(),
+         ", was rebound by an assignment, so the model would not see this step; write its elements "
+         "with detach(w).copy_(values), or make the optimizer afterwards");
   }
 
   Vector<Parameter> parameters_;
@@ -155,7 +192,7 @@ struct SgdMethod {
       fail(name, "nesterov needs momentum, and no dampening");
   }
 
-  static void update(const Options& o, Int step, const auto& p, const auto& gradient,
+  static void update(const Options& o, Int& steps, const auto& p, const auto& gradient,
                      const auto& state) {
     const auto g = [&] { return apply_rule(name, Decayed{{}, o.weight_decay}, gradient, p); };
     if (o.momentum == 0) {
@@ -163,7 +200,7 @@ struct SgdMethod {
       return;
     }
     const auto& [velocity] = state;
-    velocity.copy_(o.momentum * velocity + (step == 1 ? 1 : 1 - o.dampening) * g());
+    velocity.copy_(o.momentum * velocity + (++steps == 1 ? 1 : 1 - o.dampening) * g());
     if (o.nesterov) {
       p -= o.lr * (g() + o.momentum * velocity);
     } else {
@@ -187,21 +224,23 @@ struct AdamMethod {
     }
   }
 
-  static void update(const Options& o, Int step, const auto& p, const auto& gradient,
+  static void update(const Options& o, Int& steps, const auto& p, const auto& gradient,
                      const auto& state) {
     const auto g = [&] {
       return apply_rule(name, Decayed{{}, Decoupled ? 0 : o.weight_decay}, gradient, p);
     };
     static_assert(!Complex<ElementOf<decltype(p)>>,
                   "weft: Adam takes real parameters; keep the two parts in tensors of their own");
-    const auto& [first, second] = state;
-    const auto unbias = [&](double beta) {
-      return 1 / (1 - std::pow(beta, static_cast<double>(step)));
-    };
-    first += (1 - o.betas[0]) * (g() - first);
-    second.copy_(o.betas[1] * second + (1 - o.betas[1]) * g() * g());
+    // The second moment is kept as its root, which is in range whenever the gradients are.
+    const auto& [first, root] = state;
+    const auto step = static_cast<double>(++steps);
+    const auto [beta1, beta2] = o.betas;
+    first.copy_(beta1 * first + (1 - beta1) * g());
+    root.copy_(hypot(std::sqrt(beta2) * root, std::sqrt(1 - beta2) * g()));
+    const double first_bias = 1 - std::pow(beta1, step);
+    const double root_bias = std::sqrt(1 - std::pow(beta2, step));
     p.copy_((Decoupled ? 1 - o.lr * o.weight_decay : 1) * p -
-            o.lr * unbias(o.betas[0]) * first / (sqrt(unbias(o.betas[1]) * second) + o.eps));
+            o.lr * root_bias / first_bias * (first / (root + o.eps * root_bias)));
   }
 };
 

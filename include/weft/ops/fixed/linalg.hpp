@@ -1,4 +1,4 @@
-// Linear algebra on Fixed values, in closed form.
+// Products and lengths of Fixed values.
 #pragma once
 
 #include <algorithm>
@@ -69,113 +69,6 @@ struct CrossProduct {
   }
 };
 
-/// A `Fixed` for which det and inv have closed forms, or a mistake for `order_of` to report. Larger
-/// matrices and batches act as tensors.
-template <class X>
-concept ClosedForm = FixedShape<X> && extents_of<std::remove_cvref_t<X>>.rank <= 2 &&
-                     (extents_of<std::remove_cvref_t<X>>.rank < 2 ||
-                      extents_of<std::remove_cvref_t<X>>.sizes[0] <= 4 ||
-                      extents_of<std::remove_cvref_t<X>>.sizes[1] <= 4);
-
-template <class A, class B>
-concept ClosedSystem =
-    ClosedForm<A> && FixedShape<B> && extents_of<std::remove_cvref_t<B>>.rank <= 2;
-
-template <class X>
-constexpr Int order_of() {
-  constexpr Extents shape = extents_of<X>;
-  static_assert(shape.rank == 2 && shape.sizes[0] == shape.sizes[1],
-                "weft: det, inv and solve take a square matrix");
-  return shape.sizes[0];
-}
-
-struct Determinant {
-  /// The signed determinant of what is left without the row and the column of entry `i`. With the
-  /// other rows and columns taken cyclically, the sign is negative only in matrices of even order.
-  template <class X>
-  WEFT_INLINE static constexpr auto cofactor(const X& x, Int i) {
-    constexpr Int n = order_of<X>();
-    const auto at = [&](Int r, Int c)
-                        WEFT_LAMBDA { return term(entry(x, (i / n + r) % n * n + (i + c) % n)); };
-    const auto two_by_two = [&](Int r, Int c, Int d) WEFT_LAMBDA {
-      return at(r, c) * at(r + 1, d) - at(r, d) * at(r + 1, c);
-    };
-    if constexpr (n == 1) {
-      return term(lift<EntryOf<X>>(1));
-    } else if constexpr (n == 2) {
-      return (i / n + i) % 2 == 0 ? at(1, 1) : -at(1, 1);
-    } else if constexpr (n == 3) {
-      return two_by_two(1, 1, 2);
-    } else {
-      const auto size = at(1, 1) * two_by_two(2, 2, 3) + at(1, 2) * two_by_two(2, 3, 1) +
-                        at(1, 3) * two_by_two(2, 1, 2);
-      return (i / n + i) % 2 == 0 ? size : -size;
-    }
-  }
-
-  template <class X>
-  WEFT_INLINE static constexpr auto cofactors(const X& x) {
-    return tabulate<extents_of<X>>([&](Int i) WEFT_LAMBDA { return cofactor(x, i); });
-  }
-
-  template <class X>
-  WEFT_INLINE static constexpr auto value(const X& x) {
-    return fixed_of(add_up<order_of<X>()>(
-        [&](Int i) WEFT_LAMBDA { return term(entry(x, i)) * cofactor(x, i); }));
-  }
-
-  WEFT_INLINE static constexpr auto pullback(First, const auto& /*y*/, const auto& x) {
-    return [slope = Held(cofactors(x))](const auto& g) WEFT_LAMBDA { return g * slope.value; };
-  }
-};
-
-struct Inverse {
-  template <class X>
-  WEFT_INLINE static constexpr auto value(const X& x) {
-    static_assert(kind_of<ElementOf<X>> >= Kind::real,
-                  "weft: inv() and solve() need real elements; cast<float>() first");
-    const auto determinant = Determinant::value(x);
-    // Under vmap there is no branching on one item, which gets infinities instead.
-    if constexpr (Scalar<EntryOf<decltype(determinant == 0)>>) {
-      if (!has_reciprocal(detached(determinant))) [[unlikely]]
-        return rescaled(x);
-    }
-    return t(Determinant::cofactors(x)) * (1 / determinant);
-  }
-
-  template <class X>
-  WEFT_INLINE static constexpr bool has_reciprocal(const X& x) {
-    constexpr auto least = std::numeric_limits<PartOf<ElementOf<X>>>::min();
-    return (abs(x) >= least && abs(x) <= 1 / least).item();
-  }
-
-  /// The determinant of a regular matrix of very small or great entries may be out of range. That
-  /// of its rows, each divided by its greatest entry, is not.
-  template <class X>
-  WEFT_COLD static constexpr auto rescaled(X x) {
-    const auto sizes = amax(abs(detached(x)), dim_c<1>);
-    const auto rows = x / unsqueeze(where(sizes == 0, 1, sizes), dim_c<1>);
-    const auto determinant = Determinant::value(rows);
-    if (determinant == 0) fail("inv", "the matrix is singular");
-    return t(Determinant::cofactors(rows)) / determinant / sizes;
-  }
-
-  WEFT_INLINE static constexpr auto pullback(First, const auto& y, const auto& /*x*/) {
-    return [turned = Held(t(y))](const auto& g) WEFT_LAMBDA {
-      return -MatrixProduct::value(MatrixProduct::value(turned.value, g), turned.value);
-    };
-  }
-};
-
-template <class X>
-WEFT_INLINE constexpr auto in_closed_form(auto operation, const X& x) {
-  if constexpr (Narrow<ElementOf<X>>) {
-    return rounded_like<X>(apply_fixed(operation, working(x)));
-  } else {
-    return apply_fixed(operation, x);
-  }
-}
-
 }  // namespace detail
 
 /// The product of matrices or vectors.
@@ -237,47 +130,44 @@ WEFT_INLINE constexpr auto trace(const X& x) {
 
 /// The root of the sum of squares: of all elements, or along `dim_c<D>`. Its slope at 0 is 0.
 template <detail::FixedShape X, std::int64_t... D>
-WEFT_INLINE constexpr auto norm(const X& x, detail::DimConstant<D>... dim) {
+WEFT_INLINE constexpr auto norm(const X& x, detail::DimConstant<D>... /*dim*/) {
   using namespace detail;
   static_assert(kind_of<ElementOf<X>> >= Kind::real,
                 "weft: a norm needs real elements; cast<float>() first");
-  return rounded_like<X>(apply_rule("norm", Length{}, sum(squared_size(working(x)), dim...)));
+  return rounded_like<X>(apply_fixed(FixedNorm<Folding<X, D...>>{}, working(x)));
 }
 
 /// A vector, or each row, scaled to unit length. A length below 1e-12 counts as that.
 template <detail::FixedShape X>
 WEFT_INLINE constexpr auto normalize(const X& x) {
+  using namespace detail;
   constexpr auto dim = dim_c<(X::dim() > 1 ? 1 : 0)>;
-  const auto whole = detail::working(x);
-  return detail::rounded_like<X>(whole / unsqueeze(clamp_min(norm(whole, dim), 1e-12), dim));
-}
-
-/// The determinant of a matrix of at most 4 by 4.
-template <detail::ClosedForm X>
-WEFT_INLINE constexpr auto det(const X& x) {
-  return detail::in_closed_form(detail::Determinant{}, x);
-}
-
-/// The inverse of a matrix of at most 4 by 4, by cofactors. A singular one is an error.
-template <detail::ClosedForm X>
-WEFT_INLINE constexpr auto inv(const X& x) {
-  return detail::in_closed_form(detail::Inverse{}, x);
-}
-
-/// The `x` with `matmul(a, x) == b`, through the inverse of `a`.
-template <class A, class B>
-  requires detail::ClosedSystem<A, B>
-WEFT_INLINE constexpr auto solve(const A& a, const B& b) {
-  return matmul(inv(a), b);
+  const auto whole = working(x);
+  const auto unit = [=](const auto& v, const auto& length)
+                        WEFT_LAMBDA { return v / unsqueeze(clamp_min(length, 1e-12), dim); };
+  // Squares that underflow belong to a length that does not count, so only overflow matters.
+  constexpr double shrink = sizeof(PartOf<ElementOf<decltype(whole)>>) == 4 ? 0x1p-70 : 0x1p-520;
+  const auto plain_length = [=](const auto& v) WEFT_LAMBDA {
+    return apply_rule("normalize", Length{}, sum(squared_size(v), dim));
+  };
+  if constexpr (tier_of<X> == Tier::traced) {
+    const auto fails = unsqueeze(overflows(plain_length(detached(whole))), dim);
+    const auto v = whole * where(fails, Fixed<PartOf<ElementOf<decltype(whole)>>>(shrink), 1);
+    return rounded_like<X>(unit(v, plain_length(v)));
+  } else {
+    const auto length = plain_length(whole);
+    const auto careful = [=] { return unit(whole * shrink, plain_length(whole * shrink)); };
+    return rounded_like<X>(
+        corrected(unit(whole, length), unsqueeze(overflows(length), dim), careful));
+  }
 }
 
 /// PyTorch has these in a module of this name. weft/linalg.hpp adds the forms for tensors.
 namespace linalg {
-using weft::det;
-using weft::inv;
+
 using weft::matmul;
 using weft::norm;
-using weft::solve;
+
 }  // namespace linalg
 
 }  // namespace weft::inline WEFT_TARGET

@@ -4,6 +4,7 @@
 #include <concepts>
 #include <cstdint>
 
+#include "weft/ops/fixed/careful.hpp"
 #include "weft/ops/fixed/structure.hpp"
 #include "weft/ops/reduce/arg.hpp"
 #include "weft/ops/reduce/logical.hpp"
@@ -49,11 +50,32 @@ WEFT_INLINE constexpr auto fixed_sum(const X& x) {
 template <class Along>
 inline constexpr Int terms_along = Along::spread.result.count() / Along::result.count();
 
+/// `f(x)` for a function that grows like the power `Degree` of `x`. Where a sum within it
+/// overflows, it is taken of a fraction of `x` that leaves room for all the terms.
+template <int Degree, class Along, class X>
+WEFT_INLINE constexpr auto without_overflow(const X& x, const auto& f) {
+  constexpr auto room = 2 * std::bit_ceil(static_cast<std::uint64_t>(terms_along<Along>));
+  const auto grown = [](const auto& y, const auto& factor) WEFT_LAMBDA {
+    if constexpr (Degree == 1) return y * factor;
+    if constexpr (Degree == 2) return y * factor * factor;
+  };
+  if constexpr (tier_of<X> == Tier::traced) {
+    // A graph is a type, and so cannot branch.
+    const auto factor = where(overflows(f(detached(x))), Fixed<PartOf<ElementOf<X>>>(room), 1);
+    return grown(f(x * gather<Along::spread>(1 / factor)), factor);
+  } else {
+    const auto y = f(x);
+    return corrected(y, overflows(y), [=] { return grown(f(x / room), room); });
+  }
+}
+
 template <class Along, class X>
 WEFT_INLINE constexpr auto fixed_mean(const X& x) {
   static_assert(kind_of<ElementOf<X>> >= Kind::real,
                 "weft: mean() needs real elements; cast<float>() first");
-  return rounded_like<X>(fixed_sum<Along>(working(x)) / terms_along<Along>);
+  return rounded_like<X>(without_overflow<1, Along>(working(x), [](const auto& terms) WEFT_LAMBDA {
+    return fixed_sum<Along>(terms) / terms_along<Along>;
+  }));
 }
 
 /// Any reduction, of a Fixed whose entries may be any numbers.
@@ -97,7 +119,25 @@ WEFT_INLINE constexpr auto fixed_arg(const X& x) {
 
 template <class Along>
 struct FixedProduct {
-  WEFT_INLINE static constexpr auto value(const auto& x) { return fixed_fold<Product, Along>(x); }
+  template <class X>
+  WEFT_INLINE static constexpr auto value(const X& x) {
+    const auto y = fixed_fold<Product, Along>(x);
+    if constexpr (kind_of<ElementOf<X>> < Kind::real || terms_along<Along> < 3) {
+      return y;
+    } else {
+      const auto fails = overflows(y) || abs(detached(y)) < LimitsOf<X>::min();
+      return corrected(y, fails, [x] { return balanced(x); });
+    }
+  }
+
+  template <class X>
+  static constexpr auto balanced(const X& x) {
+    Fixed<EntryOf<X>, Along::result.count(), terms_along<Along>> rows;
+    for (Int i = 0; i < X::numel(); ++i)
+      rows(positions_in<Along::spread>.data()[i], positions_in<Along::steps>.data()[i]) =
+          entry(x, i);
+    return tabulate<Along::result>([&](Int i) { return balanced_product(rows[i]); });
+  }
 
   /// The slope for each term is the product of the others.
   template <class X>
@@ -108,7 +148,7 @@ struct FixedProduct {
       return EntryOf<X>(entry(value(rest), positions_in<Along::spread>.data()[i]));
     });
     return [slope = Held(others)](const auto& g)
-               WEFT_LAMBDA { return gather<Along::spread>(g) * slope.value; };
+               WEFT_LAMBDA { return chain(gather<Along::spread>(g), slope.value); };
   }
 };
 
@@ -121,10 +161,45 @@ WEFT_INLINE constexpr auto fixed_prod(const X& x) {
   }
 }
 
+/// The root of the sum of squares, whose slope at 0 is 0.
+template <class Along>
+struct FixedNorm {
+  template <class X>
+  WEFT_INLINE static constexpr auto value(const X& x) {
+    constexpr auto least = LimitsOf<X>::min() / LimitsOf<X>::epsilon();
+    const auto squares = fixed_sum<Along>(squared_size(x));
+    const auto fails = !(detached(squares) >= least && detached(squares) <= LimitsOf<X>::max());
+    return corrected(apply_rule("norm", Length{}, squares), fails, [x] {
+      const auto scale = inverse_power_of_two(fixed_fold<Greatest, Along>(abs(detached(x))));
+      const auto scaled = x * gather<Along::spread>(scale);
+      return apply_rule("norm", Length{}, fixed_sum<Along>(squared_size(scaled))) / scale;
+    });
+  }
+
+  WEFT_INLINE static constexpr auto pullback(First, const auto& y, const auto& x) {
+    return [direction = Held(x / gather<Along::spread>(where(y == 0, 1, y)))](const auto& g)
+               WEFT_LAMBDA { return chain(gather<Along::spread>(g), direction.value); };
+  }
+};
+
+template <class Along>
+WEFT_INLINE constexpr auto deviations(const auto& x) {
+  return x - gather<Along::spread>(fixed_sum<Along>(x) / terms_along<Along>);
+}
+
 template <class Along>
 WEFT_INLINE constexpr auto fixed_var(const auto& x) {
-  const auto deviation = x - gather<Along::spread>(fixed_mean<Along>(x));
-  return fixed_sum<Along>(squared_size(deviation)) / (terms_along<Along> - 1);
+  return without_overflow<2, Along>(x, [](const auto& terms) WEFT_LAMBDA {
+    return fixed_sum<Along>(squared_size(deviations<Along>(terms))) / (terms_along<Along> - 1);
+  });
+}
+
+template <class Along>
+WEFT_INLINE auto fixed_std(const auto& x) {
+  return without_overflow<1, Along>(x, [](const auto& terms) WEFT_LAMBDA {
+    return apply_fixed(FixedNorm<Along>{}, deviations<Along>(terms)) /
+           std::sqrt(static_cast<double>(terms_along<Along> - 1));
+  });
 }
 
 template <class Along>
@@ -181,8 +256,7 @@ WEFT_FIXED_REDUCTION(all, fixed_fold<Every, Along>(cast<bool>(x)))
 WEFT_FIXED_REDUCTION(any, fixed_fold<Some, Along>(cast<bool>(x)))
 WEFT_FIXED_REDUCTION(count_nonzero, fixed_sum<Along>(cast<bool>(x)))
 WEFT_FIXED_REDUCTION(var, rounded_like<X>(fixed_var<Along>(working(x))))
-WEFT_FIXED_REDUCTION(std,
-                     rounded_like<X>(apply_rule("std", Length{}, fixed_var<Along>(working(x)))))
+WEFT_FIXED_REDUCTION(std, rounded_like<X>(fixed_std<Along>(working(x))))
 WEFT_FIXED_REDUCTION(logsumexp, rounded_like<X>(fixed_logsumexp<Along>(working(x))))
 WEFT_FIXED_ALONG(log_softmax, rounded_like<X>(fixed_log_softmax<Along>(working(x))))
 WEFT_FIXED_ALONG(softmax, rounded_like<X>(fixed_softmax<Along>(working(x))))

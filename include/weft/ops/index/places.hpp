@@ -124,12 +124,44 @@ inline Tensor<Int> true_positions(const char* operation, const bool* mask, Int s
 
 enum class Deposit : bool { replaces, adds };
 
+/// Adds `values` to 16-bit reals. The total of each place is taken in `float`, and rounded once.
+template <Narrow T>
+void add_in_float(T* data, const Layout& layout, const Places& places, const T* values) {
+  const char* name = places.operation;
+  const Int* positions = data_of(places.positions);
+  const Int count = places.positions.numel();
+  Vector<Int> sorted(positions, positions + count);
+  std::sort(sorted.begin(), sorted.end());
+  sorted.erase(std::unique(sorted.begin(), sorted.end()), sorted.end());
+  const auto position = [&](Int i) { return sorted.data()[i]; };
+  const auto slot = [&](Int i) {
+    return std::lower_bound(sorted.begin(), sorted.end(), positions[i]) - sorted.begin();
+  };
+
+  const Places distinct{name, places.source, places.dims,
+                        generate<Int>(name, std::ssize(sorted), position)};
+  const Places slots{name,
+                     distinct.shape(),
+                     {places.dims.begin, places.dims.begin + 1},
+                     generate<Int>(name, count, slot)};
+  const Tensor<float> buffer = allocate_tensor<float>(name, distinct.shape());
+  float* totals = data_of(buffer);
+  distinct.for_each(data, layout, [&](T x, Int i) { totals[i] = float{x}; });
+  slots.for_each(totals, Internals::layout(buffer),
+                 [&](float& x, Int i) { x += float{values[i]}; });
+  distinct.for_each(data, layout, [&](T& x, Int i) { x = convert_scalar<T>(totals[i]); });
+}
+
 /// Stores contiguous `values` in order, so that of those that share a place, the last stays.
 template <class T>
 void deposit(T* data, const Layout& layout, const Places& places, const T* values, Deposit how) {
   if (how == Deposit::replaces)
     return places.for_each(data, layout, [&](T& x, Int i) { x = values[i]; });
-  places.for_each(data, layout, [&](T& x, Int i) { x = bare(number(x) + values[i]); });
+  if constexpr (Narrow<T>) {
+    add_in_float(data, layout, places, values);
+  } else {
+    places.for_each(data, layout, [&](T& x, Int i) { x = bare(number(x) + values[i]); });
+  }
 }
 
 struct Take : LinearPrimitive {
@@ -137,28 +169,43 @@ struct Take : LinearPrimitive {
   Tensor<T> value(const X& x) const {
     Tensor<T> y = allocate_tensor<T>(places.operation, places.shape());
     places.for_each_run<const T>(
-        x.data(), Internals::layout(x),
-        [out = y.data()](const T* run, Int count, Int i) { std::copy_n(run, count, out + i); });
+        data_of(x), Internals::layout(x),
+        [out = data_of(y)](const T* run, Int count, Int i) { std::copy_n(run, count, out + i); });
     return y;
   }
 
   template <class T>
-  Tensor<T> pullback(First, const Tensor<T>& g) const {
-    Tensor<T> total = zeros<T>(places.source);
-    deposit(total.data(), Internals::layout(total), places, g.data(), Deposit::adds);
-    return total;
+  void add_pullback(const Tensor<T>& g, T* total, const Layout& layout) const {
+    deposit(total, layout, places, data_of(g), Deposit::adds);
   }
 
   Places places;
 };
+
+/// The pullback of `deposit`. It turns the cotangent `g` of the target into that of its earlier
+/// values, and gives that of the values that were deposited.
+template <class X, class T = ElementOf<X>>
+Tensor<T> withdraw(const X& g, const Places& places, Deposit how) {
+  if (how == Deposit::adds) return Take{{}, places}.value(g);
+
+  // A value that a later one replaced gets nothing, since what it would get is cleared first.
+  Places backwards = places;
+  const Int count = places.positions.numel();
+  backwards.positions = generate<Int>(
+      places.operation, count, [&](Int i) { return data_of(places.positions)[count - 1 - i]; });
+  Tensor<T> taken = allocate_tensor<T>(places.operation, backwards.shape());
+  backwards.for_each(data_of(g), Internals::layout(g),
+                     [out = data_of(taken)](T& x, Int i) { out[i] = std::exchange(x, T{}); });
+  return reshape(slice(taken, places.dims.begin, none, none, -1), places.shape());
+}
 
 /// A copy of `x` with `values`, which have the shape of the places, deposited there.
 struct Put : LinearPrimitive {
   template <class X, class T = ElementOf<X>>
   Tensor<T> value(const X& x, const auto& values) const {
     auto y = lifted<Tensor<T>>(x);
-    deposit(y.data(), Internals::layout(y), places,
-            dense_values<T>(places.operation, values).data(), how);
+    deposit(data_of(y), Internals::layout(y), places,
+            data_of(dense_values<T>(places.operation, values)), how);
     return y;
   }
 
@@ -167,19 +214,9 @@ struct Put : LinearPrimitive {
     return how == Deposit::adds ? g : value(g, zeros<T>(places.shape()));
   }
 
-  /// A value that a later one replaced gets nothing, since what it would get is cleared first.
   template <class T>
   Tensor<T> pullback(Second, const Tensor<T>& g) const {
-    if (how == Deposit::adds) return Take{{}, places}.value(g);
-    Places backwards = places;
-    const Int count = places.positions.numel();
-    backwards.positions = generate<Int>(
-        places.operation, count, [&](Int i) { return places.positions.data()[count - 1 - i]; });
-    auto left = lifted<Tensor<T>>(g);
-    Tensor<T> taken = allocate_tensor<T>(places.operation, backwards.shape());
-    backwards.for_each(left.data(), Internals::layout(left),
-                       [out = taken.data()](T& x, Int i) { out[i] = std::exchange(x, T{}); });
-    return reshape(slice(taken, places.dims.begin, none, none, -1), places.shape());
+    return withdraw(how == Deposit::adds ? g : lifted<Tensor<T>>(g), places, how);
   }
 
   Places places;
@@ -191,8 +228,8 @@ auto take_from(const auto& x, Places places) {
   return apply_primitive(Take{{}, std::move(places)}, x);
 }
 
-/// Writes `values`, broadcast and converted, as if they were all read first. In a plain tensor this
-/// costs only the places.
+/// Writes `values`, broadcast and converted, as if they were all read first. This costs only
+/// the places, in both passes.
 template <class C, class V>
 void put_into(C&& target, const Places& places, V&& values, Deposit how) {
   using T = ElementOf<C>;
@@ -207,6 +244,8 @@ void put_into(C&& target, const Places& places, V&& values, Deposit how) {
     require_writable(name, {}, Internals::layout(target));
     deposit(target.data(), Internals::layout(target), places, source.data(), how);
     Internals::note_write(target);
+  } else if constexpr (Tracked<C> && Dynamic<C> && std::same_as<Own, Underlying<C>>) {
+    LevelOf<C>::put(target, places, source, how);
   } else {
     auto result = apply_primitive(Put{{}, places, how}, target, source);
     Internals::write(WEFT_FORWARD(target), name, std::move(result));

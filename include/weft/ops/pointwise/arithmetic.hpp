@@ -40,6 +40,20 @@ struct Mul : ArithmeticRule {
   static constexpr auto slope(Second, auto a, auto /*b*/, auto /*y*/) { return a; }
 };
 
+/// The product of the chain rule, in which a factor of 0 wins over an infinite or NaN one. This is
+/// how a branch that was not taken stays out of a derivative, in either mode.
+struct Chain : Mul {
+  template <class R>
+  static constexpr R value(R a, R b) {
+    return simd::select((a == R(0)) | (b == R(0)), R(0), a * b);
+  }
+};
+
+template <class D, class Factor>
+WEFT_INLINE constexpr auto chain(const D& d, const Factor& factor) {
+  return apply_rule("", std::conditional_t<Scalar<Factor>, Mul, Chain>{}, d, factor);
+}
+
 /// a + scale * b.
 struct AddScaled : ArithmeticRule {
   static constexpr auto value(auto a, auto b, auto scale) {
@@ -85,19 +99,28 @@ WEFT_INLINE constexpr auto add_term(const char* operation, const auto& term, X&&
   }
 }
 
-/// Each half of the way is measured from its own end, so that both ends are exact.
+/// Each half of the way is measured from its own end, so that both ends are exact. Where the whole
+/// way is too long for the type, half of it is not.
 struct Lerp : Composed<> {
-  static constexpr auto on_numbers(auto start, auto end, auto weight) {
+  template <class X>
+  static constexpr auto on_numbers(X start, auto end, auto weight) {
     const auto early = abs(weight) < 0.5;
-    return where(early, start, end) + where(early, weight, weight - 1) * (end - start);
+    const auto part = where(early, weight, weight - 1);
+    const auto halves = abs(end - start) > std::numeric_limits<PartOf<ElementOf<X>>>::max();
+    return where(early, start, end) +
+           where(halves, 2 * part, part) * where(halves, 0.5 * end - 0.5 * start, end - start);
   }
 };
 
 struct Div : RealRule {
   static constexpr auto value(auto a, auto b) { return simd::divide(a, b); }
-  static constexpr auto slope(First, auto /*a*/, auto b, auto /*y*/) { return 1 / b; }
-  static constexpr auto times_slope(First, auto d, auto /*a*/, auto b) { return d / b; }
-  static constexpr auto slope(Second, auto /*a*/, auto b, auto y) { return -y / b; }
+  static constexpr auto times_slope(First, auto d, auto /*a*/, auto b, auto /*y*/) { return d / b; }
+
+  /// -d y / b. A great `b` divides the greater of the two, and a small one the lesser.
+  static constexpr auto times_slope(Second, auto d, auto /*a*/, auto b, auto y) {
+    const auto divides_d = (abs(d) > abs(y)) == (abs(b) > 1);
+    return -chain(where(divides_d, d, y) / b, where(divides_d, y, d));
+  }
 };
 
 struct Neg : NumberRule {
@@ -138,7 +161,7 @@ struct Square : ArithmeticRule {
 
 struct Reciprocal : RealRule {
   static constexpr auto value(auto x) { return simd::divide(decltype(x)(1), x); }
-  static constexpr auto slope(auto /*x*/, auto y) { return -y * y; }
+  static constexpr auto times_slope(First, auto d, auto /*x*/, auto y) { return -chain(d, y) * y; }
 };
 
 struct Sqrt : RealRule {
@@ -155,7 +178,9 @@ struct Length : Sqrt {
 
 struct Rsqrt : RealRule {
   static constexpr auto value(auto x) { return Reciprocal::value(simd::sqrt(x)); }
-  static constexpr auto slope(auto /*x*/, auto y) { return -0.5 * y * y * y; }
+  static constexpr auto times_slope(First, auto d, auto /*x*/, auto y) {
+    return chain(-0.5 * d, y) * y * y;
+  }
 };
 
 }  // namespace detail

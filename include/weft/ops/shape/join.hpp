@@ -70,6 +70,10 @@ auto join(const char* operation, const List& list, Int dim, const auto& as_part)
 template <class List>
 auto broadcast_list(const char* operation, const List& list, const auto& as_part) {
   std::pmr::vector<CommonContainer<List>> parts(current_resource());
+  Int count = 0;
+  for_each_of(list, [&](const auto& /*x*/) { ++count; });
+  reserve(operation, parts, count);
+
   Shape shape;
   for_each_of(list, [&](const auto& x) {
     const Shape own = as_part(std::ssize(parts), x.shape());

@@ -71,7 +71,7 @@ auto list_of(auto&& x, Int count, const auto& make) {
   const auto whole =
       restride("split", eval(WEFT_FORWARD(x)), [](const Layout& same) { return same; });
   std::pmr::vector<std::remove_const_t<decltype(whole)>> parts(current_resource());
-  parts.reserve(static_cast<std::size_t>(count));
+  reserve("split", parts, count);
   for (Int i = 0; i < count; ++i) parts.push_back(make(whole, i));
   return parts;
 }

@@ -50,13 +50,14 @@ weft_add_tests(weft_tests
    io/safetensors"
   "autodiff/compositions autodiff/dot autodiff/dual autodiff/fixed autodiff/graph autodiff/nesting
    autodiff/simulation autodiff/vmap optim/optim"
+  "autodiff/agreement autodiff/captures autodiff/saved expr/fixed_range"
   "core/memory core/shape expr/borrow expr/containers expr/expression io/npy io/print
-   ops/complex ops/create ops/division ops/narrow ops/reduce ops/views")
+   loop/statements ops/complex ops/create ops/division ops/narrow ops/reduce ops/views")
 target_sources(weft_tests PRIVATE operations/table.cpp heap.cpp)
 set_source_files_properties(operations/table.cpp PROPERTIES UNITY_GROUP operations_index)
 
 # A program of its own, so that ThreadSanitizer needs to build no more than this.
-weft_add_tests(weft_engine_tests "engine/threads engine/frame")
+weft_add_tests(weft_engine_tests "engine/threads engine/frame engine/sharing")
 target_sources(weft_engine_tests PRIVATE heap.cpp)
 set_source_files_properties(heap.cpp PROPERTIES SKIP_PRECOMPILE_HEADERS ON SKIP_UNITY_BUILD_INCLUSION ON)
 

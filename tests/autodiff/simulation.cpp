@@ -50,7 +50,9 @@ TEST_CASE("a write that would give a wrong gradient is refused", "[autodiff.simu
   CHECK_FAILS("temporary copy", clone(u)[0] = 1);
   const Var before = sum(u * u);
   u[0] = 0;
-  CHECK_FAILS("was written after it was used", before.backward());
+  before.backward();
+  CHECK_THAT(w.grad(), Holds({8, 8, 8}));
+  w.zero_grad();
   sum(u).backward();
   CHECK_THAT(w.grad(), Holds({0, 2, 2}));
 }

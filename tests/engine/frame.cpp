@@ -122,3 +122,35 @@ TEST_CASE("memory may run out at any point of a frame", "[engine.frame]") {
     REQUIRE_THAT(failure, Catch::Matchers::ContainsSubstring("out of memory"));
   }
 }
+
+TEST_CASE("a call that runs out of memory is an error that changes nothing", "[engine.frame]") {
+  Miser miser;
+  miser.left = -1;
+  const MemoryScope scope(&miser);
+  const auto at_every_point = [&](const auto& call, const auto& is_unchanged) {
+    for (Int allowed = 0;; ++allowed) {
+      miser.left = allowed;
+      const std::string failure = failure_of(call);
+      if (std::exchange(miser.left, -1) >= 0) return;
+      REQUIRE_THAT(failure, Catch::Matchers::ContainsSubstring("out of memory"));
+      REQUIRE(is_unchanged());
+    }
+  };
+  const Tensor x = ones({4, 2});
+  const auto lists = [&] {
+    return std::tuple(unbind(x), chunk(x, 2), meshgrid({x[0], x[1]}), broadcast_tensors({x, x[0]}));
+  };
+  at_every_point(lists, [] { return true; });
+
+  // Totals that were handed out need new memory, and 16-bit ones their own.
+  const Var a(ones(2));
+  const Var b(ones<half>(2));
+  const Var c(ones<half>(2));
+  const Var loss = sum(a * b * c);
+  loss.backward();
+  const std::tuple earlier{a.grad(), b.grad(), c.grad()};
+  const auto total = [&] { return sum(a.grad() + b.grad() + c.grad()).item(); };
+  at_every_point([&] { loss.backward(); }, [&] { return total() == 6; });
+  CHECK(total() == 12);
+  CHECK_THAT(std::get<1>(earlier), Holds({1, 1}));
+}

@@ -188,3 +188,13 @@ TEST_CASE("a default tensor is empty and usable", "[expr.containers]") {
   CHECK(sum(x[newaxis] * 2).item() == 0);
   CHECK(View<int>().numel() == 0);
 }
+
+TEST_CASE("a temporary gives its shape and strides by value", "[expr.containers]") {
+  const Tensor x = zeros({2, 3});
+  static_assert(std::same_as<decltype(t(x).shape()), Shape> &&
+                std::same_as<decltype(t(View(x)).strides()), Strides> &&
+                std::same_as<decltype(x.shape()), const Shape&>);
+  Numbers sizes;
+  for (const Int size : t(x).shape()) sizes.push_back(static_cast<double>(size));
+  CHECK(sizes == Numbers{3, 2});
+}

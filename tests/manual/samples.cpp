@@ -105,6 +105,14 @@ TEST_CASE("derivatives.md", "[manual]") {
     CHECK(close(value.item(), 2 * std::pow(0.99, 200), 1e-4));
     CHECK(close(slope, -400 * std::pow(0.99, 199), 1e-4));
   }
+  SECTION("captures") {
+#include "derivatives/functions_with_captures"
+    CHECK_THAT(grad(scaled)(ones(1)), Holds({6}));
+  }
+  SECTION("a tensor that changes") {
+#include "derivatives/tensors_that_change"
+    CHECK_THAT(w.grad(), Holds({3, 0, 0}));
+  }
 }
 
 TEST_CASE("fixed.md", "[manual]") {

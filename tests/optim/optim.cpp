@@ -87,7 +87,62 @@ TEST_CASE("huge numbers do not turn a parameter into NaN", "[optim.optim]") {
   const Tensor p = ones<double>(1);
   optim::Adam adam({p});
   for (int step = 0; step < 2; ++step) adam.step({full<double>(1, 1e200)});
-  CHECK_THAT(p, Holds({1}));
+  CHECK_THAT(p, Holds({0.998}).within(1e-15));  // a constant gradient gives steps of lr
+}
+
+TEST_CASE("16-bit parameters have their state in float", "[optim.optim]") {
+  const Tensor p = ones<half>(2);
+  optim::Adam({p}, {.lr = 0.125}).step({tensor<half>({300, 0})});
+  CHECK_THAT(p, Holds({0.875, 1}));
+
+  // Each step is far below half of the distance between two neighbours.
+  const Tensor q = ones<bfloat16>(1);
+  optim::SGD sgd({q}, {.lr = 0x1p-12});
+  const auto take_steps = [&] {
+    for (int step = 0; step < 1024; ++step) sgd.step({ones<bfloat16>(1)});
+  };
+  take_steps();
+  CHECK_THAT(q, Holds({0.75}));
+  q.fill_(2);
+  take_steps();
+  CHECK_THAT(q, Holds({1.75}));
+}
+
+TEST_CASE("the first step with momentum is not dampened", "[optim.optim]") {
+  const Tensor p = zeros<double>(1);
+  optim::SGD sgd({p}, {.lr = 1, .dampening = 0.5});
+  sgd.step({ones<double>(1)});
+  sgd.options.momentum = 0.9;
+  sgd.step({ones<double>(1)});
+  CHECK_THAT(p, Holds({-2}));
+}
+
+TEST_CASE("a parameter that was rebound is an error, not a model that never learns",
+          "[optim.optim]") {
+  const auto train = [](optim::SGD<double>& sgd, const Var<double>& a, const Var<double>& b) {
+    sgd.zero_grad();
+    sum(a * b).backward();
+    sgd.step();
+  };
+  Var<double> w(ones<double>(1)), b(ones<double>(1));
+  const std::vector parameters{b, w};
+  optim::SGD sgd(parameters, {.lr = 0.5});
+  Var<double> copy = w;
+  copy = ones<double>(1);
+  train(sgd, b, copy);
+  w = full<double>(1, 5.0);
+  CHECK_FAILS("parameter 1, of shape [1], was rebound", train(sgd, b, w));
+  CHECK_THAT(b.value(), Holds({0.5}));
+
+  Var<double> member = std::vector{Var(ones<double>(1))}[0];
+  optim::SGD<double> other({member});
+  member = Var(ones<double>(1));
+  CHECK_FAILS("was rebound", train(other, b, member));
+
+  Tensor plain = ones<double>(1);
+  optim::SGD last({plain});
+  plain = plain * 2;
+  CHECK_FAILS("was rebound", last.step({ones<double>(1)}));
 }
 
 TEST_CASE("a parameter that no backward pass reached is left alone", "[optim.optim]") {

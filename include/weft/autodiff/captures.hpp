@@ -34,13 +34,10 @@ concept SelfContained =
           static_cast<void>(std::bit_cast<F>(std::array<std::byte, sizeof(F)>{})), true)>;
     });
 
-/// Even a function without captures may read a global variable. Up to this many elements or items,
-/// its slopes are taken at once too. Beyond, those of a corner of that size are the witness.
-inline constexpr Int few_elements = 256;
-
-/// The first elements of `shape`, `few_elements` at most.
+/// Even a function without captures may read a global variable. For `map` and `vmap`, its witness
+/// is taken of a corner alone: the first few elements of `shape`.
 inline Shape corner_of(Shape shape) {
-  for (Int d = rank_of(shape), room = few_elements; d-- > 0;) {
+  for (Int d = rank_of(shape), room = 256; d-- > 0;) {
     shape[d] = std::min(shape[d], room);
     room /= std::max<Int>(shape[d], 1);
   }
@@ -105,7 +102,8 @@ constexpr auto witnessed(const char* operation, Pullback pullback, Probe pull_pr
   const auto take = [pull_probe](const Pullback& f) -> Fingerprint {
     return std::is_constant_evaluated() ? 0 : witness_of([&] { return pull_probe(f); });
   };
-  const Fingerprint witness = take(pullback);
+  // Were this const, the compiler would first try it as a constant, and so always get 0.
+  Fingerprint witness = take(pullback);
   return [operation, pullback = std::move(pullback), take, witness](const auto&... x) {
     if (take(pullback) != witness) fail_as_changed(operation);
     return pullback(x...);

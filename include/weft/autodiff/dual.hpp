@@ -13,6 +13,7 @@
 
 #include "weft/autodiff/slope.hpp"
 #include "weft/expr/fixed.hpp"
+#include "weft/ops/fixed/careful.hpp"
 
 namespace weft {
 namespace detail {
@@ -238,32 +239,59 @@ struct Arithmetic<Tier::dual> {
   }
 };
 
-/// The derivative of a user's function of numbers with respect to argument `K`.
+/// The tangent of a formula in numbers, if argument `K` has the tangent `d` and the others none.
 template <std::size_t K, class Rule, std::size_t... I, class... X>
-WEFT_INLINE constexpr auto slope_by_duals(const Rule& rule, std::index_sequence<I...> /*arguments*/,
-                                          const X&... x) {
+WEFT_INLINE constexpr auto tangent_by_duals(const Rule& rule, const auto& d,
+                                            std::index_sequence<I...> /*arguments*/,
+                                            const X&... x) {
+  // All real arguments get one type, so that the function may assign one to another.
+  using Richest = decltype((x + ...));
+  const auto seeded = [&]<class Y, std::size_t J>(const Y& y, Wrt<J>) WEFT_LAMBDA {
+    if constexpr (kind_of<ElementOf<Y>> < Kind::real) {
+      return y;
+    } else {
+      using T =
+          Bare<std::remove_cvref_t<decltype(as_number<ElementOf<Y>>(std::declval<Richest>()))>>;
+      return Dual<T, 1, ForSlope>(lift<T>(y), {J == K ? lift<T>(d) : lift<T>(0)});
+    }
+  };
+  const auto y = rule.on_numbers(seeded(x, Wrt<I>{})...);
+  if constexpr (same_layer<std::remove_const_t<decltype(y)>, Dual<Bare<Richest>, 1, ForSlope>>) {
+    return number(y.tangent[0]);
+  } else {
+    return Single<ElementOf<decltype(y)>>(0);
+  }
+}
+
+template <std::size_t K, class Rule, class D, class... X>
+WEFT_INLINE constexpr auto times_slope_by_duals(const Rule& rule, const D& d, const X&... x) {
+  static_assert(!(Complex<ElementOf<X>> || ...),
+                "weft: this function, or this nesting of transforms, has no derivative on "
+                "complex numbers; apply it to real() and imag()");
+  constexpr std::index_sequence_for<X...> all;
   if constexpr ((FixedShape<X> || ...)) {
     return tabulate<common_extents<X...>>([&](Int i) WEFT_LAMBDA {
-      return slope_by_duals<K>(rule, std::index_sequence<I...>{},
-                               number_at<common_extents<X...>>(x, i)...);
+      return times_slope_by_duals<K>(rule, d, number_at<common_extents<X...>>(x, i)...);
     });
   } else {
-    // All real arguments get one type, so that the function may assign one to another.
-    using Richest = decltype((x + ...));
-    const auto seeded = [&]<class Y>(const Y& y, int slope) WEFT_LAMBDA {
-      if constexpr (kind_of<ElementOf<Y>> < Kind::real) {
-        return y;
-      } else {
-        using T =
-            Bare<std::remove_cvref_t<decltype(as_number<ElementOf<Y>>(std::declval<Richest>()))>>;
-        return Dual<T, 1, ForSlope>(lift<T>(y), {lift<T>(slope)});
-      }
-    };
-    const auto y = rule.on_numbers(seeded(x, I == K ? 1 : 0)...);
-    if constexpr (same_layer<std::remove_const_t<decltype(y)>, Dual<Bare<Richest>, 1, ForSlope>>) {
-      return number(y.tangent[0]);
+    using Y = decltype(tangent_by_duals<K>(rule, d, all, x...));
+    if constexpr (!IsMap<Rule> || Tracked<Y> || Narrow<ElementOf<Y>> ||
+                  (lanes_of<D> > lanes_of<Y>)) {
+      return tangent_by_duals<K>(rule, d, all, x...);
     } else {
-      return Single<ElementOf<decltype(y)>>(0);
+      // A tangent may overflow on its way through a user's function and yet end in range. It then
+      // gets a second try, from a smaller start. The loop spares a second copy of the function.
+      constexpr double shrink = sizeof(ElementOf<Y>) == 4 ? 0x1p-64 : 0x1p-512;
+      auto start = number(d);
+      Y result(0);
+      WEFT_UNROLL(1)
+      for (int attempt = 0; attempt < 2; ++attempt) {
+        const Y y = tangent_by_duals<K>(rule, start, all, x...);
+        result = attempt == 0 ? y : Y(where(overflows(result), y * (1 / shrink), result));
+        if (!anywhere(overflows(result))) break;
+        start = start * shrink;
+      }
+      return result;
     }
   }
 }

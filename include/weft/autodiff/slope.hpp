@@ -88,19 +88,24 @@ struct ProductSlope {
   Tuple<Held<Values>...> values;
 };
 
-/// The slope of a rule that is a formula in numbers, which dual.hpp finds.
-template <std::size_t K, class Rule, std::size_t... I, class... X>
-constexpr auto slope_by_duals(const Rule& rule, std::index_sequence<I...> arguments, const X&... x);
+/// `d` times the slope of a rule that is a formula in numbers. It is defined in dual.hpp.
+template <std::size_t K, class Rule, class D, class... X>
+constexpr auto times_slope_by_duals(const Rule& rule, const D& d, const X&... x);
+
+/// Whether a rule runs a function of the user's.
+template <class Rule>
+concept IsMap = requires(Rule rule) { rule.function; };
 
 /// The slope of `y = rule(x...)` with respect to argument `K`, as a function of a derivative.
 template <std::size_t K, class Rule, class Y, class... X>
 WEFT_INLINE constexpr auto slope_of([[maybe_unused]] const Rule& rule, [[maybe_unused]] const Y& y,
                                     const X&... x) {
-  if constexpr (Rule::takes_numbers) {
-    static_assert(!(Complex<ElementOf<X>> || ...),
-                  "weft: this function, or this nesting of transforms, has no derivative on "
-                  "complex numbers; apply it to real() and imag()");
-    return factor_slope(slope_by_duals<K>(rule, std::index_sequence_for<X...>{}, x...));
+  if constexpr (IsMap<Rule> && (lanes_of<X> + ...) > 0) {
+    // Within a loop over tensors the derivative is at hand, so no slope need be in range by itself.
+    return [&rule, x...](const auto& d)
+               WEFT_LAMBDA { return times_slope_by_duals<K>(rule, d, x...); };
+  } else if constexpr (Rule::takes_numbers) {
+    return factor_slope(times_slope_by_duals<K>(rule, 1.0, x...));
   } else if constexpr (requires { Rule::times_slope(Wrt<K>{}, y, x..., y); }) {
     return ProductSlope<Rule, K, X..., Y>{{{x}..., {y}}};
   } else if constexpr (requires { Rule::slope(Wrt<K>{}, x..., y); }) {

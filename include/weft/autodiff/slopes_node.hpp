@@ -58,7 +58,7 @@ template <class F>
 inline constexpr bool calls_user_function = false;
 template <class Rule, class T, class Indices, class... Args>
 inline constexpr bool calls_user_function<CallOf<Rule, T, Indices, Args...>> =
-    requires(Rule rule) { rule.function; } || (calls_user_function<Args> || ...);
+    IsMap<Rule> || (calls_user_function<Args> || ...);
 
 /// A statement with a `map` in it. The gradients of its tracked inputs have the types `S`.
 template <class F, InputSet Active, class... S>
@@ -71,7 +71,7 @@ class MapStatement final : public StatementNode<F, Active> {
 
   /// The node that is to stand for `statement`: itself with a witness, or one with its slopes.
   static Ref<Node> finish(Ref<MapStatement> statement) {
-    if constexpr (!Complex<T> && !(Complex<S> || ...)) {
+    if constexpr (!SelfContained<F> && !Complex<T> && !(Complex<S> || ...)) {
       if (statement->can_keep_slopes())
         return statement->slopes_node(std::index_sequence_for<S...>{});
     }
@@ -99,7 +99,6 @@ class MapStatement final : public StatementNode<F, Active> {
 
   /// The slopes of a sum over all pairs would need far more memory than the statement does.
   bool can_keep_slopes() const {
-    if (SelfContained<F>) return space().numel() <= few_elements;
     Int held = std::max(this->whole()->layout.numel(), Int{1} << 18);
     for (const Edge& edge : this->edges) held = std::max(held, edge.window->layout.numel());
     const auto fits = [&](const Shape& shape) {

@@ -95,12 +95,12 @@ struct ReverseMode {
     constexpr InputSet active = tracked_inputs<Level, Tuple<X...>>;
     const auto value = operation.value(detached(x)...);
     auto edges = edges_of<active>(Tuple<const X&...>{{x}...});
-    if constexpr (requires { operation.can_keep_slopes(); }) {
-      if (operation.can_keep_slopes())
-        return track(value, operation.template slopes_node<active>(edges, value, detached(x)...));
-    }
     using Step = PrimitiveNode<Primitive, active, ElementOf<decltype(value)>, ElementOf<X>...>;
-    return track(value, Ref<Step>::make(operation, std::move(edges), value, x...));
+    if constexpr (requires { operation.template node<Step, active>(edges, value, x...); }) {
+      return track(value, operation.template node<Step, active>(edges, value, x...));
+    } else {
+      return track(value, Ref<Step>::make(operation, std::move(edges), value, x...));
+    }
   }
 
   /// `put_into` for a container of this level.

@@ -120,58 +120,33 @@ struct Vmap {
     }
   }
 
-  template <std::size_t K>
-  auto pullback(Wrt<K> argument, const auto& g, const Tensor<T>& y, const auto&... x) const {
-    if (!can_keep_slopes()) require_same_values(y, x...);
-    return pull(argument, g, x...);
-  }
-
-  template <std::size_t K>
-  auto pull(Wrt<K>, const auto& g, const auto&... x) const {
-    return apply_primitive(Vmap<ItemDerivative<F, K, true>, Items..., Result>{{f}, batch}, x..., g);
-  }
-
-  /// Whether reverse mode is to take the slopes in the forward pass; see captures.hpp.
-  bool can_keep_slopes() const {
-    return !SelfContained<F> || Layout::dense("vmap", batch).numel() <= few_elements;
-  }
-
-  /// Keeps the Jacobian of each item, from one pullback for each entry of its result.
-  template <InputSet Active>
-  Ref<Node> slopes_node(std::span<const Edge> edges, const Tensor<T>& y, const auto&... x) const {
-    auto node = Ref<SlopesNode<T>>::make(Outline{"vmap", edges}, y.shape());
-    const Layout results = Layout::dense("vmap", y.shape());
-    const Strides between_items = splice(results.strides(), {rank_of(batch), results.rank()}, {});
-    for (Int i = 0; i < Result::numel(); ++i) {
-      Result unit;
-      entry(unit, i) = lift<T>(1);
-      const auto keep = [&]<std::size_t K, class Item>(Wrt<K> argument, std::type_identity<Item>) {
-        if constexpr (subset(Active, K, 1) != 0) {
-          const Tensor<Working<ElementOf<Item>>> slope =
-              pull(argument, expand(unit, y.shape()), x...);
-          Strides strides = between_items;
-          for (Int d = 0; d < Item::dim(); ++d) strides.push_back(0);
-          node->add_product(rank_in(Active, K), slope, Layout(slope.shape(), strides, i));
-        }
-      };
-      [&]<std::size_t... K>(std::index_sequence<K...>) {
-        (keep(Wrt<K>{}, std::type_identity<Items>{}), ...);
-      }(std::index_sequence_for<Items...>{});
-    }
-    return node;
-  }
-
-  /// Runs the first items again, in case the function reads a global variable.
-  void require_same_values(const Tensor<T>& y, const auto&... x) const {
-    const Vmap first{f, corner_of(batch)};
-    const auto corner = [&](const auto& whole) {
-      return restride("vmap", whole, [&](const Layout& layout) {
-        return Layout(splice(layout.shape(), {0, rank_of(batch)}, first.batch), layout.strides(),
-                      layout.offset());
-      });
+  /// The node of a call, which has the slopes or their witnesses; see captures.hpp.
+  template <class Step, InputSet Active>
+  Ref<Node> node(const auto& edges, const Tensor<T>& y, const auto&... x) const {
+    const auto for_each_active = [](const auto& visit) {
+      with_members<Active>(all_arguments(std::index_sequence_for<Items...>{}),
+                           [&](auto... argument) { (visit(argument), ...); });
     };
-    const Tensor<T> again = first.value(corner(x)...);
-    if (fingerprint_of(again) != fingerprint_of(corner(y))) fail_as_changed("vmap");
+    if constexpr (SelfContained<F>) {
+      Vmap watched = *this;
+      for_each_active([&]<std::size_t K>(Wrt<K> argument) {
+        watched.witnesses[K] = witness(argument, Tensor<ElementOf<Items>>(detached(x))...);
+      });
+      return Ref<Step>::make(watched, edges, y, x...);
+    } else {
+      auto kept = Ref<SlopesNode<T>>::make(Outline{"vmap", edges}, y.shape());
+      for_each_active([&]<std::size_t K>(Wrt<K> argument) {
+        keep_slopes(*kept, rank_in(Active, K), argument, y.shape(),
+                    Tensor<ElementOf<Items>>(detached(x))...);
+      });
+      return kept;
+    }
+  }
+
+  template <std::size_t K>
+  auto pullback(Wrt<K> argument, const auto& g, const auto& /*y*/, const auto&... x) const {
+    if (witness(argument, x...) != witnesses[K]) fail_as_changed("vmap");
+    return pull(argument, g, x...);
   }
 
   template <std::size_t K>
@@ -180,8 +155,45 @@ struct Vmap {
     return apply_primitive(Vmap<ItemDerivative<F, K, false>, Items..., Item>{{f}, batch}, x..., t);
   }
 
+  template <std::size_t... K>
+  static auto all_arguments(std::index_sequence<K...> /*numbers*/) {
+    return Tuple<Wrt<K>...>{};
+  }
+
+  template <std::size_t K>
+  auto pull(Wrt<K>, const Tensor<T>& g, const auto&... x) const {
+    return Vmap<ItemDerivative<F, K, true>, Items..., Result>{{f}, batch}.value(x..., g);
+  }
+
+  /// Keeps the Jacobian of each item, from one pullback for each entry of its result.
+  template <std::size_t K>
+  void keep_slopes(SlopesNode<T>& kept, std::size_t edge, Wrt<K> argument, const Shape& shape,
+                   const auto&... x) const {
+    using Item = std::tuple_element_t<K, std::tuple<Items...>>;
+    const Layout results = Layout::dense("vmap", shape);
+    Strides strides = splice(results.strides(), {rank_of(batch), results.rank()}, {});
+    for (Int d = 0; d < Item::dim(); ++d) strides.push_back(0);
+    for (Int i = 0; i < Result::numel(); ++i) {
+      Result unit;
+      entry(unit, i) = lift<T>(1);
+      const Tensor<Working<ElementOf<Item>>> slope = pull(argument, expand(unit, shape), x...);
+      kept.add_product(edge, slope, Layout(slope.shape(), strides, i));
+    }
+  }
+
+  Fingerprint witness(auto argument, const auto&... x) const {
+    const Vmap first{f, corner_of(batch)};
+    const auto corner = [&](const Layout& layout) {
+      return Layout(splice(layout.shape(), {0, rank_of(batch)}, first.batch), layout.strides(),
+                    layout.offset());
+    };
+    const auto probe = expand(probe_like(Result()), splice(Result::shape(), {}, first.batch));
+    return fingerprint_of(first.pull(argument, probe, restride("vmap", x, corner)...));
+  }
+
   F f;
   Shape batch;
+  std::array<Fingerprint, sizeof...(Items)> witnesses = {};
 };
 
 /// Grows `batch` by the dimensions that `shape` has in front of those of an `item`.

@@ -47,12 +47,13 @@ weft_add_tests(weft_tests
   "operations/index operations/order operations/reduce operations/shape ops/edges ops/members
    ops/porting ops/random ops/subscript"
   "operations/linalg operations/signal linalg/factors linalg/products ops/signal
-   io/safetensors"
+   io/npz io/safetensors io/sharded"
   "autodiff/compositions autodiff/dot autodiff/dual autodiff/fixed autodiff/graph autodiff/nesting
    autodiff/simulation autodiff/vmap optim/optim"
   "core/memory core/shape expr/borrow expr/containers expr/expression io/npy io/print
    ops/complex ops/create ops/division ops/narrow ops/reduce ops/views")
 target_sources(weft_tests PRIVATE operations/table.cpp heap.cpp)
+target_link_libraries(weft_tests PRIVATE miniz::miniz)
 set_source_files_properties(operations/table.cpp PROPERTIES UNITY_GROUP operations_index)
 
 # A program of its own, so that ThreadSanitizer needs to build no more than this.

@@ -1,19 +1,24 @@
+// The input is a safetensors file, or the index of the shards that lie beside it.
 #include <weft/safetensors.hpp>
 
 #include "harness.hpp"
 
 // NOLINTNEXTLINE(readability-identifier-naming)
+extern "C" int LLVMFuzzerInitialize(int* /*argc*/, char*** /*argv*/) {
+  std::filesystem::copy(WEFT_TEST_DIR "/io/safetensors", test::input_folder().path);
+  return 0;
+}
+
+// NOLINTNEXTLINE(readability-identifier-naming)
 extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size) {
-  test::unless_refused([&] {
-    const weft::Safetensors file(test::file_holding(data, size));
-    for (const std::string& name : file.names()) {
-      test::load_each_kind(size, [&]<class T>(T) {
-        auto x = file.load<T>(name);
-        if (x.shape() != file.shape(name)) std::abort();
-        return x;
-      });
+  constexpr std::size_t largest_shard = 4096;
+  test::from_disk_and_memory(data, size, [&](const auto& source) {
+    const weft::Safetensors file(source);
+    std::vector<std::string> names = file.names();
+    for (const auto& [key, value] : file.metadata()) {
+      if (file.contains(key)) names.push_back(key);
     }
-    file.dtype("a name that is likely missing");
+    test::load_each_tensor(file, names, std::max(size, largest_shard));
   });
   return 0;
 }

@@ -13,6 +13,20 @@ def write(name: str, array: np.ndarray, version: int = 1) -> None:
         np.lib.format.write_array(file, array, version=(version, 0), allow_pickle=True)
 
 
+def write_spellings() -> None:
+    """Lists what NumPy makes of each spelling, apart from those whose size varies."""
+    varying = {"int", "uint", "int_", "long", "ulong", "intp", "uintp", *"lLnNpP"}
+    coded = [*np.typecodes["All"], *CODES, "c8", "c16", "f04", "()f4"]
+    spellings = [order + code for code in coded for order in ["", *"<>=|"]]
+    lines = []
+    for spelling in dict.fromkeys([*spellings, *np.sctypeDict]):
+        dtype = np.lib.format.descr_to_dtype(spelling)
+        is_ours = dtype.str[1:] in [*CODES, "c8", "c16"]
+        if is_ours and spelling.lstrip("<>=|") not in varying:
+            lines.append(f"{spelling} {dtype.str}\n")
+    (DATA.parent / "npy_spellings.txt").write_text("".join(lines))
+
+
 def main() -> None:
     DATA.mkdir(exist_ok=True)
     for code in CODES:
@@ -37,6 +51,8 @@ def main() -> None:
     write("object", np.array([None], dtype=object))
     write("text", np.array(["abc"]))
     write("structured", np.zeros(1, dtype=[("x", "<f4")]))
+    write("wide", np.array([0, -1, 3_000_000_000], dtype="<i8"))
+    write_spellings()
 
 
 if __name__ == "__main__":

@@ -1,9 +1,10 @@
 """Writes the files in safetensors/ with Python's safetensors and PyTorch, for safetensors.cpp."""
 
+import json
 from pathlib import Path
 
 import torch
-from safetensors.torch import save_file
+from safetensors.torch import save_file, save_model
 
 DATA = Path(__file__).parent / "safetensors"
 TYPES = {
@@ -22,6 +23,41 @@ TYPES = {
     "F64": torch.float64,
 }
 TEXT = 'a "b" \\ \n\t\x00\x1f \u00e9\u4e16\U0001f600'
+
+
+def write_eight_bits() -> None:
+    """Every bit pattern, and what PyTorch widens it to."""
+    tensors = {}
+    for code, dtype in [("E4M3", torch.float8_e4m3fn), ("E5M2", torch.float8_e5m2)]:
+        tensors[code] = torch.arange(256).to(torch.uint8).view(dtype)
+        tensors[f"{code} widened"] = tensors[code].float()
+    save_file(tensors, DATA / "eight.safetensors")
+
+
+def write_tied() -> None:
+    embed, head = torch.nn.Embedding(3, 2), torch.nn.Linear(2, 3, bias=False)
+    embed.weight = head.weight = torch.nn.Parameter(torch.arange(6.0).view(3, 2))
+    model = torch.nn.ModuleDict({"embed": embed, "head": head})
+    save_model(model, str(DATA / "tied.safetensors"))
+
+
+def write_shards() -> None:
+    """Two shards and their index, laid out as transformers does it."""
+    shards = {
+        "model-00001-of-00002.safetensors": {"a": torch.tensor([1.0, 2.0])},
+        "model-00002-of-00002.safetensors": {
+            "b": torch.tensor([[3]]),
+            "c": torch.tensor([4.0], dtype=torch.bfloat16),
+        },
+    }
+    for file, tensors in shards.items():
+        save_file(tensors, DATA / file, metadata={"format": "pt"})
+    index = {
+        "metadata": {"total_size": 18},
+        "weight_map": {name: file for file in shards for name in shards[file]},
+    }
+    text = json.dumps(index, indent=2) + "\n"
+    (DATA / "model.safetensors.index.json").write_text(text)
 
 
 def main() -> None:
@@ -43,6 +79,10 @@ def main() -> None:
     }
     # One key, because the package writes several in a different order each time.
     save_file(unusual, DATA / "unusual.safetensors", metadata={TEXT: TEXT})
+
+    write_eight_bits()
+    write_tied()
+    write_shards()
 
 
 if __name__ == "__main__":

@@ -2,15 +2,11 @@
 #include <filesystem>
 #include <fstream>
 #include <locale>
+#include <span>
 
 #include "io/folder.hpp"
+#include "io/full_disk.hpp"
 #include "support.hpp"
-
-#if __has_include(<sys/resource.h>)
-#include <sys/resource.h>
-
-#include <csignal>
-#endif
 
 using namespace test;
 namespace fs = std::filesystem;
@@ -27,13 +23,17 @@ std::string unpadded(std::string bytes) {
   return bytes.erase(end, bytes.find('\n', end) - end).erase(8, 2);
 }
 
+std::string npy_file(const std::string& dictionary, const std::string& elements) {
+  return std::string("\x93NUMPY\x01\0", 8) + static_cast<char>(dictionary.size()) + '\0' +
+         dictionary + elements;
+}
+
 struct Folder : TemporaryFolder {
   Folder() : TemporaryFolder("x.npy") {}
 
   const fs::path& with_header(const std::string& dictionary,
                               const std::string& elements = "") const {
-    return holding(std::string("\x93NUMPY\x01\0", 8) + static_cast<char>(dictionary.size()) + '\0' +
-                   dictionary + elements);
+    return holding(npy_file(dictionary, elements));
   }
 };
 
@@ -49,8 +49,65 @@ TEST_CASE("every element type loads, in either byte order", "[io.npy]") {
       CHECK_THAT(load_npy<float>(reference(code + "_big")), Holds({2, 3}, expected));
   }
   CHECK_THAT(load_npy<bool>(reference("b1")), Holds({0, 1, 1, 1, 1, 1}));
-  CHECK_THAT(load_npy<std::int8_t>(reference("u8")), Holds({0, 1, 2, 3, 100, -56}));
+  CHECK_THAT(load_npy<std::uint8_t>(reference("u8")), Holds({0, 1, 2, 3, 100, 200}));
   CHECK_THAT(load_npy(reference("halves")), Holds({0x1p-24, 65504, -0.5, inf, not_a_number}));
+}
+
+TEST_CASE("an integer that the asked-for type cannot hold is an error", "[io.npy]") {
+  CHECK_FAILS("the value 3000000000, which is out of the range of int32; load it as int64",
+              load_npy<int>(reference("wide")));
+  CHECK_FAILS("the value -1,", load_npy<std::uint64_t>(reference("wide")));
+  CHECK_FAILS("the value 200,", load_npy<std::int8_t>(reference("u1")));
+  CHECK_FAILS("the value 200,", load_npy<std::int8_t>(reference("u8_big")));
+  CHECK_FAILS("the value -2,", load_npy<char16_t>(reference("i2")));
+  CHECK_THAT(load_npy<double>(reference("wide")), Holds({0, -1, 3e9}));
+
+  const Folder folder;
+  const Tensor x = zeros<std::uint64_t>(5000);
+  x(-1) = (1ULL << 63) - 1;
+  save_npy(folder.file, x);
+  CHECK(load_npy<Int>(folder.file)(-1) == std::numeric_limits<Int>::max());
+  x(-1) = 1ULL << 63;
+  save_npy(folder.file, x);
+  CHECK_FAILS("the value 9223372036854775808,", load_npy<Int>(folder.file));
+}
+
+TEST_CASE("every spelling of a type means what it means to NumPy", "[io.npy]") {
+  const auto load = [](const std::string& descr) {
+    const std::string header = "{'descr':'" + descr + "','fortran_order':False,'shape':()}";
+    const std::string file = npy_file(header, "\xC1\xC2\xC3\xC4\xC5\xC6\xC7\xC8 bytes 16");
+    return load_npy<std::complex<double>>(std::as_bytes(std::span(file))).item();
+  };
+  std::ifstream list(WEFT_TEST_DIR "/io/npy_spellings.txt");
+  int count = 0;
+  for (std::string spelling, usual; list >> spelling >> usual; ++count) {
+    CAPTURE(spelling);
+    CHECK(load(spelling) == load(usual));
+  }
+  CHECK(count > 150);
+  CHECK(load("<l") == load("<i" + std::to_string(sizeof(long))));
+  CHECK(load("uintp") == load("u" + std::to_string(sizeof(void*))));
+  for (const char* other : {"", "g", "float128", "f3", "f40", "Float32", "f single", "M8[s]"})
+    CHECK_FAILS("its element type", load(other));
+}
+
+TEST_CASE("a .npy file loads from memory", "[io.npy]") {
+  const std::string text = bytes_of(reference("fortran"));
+  std::vector<unsigned char> bytes(text.begin(), text.end());
+  const std::span<const std::byte> span = std::as_bytes(std::span(bytes));
+  CHECK_THAT(load_npy(bytes), Holds({2, 3, 4}, numbers_of(iota(24))));
+  CHECK_THAT(load_npy({span.data(), span.size()}), Holds({2, 3, 4}, numbers_of(iota(24))));
+  CHECK_FAILS("bytes in memory: the file is truncated", load_npy(span.first(span.size() - 1)));
+  CHECK_FAILS("empty", load_npy(std::span<const std::byte>()));
+  const Tensor x = load_npy(span);
+  std::fill(bytes.begin(), bytes.end(), 0);
+  CHECK(x(1, 2, 3) == 23);
+
+  // Text is a path.
+  const std::string path = reference("scalar").string();
+  CHECK(load_npy(path).item() + load_npy(path.c_str()).item() +
+            load_npy(std::string_view(path)).item() + load_npy({path}).item() ==
+        10);
 }
 
 TEST_CASE("complex numbers load, in either byte order", "[io.npy]") {
@@ -91,6 +148,8 @@ TEST_CASE("headers from other writers load", "[io.npy]") {
   const auto& file =
       folder.with_header(R"({"shape":(2L, ),"fortran_order":False,"descr":"b1"})", "\x01\x07");
   CHECK_THAT(load_npy<bool>(file) + 0, Holds({1, 1}));
+  CHECK_THAT(load_npy(folder.with_header("{u'descr':u'B','fortran_order':False,'shape':()}", "a")),
+             Holds({97}));
 }
 
 TEST_CASE("what cannot be loaded gets an error that says why", "[io.npy]") {
@@ -178,15 +237,7 @@ TEST_CASE("a save that cannot start says why", "[io.npy]") {
 TEST_CASE("a save that fails halfway leaves the old file, and nothing else", "[io.npy]") {
   const Folder folder;
   save_npy(folder.file, iota(3));
-  rlimit usual{};
-  getrlimit(RLIMIT_FSIZE, &usual);
-  const rlimit tight{1000, usual.rlim_max};
-  const auto handler = std::signal(SIGXFSZ, SIG_IGN);
-  setrlimit(RLIMIT_FSIZE, &tight);
-  const std::string message = failure_of([&] { save_npy(folder.file, zeros(100000)); });
-  setrlimit(RLIMIT_FSIZE, &usual);
-  std::signal(SIGXFSZ, handler);
-
+  const std::string message = failure_on_a_full_disk([&] { save_npy(folder.file, zeros(100000)); });
   CHECK_THAT(message, Catch::Matchers::ContainsSubstring("cannot write"));
   CHECK_THAT(load_npy(folder.file), Holds({0, 1, 2}));
   CHECK(std::distance(fs::directory_iterator(folder.path), {}) == 1);

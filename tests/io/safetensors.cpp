@@ -1,6 +1,7 @@
 // The files in safetensors/ were written by Python's package: see make_safetensors.py.
 #include <array>
 #include <map>
+#include <span>
 #include <thread>
 #include <weft/safetensors.hpp>
 
@@ -61,7 +62,7 @@ TEST_CASE("every element type of a safetensors file loads", "[io.safetensors]") 
   CHECK_FAILS("holds complex64", file.load("C64"));
 }
 
-TEST_CASE("any rank and any text loads, beside a type that Weft lacks", "[io.safetensors]") {
+TEST_CASE("any rank and any text loads", "[io.safetensors]") {
   const Safetensors file(reference("unusual"));
   CHECK(file.names() == Names{awkward, "eight", "empty", "scalar"});
   CHECK(file.metadata() == Notes{{awkward, awkward}});
@@ -70,7 +71,68 @@ TEST_CASE("any rank and any text loads, beside a type that Weft lacks", "[io.saf
   CHECK(file.load("empty").shape() == Shape{0, 3});
   CHECK_THAT(file.load(awkward), Holds({1}, {7}));
   CHECK(file.dtype("eight") == "F8_E4M3");
-  CHECK_FAILS("holds \"F8_E4M3\", an element type that Weft lacks", file.load("eight"));
+  CHECK_THAT(file.load("eight"), Holds({1, 1, 1}));
+}
+
+TEST_CASE("a type that Weft lacks is an error only when it is loaded", "[io.safetensors]") {
+  const Folder folder;
+  const Safetensors file =
+      folder.open(object(entry("x", "[1]", "[0,1]", "F8_E8M0"), entry("y", "[]", "[1,2]")), "ab");
+  CHECK_THAT(file.load("y"), Holds({98}));
+  CHECK_FAILS("holds \"F8_E8M0\", an element type that Weft lacks", file.load("x"));
+}
+
+TEST_CASE("every float of 8 bits has the value that PyTorch gives it", "[io.safetensors]") {
+  const Safetensors file(reference("eight"));
+  for (const std::string code : {"E4M3", "E5M2"}) {
+    CAPTURE(code);
+    const Holds widened({256}, numbers_of(file.load(code + " widened")));
+    CHECK_THAT(file.load(code), widened);
+    CHECK_THAT(file.load<half>(code), widened);
+    CHECK_THAT(file.load<bfloat16>(code), widened);
+    CHECK(std::signbit(file.load(code)(128)));
+    CHECK_FAILS("would lose values as integers", file.load<std::uint8_t>(code));
+  }
+  CHECK_FAILS("takes 1 bytes", Folder().open(object(entry("x", "[]", "[0,2]", "F8_E4M3")), "ab"));
+}
+
+TEST_CASE("a tensor's integer that the asked-for type cannot hold is an error",
+          "[io.safetensors]") {
+  const Safetensors file(reference("types"));
+  CHECK_FAILS("tensor \"U8\" holds the value 200, which is out of the range of int8",
+              file.load<std::int8_t>("U8"));
+  CHECK_FAILS("the value -2,", file.load<unsigned>("I32"));
+  CHECK_THAT(file.load<std::int8_t>("I64"), Holds({0, 1, 2, 3, 100, -2}));
+}
+
+TEST_CASE("a tied weight loads by either name, and is listed once", "[io.safetensors]") {
+  const Safetensors file(reference("tied"));
+  CHECK(file.names() == Names{"embed.weight"});
+  for (const char* name : {"embed.weight", "head.weight"}) {
+    CHECK((file.contains(name) && file.dtype(name) == "F32" && file.shape(name) == Shape{3, 2}));
+    CHECK_THAT(file.load(name), Holds({3, 2}, {0, 1, 2, 3, 4, 5}));
+  }
+
+  // A note never hides a tensor, and one that names no tensor is only a note.
+  const Folder folder;
+  save_safetensors(folder.file, {{"a", ones(1)}, {"b", zeros(1)}},
+                   {{"a", "b"}, {"c", "d"}, {"d", "c"}});
+  CHECK_THAT(Safetensors(folder.file).load("a"), Holds({1}));
+  CHECK_FAILS("no tensor \"c\"", Safetensors(folder.file).load("c"));
+}
+
+TEST_CASE("a safetensors file in memory is borrowed only through a span", "[io.safetensors]") {
+  const std::string text = bytes_of(reference("tied"));
+  std::vector<unsigned char> bytes(text.begin(), text.end());
+  const Safetensors borrowing(std::as_bytes(std::span(bytes)));
+  const Safetensors copying(bytes);
+  const Safetensors owning{std::vector(bytes)};
+  std::fill(bytes.end() - 4, bytes.end(), 0);
+  CHECK(borrowing.load("head.weight")(2, 1) == 0);
+  CHECK(copying.load("head.weight")(2, 1) == 5);
+  CHECK(owning.load("head.weight")(2, 1) == 5);
+  bytes.pop_back();
+  CHECK_FAILS("may be truncated", Safetensors(bytes));
 }
 
 TEST_CASE("safetensors headers from other writers load", "[io.safetensors]") {

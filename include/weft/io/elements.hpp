@@ -9,8 +9,9 @@
 #include <iterator>
 #include <string>
 #include <string_view>
+#include <utility>
 
-#include "weft/io/file.hpp"
+#include "weft/io/input.hpp"
 #include "weft/ops/shape/reshape.hpp"
 
 namespace weft::detail {
@@ -26,21 +27,23 @@ struct StoredType {
 
 // clang-format off
 inline constexpr StoredType stored_types[] = {
-    {"bool",       "b1",  "BOOL", Kind::boolean, 1},
-    {"int8",       "i1",  "I8",   Kind::integer, 1},
-    {"int16",      "i2",  "I16",  Kind::integer, 2},
-    {"int32",      "i4",  "I32",  Kind::integer, 4},
-    {"int64",      "i8",  "I64",  Kind::integer, 8},
-    {"uint8",      "u1",  "U8",   Kind::integer, 1},
-    {"uint16",     "u2",  "U16",  Kind::integer, 2},
-    {"uint32",     "u4",  "U32",  Kind::integer, 4},
-    {"uint64",     "u8",  "U64",  Kind::integer, 8},
-    {"float16",    "f2",  "F16",  Kind::real,    2},
-    {"bfloat16",   "",    "BF16", Kind::real,    2},
-    {"float32",    "f4",  "F32",  Kind::real,    4},
-    {"float64",    "f8",  "F64",  Kind::real,    8},
-    {"complex64",  "c8",  "C64",  Kind::complex, 8},
-    {"complex128", "c16", "",     Kind::complex, 16},
+    {"bool",       "b1",  "BOOL",    Kind::boolean, 1},
+    {"int8",       "i1",  "I8",      Kind::integer, 1},
+    {"int16",      "i2",  "I16",     Kind::integer, 2},
+    {"int32",      "i4",  "I32",     Kind::integer, 4},
+    {"int64",      "i8",  "I64",     Kind::integer, 8},
+    {"uint8",      "u1",  "U8",      Kind::integer, 1},
+    {"uint16",     "u2",  "U16",     Kind::integer, 2},
+    {"uint32",     "u4",  "U32",     Kind::integer, 4},
+    {"uint64",     "u8",  "U64",     Kind::integer, 8},
+    {"float8",     "",    "F8_E4M3", Kind::real,    1},
+    {"float8",     "",    "F8_E5M2", Kind::real,    1},
+    {"float16",    "f2",  "F16",     Kind::real,    2},
+    {"bfloat16",   "",    "BF16",    Kind::real,    2},
+    {"float32",    "f4",  "F32",     Kind::real,    4},
+    {"float64",    "f8",  "F64",     Kind::real,    8},
+    {"complex64",  "c8",  "C64",     Kind::complex, 8},
+    {"complex128", "c16", "",        Kind::complex, 16},
 };
 // clang-format on
 
@@ -64,22 +67,65 @@ const StoredType& stored_type_of() {
                            std::same_as<T, bool> ? "bool" : text_from(family, 8 * sizeof(T)));
 }
 
+/// A stored `bool`, which may be any byte.
+struct StoredBool {
+  std::uint8_t bits;
+};
+
+/// A sign, 4 bits of exponent and 3 of fraction. It has no infinity, and all ones are NaN.
+struct Float8E4M3 {
+  std::uint8_t bits;
+};
+
+/// The upper byte of a `half`.
+struct Float8E5M2 {
+  std::uint8_t bits;
+};
+
+/// What was stored, as a value of an element type.
+template <Element Stored>
+Stored stored_value(Stored x) {
+  return x;
+}
+
+inline bool stored_value(StoredBool x) { return x.bits != 0; }
+
+inline half stored_value(Float8E5M2 x) {
+  return half::from_bits(static_cast<std::uint16_t>(x.bits << 8));
+}
+
+/// The same fields in a `half`, whose exponent has a bias that is greater by 8, give 2^-8 of it.
+inline float stored_value(Float8E4M3 x) {
+  const int size = x.bits & 0x7F;
+  const int bits = (x.bits & 0x80) << 8 | (size == 0x7F ? 0x7E00 : size << 7);
+  return half::from_bits(static_cast<std::uint16_t>(bits)) * 256.0F;
+}
+
+/// Converts `count` elements. It returns the first integer that `T` cannot hold, or no text.
 template <class Stored, class T>
-void decode(const std::byte* from, T* to, Int count) {
+std::string decode(const std::byte* from, T* to, Int count) {
   for (Int i = 0; i < count; ++i) {
-    std::conditional_t<std::same_as<Stored, bool>, std::uint8_t, Stored> stored;
+    Stored stored;
     std::memcpy(&stored, from + i * Int{sizeof stored}, sizeof stored);
-    to[i] = convert_scalar<T>(static_cast<Stored>(stored));
+    if constexpr (Integer<Stored> && Integer<T>) {
+      // `std::in_range` takes no character types.
+      using Number =
+          std::conditional_t<std::is_signed_v<T>, Signed<sizeof(T)>, Unsigned<sizeof(T)>>;
+      if (!std::in_range<Number>(stored)) return std::to_string(stored);
+    }
+    to[i] = convert_scalar<T>(stored_value(stored));
   }
+  return {};
 }
 
 /// In the order of `stored_types`.
 // clang-format off
 template <class T>
-inline constexpr void (*decoders[std::size(stored_types)])(const std::byte*, T*, Int) = {
-    decode<bool, T>,
+inline constexpr std::string (*decoders[std::size(stored_types)])(const std::byte*, T*, Int) = {
+    decode<StoredBool, T>,
     decode<std::int8_t, T>, decode<std::int16_t, T>, decode<std::int32_t, T>, decode<std::int64_t, T>,
     decode<std::uint8_t, T>, decode<std::uint16_t, T>, decode<std::uint32_t, T>, decode<std::uint64_t, T>,
+    decode<Float8E4M3, T>, decode<Float8E5M2, T>,
     decode<half, T>, decode<bfloat16, T>, decode<float, T>, decode<double, T>,
     decode<std::complex<float>, T>, decode<std::complex<double>, T>,
 };
@@ -98,7 +144,8 @@ void require_loadable(const NamedFile& file, std::string_view subject, const Sto
 
 /// The next elements of `file`, which is known to hold that many.
 template <class T>
-Tensor<T> read_elements(InputFile& file, const StoredType& type, bool swapped, const Shape& shape) {
+Tensor<T> read_elements(ByteSource& file, std::string_view subject, const StoredType& type,
+                        bool swapped, const Shape& shape) {
   Tensor<T> x = allocate_tensor<T>(file.operation, shape);
   const Int size = type.size;
   if (!swapped && &type == &stored_type_of<T>() && !std::same_as<T, bool>) {
@@ -111,19 +158,25 @@ Tensor<T> read_elements(InputFile& file, const StoredType& type, bool swapped, c
     file.read(chunk, n * size);
     const Int part = type.kind == Kind::complex ? size / 2 : size;
     for (Int i = 0; swapped && i < n * size; i += part) std::reverse(chunk + i, chunk + i + part);
-    decoders<T>[&type - stored_types](chunk, x.data() + done, n);
+    const std::string misfit = decoders<T>[&type - stored_types](chunk, x.data() + done, n);
+    if (!misfit.empty()) {
+      file.fail(subject, " holds the value ", misfit, ", which is out of the range of ",
+                stored_type_of<T>().name, "; load it as ", type.name);
+    }
     done += n;
   }
   return x;
 }
 
-/// Writes the plain `x` in row-major order, and in this machine's byte order.
+/// Calls `use` with the bytes of the plain `x`, in row-major order and this machine's byte order.
 template <class X>
-void write_elements(OutputFile& file, const X& x) {
+void with_bytes_of(const X& x, const auto& use) {
   using T = ElementOf<X>;
   const auto values = computed(x);
   const Tensor<T> copy = values.is_contiguous() ? Tensor<T>() : Tensor<T>(clone(values));
-  file.write(values.is_contiguous() ? values.data() : copy.data(), values.numel() * Int{sizeof(T)});
+  const T* first = values.is_contiguous() ? values.data() : copy.data();
+  use(std::string_view(reinterpret_cast<const char*>(first),
+                       static_cast<std::size_t>(values.numel()) * sizeof(T)));
 }
 
 }  // namespace weft::detail

@@ -9,7 +9,7 @@
 #include <string_view>
 
 #include "weft/core/layout.hpp"
-#include "weft/io/file.hpp"
+#include "weft/io/input.hpp"
 
 namespace weft::detail {
 
@@ -82,6 +82,7 @@ class NpyHeaderParser {
   }
 
   std::string_view quoted() {
+    accept("u");  // as Python 2 wrote some
     const char quote = accept("'") ? '\'' : accept("\"") ? '"' : '\0';
     const std::size_t length = rest_.find(quote);
     if (quote == '\0' || length == std::string_view::npos) malformed("a string");
@@ -109,11 +110,11 @@ class NpyHeaderParser {
   std::string_view rest_;
 };
 
-inline NpyHeader read_npy_header(InputFile& file) {
+inline NpyHeader read_npy_header(ByteSource& file) {
   const std::string start =
       file.read_text(std::min(file.remaining(), Int{npy_magic.size()}), "the signature");
   if (start.starts_with("PK"))
-    file.fail("this is a .npz archive; unzip it and load one of its .npy files");
+    file.fail("this is a .npz archive; open it with Npz, of weft/npz.hpp");
   if (start.empty()) file.fail("the file is empty");
   if (!npy_magic.starts_with(start)) file.fail("this is not a .npy file");
 

@@ -5,7 +5,6 @@
 #include <algorithm>
 #include <cstddef>
 #include <cstdint>
-#include <functional>
 #include <map>
 #include <nlohmann/json.hpp>
 #include <string>
@@ -14,6 +13,7 @@
 #include <vector>
 
 #include "weft/io/elements.hpp"
+#include "weft/io/names.hpp"
 
 namespace weft::detail {
 
@@ -32,20 +32,9 @@ struct SafetensorsEntry {
 };
 
 struct SafetensorsHeader {
-  std::map<std::string, SafetensorsEntry, std::less<>> tensors;
+  ByName<SafetensorsEntry> tensors;
   std::map<std::string, std::string> metadata;
 };
-
-inline std::string json_string(std::string_view text, nlohmann::json::error_handler_t on_invalid) {
-  return nlohmann::json(text).dump(-1, ' ', false, on_invalid);
-}
-
-/// Foreign text for a message: quoted, escaped and abbreviated.
-inline std::string cited(std::string_view text) {
-  constexpr std::size_t longest = 100;
-  return json_string(text.substr(0, longest), nlohmann::json::error_handler_t::replace) +
-         (text.size() > longest ? "..." : "");
-}
 
 /// Takes the events of nlohmann's parser. Unlike a JSON tree, this sees a name that comes twice,
 /// and keeps nothing that it does not need.
@@ -193,7 +182,7 @@ class SafetensorsParser {
 };
 
 /// The size of a type that Weft lacks is unknown, so only its offsets are checked.
-inline void require_consistent(const InputFile& file, std::string_view name,
+inline void require_consistent(const ByteSource& file, std::string_view name,
                                const SafetensorsEntry& entry) {
   const auto refuse = [&](const auto&... parts) { file.fail("tensor ", cited(name), parts...); };
   const Shape offsets{entry.bytes.begin, entry.bytes.end};
@@ -217,7 +206,7 @@ inline void require_consistent(const InputFile& file, std::string_view name,
 }
 
 /// The format has each byte after the header belong to exactly one tensor.
-inline void require_tiling(const InputFile& file, const SafetensorsHeader& header) {
+inline void require_tiling(const ByteSource& file, const SafetensorsHeader& header) {
   std::vector<std::pair<std::pair<Int, Int>, std::string_view>> spans;
   spans.reserve(header.tensors.size() + 1);
   for (const auto& [name, entry] : header.tensors)
@@ -235,13 +224,15 @@ inline void require_tiling(const InputFile& file, const SafetensorsHeader& heade
   }
 }
 
-inline SafetensorsHeader read_safetensors_header(InputFile& file) {
+inline SafetensorsHeader read_safetensors_header(ByteSource& file) {
   if (file.remaining() == 0) file.fail("the file is empty");
   const std::string digits = file.read_text(8, "the length of the header");
   const std::uint64_t length = little_endian(digits);
   if (length > longest_safetensors_header) {
     if (digits.starts_with("PK"))
       file.fail("this is a zip archive, as torch.save writes, and not a safetensors file");
+    if (digits.starts_with("\xFF\xFE{") || digits.starts_with(std::string_view("\xFE\xFF\0{", 4)))
+      file.fail("this is JSON in UTF-16, and the index of a checkpoint must be in UTF-8");
     if (digits == "version ") file.fail("this is a Git LFS pointer, and not the file itself");
     file.fail("this is not a safetensors file, or its header of ", std::to_string(length),
               " bytes is over the limit of ", longest_safetensors_header);
@@ -256,21 +247,14 @@ inline SafetensorsHeader read_safetensors_header(InputFile& file) {
 /// Padded with spaces, so that the elements start at a multiple of 8 bytes.
 inline std::string safetensors_header_bytes(const NamedFile& file,
                                             const SafetensorsHeader& header) {
-  // Dropping the invalid bytes and replacing them agree only if there are none. This is the one way
-  // to ask nlohmann that needs no exceptions.
-  const auto require_utf8 = [&](const char* what, std::string_view text) {
-    using Handler = nlohmann::json::error_handler_t;
-    if (json_string(text, Handler::ignore) != json_string(text, Handler::replace))
-      file.fail(what, cited(text), " is not valid UTF-8");
-  };
   nlohmann::json object = nlohmann::json::object();
   for (const auto& [key, value] : header.metadata) {
-    require_utf8("the metadata key ", key);
-    require_utf8("the metadata value ", value);
+    require_utf8(file, "the metadata key ", key);
+    require_utf8(file, "the metadata value ", value);
     object[std::string(metadata_key)][key] = value;
   }
   for (const auto& [name, entry] : header.tensors) {
-    require_utf8("the name ", name);
+    require_utf8(file, "the name ", name);
     if (name == metadata_key) file.fail("the name ", cited(name), " is reserved by the format");
     object[name] = {{"dtype", entry.dtype},
                     {"shape", std::vector<Int>(entry.shape.begin(), entry.shape.end())},

@@ -5,8 +5,14 @@ option(WEFT_BUILD_TESTS "Build the tests" OFF)
 option(WEFT_BUILD_EXAMPLES "Build the examples" OFF)
 option(WEFT_BUILD_BENCHMARKS "Build the benchmark" OFF)
 option(WEFT_INSTALL "Install the headers and the package files" ${PROJECT_IS_TOP_LEVEL})
+option(WEFT_FETCH_DEPENDENCIES "Download the dependencies that are missing" ON)
+option(WEFT_USE_EIGEN "Link Eigen, which weft.hpp, linalg.hpp and interop/eigen*.hpp need" ON)
 
+include(cmake/fetch.cmake)
 if(WEFT_BUILD_TESTS OR WEFT_BUILD_EXAMPLES OR WEFT_BUILD_BENCHMARKS)
+  if(NOT WEFT_USE_EIGEN)
+    message(FATAL_ERROR "Weft's tests, examples and benchmark need WEFT_USE_EIGEN")
+  endif()
   set(weft_has_programs ON)
   include(cmake/dependencies.cmake)
   weft_require_xsimd()
@@ -15,22 +21,19 @@ else()
   set(weft_has_programs OFF)
 endif()
 
-# A build that only installs compiles nothing, and so needs no dependency.
-if(weft_has_programs OR NOT PROJECT_IS_TOP_LEVEL)
-  include(cmake/weft-dependencies.cmake)
-  weft_find_dependencies(weft_missing)
-  if(weft_missing)
-    message(FATAL_ERROR "${weft_missing}")
-  endif()
-endif()
-
 add_library(weft INTERFACE)
 add_library(weft::weft ALIAS weft)
 target_include_directories(weft INTERFACE $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>)
 target_compile_features(weft INTERFACE cxx_std_20)
-target_link_libraries(weft INTERFACE xsimd Eigen3::Eigen
-                                     $<$<NOT:$<PLATFORM_ID:Emscripten>>:Threads::Threads>)
+target_link_libraries(weft INTERFACE xsimd $<$<NOT:$<PLATFORM_ID:Emscripten>>:Threads::Threads>)
+# Expression templates make more sections than an ordinary object file of Windows can hold.
+target_compile_options(weft INTERFACE $<$<COMPILE_LANG_AND_ID:CXX,MSVC>:/bigobj>
+  $<$<AND:$<PLATFORM_ID:Windows>,$<COMPILE_LANG_AND_ID:CXX,GNU>>:-Wa,-mbig-obj>)
 
+# A build that only installs compiles nothing, and so needs no dependency.
+if(weft_has_programs OR NOT PROJECT_IS_TOP_LEVEL)
+  include(cmake/library_dependencies.cmake)
+endif()
 if(WEFT_INSTALL)
   include(cmake/install.cmake)
 endif()

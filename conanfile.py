@@ -43,3 +43,5 @@ class Weft(ConanFile):  # type: ignore[misc]
         self.cpp_info.libdirs = []
         if self.settings.os in ("Linux", "FreeBSD"):
             self.cpp_info.system_libs = ["pthread"]
+        if self.settings.compiler == "msvc":
+            self.cpp_info.cxxflags = ["/bigobj"]

@@ -1,8 +1,10 @@
-# Finds what weft::weft links, both for add_subdirectory and for the installed package.
+# Finds what weft::weft links, both for add_subdirectory and for the installed package. Each function
+# sets `problem` to a description of what is missing, which is empty if nothing is.
 
 # Asks for no version: xsimd and Eigen refuse a range that spans major versions, and trying one after
 # another would pass over the copy that the user pointed to.
-function(weft_find_within problems package target lowest beyond)
+function(weft_find_within problem package target lowest beyond)
+  set(${problem} "" PARENT_SCOPE)
   if(TARGET ${target})
     return()
   endif()
@@ -15,22 +17,33 @@ function(weft_find_within problems package target lowest beyond)
   else()
     return()
   endif()
-  string(APPEND ${problems} "Weft needs ${package} >=${lowest} <${beyond}, and found ${found}. "
+  string(CONCAT ${problem} "Weft needs ${package} >=${lowest} <${beyond}, and found ${found}. "
          "Set ${package}_DIR or CMAKE_PREFIX_PATH, or define the target ${target} first.\n")
-  set(${problems} "${${problems}}" PARENT_SCOPE)
+  set(${problem} "${${problem}}" PARENT_SCOPE)
 endfunction()
 
-# Sets `result` to a description of what is missing, which is empty if nothing is.
-function(weft_find_dependencies result)
-  set(missing "")
-  weft_find_within(missing xsimd xsimd 13.2 15)
-  weft_find_within(missing Eigen3 Eigen3::Eigen 3.4 6)
+macro(weft_find_xsimd problem)
+  weft_find_within(${problem} xsimd xsimd 13.2 15)
+endmacro()
+
+macro(weft_find_eigen problem)
+  weft_find_within(${problem} Eigen3 Eigen3::Eigen 3.4 6)
+endmacro()
+
+# A program that includes none of these headers can do without Eigen.
+function(weft_report_no_eigen problem)
+  string(STRIP "${problem}" problem)
+  message(STATUS "Weft: going on without Eigen, so weft.hpp, linalg.hpp and interop/eigen*.hpp will "
+                 "not compile. For those, ${problem}")
+endfunction()
+
+function(weft_find_threads problem)
+  set(${problem} "" PARENT_SCOPE)
   # With Emscripten, -pthread changes what the whole program asks of the browser, so the host decides.
   if(NOT CMAKE_SYSTEM_NAME STREQUAL "Emscripten")
     find_package(Threads QUIET)
     if(NOT Threads_FOUND)
-      string(APPEND missing "Weft needs the system's threads, and find_package(Threads) found none.\n")
+      set(${problem} "Weft needs the system's threads, and find_package(Threads) found none.\n" PARENT_SCOPE)
     endif()
   endif()
-  set(${result} "${missing}" PARENT_SCOPE)
 endfunction()

@@ -14,6 +14,7 @@ class WeftUser(ConanFile):  # type: ignore[misc]
 
     def requirements(self) -> None:
         self.requires(self.tested_reference_str)
+        self.requires("miniz/[>=3 <4]")  # with which the example writes PNG
 
     def layout(self) -> None:
         cmake_layout(self)
@@ -27,4 +28,4 @@ class WeftUser(ConanFile):  # type: ignore[misc]
         if can_run(self):
             check = Path(self.source_folder, "check.py")
             program = Path(self.build_folder, self.cpp.build.bindir, "denoise")
-            self.run(f'"{sys.executable}" "{check}" "{program}"')
+            self.run(f'"{sys.executable}" "{check}" "{program}"', env="conanrun")

@@ -2,14 +2,17 @@ foreach(example IN ITEMS denoise inverse_kinematics particles steer_chain train_
   add_executable(${example} ${example}.cpp)
   target_link_libraries(${example} PRIVATE weft_own)
 endforeach()
+target_link_libraries(denoise PRIVATE miniz::miniz)
 
 find_path(WEFT_STB_INCLUDE_DIR stb_image.h PATH_SUFFIXES stb)
 if(WEFT_STB_INCLUDE_DIR)
   add_executable(classify classify.cpp)
   target_link_libraries(classify PRIVATE weft_own)
   target_include_directories(classify SYSTEM PRIVATE "${WEFT_STB_INCLUDE_DIR}")
+  target_include_directories(denoise SYSTEM PRIVATE "${WEFT_STB_INCLUDE_DIR}")
+  target_compile_definitions(denoise PRIVATE HAS_STB)
 else()
-  message(STATUS "Weft: the example classify is left out, since it needs stb_image.h to read pictures")
+  message(STATUS "Weft: without stb_image.h, denoise reads only .npy, and classify is left out")
 endif()
 
 add_custom_target(demo COMMAND denoise WORKING_DIRECTORY "${PROJECT_BINARY_DIR}" USES_TERMINAL)

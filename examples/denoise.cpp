@@ -1,21 +1,22 @@
-// Total-variation denoising of a 2-D array, by gradient descent on an energy that Weft
+// Total-variation denoising of a picture, by gradient descent on an energy that Weft
 // differentiates.
 //
-//   denoise [input.npy [output.npy]]
+//   denoise [input [output]]
 #include <algorithm>
 #include <cmath>
 #include <cstdint>
 #include <cstdio>
 #include <exception>
 #include <filesystem>
-#include <limits>
 #include <random>
+#include <sstream>
 #include <stdexcept>
+#include <string>
 #include <string_view>
 #include <vector>
 #include <weft/weft.hpp>
 
-#include "png.hpp"
+#include "image_files.hpp"
 
 using namespace weft;
 namespace fs = std::filesystem;
@@ -97,52 +98,99 @@ Tensor<double> make_image() {
   return image;
 }
 
-/// Before on the left and after on the right, on one scale of grey that outliers do not set.
-void save_picture(const fs::path& path, const Tensor<double>& before, const Tensor<double>& after) {
-  const double black = ranked_value(clone(after), 0.001);
-  const double range = ranked_value(clone(after), 0.999) - black;
-  const auto grey = [&](const Tensor<double>& x) {
-    return cast<std::uint8_t>(clamp((x - black) / (range > 0 ? range : 1), 0, 1) * 255 + 0.5);
-  };
+/// Denoises one channel. The descent runs in float, on a scale of its own. Only its correction is
+/// added to the input, so the input's scale and precision are kept.
+Tensor<double> denoise_channel(const Tensor<double>& noisy, std::int64_t channel) {
+  const double sigma = noise_level(noisy);
+  std::printf("channel %d: noise of about %.3g\n", static_cast<int>(channel), sigma);
+  if (sigma == 0) return noisy;
+  const Tensor scaled =
+      cast<float>(clamp((noisy - ranked_value(clone(noisy), 0.5)) / sigma, -1e9, 1e9));
+  return noisy + sigma * cast<double>(denoise(scaled) - scaled);
+}
+
+/// The channels of [height, width, channels] without the alpha, which is the last of 2 or 4.
+Tensor<double> colours_of(const Tensor<double>& image) {
+  return slice(image, 2, 0, image.size(2) < 3 ? 1 : 3);
+}
+
+/// The values that are drawn as black and as white.
+struct Levels {
+  double black;
+  double white;
+};
+
+/// Levels that show all of an image, and that outliers do not set.
+Levels levels_of(const Tensor<double>& image) {
+  const double black = ranked_value(clone(colours_of(image)), 0.001);
+  const double white = ranked_value(clone(colours_of(image)), 0.999);
+  return {black, white > black ? white : black + 1};
+}
+
+Tensor<std::uint8_t> to_pixels(const Tensor<double>& image, Levels levels) {
+  const double range = levels.white - levels.black;
+  return cast<std::uint8_t>(clamp((image - levels.black) / range, 0, 1) * 255 + 0.5);
+}
+
+/// Before on the left and after on the right.
+Tensor<std::uint8_t> side_by_side(const Tensor<double>& before, const Tensor<double>& after,
+                                  Levels levels) {
   const std::int64_t width = before.size(1);
-  const Tensor picture = full<std::uint8_t>({before.size(0), 2 * width + 8}, 255);
-  picture[{Slice(), Slice(none, width)}] = grey(before);
-  picture[{Slice(), Slice(-width, none)}] = grey(after);
-  png::save(path, picture);
+  Tensor picture = full<std::uint8_t>({before.size(0), 2 * width + 8, before.size(2)}, 255);
+  picture[{Slice(), Slice(none, width)}] = to_pixels(before, levels);
+  picture[{Slice(), Slice(-width, none)}] = to_pixels(after, levels);
+  return picture;
 }
 
 void require_image(const Tensor<double>& x) {
-  if (x.dim() != 2)
-    throw std::runtime_error("the array must have 2 dimensions, not " + std::to_string(x.dim()));
+  if (x.dim() != 2 && (x.dim() != 3 || x.size(2) > 4)) {
+    std::ostringstream message;
+    message << "the array has shape " << x.shape()
+            << ", and must be [height, width], or [height, width, channels] with up to 4 channels";
+    throw std::runtime_error(message.str());
+  }
   if (x.numel() == 0) throw std::runtime_error("the array is empty");
   if (!std::isfinite(max(abs(x)).item()))
     throw std::runtime_error("the array holds NaN or infinity");
 }
 
 void run(const std::vector<fs::path>& paths) {
-  const Tensor noisy = paths.empty() ? make_image() : load_npy<double>(paths[0]);
-  require_image(noisy);
-  const double sigma = noise_level(noisy);
-  std::printf("%lld x %lld pixels, noise of about %.3g\n", static_cast<long long>(noisy.size(0)),
-              static_cast<long long>(noisy.size(1)), sigma);
+  const files::Image input = paths.empty() ? files::Image{make_image()} : files::read(paths[0]);
+  require_image(input.values);
+  const bool is_named = paths.size() > 1;
+  fs::path output = is_named ? paths[1] : input.is_picture ? "denoised.png" : "denoised.npy";
+  const files::Format format = files::format_to_write(output);
+  if (!fs::is_directory(fs::absolute(output).parent_path()))
+    files::fail(output, "its folder does not exist");
 
-  // The descent runs in float, on a scale of its own. Only its correction is added to the input, so
-  // the input's scale and precision are kept.
-  Tensor result = noisy;
-  if (sigma > 0) {
-    const Tensor scaled =
-        cast<float>(clamp((noisy - ranked_value(clone(noisy), 0.5)) / sigma, -1e9, 1e9));
-    result = noisy + sigma * cast<double>(denoise(scaled) - scaled);
+  const Tensor noisy = input.values.dim() == 2 ? unsqueeze(input.values, 2) : input.values;
+  std::printf("%lld x %lld pixels\n", static_cast<long long>(noisy.size(0)),
+              static_cast<long long>(noisy.size(1)));
+  const Tensor result = clone(noisy);
+  for (std::int64_t channel = 0; channel < colours_of(noisy).size(2); ++channel)
+    select(result, 2, channel) = denoise_channel(clone(select(noisy, 2, channel)), channel);
+
+  const Levels levels = input.white > 0 ? Levels{0, input.white} : levels_of(result);
+  const auto save_result = [&](const fs::path& path) {
+    if (format == files::Format::npy) return save_npy(path, view(result, input.values.shape()));
+    // An alpha on an unknown scale cannot be drawn.
+    const Tensor drawn = input.white > 0 ? result : colours_of(result);
+    files::replace(path, files::encode(to_pixels(drawn, levels), format));
+  };
+  if (is_named) {
+    save_result(output);
+  } else {
+    output = files::create(output, save_result);
   }
+  std::printf("wrote %s\n", fs::absolute(output).string().c_str());
 
-  const fs::path output = paths.size() > 1 ? paths[1] : "denoised.npy";
-  fs::path picture = output;
-  if (output.extension() == ".npy") picture.replace_extension();
-  picture += ".png";
-  save_npy(output, result);
-  save_picture(picture, noisy, result);
-  std::printf("wrote %s\nbefore and after: %s\n", fs::absolute(output).string().c_str(),
-              fs::absolute(picture).string().c_str());
+  const Levels shown = input.is_picture ? levels : levels_of(result);
+  const std::string comparison =
+      files::encode(side_by_side(colours_of(noisy), colours_of(result), shown), files::Format::png);
+  fs::path beside = fs::path(output).replace_extension();
+  beside += format == files::Format::npy ? ".png" : "-comparison.png";
+  beside = files::create(beside, [&](const fs::path& path) { files::write(path, comparison); });
+  std::printf("before and after: %s\n", fs::absolute(beside).string().c_str());
 }
 
 }  // namespace
@@ -152,9 +200,12 @@ int main(int argc, char** argv) {
   const bool wants_help = first == "-h" || first == "--help";
   if (wants_help || argc > 3) {
     std::fputs(
-        "usage: denoise [input.npy [output.npy]]\n"
-        "Removes noise from a 2-D array of real numbers, or from a picture of its own.\n"
-        "Writes output.npy (denoised.npy by default) and, beside it, a before-and-after PNG.\n",
+        "usage: denoise [input [output]]\n"
+        "Removes noise from a picture in grey or colour, or from one of its own.\n"
+        "input   a .npy array of [height, width] or [height, width, channels], a PNG or a JPEG\n"
+        "output  a name that ends in .npy, .png or .jpg; by default denoised.npy or denoised.png\n"
+        "Beside the output it writes a before-and-after PNG. It overwrites no file but the output\n"
+        "that you name. Reading PNG, and all JPEG, need stb to have been there at build time.\n",
         wants_help ? stdout : stderr);
     return wants_help ? 0 : 2;
   }

@@ -3,7 +3,7 @@
 # Each public header compiles alone.
 file(GLOB headers CONFIGURE_DEPENDS RELATIVE "${PROJECT_SOURCE_DIR}/include" "${PROJECT_SOURCE_DIR}/include/weft/*.hpp")
 add_library(weft_headers OBJECT)
-target_link_libraries(weft_headers PRIVATE weft_own)
+target_link_libraries(weft_headers PRIVATE weft_own miniz::miniz)
 foreach(header IN LISTS headers)
   string(MAKE_C_IDENTIFIER ${header} name)
   file(CONFIGURE OUTPUT ${name}.cpp CONTENT "#include <${header}>\n")
@@ -59,7 +59,11 @@ endforeach()
 if(TARGET denoise)
   add_executable(weft_denoise_test denoise.cpp)
   target_link_libraries(weft_denoise_test PRIVATE weft_own Catch2::Catch2WithMain)
-  target_compile_definitions(weft_denoise_test PRIVATE DENOISE="$<TARGET_FILE:denoise>")
+  target_compile_definitions(weft_denoise_test PRIVATE DENOISE="$<TARGET_FILE:denoise>"
+                                                       PICTURES="${CMAKE_CURRENT_SOURCE_DIR}/../io/pictures")
+  if(WEFT_STB_INCLUDE_DIR)
+    target_compile_definitions(weft_denoise_test PRIVATE HAS_STB)
+  endif()
   add_test(NAME host.denoise COMMAND weft_denoise_test)
 
   # These fail unless they converge.

@@ -4,6 +4,7 @@
 #include <functional>
 #include <weft/interop/dlpack.hpp>
 #include <weft/interop/eigen.hpp>
+#include <weft/npz.hpp>
 #include <weft/safetensors.hpp>
 
 #include "io/folder.hpp"
@@ -163,7 +164,18 @@ TEST_CASE("signal.md", "[manual]") {
 TEST_CASE_METHOD(InTemporaryFolder, "files.md", "[manual]") {
   const Tensor x = tensor({1, 2}), w = tensor({-1, 3});
 #include "files/npy"
+#include "files/npz"
 #include "files/safetensors"
+  const auto read = [](const char* path) {
+    const std::string text = bytes_of(path);
+    const auto bytes = std::as_bytes(std::span(text));
+    return std::vector(bytes.begin(), bytes.end());
+  };
+  std::vector<std::byte> npy_bytes = read("x.npy"), model_bytes = read("model.safetensors");
+#include "files/bytes_in_memory"
+  CHECK_THAT(heights, Holds({1, 2}));
+  CHECK_THAT(model.load("weight"), Holds({-1, 3}));
+  CHECK_THAT(large, Holds({0, 1}));
   CHECK_THAT(y, Holds({1, 2}));
   CHECK_THAT(weight, Holds({-1, 3}));
   CHECK_THAT(mask, Holds({0, 1}));

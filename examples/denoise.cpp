@@ -185,8 +185,12 @@ void run(const std::vector<fs::path>& paths) {
   std::printf("wrote %s\n", fs::absolute(output).string().c_str());
 
   const Levels shown = input.is_picture ? levels : levels_of(result);
-  const std::string comparison =
-      files::encode(side_by_side(colours_of(noisy), colours_of(result), shown), files::Format::png);
+  const Tensor both = side_by_side(colours_of(noisy), colours_of(result), shown);
+  if (!files::can_encode(both)) {
+    std::puts("before and after: too large for a picture");
+    return;
+  }
+  const std::string comparison = files::encode(both, files::Format::png);
   fs::path beside = fs::path(output).replace_extension();
   beside += format == files::Format::npy ? ".png" : "-comparison.png";
   beside = files::create(beside, [&](const fs::path& path) { files::write(path, comparison); });

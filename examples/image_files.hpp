@@ -90,8 +90,14 @@ inline Format format_to_write(const fs::path& path) {
 #endif
 }
 
+/// JPEG and miniz have 16 bits for each side, and both libraries count bytes in an `int`.
+inline bool can_encode(const weft::Tensor<std::uint8_t>& pixels) {
+  return pixels.size(0) < 1 << 16 && pixels.size(1) < 1 << 16 && pixels.numel() < 1 << 30;
+}
+
 /// The file for contiguous pixels of [height, width, channels].
 inline std::string encode(const weft::Tensor<std::uint8_t>& pixels, Format format) {
+  if (!can_encode(pixels)) throw std::runtime_error("the picture is too large; write it as .npy");
   const auto size = [&](int d) { return static_cast<int>(pixels.size(d)); };
   std::string bytes;
   if (format == Format::png) {
@@ -102,7 +108,7 @@ inline std::string encode(const weft::Tensor<std::uint8_t>& pixels, Format forma
     if (png) bytes.assign(static_cast<const char*>(png.get()), length);
   }
 #ifdef HAS_STB
-  if (format == Format::jpeg && size(0) <= 65535 && size(1) <= 65535) {
+  if (format == Format::jpeg) {
     const auto append = [](void* text, void* part, int length) {
       static_cast<std::string*>(text)->append(static_cast<const char*>(part),
                                               static_cast<std::size_t>(length));
@@ -110,7 +116,7 @@ inline std::string encode(const weft::Tensor<std::uint8_t>& pixels, Format forma
     stbi_write_jpg_to_func(append, &bytes, size(1), size(0), size(2), pixels.data(), 95);
   }
 #endif
-  if (bytes.empty()) throw std::runtime_error("the picture is too large for its format");
+  if (bytes.empty()) throw std::runtime_error("there is not enough memory for the picture");
   return bytes;
 }
 

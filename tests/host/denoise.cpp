@@ -94,6 +94,12 @@ TEST_CASE_METHOD(InEmptyFolder, "denoise refuses what is no image, and writes no
   CHECK(std::distance(fs::directory_iterator("."), {}) == 2);
 }
 
+TEST_CASE_METHOD(InEmptyFolder, "denoise draws no picture that is too wide for its library") {
+  REQUIRE(denoise(ones<double>({1, 70000})));
+  CHECK_FALSE(run("in.npy out.png"));
+  CHECK_FALSE(fs::exists("out.png"));
+}
+
 TEST_CASE_METHOD(InEmptyFolder, "denoise takes an array in colour") {
   const Tensor noisy = two_colours();
   std::mt19937 random(1);

@@ -48,6 +48,7 @@ weft_add_tests(weft_tests
    ops/porting ops/random ops/subscript"
   "operations/linalg operations/signal linalg/factors linalg/products ops/signal
    io/safetensors"
+  "ops/range linalg/stability"
   "autodiff/compositions autodiff/dot autodiff/dual autodiff/fixed autodiff/graph autodiff/nesting
    autodiff/simulation autodiff/vmap optim/optim"
   "core/memory core/shape expr/borrow expr/containers expr/expression io/npy io/print

@@ -249,11 +249,16 @@ auto arange(A start, B end, C step = 1) {
       return static_cast<Int>(word(first) + word(i) * word(stride));
     });
   } else {
-    const double count = std::ceil((last - first) / stride);
+    // Halves, where the ends may be further apart than the greatest number.
+    const double unit = std::max(std::abs(first), std::abs(last)) > 0x1p1000 ? 2 : 1;
+    const double steps = (last / unit - first / unit) / stride * unit;
+    const double count = steps == 0 && first != last ? 1 : std::ceil(steps);
     if (!(count < static_cast<double>(max_elements)))
       fail("arange", "the range is not finite, or too long");
+    const double start_part = first / unit;
+    const double stride_part = stride / unit;
     return generate<NamedOr<T, Default>>("arange", static_cast<Int>(count), [&](Int i) {
-      return first + static_cast<double>(i) * stride;
+      return i == 0 ? first : (start_part + static_cast<double>(i) * stride_part) * unit;
     });
   }
 }
@@ -267,7 +272,16 @@ auto arange(detail::Scalar auto end) {
 /// `steps` evenly spaced numbers, of which the first is `start` and the last `end`.
 template <Element T = float>
 Tensor<T> linspace(double start, double end, std::int64_t steps) {
-  const double step = (end - start) / static_cast<double>(std::max<std::int64_t>(steps, 2) - 1);
+  const auto gaps = static_cast<double>(std::max<std::int64_t>(steps, 2) - 1);
+  // The distance between the ends may overflow, or a step underflow. Weights for the ends do not.
+  if (std::max(std::abs(start), std::abs(end)) > 0x1p1000 || std::abs(end - start) < 0x1p-900) {
+    return detail::generate<T>("linspace", steps, [&](std::int64_t i) {
+      const auto taken = static_cast<double>(i);
+      if (i == 0 || start == end) return start;
+      return i == steps - 1 ? end : (gaps - taken) / gaps * start + taken / gaps * end;
+    });
+  }
+  const double step = (end - start) / gaps;
   return detail::generate<T>("linspace", steps, [&](std::int64_t i) {
     return 2 * i < steps ? start + step * static_cast<double>(i)
                          : end - step * static_cast<double>(steps - 1 - i);

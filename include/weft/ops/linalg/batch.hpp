@@ -71,6 +71,14 @@ C flipped(const C& x) {
 
 auto times(const auto& a, const auto& b) { return matrix_product("matmul", a, b); }
 
+/// Applies a solver of systems to matrices `a` and right sides `b`, whose batches broadcast.
+auto apply_solver(const auto& solver, const auto& a, const auto& b) {
+  Shape shape = batch_shape(a.shape(), {1, 1});
+  broadcast_into(shape, b.shape());
+  return apply_primitive(solver, expand(a, batch_shape(shape, {-1, -1})),
+                         expand(b, batch_shape(shape, {-1, -1})));
+}
+
 /// Identity matrices that share their elements.
 template <class T>
 Tensor<T> identities(const Shape& shape) {
@@ -80,18 +88,18 @@ Tensor<T> identities(const Shape& shape) {
 
 template <class C>
 C hermitian_part(const C& x) {
-  return eval((x + adjoint_of(x)) * 0.5);
+  return eval(x * 0.5 + adjoint_of(x) * 0.5);
 }
 
 template <class C>
 C skew_part(const C& x) {
-  return eval((x - adjoint_of(x)) * 0.5);
+  return eval(x * 0.5 - adjoint_of(x) * 0.5);
 }
 
 /// The lower triangle with half the diagonal: the `l` for which `l + l^H` is a Hermitian `x`.
 template <class C>
 C lower_half(const C& x) {
-  return eval((tril(x) + tril(x, -1)) * 0.5);
+  return eval(tril(x) * 0.5 + tril(x, -1) * 0.5);
 }
 
 }  // namespace weft::detail

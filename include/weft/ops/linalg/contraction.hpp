@@ -76,6 +76,9 @@ class Contraction {
     Labels labels;
   };
 
+  /// What an element of an intermediate result costs, in multiplications.
+  static constexpr double cost_of_element = 8;
+
   struct Label {
     Int size = 1;
     Int uses = 0;  // by the factors and the output
@@ -116,7 +119,8 @@ class Contraction {
     if (!own.empty()) factor = {converted<C>(sum(factor.value, order_of(factor, own))), shared};
   }
 
-  /// The two whose product takes the fewest multiplications. Outer products wait until last.
+  /// The two whose product costs least: its multiplications, and its elements, which must be stored
+  /// and multiplied again. Outer products wait until last.
   std::pair<std::size_t, std::size_t> cheapest_pair() {
     std::pair<std::size_t, std::size_t> best{0, 1};
     std::pair<bool, double> least{true, infinity()};
@@ -124,11 +128,15 @@ class Contraction {
       for (std::size_t i = 0; i < j; ++i) {
         bool outer = true;
         auto work = static_cast<double>(factors_[i].value.numel());
+        double summed = 1;
         for (const Int label : factors_[j].labels) {
           const bool shared = has_label(factors_[i].labels, label);
+          const auto size = static_cast<double>(about(label).size);
           outer = outer && !shared;
-          work *= shared ? 1 : static_cast<double>(about(label).size);
+          work *= shared ? 1 : size;
+          summed *= shared && about(label).uses == 2 ? std::max(size, 1.0) : 1;
         }
+        work += cost_of_element * work / summed;
         if (std::pair(outer, work) < least) least = {outer, work}, best = {i, j};
       }
     }

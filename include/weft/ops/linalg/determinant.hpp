@@ -4,6 +4,7 @@
 #include <cmath>
 #include <complex>
 
+#include "weft/ops/linalg/fixed_logdet.hpp"
 #include "weft/ops/linalg/solve.hpp"
 #include "weft/ops/pointwise/logarithmic.hpp"
 #include "weft/ops/reduce/sum.hpp"
@@ -19,18 +20,13 @@ struct SignAndLog {
 
 namespace detail {
 
-/// For each matrix, `start` after `step(total, pivot)` for each of its pivots, which is negated if
-/// its row was exchanged.
+/// `f` of the determinant of each matrix, which it gets as an `Unbounded` number.
 template <class T>
-Tensor<T> over_pivots(const Solve<T>& lu, T start, T (*step)(T, T)) {
-  const Tensor<T> totals = filled<T>("det", batch_shape(lu.factors.shape()), start);
-  for (Int i = 0, count = matrix_count(lu.factors); i < count; ++i) {
-    const Mapped<T> u = matrix_at(lu.factors, i);
-    const Int* pivots = lu.pivots_at(i);
-    T& total = totals.data()[i];
-    for (Int k = 0; k < u.rows(); ++k) total = step(total, pivots[k] == k ? u(k, k) : -u(k, k));
-  }
-  return totals;
+Tensor<T> of_determinants(const Solve<T>& lu, T (*f)(Unbounded<T>)) {
+  const Tensor<T> results = filled<T>("det", batch_shape(lu.factors.shape()), f(1));
+  for (Int i = 0, count = matrix_count(lu.factors); i < count; ++i)
+    results.data()[i] = f(lu.factors_at(i).determinant());
+  return results;
 }
 
 /// One number for each matrix, in a shape that broadcasts with the matrices.
@@ -45,7 +41,7 @@ struct Adjugate {
   Tensor<T> value(const Tensor<T>& a) const {
     const Tensor<T> result = by_columns(zeros<T>(a.shape()));
     for (Int i = 0, count = matrix_count(a); i < count; ++i)
-      adjugate_from_lu(matrix_at(lu.factors, i), lu.pivots_at(i), matrix_at(result, i));
+      lu.factors_at(i).adjugate(matrix_at(result, i).data());
     return contiguous(result);
   }
 
@@ -68,7 +64,7 @@ template <class T>
 struct Det {
   Tensor<T> value(const Tensor<T>& /*a*/) const {
     // Adding 0 keeps an exchange of rows from making -0.
-    return over_pivots<T>(lu, 1, [](T total, T pivot) { return total * pivot + T(0); });
+    return of_determinants<T>(lu, [](Unbounded<T> d) { return d.template rounded<T>() + T(0); });
   }
 
   Tensor<T> pullback(First, const auto& g, const auto& /*y*/, const auto& a) const {
@@ -87,8 +83,8 @@ struct Det {
 template <class T>
 struct LogDet {
   Tensor<T> value(const Tensor<T>& /*a*/) const {
-    return over_pivots<T>(lu, 0,
-                          [](T total, T pivot) { return total + std::log(std::abs(pivot)); });
+    return of_determinants<T>(lu,
+                              [](Unbounded<T> d) { return convert_scalar<T>(d.log_of_size()); });
   }
 
   Tensor<T> pullback(First, const auto& g, const auto& /*y*/, const auto& a) const {
@@ -106,9 +102,8 @@ template <class C, class T = ElementOf<C>>
 SignAndLog<C, ContainerFor<PartOf<T>, C>> sign_and_log(const C& a) {
   const Solve<T> lu = lu_of(a);
   const C y = apply_primitive(LogDet<T>{lu}, a);
-  const Tensor<T> sign = over_pivots<T>(lu, 1, [](T total, T pivot) {
-    return pivot == T(0) || total == T(0) ? T(0) : total * sgn(Single<T>(pivot)).value;
-  });
+  const Tensor<T> sign = of_determinants<T>(
+      lu, [](Unbounded<T> d) { return convert_scalar<T>(sgn(number(d.fraction)).value); });
   if constexpr (Complex<T>) {
     return {eval(sign * polar(1, imag(y))), eval(real(y))};
   } else {
@@ -142,7 +137,7 @@ template <Operand X>
 auto logdet(X&& x) {
   using namespace detail;
   if constexpr (ClosedForm<X>) {
-    return log(det(x));
+    return fixed_logdet(x);
   } else {
     const auto [sign, size] =
         sign_and_log(square_matrices<ElementOf<X>>("logdet", WEFT_FORWARD(x)));

@@ -10,11 +10,11 @@
 #include <algorithm>
 #include <cmath>
 #include <complex>
-#include <cstdint>
-#include <limits>
+#include <new>
 #include <utility>
 
 #include "weft/ops/linalg/batch.hpp"
+#include "weft/ops/reduce/range.hpp"
 
 namespace weft::detail {
 
@@ -39,77 +39,24 @@ Mapped<T> matrix_at(const Tensor<T>& x, Int i) {
 /// overflow nor vanish, and returns it.
 template <class T, class Real = PartOf<T>>
 Real rescale(T* x, Int count) {
-  using Limits = std::numeric_limits<Real>;
   Real greatest = 0;
-  for (Int i = 0; i < count; ++i)
-    greatest = std::max({greatest, std::abs(std::real(x[i])), std::abs(std::imag(x[i]))});
-  if (greatest == 0 || greatest > Limits::max()) return 1;
-  const Real scale = std::ldexp(Real{1}, std::ilogb(greatest));
+  for (Int i = 0; i < count; ++i) greatest = std::max(greatest, greater_part(x[i]));
+  const Real scale = unit_for(greatest);
   for (Int i = 0; i < count; ++i) x[i] /= scale;
   return scale;
 }
 
-/// P a = L U in place, where step k exchanged rows k and `pivots[k]`. A pivot may be 0.
-template <class T>
-WEFT_NOINLINE void factor_lu(Mapped<T> a, Int* pivots) {
-  const Int n = a.rows();
-  const auto smaller = [](const T& x, const T& y) { return std::abs(x) < std::abs(y); };
-  for (Int k = 0; k < n; ++k) {
-    T* column = &a(0, k);
-    pivots[k] = std::max_element(column + k, column + n, smaller) - column;
-    if (pivots[k] != k) a.row(k).swap(a.row(pivots[k]));
-    for (Int i = k + 1; i < n && column[k] != T(0); ++i) column[i] /= column[k];
-    const Int rest = n - k - 1;
-    a.bottomRightCorner(rest, rest).noalias() -= a.col(k).tail(rest) * a.row(k).tail(rest);
+/// Runs `action`, in which Eigen may take memory from `malloc`, and reports a lack of it.
+auto with_eigen_memory(const auto& action) {
+#if WEFT_EXCEPTIONS
+  try {
+    return action();
+  } catch (const std::bad_alloc&) {
+    fail("allocate", "out of memory in a decomposition");
   }
-}
-
-/// How a square matrix is held. Each form's adjoint is its neighbour.
-enum class Form : std::uint8_t { lower, upper, lu, lu_adjoint };
-
-/// b = a^-1 b. Only the forms of LU have `pivots`.
-template <class T>
-WEFT_NOINLINE void substitute(Form form, Mapped<T> a, const Int* pivots, Mapped<T> b) {
-  const Int n = a.rows();
-  for (Int j = 0; j < b.cols(); ++j) {
-    auto x = b.col(j);
-    if (form == Form::lu) {
-      for (Int k = 0; k < n; ++k) std::swap(x[k], x[pivots[k]]);
-      a.template triangularView<Eigen::UnitLower>().solveInPlace(x);
-    }
-    if (form == Form::lu || form == Form::upper) {
-      a.template triangularView<Eigen::Upper>().solveInPlace(x);
-    } else {
-      a.template triangularView<Eigen::Lower>().solveInPlace(x);
-    }
-    if (form == Form::lu_adjoint) {
-      a.template triangularView<Eigen::UnitUpper>().solveInPlace(x);
-      for (Int k = n; k-- > 0;) std::swap(x[k], x[pivots[k]]);
-    }
-  }
-}
-
-/// Turns zeros into the adjugate of what `factor_lu` gave: adj(U) L^-1 P det(P). No step divides,
-/// so the rank does not matter: adj [U u; 0 d] = [d adj(U), -adj(U) u; 0, det(U)].
-template <class T>
-WEFT_NOINLINE void adjugate_from_lu(Mapped<T> lu, const Int* pivots, Mapped<T> result) {
-  const Int n = lu.rows();
-  T determinant = 1;
-  for (Int k = 0; k < n; ++k) determinant = pivots[k] == k ? determinant : -determinant;
-  for (Int k = 0; k < n; ++k) {
-    for (Int j = 0; j < k; ++j) {
-      result.col(k).head(j + 1) -= lu(j, k) * result.col(j).head(j + 1);
-      result.col(j).head(j + 1) *= lu(k, k);
-    }
-    result(k, k) = determinant;
-    determinant *= lu(k, k);
-  }
-  for (Int k = n; k-- > 0;) {
-    for (Int j = k + 1; j < n; ++j) result.col(k).head(n) -= lu(j, k) * result.col(j).head(n);
-  }
-  for (Int k = n; k-- > 0;) {
-    if (pivots[k] != k) std::swap_ranges(&result(0, k), &result(0, k) + n, &result(0, pivots[k]));
-  }
+#else
+  return action();
+#endif
 }
 
 /// a = L L^H in the lower triangle. Returns how many leading columns were positive definite.
@@ -149,8 +96,9 @@ WEFT_NOINLINE void factor_qr(Mapped<T> a, Mapped<T> q, Int first) {
   for (Int k = 0; k < n; ++k) scales[k] = rescale(&a(0, k), m);
   for (Int k = 0; k < n; ++k) {
     PartOf<T> length = 0;
+    const PartOf<T> unit = rescale(&a(k, k), m - k);  // what is left of a column may be far smaller
     a.col(k).tail(m - k).makeHouseholderInPlace(taus[k], length);
-    a(k, k) = length;
+    a(k, k) = length * unit;
     reflect(a, k + 1, a, k, k, taus[k], work);
     for (Int i = 0; i <= k; ++i) a(i, k) *= scales[k];
   }

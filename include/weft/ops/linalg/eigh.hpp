@@ -80,7 +80,10 @@ struct Eigenvectors {
         values(empty<PartOf<T>>(batch_shape(a.shape(), {1, a.size(-1)}))) {
     require_finite(operation, columns, a.shape());
     for (Int i = 0, count = matrix_count(a); i < count; ++i) {
-      if (!diagonalize(matrix_at(columns, i), values.data() + i * a.size(-1), wanted))
+      const auto converges = [&] {
+        return diagonalize(matrix_at(columns, i), values.data() + i * a.size(-1), wanted);
+      };
+      if (!with_eigen_memory(converges))
         fail_at(operation, a.shape(), i, " kept the iteration from converging");
     }
   }

@@ -38,11 +38,31 @@ struct LeastSquares {
 
 namespace detail {
 
+/// A copy of plain matrices, by columns, in which each run of `length` elements is `rescale`d.
+template <class T>
+struct Rescaled {
+  Rescaled(const Tensor<T>& x, Int length)
+      : values(by_columns(x)),
+        units(generate<PartOf<T>>("clone", x.numel() / std::max<Int>(length, 1), [&](Int i) {
+          return rescale(values.data() + i * length, length);
+        })) {}
+
+  Tensor<T> values;
+  Tensor<PartOf<T>> units;
+};
+
 /// The decomposition of plain matrices, with the reciprocals of the singular values that count.
+/// Each matrix is first divided by a unit, so that neither values nor reciprocals leave the range.
 template <class T>
 struct Truncated {
   Truncated(const char* operation, const Tensor<T>& a, const RankOptions& options)
-      : svd(operation, a),
+      : Truncated(operation, a, Rescaled<T>(a, a.size(-2) * a.size(-1)), options) {}
+
+  Truncated(const char* operation, const Tensor<T>& a, const Rescaled<T>& scaled,
+            const RankOptions& options)
+      : svd(operation, scaled.values),
+        units(a.numel() == 0 ? ones<PartOf<T>>(batch_shape(a.shape(), {1, 1}))
+                             : view(scaled.units, batch_shape(a.shape(), {1, 1}))),
         reciprocals(zeros<PartOf<T>>(svd.values().shape())),
         rank(zeros<Int>(batch_shape(a.shape()))) {
     const double usual = double{std::numeric_limits<PartOf<T>>::epsilon()} *
@@ -55,7 +75,7 @@ struct Truncated {
     const Int n = values.size(-1);
     for (Int i = 0, count = matrix_count(a); i < count; ++i) {
       const auto* s = values.data() + i * n;
-      const double floor = std::max(atol, rtol * double{s[0]});
+      const double floor = std::max(atol / double{units.data()[i]}, rtol * double{s[0]});
       for (Int& k = rank.data()[i]; k<n&& double{s[k]}> floor; ++k)
         reciprocals.data()[i * n + k] = 1 / s[k];
     }
@@ -63,10 +83,34 @@ struct Truncated {
 
   Tensor<T> inverse() const {
     const auto [u, v] = svd.vectors();
-    return times(eval(v * unsqueeze(reciprocals, -2)), adjoint_of(u));
+    return times(eval(v * unsqueeze(reciprocals, -2)), adjoint_of(u)) / units;
+  }
+
+  /// The inverse, or its `adjoint`, times `b`. The factors are applied in turn, since the rounding
+  /// of an explicit inverse would leave a residual that grows with the condition number.
+  Tensor<T> applied_to(const Tensor<T>& b, bool adjoint) const {
+    auto [u, v] = svd.vectors();
+    if (adjoint) u.swap(v);
+    const Rescaled<T> side(b, b.size(-2));
+    const Tensor<T> x =
+        by_columns(times(v, eval(times(adjoint_of(u), side.values) * unsqueeze(reciprocals, -1))));
+    if (b.numel() == 0) return contiguous(x);
+    const Tensor<PartOf<T>> below = clone(expand(units, batch_shape(b.shape(), {1, b.size(-1)})));
+    T* next = x.data();
+    for (Int j = 0; j < below.numel(); ++j) {
+      const Unbounded<T> factor = Unbounded<T>(side.units.data()[j]) / below.data()[j];
+      for (Int i = 0; i < x.size(-2); ++i, ++next) *next = (factor * *next).template rounded<T>();
+    }
+    return contiguous(x);
+  }
+
+  /// Whether every matrix has this rank.
+  bool all_have_rank(Int wanted) const {
+    return std::count(rank.data(), rank.data() + rank.numel(), wanted) == rank.numel();
   }
 
   Svd<Tensor<T>> svd;
+  Tensor<PartOf<T>> units;
   Tensor<PartOf<T>> reciprocals;
   Tensor<Int> rank;
 };
@@ -75,30 +119,81 @@ struct Truncated {
 /// singular values are equal.
 template <class T>
 struct Pseudoinverse {
-  explicit Pseudoinverse(const Truncated<T>& a) : result(a.inverse()) {}
+  explicit Pseudoinverse(const Truncated<T>& a) : result(a.inverse()), units(a.units) {}
 
   Tensor<T> value(const Tensor<T>& /*a*/) const { return result; }
 
   template <class C>
-  static C pushforward(First, const C& t, const C& p, const C& a) {
+  C pushforward(First, const C& t, const C& p, const C& a) const {
     if (a.size(-2) >= a.size(-1)) return change(t, p, a);
     return flipped(change(flipped(t), flipped(p), flipped(a)));
   }
 
-  static Tensor<T> pullback(First, const Tensor<T>& g, const Tensor<T>& p, const Tensor<T>& a) {
+  Tensor<T> pullback(First, const Tensor<T>& g, const Tensor<T>& p, const Tensor<T>& a) const {
     return adjoint_of(pushforward(First{}, adjoint_of(g), p, a));
   }
 
   /// -p t p + p p^H t^H (1 - a p) + (1 - p a) t^H p^H p, without any matrix of m by m.
   template <class C>
-  static C change(const C& t, const C& p, const C& a) {
+  C change(const C& t, const C& p, const C& a) const {
     const C pt = times(p, t);
-    const C left = times(times(p, adjoint_of(p)), adjoint_of(t));
+    const C left = eval(times(times(eval(p * units), adjoint_of(p)), adjoint_of(t)) / units);
     const C right = eval(adjoint_of(pt) - times(times(p, a), adjoint_of(pt)));
     return eval(left + times(eval(right - eval(pt + times(left, a))), p));
   }
 
   Tensor<T> result;
+  Tensor<PartOf<T>> units;  // of `a`, which keep p p^H in range
+};
+
+/// x = p b, where p is the pseudoinverse of `a`. With r = b - a x, a change t of `a` changes it by
+///
+///   -p t x + p p^H t^H r + (1 - p a) t^H p^H x,
+///
+/// of which the second term is 0 if the rows are independent, and the third if the columns are.
+template <class T>
+struct ShortestSolution {
+  Tensor<T> value(const Tensor<T>& /*a*/, const Tensor<T>& b) const {
+    return factors.applied_to(b, adjoint);
+  }
+
+  Tensor<T> pullback(Second, const Tensor<T>& g, const auto&... /*values*/) const {
+    return factors.applied_to(g, !adjoint);
+  }
+
+  Tensor<T> pullback(First, const Tensor<T>& g, const Tensor<T>& x, const Tensor<T>& a,
+                     const Tensor<T>& b) const {
+    const Tensor<T> q = factors.applied_to(g, !adjoint);
+    Tensor<T> result = times(eval(-q), adjoint_of(x));
+    if (!factors.all_have_rank(a.size(-2)))
+      result = result + times(eval(b - times(a, x)), adjoint_of(value(a, q)));
+    if (!factors.all_have_rank(a.size(-1))) {
+      result = result + times(factors.applied_to(x, !adjoint),
+                              adjoint_of(eval(g - times(adjoint_of(a), q))));
+    }
+    return result;
+  }
+
+  auto pushforward(Second, const auto& t, const auto& /*x*/, const auto& a,
+                   const auto& /*b*/) const {
+    return apply_primitive(*this, a, t);
+  }
+
+  template <class X, class A>
+  auto pushforward(First, const A& t, const X& x, const A& a, const auto& b) const {
+    const auto by_adjoint = [&](const X& y) {
+      return apply_primitive(ShortestSolution{factors, !adjoint}, adjoint_of(a), y);
+    };
+    X side = eval(-times(t, x));
+    if (!factors.all_have_rank(a.size(-2)))
+      side = eval(side + by_adjoint(times(adjoint_of(t), eval(b - times(a, x)))));
+    if (factors.all_have_rank(a.size(-1))) return apply_primitive(*this, a, side);
+    const X w = times(adjoint_of(t), by_adjoint(x));
+    return eval(w + apply_primitive(*this, a, eval(side - times(a, w))));
+  }
+
+  Truncated<T> factors;
+  bool adjoint = false;  // whether `a` is the adjoint of what was factored
 };
 
 template <class X>
@@ -146,13 +241,10 @@ auto lstsq(A&& a, B&& b, const LstsqOptions& options = {}) {
   const auto side = right_side<T>("lstsq", WEFT_FORWARD(b), vectors);
   require_system("lstsq", matrix.shape(), side.shape(), true);
   const Truncated truncated("lstsq", values_of(matrix), {.rtol = options.rcond});
-  const auto x = times(apply_primitive(Pseudoinverse(truncated), matrix), side);
+  const auto x = apply_solver(ShortestSolution<Working<T>>{truncated}, matrix, side);
 
   const Int n = matrix.size(-1);
-  const Int* ranks = truncated.rank.data();
-  const bool overdetermined =
-      matrix.size(-2) > n &&
-      std::count(ranks, ranks + truncated.rank.numel(), n) == truncated.rank.numel();
+  const bool overdetermined = matrix.size(-2) > n && truncated.all_have_rank(n);
   const Tensor<PartOf<T>> nothing = zeros<PartOf<T>>(0);
   return LeastSquares<ContainerFor<T, A, B>, Residuals, Values>{
       handed_back<T>(vectors ? squeeze(x, -1) : x),

@@ -66,7 +66,10 @@ auto added_product(const char* operation, X&& input, A&& a, B&& b, const AddmmOp
                            start * convert_scalar<Working<T>>(options.beta.value));
 }
 
-auto cross_along(const char* operation, auto&& first, auto&& second, OptionalInteger given) {
+template <class A, class B>
+auto cross_along(const char* operation, A&& first, B&& second, OptionalInteger given) {
+  using T = CommonElement<A, B>;
+  using Wide = std::conditional_t<Narrow<T>, float, T>;
   const auto a = held(operation, WEFT_FORWARD(first));
   const auto b = held(operation, WEFT_FORWARD(second));
   Shape shape = a.shape();
@@ -80,7 +83,8 @@ auto cross_along(const char* operation, auto&& first, auto&& second, OptionalInt
          given ? "the given" : "some", " dimension");
   }
   const auto wedge = [&, d = dim - rank](Int i, Int j) {
-    return select(a, d, i) * select(b, d, j) - select(a, d, j) * select(b, d, i);
+    const auto part = [&](const auto& x, Int k) { return as_type<Wide>(select(x, d, k)); };
+    return as_type<T>(part(a, i) * part(b, j) - part(a, j) * part(b, i));
   };
   return stack({wedge(1, 2), wedge(2, 0), wedge(0, 1)}, dim);
 }

@@ -29,7 +29,7 @@ QrFactors<Tensor<T>> householder(const Tensor<T>& a, Int first, Int count) {
   const Tensor<T> q = by_columns(zeros<T>(batch_shape(a.shape(), {a.size(-2), count})));
   diagonal(q, -first, -2, -1).fill_(1);
   for (Int i = 0, all = matrix_count(a); i < all; ++i)
-    factor_qr(matrix_at(r, i), matrix_at(q, i), first);
+    with_eigen_memory([&] { factor_qr(matrix_at(r, i), matrix_at(q, i), first); });
   return {q, triu(narrow(r, -2, 0, a.size(-1)))};
 }
 

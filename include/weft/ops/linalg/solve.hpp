@@ -3,8 +3,9 @@
 
 #include <cstdint>
 #include <optional>
+#include <utility>
 
-#include "weft/ops/linalg/eigen.hpp"
+#include "weft/ops/linalg/lu.hpp"
 
 namespace weft::inline WEFT_TARGET {
 
@@ -28,7 +29,19 @@ template <class T>
 struct Solve {
   static Solve by_lu(const Tensor<T>& a) {
     Solve lu{Form::lu, by_columns(a), empty<Int>(batch_shape(a.shape(), a.size(-1)))};
-    for (Int i = 0; i < matrix_count(a); ++i) factor_lu(matrix_at(lu.factors, i), lu.pivots_at(i));
+    const Int n = a.size(-1);
+    Tensor<T> given;
+    for (Int i = 0, count = matrix_count(a); i < count; ++i) {
+      const TriangularFactors<T> one = lu.factors_at(i);
+      factor_lu(matrix_at(lu.factors, i).data(), n, one.pivots);
+      // What overflows or underflows in the elimination shows in the pivots.
+      if (one.has_moderate_diagonal()) continue;
+      if (given.numel() == 0) given = by_columns(a);
+      const T* matrix = matrix_at(given, i).data();
+      if (all_moderate(matrix, n * n, 2) || !all_finite(matrix, n * n)) continue;
+      if (lu.exponents.numel() == 0) lu.exponents = flipped(zeros<Int>(a.shape()));
+      lu.factors_at(i).factor_carefully(matrix);
+    }
     return lu;
   }
 
@@ -36,9 +49,23 @@ struct Solve {
     const Tensor<T> x = by_columns(b);
     const Layout sources = expanded("solve", Layout::dense("solve", batch_shape(factors.shape())),
                                     batch_shape(b.shape()));
+    const Int n = factors.size(-1);
+    Tensor<T> given;
+    Int tested = -1;
+    bool ordinary = false;
     for (Int i = 0, count = matrix_count(x); i < count; ++i) {
       const Int source = sources.position_of(i);
-      substitute(form, matrix_at(factors, source), pivots_at(source), matrix_at(x, i));
+      const TriangularFactors<T> one = factors_at(source);
+      if (std::exchange(tested, source) != source)
+        ordinary = one.has_moderate_diagonal() && all_finite(one.entries.data(), n * n);
+      Mapped<T> solutions = matrix_at(x, i);
+      if (ordinary) one.substitute(form, solutions);
+      if (ordinary && all_finite(solutions.data(), solutions.size())) continue;
+      if (given.numel() == 0) given = by_columns(b);
+      for (Int j = 0; j < solutions.cols(); ++j) {
+        if (!ordinary || !all_finite(&solutions(0, j), n))
+          one.substitute_carefully(form, &matrix_at(given, i)(0, j), &solutions(0, j));
+      }
     }
     return contiguous(x);
   }
@@ -46,7 +73,8 @@ struct Solve {
   Tensor<T> pullback(Second, const Tensor<T>& g, const auto& /*x*/, const Tensor<T>& a,
                      const auto& /*b*/) const {
     const auto other = static_cast<Form>(static_cast<int>(form) ^ 1);
-    return Solve{other, by_columns(adjoint_of(factors)), pivots}.value(a, g);
+    const Tensor<Int> turned = exponents.numel() == 0 ? exponents : by_columns(flipped(exponents));
+    return Solve{other, by_columns(adjoint_of(factors)), pivots, turned}.value(a, g);
   }
   Tensor<T> pullback(First, const auto& g, const auto& x, const auto& a, const auto& b) const {
     return times(eval(-pullback(Second{}, g, x, a, b)), adjoint_of(x));
@@ -61,12 +89,7 @@ struct Solve {
   }
 
   /// Applies it to the `a` that was factored and to `b`, whose batches broadcast.
-  auto operator()(const auto& a, const auto& b) const {
-    Shape shape = batch_shape(a.shape(), {1, 1});
-    broadcast_into(shape, b.shape());
-    return apply_primitive(*this, expand(a, batch_shape(shape, {-1, -1})),
-                           expand(b, batch_shape(shape, {-1, -1})));
-  }
+  auto operator()(const auto& a, const auto& b) const { return apply_solver(*this, a, b); }
 
   auto inverse_of(const auto& a) const {
     return apply_primitive(*this, a, identities<T>(a.shape()));
@@ -76,19 +99,24 @@ struct Solve {
     for (Int i = 0, count = matrix_count(factors); i < count; ++i) {
       const Mapped<T> lu = matrix_at(factors, i);
       for (Int k = 0; k < lu.rows(); ++k) {
-        if (lu(k, k) == T(0)) fail_at(operation, factors.shape(), i, " is singular", consequence);
+        if (lu(k, k) != T(0)) continue;
+        if (!all_finite(lu.data(), lu.size())) break;  // that spreads instead
+        fail_at(operation, factors.shape(), i, " is singular", consequence);
       }
     }
     return *this;
   }
 
-  Int* pivots_at(Int i) const {
-    return pivots.numel() == 0 ? nullptr : pivots.data() + i * factors.size(-1);
+  TriangularFactors<T> factors_at(Int i) const {
+    const Int n = factors.size(-1);
+    return {matrix_at(factors, i), pivots.numel() == 0 ? nullptr : pivots.data() + i * n,
+            exponents.numel() == 0 ? nullptr : exponents.data() + i * n * n};
   }
 
   Form form;
   Tensor<T> factors;  // by columns
   Tensor<Int> pivots = {};
+  Tensor<Int> exponents = {};  // laid out like the factors, if any of those is out of range
 };
 
 template <class C>

@@ -59,8 +59,10 @@ struct SingularVectors {
     const auto [q, r] = householder(times(a, rough), 0, n);
     const Tensor<T> u = by_columns(r);
     const Tensor<T> v = flipped(empty<T>(r.shape()));
-    for (Int i = 0; i < count; ++i)
-      rotate_to_diagonal(matrix_at(u, i), values.data() + i * n, matrix_at(v, i));
+    for (Int i = 0; i < count; ++i) {
+      with_eigen_memory(
+          [&] { rotate_to_diagonal(matrix_at(u, i), values.data() + i * n, matrix_at(v, i)); });
+    }
     for (Int i = 0; i < count * n; ++i) values.data()[i] *= scales.data()[i / n];
     stacked = cat({times(q, u), times(rough, v)}, -2);
   }

@@ -36,12 +36,27 @@ WEFT_INLINE auto below(const auto& count, const auto& first, const auto& second)
   return carry;
 }
 
+/// `rand`, with finer steps towards 0, which it never reaches. So it is below a small probability
+/// no more often than that says.
+template <class T, class W>
+WEFT_INLINE auto fine_unit(Bits<W> bits) {
+  const auto coarse = bits.template unit<T>();
+  if constexpr (std::same_as<T, float>) {
+    bits.low.registers[0] |= typename W::register_type(2);
+    return where(coarse < 0.5, coarse + Bits<W>::template leading<T, 31>(bits.low) * 0x1p-24,
+                 coarse);
+  } else {
+    return where(coarse < 0.5, coarse + 0x1p-54, coarse);
+  }
+}
+
 /// Whether each element is chosen, with these probabilities.
 template <class P>
 Tensor<bool> chosen(const char* operation, const Shape& shape, const P& p, AnyGenerator generator) {
   require_all(operation, p >= 0 && p <= 1, "a probability must be between 0 and 1");
   using T = std::conditional_t<std::same_as<ElementOf<P>, double> && Operand<P>, double, float>;
-  return rand<T>(shape, {.generator = generator}) < p;
+  return draw<T, 1>(operation, shape, generator,
+                    [](const auto& bits) { return fine_unit<T>(bits); }) < p;
 }
 
 }  // namespace detail

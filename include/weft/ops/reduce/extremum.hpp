@@ -44,7 +44,7 @@ struct Extremum {
   }
 
   auto pushforward(First, const auto& t, const auto& y, const auto& x) const {
-    return sum_over(where(winners(y, x), t, 0), reduced) / ties(y, x);
+    return sum_over(where(winners(y, x), working(t), 0), reduced) / ties(y, x);
   }
 
   auto winners(const auto& y, const auto& x) const {
@@ -53,7 +53,7 @@ struct Extremum {
 
   template <class X>
   auto ties(const auto& y, const X& x) const {
-    return sum_over(cast<ElementOf<X>>(winners(y, x)), reduced);
+    return sum_over(cast<Working<ElementOf<X>>>(winners(y, x)), reduced);
   }
 
   Reduced reduced;

@@ -63,8 +63,9 @@ template <class X>
 auto length_over(const X& x, const Reduced& reduced) {
   static_assert(kind_of<ElementOf<X>> >= Kind::real,
                 "weft: a norm needs real elements; cast<float>() first");
-  return rounded_like<X>(
-      apply_rule(reduced.operation, Length{}, sum_over(squared_size(working(X(x))), reduced)));
+  auto sums = sum_of_squares(working(X(x)), reduced);
+  if (!fit_for_roots(sums)) return rounded_like<X>(careful_length(working(X(x)), reduced));
+  return rounded_like<X>(apply_rule(reduced.operation, Length{}, std::move(sums)));
 }
 
 template <class X>
@@ -79,8 +80,22 @@ auto norm_over(const X& x, const Reduced& reduced, double p) -> decltype(length_
   if (p == 0) return lifted<Result>(sum_over(sizes != 0, reduced));
   if (p == infinity()) return rounded_like<X>(extremum_over<Greatest>(sizes, reduced));
   if (p == -infinity()) return rounded_like<X>(extremum_over<Least>(sizes, reduced));
-  return rounded_like<X>(apply_rule(
-      name, SizePower{}, sum_over(apply_rule(name, SizePower{}, sizes, p), reduced), 1 / p));
+  return rounded_like<X>(root_of_powers(sizes, reduced, p));
+}
+
+/// The container `x` over its norms, which `norm_of` finds, and which count as at least `eps`.
+/// Where those are near an end of the range, `x` is first brought near 1.
+template <class C>
+auto over_norms(C x, const Reduced& reduced, double eps, const auto& norm_of) {
+  auto norms = norm_of(x);
+  if (all_moderate(detached(norms), 4)) {
+    norms = clamp_min(norms, eps);
+  } else {
+    const auto units = units_over(x, reduced, eps);
+    x = eval(x / units);
+    norms = clamp_min(norm_of(x), eps / units);
+  }
+  return std::move(x) / std::move(norms);
 }
 
 }  // namespace detail
@@ -117,9 +132,12 @@ auto vector_norm(Operand auto&& x) { return norm(WEFT_FORWARD(x)); }
 /// Scales slices along `dim` to unit p-norm; a norm below `eps` counts as `eps`.
 template <Operand X>
 auto normalize(X&& x, const NormalizeOptions& options) {
-  const auto whole = detail::working(detail::held("normalize", WEFT_FORWARD(x)));
-  const auto length = norm(whole, {.p = options.p, .dim = options.dim, .keepdim = true});
-  return detail::rounded_like<X>(whole / clamp_min(length, options.eps.value));
+  using namespace detail;
+  using C = ContainerFor<Working<RealOf<ElementOf<X>>>, X>;
+  const Reduced reduced("normalize", x.shape(), options.dim, true);
+  require_fresh("normalize", WEFT_FORWARD(x));
+  const auto norm_of = [&](const C& whole) { return norm_over(whole, reduced, options.p); };
+  return rounded_like<X>(over_norms(converted<C>(WEFT_FORWARD(x)), reduced, options.eps, norm_of));
 }
 
 auto normalize(detail::Dynamic auto&& x) { return normalize(WEFT_FORWARD(x), {}); }
@@ -132,10 +150,11 @@ auto cosine_similarity(A&& a, B&& b, const CosineOptions& options = {}) {
   const auto first = held(name, WEFT_FORWARD(a));
   const auto second = held(name, WEFT_FORWARD(b));
   const Shape shape = apply_rule(name, Mul{}, first, second).shape();
-  const auto unit = [&](const auto& x) {
-    const auto wide = working(expand(x, shape));
-    return wide /
-           clamp_min(length_over(wide, {name, shape, options.dim.value, true}), options.eps.value);
+  const Reduced reduced(name, shape, options.dim.value, true);
+  const auto unit = [&]<class X>(const X& x) {
+    using C = ContainerFor<Working<RealOf<ElementOf<X>>>, X>;
+    const auto norm_of = [&](const C& whole) { return length_over(whole, reduced); };
+    return over_norms(expand(converted<C>(x), shape), reduced, options.eps, norm_of);
   };
   return rounded_like<CommonElement<A, B>>(sum(unit(first) * unit(second), options.dim.value));
 }

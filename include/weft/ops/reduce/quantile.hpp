@@ -29,6 +29,17 @@ inline double rank_at(double q, Int terms, std::string_view interpolation) {
                          {"linear", "lower", "higher", "midpoint", "nearest"})];
 }
 
+/// `lerp` with a weight below 1, for ends that may be infinite, or further apart than the greatest
+/// number.
+struct Between : Composed<> {
+  static constexpr auto on_numbers(auto low, auto high, auto weight) {
+    const auto near = abs(high * 0.5 - low * 0.5) < eighths_of_range<ElementOf<decltype(low)>>(7);
+    const auto far = (1 - weight) * low + weight * high;
+    return where(weight == 0, low,
+                 where(near, lerp(where(near, low, 0), where(near, high, 0), weight), far));
+  }
+};
+
 }  // namespace detail
 
 /// The value below which the share `q` of the elements lies; NaN if any is. A tensor of shares
@@ -57,9 +68,9 @@ auto quantile(X&& x, Q&& q, const QuantileOptions& options = {}) {
   require_fresh(name, WEFT_FORWARD(x));
   const auto sorted = t(sort(rows_of_terms(joined(x), reduced)).values);
   const auto low = index_select(sorted, 0, below);
-  const auto between = lerp(low, index_select(sorted, 0, above), unsqueeze(weight, 1));
-  const auto y =
-      where(isnan(sorted[-1]), sorted[-1], where(unsqueeze(weight, 1) == 0, low, between));
+  const auto between =
+      apply_rule(name, Between{}, low, index_select(sorted, 0, above), unsqueeze(weight, 1));
+  const auto y = where(isnan(sorted[-1]), sorted[-1], between);
   return view(rounded_like<X>(y), splice(reduced.result, {0, 0}, shares.shape()));
 }
 

@@ -59,8 +59,9 @@ auto diff(X&& x, const DiffOptions& options = {}) {
   using namespace detail;
   if (options.n < 0) fail("diff", "n is ", options.n.value, ", which is negative");
   const Int d = wrap_dim("diff", options.dim, x.dim());
-  auto y = converted<ContainerFor<ElementOf<X>, X>>(WEFT_FORWARD(x));
-  if (options.n == 0) return clone(y);
+  using T = std::conditional_t<Narrow<ElementOf<X>>, float, ElementOf<X>>;
+  auto y = converted<ContainerFor<T, X>>(WEFT_FORWARD(x));
+  if (options.n == 0) return rounded_like<X>(clone(y));
   for (Int left = std::min<Int>(options.n, y.size(d)); left > 0; --left) {
     if constexpr (std::same_as<ElementOf<X>, bool>) {
       y = slice(y, d, 1) != slice(y, d, 0, -1);
@@ -68,7 +69,7 @@ auto diff(X&& x, const DiffOptions& options = {}) {
       y = slice(y, d, 1) - slice(y, d, 0, -1);
     }
   }
-  return y;
+  return rounded_like<X>(std::move(y));
 }
 WEFT_FIRST_OPTION(diff, DiffOptions, n)
 

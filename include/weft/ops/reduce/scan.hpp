@@ -1,4 +1,4 @@
-// Running sums and products. They accumulate in `double` or in 64-bit integers.
+// Scans along a dimension, and running sums. They accumulate in `double` or in 64-bit integers.
 #pragma once
 
 #include <algorithm>
@@ -7,8 +7,8 @@
 #include <type_traits>
 
 #include "weft/expr/primitive.hpp"
-#include "weft/ops/pointwise/complex.hpp"
-#include "weft/ops/shape/pad.hpp"
+#include "weft/ops/containers.hpp"
+#include "weft/ops/reduce/unbounded.hpp"
 
 namespace weft::inline WEFT_TARGET {
 namespace detail {
@@ -25,9 +25,9 @@ struct Course {
 
   Course reversed() const { return {operation, dim, !backwards}; }
 
-  /// The values of `total = step(total, x...)` along the way.
-  template <class T, class... Rest>
-  Tensor<T> scan(int initial, const auto& step, const Tensor<T>& x, const Rest&... rest) const {
+  /// The values of `total = step(total, x)` along the way.
+  template <class T>
+  Tensor<T> scan(int initial, const auto& step, const Tensor<T>& x) const {
     using Wide = std::conditional_t<std::integral<T>, std::uint64_t, Promoted<T, double>>;
     const Layout layout = Layout::dense(operation, x.shape());
     Tensor<T> y = allocate_tensor<T>(operation, layout.shape());
@@ -37,9 +37,9 @@ struct Course {
     const Int stride = backwards ? -width : width;
     Scratch<4096> scratch;
     Wide* totals = scratch.take<Wide>(width);
-    const auto run = [&](T* out, const auto*... in) {
+    const auto run = [&](T* out, const T* in) {
       const auto advance = [&](Wide& total, Int at) {
-        total = step(total, convert_scalar<Wide>(in[at])...);
+        total = step(total, convert_scalar<Wide>(in[at]));
         out[at] = convert_scalar<T>(total);
       };
       Int start = 0;
@@ -65,63 +65,59 @@ struct Course {
         }
       }
     };
-    run(y.data(), x.data(), rest.data()...);
+    run(y.data(), x.data());
     return y;
   }
 
-  /// `x` one step later, with `value` at the start.
-  auto delayed(const auto& x, int value) const {
-    const Int step = backwards ? -1 : 1;
-    return padded_along(operation, x, dim, step, -step, value);
+  /// Calls `visit(state, position)` for each element along the way. Each line has its own state.
+  template <class State>
+  void walk(const Shape& shape, const State& initial, const auto& visit) const {
+    const Layout layout = Layout::dense(operation, shape);
+    if (layout.numel() == 0) return;
+    const Int size = layout.rank() == 0 ? 1 : layout.size(dim);
+    const Int width = layout.rank() == 0 ? 1 : layout.stride(dim);
+    const Int stride = backwards ? -width : width;
+    Scratch<4096> scratch;
+    auto* states = scratch.take<State>(width);
+    for (Int start = 0; start < layout.numel(); start += size * width) {
+      const Int first = start + (backwards ? (size - 1) * width : 0);
+      if (width == 1) {
+        State state = initial;
+        for (Int i = 0; i < size; ++i) visit(state, first + i * stride);
+        continue;
+      }
+      std::fill_n(states, width, initial);
+      for (Int i = 0; i < size; ++i) {
+        for (Int c = 0; c < width; ++c) visit(states[c], first + i * stride + c);
+      }
+    }
   }
 };
 
 struct Cumsum : LinearPrimitive {
   template <class X>
   auto value(const X& x) const {
-    const auto step = [](auto total, auto term) { return total + term; };
-    return course.scan(0, step, dense_values<Total<ElementOf<X>>>(course.operation, X(x)));
+    return sums(dense_values<Total<ElementOf<X>>>(course.operation, X(x)));
   }
   auto pullback(First, const auto& g) const { return Cumsum{{}, course.reversed()}.value(g); }
 
-  Course course;
-};
-
-/// y[i] = a[i] * y[i - 1] + b[i]. A running product is one, and so are all its derivatives, which
-/// thus need no division and hold where a factor is 0.
-struct Recurrence {
-  template <class A, class B>
-  auto value(const A& a, const B& b) const {
-    using T = Total<ElementOf<A>>;
-    const auto step = [](auto total, auto factor, auto term) { return factor * total + term; };
-    return course.scan(initial, step, dense_values<T>(course.operation, A(a)),
-                       dense_values<T>(course.operation, B(b)));
-  }
-  auto pullback(First, const auto& g, const auto& y, const auto& a, const auto& b) const {
-    return pullback(Second{}, g, y, a, b) * conjugated(course.delayed(y, initial));
-  }
-  auto pullback(Second, const auto& g, const auto& /*y*/, const auto& a, const auto& /*b*/) const {
-    const Course back = course.reversed();
-    return Recurrence{back, 0}.value(conjugated(back.delayed(a, 0)), g);
-  }
-  auto pushforward(First, const auto& t, const auto& y, const auto& a, const auto& b) const {
-    return pushforward(Second{}, t * course.delayed(y, initial), y, a, b);
-  }
-  auto pushforward(Second, const auto& t, const auto& /*y*/, const auto& a,
-                   const auto& /*b*/) const {
-    return apply_primitive(Recurrence{course, 0}, a, t);
+  template <class T>
+  Tensor<T> sums(const Tensor<T>& x) const {
+    Tensor<T> y = course.scan(0, [](auto total, auto term) { return total + term; }, x);
+    // Only a sum of `double`s has no wider type, in which it could overflow and come back.
+    if constexpr (std::same_as<PartOf<T>, double>) {
+      if (all_finite(y)) return y;
+      const auto add = [in = x.data(), out = y.data()](Unbounded<T>& total, Int at) {
+        total = total + in[at];
+        out[at] = total.template rounded<T>();
+      };
+      course.walk(x.shape(), Unbounded<T>(), add);
+    }
+    return y;
   }
 
   Course course;
-  int initial;
 };
-
-template <class X>
-auto running_product(const Course& course, const X& x) {
-  // Adding -0 changes no number.
-  const auto nothing = expand(full<Total<ElementOf<X>>>({}, -0.0), x.shape());
-  return apply_primitive(Recurrence{course, 1}, x, nothing);
-}
 
 }  // namespace detail
 
@@ -132,15 +128,5 @@ auto cumsum(Operand auto&& x, std::int64_t dim) {
   return apply_primitive(Cumsum{{}, {"cumsum", wrap_dim_or_scalar("cumsum", dim, x.dim())}}, x);
 }
 WEFT_BY_NAME(cumsum, DimOptions, dim)
-
-/// The running products along `dim`. Integers and masks give `std::int64_t`.
-auto cumprod(Operand auto&& x, std::int64_t dim) {
-  using namespace detail;
-  const Shape shape = x.shape();
-  const Course course{"cumprod", wrap_dim_or_scalar("cumprod", dim, x.dim())};
-  return view(running_product(course, view(held("cumprod", WEFT_FORWARD(x)), with_rank(shape, 1))),
-              shape);
-}
-WEFT_BY_NAME(cumprod, DimOptions, dim)
 
 }  // namespace weft::inline WEFT_TARGET

@@ -3,6 +3,7 @@
 
 #include "weft/expr/primitive.hpp"
 #include "weft/ops/create.hpp"
+#include "weft/ops/reduce/range.hpp"
 #include "weft/ops/signal/algorithms.hpp"
 
 namespace weft::detail {
@@ -17,6 +18,20 @@ namespace weft::detail {
 template <class In, class Out>
 struct Dft : LinearPrimitive {
   Tensor<Out> value(View<const In> x) const {
+    Tensor<Out> y = transformed(x, 1);
+    // Sums that are scaled down afterwards may have overflowed, although their results would not.
+    if (scale == 1 || all_finite(y)) return y;
+    const auto length = static_cast<double>(n);
+    const Tensor<Out> again = transformed(x, unit_for(64 * length * length));
+    Out* out = y.data();
+    for (Int i = 0; i < y.numel(); ++i) {
+      if (!all_finite(out + i, 1)) out[i] = again.data()[i];
+    }
+    return y;
+  }
+
+  /// The result, by way of sums that are divided by `headroom`, a power of 2.
+  Tensor<Out> transformed(View<const In> x, double headroom) const {
     Shape shape = x.shape();
     shape[dim] = to;
     if (x.numel() == 0) return filled<Out>(operation, shape, 0);
@@ -33,8 +48,9 @@ struct Dft : LinearPrimitive {
         mend_own_images(source);
       }
     }
-    const auto factor = static_cast<PartOf<In>>(mirrored ? 2 * scale : scale);
-    source.factors.im = inverse ? -1 : 1;
+    const auto factor = static_cast<PartOf<In>>((mirrored ? 2 * scale : scale) * headroom);
+    const auto shrink = static_cast<PartOf<In>>(1 / headroom);
+    source.factors = {shrink, inverse ? -shrink : shrink};
     target.factors = {factor, inverse ? -factor : factor};
     fourier_transform(n, source, target);
     if constexpr (!Complex<In>) mend_own_images(target);

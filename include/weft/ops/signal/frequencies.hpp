@@ -28,8 +28,7 @@ Tensor<T> frequencies(const char* operation, Int n, double spacing, bool halved)
   static_assert(kind_of<T> >= Kind::real, "weft: frequencies are not integers");
   if (n < 0) fail(operation, "a signal cannot have length ", n);
   return generate<T>(operation, halved ? n / 2 + 1 : n, [&](Int k) {
-    return static_cast<double>(halved || 2 * k < n ? k : k - n) /
-           (static_cast<double>(n) * spacing);
+    return static_cast<double>(halved || 2 * k < n ? k : k - n) / static_cast<double>(n) / spacing;
   });
 }
 

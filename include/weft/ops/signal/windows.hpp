@@ -38,13 +38,18 @@ Tensor<T> window_of(const char* operation, Int length, bool periodic, const auto
   });
 }
 
+/// 1 - cos t, without the cancellation near 0.
+inline double versine(double t) {
+  return t < 1 ? 2 * std::sin(t / 2) * std::sin(t / 2) : 1 - std::cos(t);
+}
+
 }  // namespace detail
 
 /// (1 - cos t) / 2, over one turn of t.
 template <Element T = float>
 Tensor<T> hann_window(std::int64_t window_length, const WindowOptions& options = {}) {
   return detail::window_of<T>("hann_window", window_length, options.periodic,
-                              [](double t) { return (1 - std::cos(t)) / 2; });
+                              [](double t) { return detail::versine(t) / 2; });
 }
 
 /// alpha - beta cos t, over one turn of t.
@@ -59,7 +64,7 @@ template <Element T = float>
 Tensor<T> blackman_window(std::int64_t window_length, const WindowOptions& options = {}) {
   // Factored, so that the ends are 0 and not slightly below.
   return detail::window_of<T>("blackman_window", window_length, options.periodic, [](double t) {
-    return (1 - std::cos(t)) * (0.34 - 0.16 * std::cos(t));
+    return detail::versine(t) * (0.34 - 0.16 * std::cos(t));
   });
 }
 

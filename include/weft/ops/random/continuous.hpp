@@ -140,11 +140,13 @@ Tensor<T> uniform_real(double low, double high, const Shape& shape,
   using namespace detail;
   require_real<T>();
   const auto most = static_cast<double>(std::numeric_limits<T>::max());
-  if (!(-most <= low && low <= high && high <= most && high - low <= most)) {
+  if (!(-most <= low && low <= high && high <= most)) {
     fail("uniform", "the interval from ", low, " to ", high,
          " is empty, or too wide for the element type");
   }
-  Tensor<T> result = rand<Working<T>>(shape, options) * (high - low) + low;
+  const double unit = high / 2 - low / 2 > most / 4 ? 2 : 1;  // the width itself may overflow
+  Tensor<T> result =
+      (rand<Working<T>>(shape, options) * (high / unit - low / unit) + low / unit) * unit;
   result = where(result < high, result, low);  // what was rounded up to the end wraps around
   return result;
 }
@@ -166,7 +168,11 @@ Tensor<T> normal(double mean, double deviation, const Shape& shape,
                  const RandomOptions& options = {}) {
   detail::require_between("normal", "the standard deviation", deviation, 0, detail::infinity());
   Tensor values = randn<detail::Working<T>>(shape, options);
-  values = values * deviation + mean;
+  // A product that overflows may be brought back by the mean.
+  const auto most =
+      static_cast<double>(std::numeric_limits<detail::PartOf<detail::Working<T>>>::max());
+  const double unit = deviation > most / 16 ? 16 : 1;
+  values = (values * (deviation / unit) + mean / unit) * unit;
   return values;
 }
 

@@ -83,19 +83,15 @@ auto norm_over(const X& x, const Reduced& reduced, double p) -> decltype(length_
   return rounded_like<X>(root_of_powers(sizes, reduced, p));
 }
 
-/// The container `x` over its norms, which `norm_of` finds, and which count as at least `eps`.
-/// Where those are near an end of the range, `x` is first brought near 1.
-template <class C>
-auto over_norms(C x, const Reduced& reduced, double eps, const auto& norm_of) {
-  auto norms = norm_of(x);
-  if (all_moderate(detached(norms), 4)) {
-    norms = clamp_min(norms, eps);
-  } else {
-    const auto units = units_over(x, reduced, eps);
-    x = eval(x / units);
-    norms = clamp_min(norm_of(x), eps / units);
-  }
-  return std::move(x) / std::move(norms);
+/// Whether `norms` are so far from both ends of the range that one can divide by them.
+bool fit_for_division(const auto& norms) { return all_moderate(detached(norms), 4); }
+
+/// `x` over its norms, which `norm_of` finds, and which count as at least `eps`, at any scale.
+template <class X>
+auto careful_direction(const X& x, const Reduced& reduced, double eps, const auto& norm_of) {
+  const auto units = units_over(x, reduced, eps);
+  const auto scaled = eval(X(x) / units);
+  return eval(scaled / clamp_min(norm_of(scaled), eps / units));
 }
 
 }  // namespace detail
@@ -133,11 +129,13 @@ auto vector_norm(Operand auto&& x) { return norm(WEFT_FORWARD(x)); }
 template <Operand X>
 auto normalize(X&& x, const NormalizeOptions& options) {
   using namespace detail;
-  using C = ContainerFor<Working<RealOf<ElementOf<X>>>, X>;
   const Reduced reduced("normalize", x.shape(), options.dim, true);
-  require_fresh("normalize", WEFT_FORWARD(x));
-  const auto norm_of = [&](const C& whole) { return norm_over(whole, reduced, options.p); };
-  return rounded_like<X>(over_norms(converted<C>(WEFT_FORWARD(x)), reduced, options.eps, norm_of));
+  const auto whole = working(held("normalize", WEFT_FORWARD(x)));
+  const auto norm_of = [&](const auto& y) { return norm_over(y, reduced, options.p); };
+  const auto length = norm_of(whole);
+  if (fit_for_division(length))
+    return rounded_like<X>(whole / clamp_min(length, options.eps.value));
+  return rounded_like<X>(careful_direction(whole, reduced, options.eps, norm_of));
 }
 
 auto normalize(detail::Dynamic auto&& x) { return normalize(WEFT_FORWARD(x), {}); }
@@ -151,12 +149,19 @@ auto cosine_similarity(A&& a, B&& b, const CosineOptions& options = {}) {
   const auto second = held(name, WEFT_FORWARD(b));
   const Shape shape = apply_rule(name, Mul{}, first, second).shape();
   const Reduced reduced(name, shape, options.dim.value, true);
-  const auto unit = [&]<class X>(const X& x) {
-    using C = ContainerFor<Working<RealOf<ElementOf<X>>>, X>;
-    const auto norm_of = [&](const C& whole) { return length_over(whole, reduced); };
-    return over_norms(expand(converted<C>(x), shape), reduced, options.eps, norm_of);
+  const double eps = options.eps;
+  const auto length_of = [&](const auto& x) { return length_over(x, reduced); };
+  const auto inner = [&](const auto& u, const auto& v) {
+    return rounded_like<CommonElement<A, B>>(sum(u * v, options.dim.value));
   };
-  return rounded_like<CommonElement<A, B>>(sum(unit(first) * unit(second), options.dim.value));
+  const auto x = working(expand(first, shape));
+  const auto y = working(expand(second, shape));
+  const auto x_length = length_of(x);
+  const auto y_length = length_of(y);
+  if (fit_for_division(x_length) && fit_for_division(y_length))
+    return inner(x / clamp_min(x_length, eps), y / clamp_min(y_length, eps));
+  return inner(careful_direction(x, reduced, eps, length_of),
+               careful_direction(y, reduced, eps, length_of));
 }
 
 /// The p-norm of a - b, over all elements.

@@ -83,6 +83,15 @@ bool all_moderate(const Tensor<T>& x, int eighths) {
   return all_moderate(x.data(), x.numel(), eighths);
 }
 
+/// Whether the size of any element of such a tensor is from `low` to `high`.
+template <std::floating_point T>
+bool any_size_between(const Tensor<T>& x, double low, double high) {
+  const auto bits = [](double size) {
+    return std::bit_cast<Unsigned<sizeof(T)>>(static_cast<T>(size));
+  };
+  return any_bits_between(x.data(), x.numel(), bits(low), bits(high));
+}
+
 /// The size of the greater part of a number, which unlike its modulus cannot overflow.
 template <Scalar T>
 PartOf<T> greater_part(const T& x) {

@@ -7,6 +7,7 @@
 
 #include "weft/ops/pointwise/classify.hpp"
 #include "weft/ops/pointwise/exponential.hpp"
+#include "weft/ops/reduce/range.hpp"
 #include "weft/ops/reduce/row.hpp"
 
 namespace weft::inline WEFT_TARGET {
@@ -24,6 +25,18 @@ struct Peak : Greatest {
 struct LiftedExp : RealRule {
   static auto value(auto x) { return simd::lifted_exp(x); }
 };
+
+/// Below this, a sum of weights has rounded away digits of all but the peak's, which is 1. Its
+/// logarithm then comes from the sum of those others.
+inline constexpr double dominated = 1.0625;
+
+/// The logarithms of the `totals` of these `weights`, of which some are `dominated`.
+template <class T>
+WEFT_NOINLINE Tensor<T> careful_logs(const Tensor<T>& totals, const Tensor<T>& weights,
+                                     const Reduced& reduced) {
+  const Tensor<T> others = sum_over(where(weights == 1, 0, weights), reduced);
+  return where(totals >= 1 && totals < dominated, log1p(others), log(totals));
+}
 
 /// `softmax`, or its logarithm.
 template <bool Logarithm>
@@ -44,7 +57,11 @@ struct Softmax {
     }
     const auto shifted = x - spread_back(fold<Greatest, T>(x, reduced), reduced);
     if constexpr (Logarithm) {
-      return shifted - spread_back(eval(log(sum_over(exp(shifted), reduced))), reduced);
+      const Tensor<T> totals = sum_over(exp(shifted), reduced);
+      const Tensor<T> logs = any_size_between(totals, 1, dominated)
+                                 ? careful_logs(totals, eval(exp(shifted)), reduced)
+                                 : eval(log(totals));
+      return shifted - spread_back(logs, reduced);
     } else {
       Tensor<T> weights = exp(shifted);
       return weights *= spread_back(eval(1 / sum_over(weights, reduced)), reduced);
@@ -53,7 +70,10 @@ struct Softmax {
 
   auto pullback(First, const auto& g, const auto& y, const auto& x) const {
     if constexpr (Logarithm) {
-      return g - exp(y) * total(g);
+      // Where a probability is nearly 1, what it lacks is all that is left of the difference.
+      const auto sums = total(g);
+      if (!any_size_between(y, 0, dominated - 1)) return eval(g - exp(y) * sums);
+      return eval(where(y > 1 - dominated, g - sums - expm1(y) * sums, g - exp(y) * sums));
     } else {
       return pushforward(First{}, g, y, x);
     }
@@ -81,10 +101,16 @@ struct Softmax {
       const auto sum = rows.template fold<Sum>([&](Int i) WEFT_LAMBDA {
         const auto weight = compute<T>(LiftedExp{}, rows.load(in + i) - peak);
         WEFT_PREFETCH(next + i);
-        if constexpr (!Logarithm) simd::store(out + i, weight);
+        simd::store(out + i, weight);
         return weight;
       });
-      const auto last = Logarithm ? log(sum * (1 / simd::exp_lift)) : 1 / sum;
+      auto last = Logarithm ? log(sum * (1 / simd::exp_lift)) : 1 / sum;
+      if (Logarithm && sum.registers[0].get(0) < static_cast<T>(dominated * simd::exp_lift)) {
+        const auto others = rows.template fold<Sum>([&](Int i) WEFT_LAMBDA {
+          return where(rows.load(in + i) == peak, 0, rows.load(out + i));
+        });
+        last = log1p(others * (1 / simd::exp_lift));
+      }
       rows.store(out, [&](Int i) WEFT_LAMBDA {
         return Logarithm ? rows.load(in + i) - peak - last : rows.load(out + i) * last;
       });
@@ -101,6 +127,12 @@ auto softmax_along(const char* operation, X&& x, Int dim) {
   return rounded_like<X>(apply_primitive(Softmax<Logarithm>{reduced}, working(WEFT_FORWARD(x))));
 }
 
+/// Whether the digits that such `totals` have lost would show once their `peaks` are added.
+template <class T>
+bool needs_careful_logs(const Tensor<T>& totals, const Tensor<T>& peaks) {
+  return any_size_between(peaks, 0, 0.5) && any_size_between(totals, 1, dominated);
+}
+
 /// Its derivative is `softmax`, for which the exponentials are worth keeping.
 template <class T>
 struct Logsumexp {
@@ -111,7 +143,10 @@ struct Logsumexp {
     totals = sum_over(weights, reduced);
   }
 
-  Tensor<T> value(const auto& /*x*/) const { return log(totals) + peak; }
+  Tensor<T> value(const auto& /*x*/) const {
+    if (needs_careful_logs(totals, peak)) return careful_logs(totals, weights, reduced) + peak;
+    return log(totals) + peak;
+  }
 
   auto pullback(First, const auto& g, const auto& /*y*/, const auto& /*x*/) const {
     return weights * spread_back(eval(g / totals), reduced);
@@ -137,8 +172,11 @@ auto logsumexp_over(const X& x, const Reduced& reduced) {
   } else {
     auto peak = fold<Greatest, T>(x, reduced);
     peak = finite_or_zero(peak);
-    return rounded_like<X>(log(sum_over(exp(working(X(x)) - spread_back(peak, reduced)), reduced)) +
-                           peak);
+    const auto weights = exp(working(X(x)) - spread_back(peak, reduced));
+    const Tensor<T> totals = sum_over(weights, reduced);
+    if (needs_careful_logs(totals, peak))
+      return rounded_like<X>(careful_logs(totals, computed(weights), reduced) + peak);
+    return rounded_like<X>(log(totals) + peak);
   }
 }
 

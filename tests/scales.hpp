@@ -7,9 +7,9 @@ namespace test {
 
 /// Matches elements in row-major order, each within a share of its own size. Zeros, infinities and
 /// NaN must be met exactly.
-class Near : public Catch::Matchers::MatcherGenericBase {
+class About : public Catch::Matchers::MatcherGenericBase {
  public:
-  explicit Near(Numbers numbers, double share = 2e-6)
+  explicit About(Numbers numbers, double share = 2e-6)
       : numbers_(std::move(numbers)), share_(share) {}
 
   bool match(const auto& x) const {
@@ -23,7 +23,7 @@ class Near : public Catch::Matchers::MatcherGenericBase {
  private:
   std::string describe() const override {
     std::ostringstream text;
-    text << "is near";
+    text << "is about";
     for (const double number : numbers_) text << ' ' << number;
     return text.str();
   }

@@ -25,7 +25,7 @@ template <class T>
 Tensor<T> of_determinants(const Solve<T>& lu, T (*f)(Unbounded<T>)) {
   const Tensor<T> results = filled<T>("det", batch_shape(lu.factors.shape()), f(1));
   for (Int i = 0, count = matrix_count(lu.factors); i < count; ++i)
-    results.data()[i] = f(lu.factors_at(i).determinant());
+    results.data()[i] = f(lu.first_factors().after(i).determinant());
   return results;
 }
 
@@ -41,7 +41,7 @@ struct Adjugate {
   Tensor<T> value(const Tensor<T>& a) const {
     const Tensor<T> result = by_columns(zeros<T>(a.shape()));
     for (Int i = 0, count = matrix_count(a); i < count; ++i)
-      lu.factors_at(i).adjugate(matrix_at(result, i).data());
+      lu.first_factors().after(i).adjugate(matrix_at(result, i).data());
     return contiguous(result);
   }
 

@@ -84,6 +84,14 @@ struct TriangularFactors {
 
   Int order() const { return entries.rows(); }
 
+  /// Those of the matrix that lies `count` places further on in a batch.
+  TriangularFactors after(Int count) const {
+    const Int n = order();
+    return {{const_cast<T*>(entries.data()) + count * n * n, n, n},
+            pivots ? pivots + count * n : nullptr,
+            exponents ? exponents + count * n * n : nullptr};
+  }
+
   /// The entry at this position, counted down the columns.
   Wide entry(Int at) const { return {entries.data()[at], exponents ? exponents[at] : 0}; }
 

@@ -31,16 +31,17 @@ struct Solve {
     Solve lu{Form::lu, by_columns(a), empty<Int>(batch_shape(a.shape(), a.size(-1)))};
     const Int n = a.size(-1);
     Tensor<T> given;
+    const TriangularFactors<T> first = lu.first_factors();
     for (Int i = 0, count = matrix_count(a); i < count; ++i) {
-      const TriangularFactors<T> one = lu.factors_at(i);
-      factor_lu(matrix_at(lu.factors, i).data(), n, one.pivots);
+      TriangularFactors<T> one = first.after(i);
+      factor_lu(one.entries.data(), n, one.pivots);
       // What overflows or underflows in the elimination shows in the pivots.
       if (one.has_moderate_diagonal()) continue;
       if (given.numel() == 0) given = by_columns(a);
       const T* matrix = matrix_at(given, i).data();
       if (all_moderate(matrix, n * n, 2) || !all_finite(matrix, n * n)) continue;
       if (lu.exponents.numel() == 0) lu.exponents = flipped(zeros<Int>(a.shape()));
-      lu.factors_at(i).factor_carefully(matrix);
+      lu.first_factors().after(i).factor_carefully(matrix);
     }
     return lu;
   }
@@ -51,11 +52,12 @@ struct Solve {
                                     batch_shape(b.shape()));
     const Int n = factors.size(-1);
     Tensor<T> given;
+    const TriangularFactors<T> first = first_factors();
     Int tested = -1;
     bool ordinary = false;
     for (Int i = 0, count = matrix_count(x); i < count; ++i) {
       const Int source = sources.position_of(i);
-      const TriangularFactors<T> one = factors_at(source);
+      const TriangularFactors<T> one = first.after(source);
       if (std::exchange(tested, source) != source)
         ordinary = one.has_moderate_diagonal() && all_finite(one.entries.data(), n * n);
       Mapped<T> solutions = matrix_at(x, i);
@@ -107,10 +109,9 @@ struct Solve {
     return *this;
   }
 
-  TriangularFactors<T> factors_at(Int i) const {
-    const Int n = factors.size(-1);
-    return {matrix_at(factors, i), pivots.numel() == 0 ? nullptr : pivots.data() + i * n,
-            exponents.numel() == 0 ? nullptr : exponents.data() + i * n * n};
+  TriangularFactors<T> first_factors() const {
+    return {matrix_at(factors, 0), pivots.numel() == 0 ? nullptr : pivots.data(),
+            exponents.numel() == 0 ? nullptr : exponents.data()};
   }
 
   Form form;

@@ -80,6 +80,12 @@ auto norm_over(const X& x, const Reduced& reduced, double p) -> decltype(length_
   if (p == 0) return lifted<Result>(sum_over(sizes != 0, reduced));
   if (p == infinity()) return rounded_like<X>(extremum_over<Greatest>(sizes, reduced));
   if (p == -infinity()) return rounded_like<X>(extremum_over<Least>(sizes, reduced));
+  if (p > 1) {
+    auto sums = sum_over(apply_rule(name, SizePower{}, sizes, p), reduced);
+    // A sum of 0 may have underflowed.
+    if (all_moderate(detached(sums), 3) && !any_size_between(detached(sums), 0, 0))
+      return rounded_like<X>(apply_rule(name, SizePower{}, std::move(sums), 1 / p));
+  }
   return rounded_like<X>(root_of_powers(sizes, reduced, p));
 }
 

@@ -26,6 +26,7 @@ TEST_CASE("a norm holds at every scale", "[ops.range]") {
              About({std::pow(std::pow(1e30, 1.0 / 64) + std::pow(1e-30, 1.0 / 64), 64)}, 2e-5));
   CHECK_THAT(norm(tensor({3 * 0x1p-149, 4 * 0x1p-149})), About({5 * 0x1p-149}));
   CHECK_THAT(pulled_back(OF_X(norm(x)), full({4}, 3e38)), About(Numbers(4, 0.5)));
+  CHECK_THAT(frobenius_norm(Fixed<float, 2>{3e-30F, 4e-30F}, 0), About({5e-30}));
   CHECK_THAT(norm(tensor<double>({3e200, 4e200})), About({5e200}, 1e-15));
   CHECK_THAT(norm(tensor<double>({3e-200, 4e-200})), About({5e-200}, 1e-15));
   CHECK_THAT(norm(tensor<bfloat16>({3 * 0x1p100, 4 * 0x1p100})), About({5 * 0x1p100}));

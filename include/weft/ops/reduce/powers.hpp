@@ -23,7 +23,11 @@ struct NonzeroSquare : Square {
   template <class R>
   static R value(R x) {
     constexpr auto least = std::numeric_limits<xsimd::scalar_type_t<R>>::min();
-    return simd::add(simd::multiply(x, x), simd::at_most(simd::abs(x), least));
+    if constexpr (Scalar<R>) {
+      return x * x + simd::minimum(simd::abs(x), least);
+    } else {
+      return simd::add(simd::multiply(x, x), simd::at_most(simd::abs(x), least));
+    }
   }
 };
 

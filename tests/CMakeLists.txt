@@ -48,6 +48,7 @@ weft_add_tests(weft_tests
    ops/porting ops/random ops/subscript"
   "operations/linalg operations/signal linalg/factors linalg/products ops/signal
    io/npz io/safetensors io/sharded"
+  "ops/range linalg/stability"
   "autodiff/compositions autodiff/dot autodiff/dual autodiff/fixed autodiff/graph autodiff/nesting
    autodiff/simulation autodiff/vmap optim/optim"
   "autodiff/agreement autodiff/captures autodiff/saved expr/fixed_range"

@@ -63,8 +63,9 @@ template <class X>
 auto length_over(const X& x, const Reduced& reduced) {
   static_assert(kind_of<ElementOf<X>> >= Kind::real,
                 "weft: a norm needs real elements; cast<float>() first");
-  return rounded_like<X>(
-      apply_rule(reduced.operation, Length{}, sum_over(squared_size(working(X(x))), reduced)));
+  auto sums = sum_of_squares(working(X(x)), reduced);
+  if (!fit_for_roots(sums)) return rounded_like<X>(careful_length(working(X(x)), reduced));
+  return rounded_like<X>(apply_rule(reduced.operation, Length{}, std::move(sums)));
 }
 
 template <class X>
@@ -79,8 +80,24 @@ auto norm_over(const X& x, const Reduced& reduced, double p) -> decltype(length_
   if (p == 0) return lifted<Result>(sum_over(sizes != 0, reduced));
   if (p == infinity()) return rounded_like<X>(extremum_over<Greatest>(sizes, reduced));
   if (p == -infinity()) return rounded_like<X>(extremum_over<Least>(sizes, reduced));
-  return rounded_like<X>(apply_rule(
-      name, SizePower{}, sum_over(apply_rule(name, SizePower{}, sizes, p), reduced), 1 / p));
+  if (p > 1) {
+    auto sums = sum_over(apply_rule(name, SizePower{}, sizes, p), reduced);
+    // A sum of 0 may have underflowed.
+    if (all_moderate(detached(sums), 3) && !any_size_between(detached(sums), 0, 0))
+      return rounded_like<X>(apply_rule(name, SizePower{}, std::move(sums), 1 / p));
+  }
+  return rounded_like<X>(root_of_powers(sizes, reduced, p));
+}
+
+/// Whether `norms` are so far from both ends of the range that one can divide by them.
+bool fit_for_division(const auto& norms) { return all_moderate(detached(norms), 4); }
+
+/// `x` over its norms, which `norm_of` finds, and which count as at least `eps`, at any scale.
+template <class X>
+auto careful_direction(const X& x, const Reduced& reduced, double eps, const auto& norm_of) {
+  const auto units = units_over(x, reduced, eps);
+  const auto scaled = eval(X(x) / units);
+  return eval(scaled / clamp_min(norm_of(scaled), eps / units));
 }
 
 }  // namespace detail
@@ -117,9 +134,14 @@ auto vector_norm(Operand auto&& x) { return norm(WEFT_FORWARD(x)); }
 /// Scales slices along `dim` to unit p-norm; a norm below `eps` counts as `eps`.
 template <Operand X>
 auto normalize(X&& x, const NormalizeOptions& options) {
-  const auto whole = detail::working(detail::held("normalize", WEFT_FORWARD(x)));
-  const auto length = norm(whole, {.p = options.p, .dim = options.dim, .keepdim = true});
-  return detail::rounded_like<X>(whole / clamp_min(length, options.eps.value));
+  using namespace detail;
+  const Reduced reduced("normalize", x.shape(), options.dim, true);
+  const auto whole = working(held("normalize", WEFT_FORWARD(x)));
+  const auto norm_of = [&](const auto& y) { return norm_over(y, reduced, options.p); };
+  const auto length = norm_of(whole);
+  if (fit_for_division(length))
+    return rounded_like<X>(whole / clamp_min(length, options.eps.value));
+  return rounded_like<X>(careful_direction(whole, reduced, options.eps, norm_of));
 }
 
 auto normalize(detail::Dynamic auto&& x) { return normalize(WEFT_FORWARD(x), {}); }
@@ -132,12 +154,20 @@ auto cosine_similarity(A&& a, B&& b, const CosineOptions& options = {}) {
   const auto first = held(name, WEFT_FORWARD(a));
   const auto second = held(name, WEFT_FORWARD(b));
   const Shape shape = apply_rule(name, Mul{}, first, second).shape();
-  const auto unit = [&](const auto& x) {
-    const auto wide = working(expand(x, shape));
-    return wide /
-           clamp_min(length_over(wide, {name, shape, options.dim.value, true}), options.eps.value);
+  const Reduced reduced(name, shape, options.dim.value, true);
+  const double eps = options.eps;
+  const auto length_of = [&](const auto& x) { return length_over(x, reduced); };
+  const auto inner = [&](const auto& u, const auto& v) {
+    return rounded_like<CommonElement<A, B>>(sum(u * v, options.dim.value));
   };
-  return rounded_like<CommonElement<A, B>>(sum(unit(first) * unit(second), options.dim.value));
+  const auto x = working(expand(first, shape));
+  const auto y = working(expand(second, shape));
+  const auto x_length = length_of(x);
+  const auto y_length = length_of(y);
+  if (fit_for_division(x_length) && fit_for_division(y_length))
+    return inner(x / clamp_min(x_length, eps), y / clamp_min(y_length, eps));
+  return inner(careful_direction(x, reduced, eps, length_of),
+               careful_direction(y, reduced, eps, length_of));
 }
 
 /// The p-norm of a - b, over all elements.

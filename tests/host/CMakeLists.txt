@@ -39,6 +39,24 @@ if(NOT MSVC)
   set_tests_properties(host.strict_load PROPERTIES PASS_REGULAR_EXPRESSION "^loaded 3\nhandled .* not valid JSON")
 endif()
 
+# The system's own headers come first, with their macros.
+include(CheckIncludeFileCXX)
+check_include_file_cxx(X11/Xlib.h WEFT_HAS_XLIB)
+if(WEFT_HAS_XLIB)
+  add_executable(weft_system_headers system_headers.cpp)
+  target_link_libraries(weft_system_headers PRIVATE weft_own)
+  target_compile_options(weft_system_headers PRIVATE -O0)
+  set_target_properties(weft_system_headers PROPERTIES CXX_EXTENSIONS ON)  # so that <complex.h> is C's
+  add_test(NAME host.system_headers COMMAND weft_system_headers)
+endif()
+
+add_executable(weft_classification classification.cpp)
+target_link_libraries(weft_classification PRIVATE weft_own)
+if(NOT MSVC)
+  target_compile_options(weft_classification PRIVATE -O0)
+endif()
+add_test(NAME host.classification COMMAND weft_classification)
+
 add_executable(weft_no_heap no_heap.cpp)
 target_link_libraries(weft_no_heap PRIVATE weft_own)
 add_test(NAME host.no_heap COMMAND weft_no_heap)

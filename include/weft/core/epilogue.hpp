@@ -11,6 +11,11 @@
 #pragma pop_macro("Bool")
 #pragma pop_macro("Status")
 #pragma pop_macro("Success")
+#pragma pop_macro("Complex")
+#pragma pop_macro("Below")
+#pragma pop_macro("index")
+#pragma pop_macro("border")
+#pragma pop_macro("I")
 
 #if defined(__GNUC__) || defined(__clang__)
 #pragma GCC diagnostic pop

@@ -1,6 +1,7 @@
 // Each public header opens with this file and closes with epilogue.hpp.
 
-// Macros of <windows.h>, X11 and game engines that collide with names in Weft or its dependencies.
+// Macros of <windows.h>, X11, <curses.h>, <complex.h> and game engines that collide with names in
+// Weft or its dependencies.
 #pragma push_macro("min")
 #undef min
 #pragma push_macro("max")
@@ -25,6 +26,16 @@
 #undef Status
 #pragma push_macro("Success")
 #undef Success
+#pragma push_macro("Complex")
+#undef Complex
+#pragma push_macro("Below")
+#undef Below
+#pragma push_macro("index")
+#undef index
+#pragma push_macro("border")
+#undef border
+#pragma push_macro("I")
+#undef I
 
 // GCC 12 mistakes the lanes that its own AVX-512 intrinsics leave undefined for uninitialized.
 #if defined(__GNUC__) && !defined(__clang__)

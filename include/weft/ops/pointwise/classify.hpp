@@ -5,6 +5,7 @@
 #include <concepts>
 #include <limits>
 #include <optional>
+#include <utility>
 
 #include "weft/expr/fixed.hpp"
 #include "weft/ops/pointwise/compare.hpp"
@@ -74,12 +75,32 @@ struct Isclose : Composed<ClassificationRule> {
 
 }  // namespace detail
 
+// Microsoft's C runtime declares `template <class T> bool isnan(T)` and the like, with which the
+// usual `X&&` would tie. The same parameter wins by its constraint. An expression, which must not
+// lose whether it was named, wins by being more specialized.
+#define WEFT_CLASSIFICATION(name, Rule)                              \
+  template <class X>                                                 \
+    requires(detail::Arguments<X> && !detail::Lazy<X>)               \
+  WEFT_INLINE constexpr auto name(X x) {                             \
+    return detail::apply_rule(#name, detail::Rule{}, std::move(x));  \
+  }                                                                  \
+  template <class F, class... Leaves>                                \
+  WEFT_INLINE auto name(const detail::Expression<F, Leaves...>& x) { \
+    return detail::apply_rule(#name, detail::Rule{}, x);             \
+  }                                                                  \
+  template <class F, class... Leaves>                                \
+  WEFT_INLINE auto name(detail::Expression<F, Leaves...>&& x) {      \
+    return detail::apply_rule(#name, detail::Rule{}, std::move(x));  \
+  }
+
 /// Masks of the special values. A complex number is NaN or infinite if either part is.
-WEFT_UNARY(isnan, Isnan)
-WEFT_UNARY(isinf, Isinf)
+WEFT_CLASSIFICATION(isnan, Isnan)
+WEFT_CLASSIFICATION(isinf, Isinf)
+WEFT_CLASSIFICATION(isfinite, Isfinite)
 WEFT_UNARY(isposinf, Isposinf)
 WEFT_UNARY(isneginf, Isneginf)
-WEFT_UNARY(isfinite, Isfinite)
+
+#undef WEFT_CLASSIFICATION
 
 /// `x`, with finite numbers for NaN and the infinities.
 template <class X>

@@ -5,7 +5,10 @@
 #include <cstdint>
 #include <numbers>
 #include <string_view>
+#include <utility>
 
+#include "weft/ops/containers.hpp"
+#include "weft/ops/pointwise/complex.hpp"
 #include "weft/ops/pointwise/logarithmic.hpp"
 #include "weft/ops/pointwise/special.hpp"
 #include "weft/ops/pointwise/trigonometric.hpp"
@@ -87,7 +90,8 @@ struct Threshold : Composed<NumberRule> {
 
 struct Hardswish : Composed<> {
   static constexpr auto on_numbers(auto x) {
-    return x * apply_rule("", Hardtanh{}, x + 3, 0, 6) / 6;
+    const auto moderate = saturated(x, 3);
+    return where(x >= 3, x, moderate * (moderate + 3) / 6);
   }
 };
 
@@ -146,21 +150,71 @@ struct Softplus : Composed<> {
   double limit;
 };
 
+/// Beyond 1 it is the distance from sgn(x) that is computed, so that the slope does not cancel.
 struct Softsign : Composed<> {
-  static constexpr auto on_numbers(auto x) { return x / (1 + abs(x)); }
+  static constexpr auto on_numbers(auto x) {
+    const auto large = abs(x) > 1;
+    const auto quotient = where(large, sgn(x), x) / (1 + abs(x));
+    return where(large, sgn(x) - quotient, quotient);
+  }
+};
+
+/// Beyond plus or minus this, every gate of an activation is 1 or 0, even in `double`.
+inline constexpr int gate_limit = 1000;
+
+/// x * Gate(x), for a gate that rises from 0 to 1. A closed gate wins over an infinite `x`.
+template <class Gate>
+struct SelfGated : RealRule {
+  template <class R>
+  static R value(R x) {
+    return simd::floored(x, R(-gate_limit)) * Gate::value(x);
+  }
+  static constexpr auto slope(auto x, auto /*y*/) {
+    const auto moderate = saturated(x, gate_limit);
+    const auto gate = apply_rule("", Gate{}, moderate);
+    return gate + moderate * Gate::slope(moderate, gate);
+  }
 };
 
 struct Silu : Composed<> {
-  static auto on_numbers(auto x) { return x * sigmoid(x); }
+  template <class X>
+  static auto on_numbers(X x) {
+    if constexpr (Complex<ElementOf<X>>) {
+      return x * sigmoid(x);
+    } else {
+      return apply_rule("silu", SelfGated<Sigmoid>{}, x);
+    }
+  }
 };
 
 struct Mish : Composed<> {
-  static auto on_numbers(auto x) { return x * tanh(-LogSigmoid::on_numbers(-x)); }
+  static auto on_numbers(auto x) {
+    const auto moderate = saturated(x, gate_limit);
+    return where(x >= gate_limit, x, moderate * tanh(-LogSigmoid::on_numbers(-moderate)));
+  }
 };
 
-struct Tanhshrink : Composed<> {
-  static auto on_numbers(auto x) { return x - tanh(x); }
+/// Near 0 the difference cancels. There tanh(x) is x / (1 + u / f) with u = x^2 and Lambert's
+/// continued fraction f = 3 + u / (5 + u / (7 + ...)), so the difference is x u / (f + u).
+struct Tanhshrink : RealRule {
+  template <class R>
+  static R value(R x) {
+    const auto central = simd::abs(x) < R(1);
+    const R z = simd::select(central, x, R(0));
+    const R u = z * z;
+    R numerator(19);
+    R denominator(1);
+    for (int k = 17; k >= 3; k -= 2) {
+      const R next = R(static_cast<xsimd::scalar_type_t<R>>(k)) * numerator + u * denominator;
+      denominator = std::exchange(numerator, next);
+    }
+    return simd::select(central, z * u * simd::divide(denominator, numerator + u * denominator),
+                        x - simd::tanh(x));
+  }
+  static constexpr auto slope(auto x, auto /*y*/) { return square(tanh(x)); }
 };
+
+WEFT_INLINE auto on_complex(Tanhshrink, const auto& z) { return z - tanh(z); }
 
 struct NormalCdf : RealRule {
   static auto value(auto x) { return simd::normal_cdf(x); }
@@ -176,9 +230,10 @@ struct Gelu : Composed<> {
   }
   auto on_numbers(auto x) const {
     using namespace std::numbers;
-    if (!approximate) return x * apply_rule("gelu", NormalCdf{}, x);
-    const auto moderate = clamp(x, -100, 100);
-    return x * sigmoid(2 * sqrt2 * inv_sqrtpi * moderate * (1 + 0.044715 * moderate * moderate));
+    if (!approximate) return apply_rule("gelu", SelfGated<NormalCdf>{}, x);
+    const auto moderate = saturated(x, gate_limit);
+    const auto u = 2 * sqrt2 * inv_sqrtpi * moderate * (1 + 0.044715 * moderate * moderate);
+    return where(x >= gate_limit, x, moderate * sigmoid(u));
   }
 
   bool approximate;
@@ -294,11 +349,14 @@ WEFT_UNARY(mish, Mish)
 WEFT_UNARY_WITH(gelu, Gelu, GeluOptions)
 
 /// The first half along `dim`, times the sigmoid of the second.
-auto glu(Operand auto&& x, std::int64_t dim = -1) {
-  const std::int64_t size = x.shape()[detail::wrap_dim("glu", dim, x.dim())];
-  if (size % 2 != 0) detail::fail("glu", "dimension ", dim, " of shape ", x.shape(), " is odd");
-  const auto both = detail::held("glu", WEFT_FORWARD(x));
-  return narrow(both, dim, 0, size / 2) * sigmoid(narrow(both, dim, size / 2, size / 2));
+template <Operand X>
+auto glu(X&& x, std::int64_t dim = -1) {
+  using namespace detail;
+  const std::int64_t size = x.shape()[wrap_dim("glu", dim, x.dim())];
+  if (size % 2 != 0) fail("glu", "dimension ", dim, " of shape ", x.shape(), " is odd");
+  const auto both = held("glu", WEFT_FORWARD(x));
+  return as_type<RealOf<ElementOf<X>>>(narrow(both, dim, 0, size / 2) *
+                                       sigmoid(working(narrow(both, dim, size / 2, size / 2))));
 }
 WEFT_BY_NAME(glu, DimOptions, dim)
 

@@ -189,7 +189,8 @@ template <class X>
   requires detail::Arguments<X>
 WEFT_INLINE constexpr auto sgn(X&& x) {
   if constexpr (detail::Complex<detail::ElementOf<X>>) {
-    return where(x == 0, 0, x / where(x == 0, 1, abs(x)));
+    return complex(detail::apply_rule("sgn", detail::DirectionCosine{}, real(x), imag(x)),
+                   detail::apply_rule("sgn", detail::DirectionCosine{}, imag(x), real(x)));
   } else {
     return sign(WEFT_FORWARD(x));
   }

@@ -40,15 +40,33 @@ WEFT_INLINE auto on_complex(Sqrt, const Z& z) {
                     copysign(where(x < 0 && !endless, major, minor), y));
 }
 
+/// `f(x)`, which is a multiple of exp(|x|) where `large` holds. That may overflow although both
+/// parts of `f` are in range, so there a factor of it is applied last.
+template <class X>
+WEFT_INLINE auto with_late_factor(const X& x, const auto& large, const auto& f) {
+  constexpr double exp_of_64 = 6.235149080811617e27;
+  const auto [re, im] = parts(f(where(large, x - copysign(64, x), x)));
+  const auto factor = where(large, Single<ElementOf<X>>(exp_of_64), 1);
+  return from_parts(re * factor, im * factor);
+}
+
 WEFT_INLINE auto on_complex(Exp, const auto& z) {
-  const auto [x, y] = parts(z);
-  const auto size = exp(x);
-  return from_parts(size * cos(y), scaled_part(size, sin(y)));
+  const auto y = parts(z).im;
+  return with_late_factor(parts(z).re, parts(z).re > 88, [&](const auto& x) WEFT_LAMBDA {
+    const auto size = exp(x);
+    return from_parts(size * cos(y), scaled_part(size, sin(y)));
+  });
 }
 
 WEFT_INLINE auto on_complex(Expm1, const auto& z) {
-  const auto [x, y] = parts(z);
-  return from_parts(expm1(x) * cos(y) - 2 * square(sin(0.5 * y)), scaled_part(exp(x), sin(y)));
+  const auto y = parts(z).im;
+  const auto large = parts(z).re > 88;
+  return with_late_factor(parts(z).re, large, [&](const auto& x) WEFT_LAMBDA {
+    const auto size = exp(x);
+    const auto c = cos(y);
+    return from_parts(where(large, size * c, expm1(x) * c - 2 * square(sin(0.5 * y))),
+                      scaled_part(size, sin(y)));
+  });
 }
 
 /// log |1 + w| for w = x + i y, given also as `re` = 1 + x. Near the unit circle, |1 + w|^2 - 1
@@ -83,13 +101,17 @@ WEFT_INLINE auto on_complex(Pow, const auto& z, const auto& p) {
 }
 
 WEFT_INLINE auto on_complex(Sinh, const auto& z) {
-  const auto [x, y] = parts(z);
-  return from_parts(sinh(x) * cos(y), scaled_part(cosh(x), sin(y)));
+  const auto y = parts(z).im;
+  return with_late_factor(parts(z).re, abs(parts(z).re) > 88, [&](const auto& x) WEFT_LAMBDA {
+    return from_parts(sinh(x) * cos(y), scaled_part(cosh(x), sin(y)));
+  });
 }
 
 WEFT_INLINE auto on_complex(Cosh, const auto& z) {
-  const auto [x, y] = parts(z);
-  return from_parts(cosh(x) * cos(y), scaled_part(sinh(x), sin(y)));
+  const auto y = parts(z).im;
+  return with_late_factor(parts(z).re, abs(parts(z).re) > 88, [&](const auto& x) WEFT_LAMBDA {
+    return from_parts(cosh(x) * cos(y), scaled_part(sinh(x), sin(y)));
+  });
 }
 
 /// (sinh x cosh x + i sin y cos y) / (sinh^2 x + cos^2 y), which does not cancel near the poles.
@@ -118,6 +140,11 @@ WEFT_INLINE auto on_complex(Sigmoid, const auto& z) {
   const auto negative = parts(z).re < 0;
   const auto e = exp(where(negative, z, -z));
   return where(negative, e, 1) / (1 + e);
+}
+
+WEFT_INLINE auto on_complex(SquaredSech, const auto& z) {
+  const auto e = exp(scaled_by(where(parts(z).re < 0, z, -z), 2));
+  return scaled_by(e, 4) / square(1 + e);
 }
 
 /// The standard library's function `f` of each element.

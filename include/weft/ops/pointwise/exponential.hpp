@@ -4,6 +4,7 @@
 #include <numbers>
 
 #include "weft/expr/apply.hpp"
+#include "weft/simd/arithmetic.hpp"
 #include "weft/simd/exponential.hpp"
 #include "weft/simd/logarithm.hpp"
 #include "weft/simd/power.hpp"
@@ -23,22 +24,26 @@ struct Exp2 : RealRule {
 
 struct Expm1 : RealRule {
   static auto value(auto x) { return simd::expm1(x); }
-  static constexpr auto slope(auto /*x*/, auto y) { return y + 1; }
+  static constexpr auto slope(auto x, auto /*y*/) { return exp(x); }
 };
 
 struct Log : RealRule {
   static auto value(auto x) { return simd::log(x); }
-  static constexpr auto slope(auto x, auto /*y*/) { return 1 / x; }
+  static constexpr auto times_slope(First, auto d, auto x, auto /*y*/) { return d / x; }
 };
 
 struct Log2 : RealRule {
   static auto value(auto x) { return simd::log2(x); }
-  static constexpr auto slope(auto x, auto /*y*/) { return std::numbers::log2e / x; }
+  static constexpr auto times_slope(First, auto d, auto x, auto /*y*/) {
+    return d / x * std::numbers::log2e;
+  }
 };
 
 struct Log10 : RealRule {
   static auto value(auto x) { return simd::log10(x); }
-  static constexpr auto slope(auto x, auto /*y*/) { return std::numbers::log10e / x; }
+  static constexpr auto times_slope(First, auto d, auto x, auto /*y*/) {
+    return std::numbers::log10e * d / x;
+  }
 };
 
 struct Log1p : RealRule {
@@ -63,9 +68,21 @@ struct Cbrt : RealRule {
   static constexpr auto slope(auto /*x*/, auto y) { return 1 / (3 * y * y); }
 };
 
+/// 1 / cosh(x)^2, the slope of `tanh`. As 1 - tanh(x)^2 it would be 0 from 9 on, in `float`.
+struct SquaredSech : RealRule {
+  template <class R>
+  static R value(R x) {
+    const R e = simd::exp(R(-2) * simd::capped(simd::abs(x), R(1000)));
+    return simd::divide(R(4) * e, (R(1) + e) * (R(1) + e));
+  }
+  static constexpr auto slope(auto x, auto y) { return -2 * y * tanh(x); }
+};
+
 struct Sigmoid : RealRule {
   static auto value(auto x) { return simd::sigmoid(x); }
-  static constexpr auto slope(auto /*x*/, auto y) { return y * (1 - y); }
+  static constexpr auto slope(auto x, auto /*y*/) {
+    return 0.25 * apply_rule("sigmoid", SquaredSech{}, 0.5 * x);
+  }
 };
 
 }  // namespace detail

@@ -29,7 +29,9 @@ struct Nextafter : RealRule {
 
 struct Ldexp : RealRule {
   static auto value(auto a, auto b) { return simd::ldexp(a, b); }
-  static constexpr auto slope(First, auto /*a*/, auto b, auto /*y*/) { return exp2(b); }
+  static constexpr auto times_slope(First, auto d, auto /*a*/, auto b, auto /*y*/) {
+    return ldexp(d, b);
+  }
   static constexpr auto slope(Second, auto /*a*/, auto /*b*/, auto y) {
     return std::numbers::ln2 * y;
   }

@@ -39,21 +39,37 @@ struct Logaddexp2 : Composed<> {
   }
 };
 
-struct Xlogy : Composed<> {
-  static auto on_numbers(auto x, auto y) {
-    return x * log(where(x == 0 && (y <= 0 || isinf(y)), 1, y)) + 0;
+/// An `x` of 0 wins over a logarithm that is infinite or not real.
+struct Xlogy : RealRule {
+  template <class R>
+  static R value(R x, R y) {
+    const auto ignored = (x == R(0)) & ((y <= R(0)) | (y == infinite<R>()));
+    return x * simd::log(simd::select(ignored, R(1), y)) + R(0);
   }
+  static constexpr auto slope(First, auto x, auto y, auto /*z*/) { return log(argument(x, y)); }
+  static constexpr auto slope(Second, auto x, auto y, auto /*z*/) {
+    return only_where(!ignores(x, y), x / argument(x, y));
+  }
+
+  static constexpr auto ignores(auto x, auto y) { return x == 0 && (y <= 0 || isinf(y)); }
+  static constexpr auto argument(auto x, auto y) { return where(ignores(x, y), 1, y); }
 };
 
 /// Near 1/2 the odds are near 1, so there it is their distance from 1 that is computed.
+struct LogOdds : RealRule {
+  template <class R>
+  static R value(R p) {
+    const auto low = p < R(0.25F);
+    const R quotient = simd::divide(simd::select(low, p, p + p - R(1)), R(1) - p);
+    return simd::select(low, simd::log(simd::select(low, quotient, R(1))), simd::log1p(quotient));
+  }
+  static constexpr auto times_slope(First, auto d, auto p, auto /*y*/) { return d / (p * (1 - p)); }
+};
+
 struct Logit : Composed<> {
   static Logit from(const LogitOptions& options) { return {{}, options.eps.value_or(-infinity())}; }
 
-  auto on_numbers(auto x) const {
-    const auto p = clamp(x, eps, 1 - eps);
-    const auto low = p < 0.25;
-    return where(low, log(p / (1 - p)), log1p(where(low, 0, 2 * p - 1) / (1 - p)));
-  }
+  auto on_numbers(auto x) const { return apply_rule("logit", LogOdds{}, clamp(x, eps, 1 - eps)); }
 
   double eps;
 };

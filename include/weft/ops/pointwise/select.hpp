@@ -209,4 +209,12 @@ WEFT_INLINE constexpr auto masked_fill(X&& x, Mask&& mask, V&& value) {
                WEFT_FORWARD(x));
 }
 
+namespace detail {
+
+/// `x` limited to [-limit, limit], and flat from there on. A NaN stays, and keeps its derivative.
+WEFT_INLINE constexpr auto saturated(const auto& x, int limit) {
+  return where(x >= limit, limit, where(x <= -limit, -limit, x));
+}
+
+}  // namespace detail
 }  // namespace weft::inline WEFT_TARGET

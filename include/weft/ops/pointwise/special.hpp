@@ -6,6 +6,7 @@
 
 #include "weft/core/error.hpp"
 #include "weft/expr/apply.hpp"
+#include "weft/ops/pointwise/select.hpp"
 #include "weft/simd/bessel.hpp"
 #include "weft/simd/error_function.hpp"
 #include "weft/simd/gamma.hpp"
@@ -17,7 +18,7 @@ namespace detail {
 struct Erf : RealRule {
   static auto value(auto x) { return simd::erf(x); }
   static constexpr auto slope(auto x, auto /*y*/) {
-    return 2 * std::numbers::inv_sqrtpi * exp(-x * x);
+    return 2 * std::numbers::inv_sqrtpi * exp(-square(saturated(x, 30)));
   }
 };
 

@@ -6,6 +6,9 @@
 #include "weft/expr/apply.hpp"
 #include "weft/ops/pointwise/arithmetic.hpp"
 #include "weft/ops/pointwise/compare.hpp"
+#include "weft/ops/pointwise/exponential.hpp"
+#include "weft/ops/pointwise/floating.hpp"
+#include "weft/ops/pointwise/rounding.hpp"
 #include "weft/ops/pointwise/select.hpp"
 #include "weft/simd/angle.hpp"
 #include "weft/simd/hyperbolic.hpp"
@@ -30,9 +33,14 @@ struct Tan : RealRule {
   static constexpr auto slope(auto /*x*/, auto y) { return 1 + y * y; }
 };
 
+/// 1 - x^2 cancels near 1, and the derivative of (1 - x) (1 + x) near 0.
+WEFT_INLINE constexpr auto one_minus_square(const auto& x) {
+  return where(abs(x) < 0.5, 1 - x * x, (1 - x) * (1 + x));
+}
+
 struct Asin : RealRule {
   static auto value(auto x) { return simd::asin(x); }
-  static constexpr auto slope(auto x, auto /*y*/) { return rsqrt((1 - x) * (1 + x)); }
+  static constexpr auto slope(auto x, auto /*y*/) { return rsqrt(one_minus_square(x)); }
 };
 
 struct Acos : RealRule {
@@ -40,16 +48,48 @@ struct Acos : RealRule {
   static constexpr auto slope(auto x, auto y) { return -Asin::slope(x, y); }
 };
 
+/// Where 1 + x^2 rounds to x^2, which may overflow.
+WEFT_INLINE constexpr auto dwarfs_one(const auto& x) { return abs(x) > 0x1p27; }
+
 struct Atan : RealRule {
   static auto value(auto x) { return simd::atan(x); }
-  static constexpr auto slope(auto x, auto /*y*/) { return 1 / (1 + x * x); }
+  static constexpr auto times_slope(First, auto d, auto x, auto /*y*/) {
+    const auto large = dwarfs_one(x);
+    return d / where(large, x, 1) / where(large, x, 1 + square(where(large, 0, x)));
+  }
+};
+
+/// a / hypot(a, b), also where that length is subnormal or infinite. It is 0 at the origin.
+struct DirectionCosine : RealRule {
+  template <class R>
+  static R value(R a, R b) {
+    const R along = simd::abs(a);
+    const R across = simd::abs(b);
+    const auto tie = along == across;
+    const R ratio = simd::divide(simd::select(tie, R(1), simd::minimum(along, across)),
+                                 simd::select(tie, R(1), simd::maximum(along, across)));
+    const R leg = simd::select(a == R(0), R(0), simd::select(along > across, R(1), ratio));
+    return simd::copysign(simd::divide(leg, simd::sqrt(R(1) + ratio * ratio)), a);
+  }
+  static constexpr auto slope(First, auto a, auto b, auto /*y*/) {
+    return over_radius(square(apply_rule("", DirectionCosine{}, b, a)), a, b);
+  }
+  static constexpr auto slope(Second, auto a, auto b, auto y) {
+    return over_radius(-y * apply_rule("", DirectionCosine{}, b, a), a, b);
+  }
+
+  /// The slope `x / hypot(a, b)`, which is 0 at the origin.
+  static constexpr auto over_radius(auto x, auto a, auto b) {
+    const auto radius = hypot(a, b);
+    return only_where(radius != 0, x / where(radius != 0, radius, 1));
+  }
 };
 
 // This and Atan2 are given slope 0 at the origin.
 struct Hypot : RealRule {
   static auto value(auto a, auto b) { return simd::hypot(a, b); }
-  static constexpr auto slope(First, auto a, auto /*b*/, auto y) {
-    return only_where(y != 0, a / where(y != 0, y, 1));
+  static constexpr auto slope(First, auto a, auto b, auto /*y*/) {
+    return only_where(a != 0 || b != 0, apply_rule("hypot", DirectionCosine{}, a, b));
   }
   static constexpr auto slope(Second, auto a, auto b, auto y) { return slope(First{}, b, a, y); }
 };
@@ -58,9 +98,7 @@ struct Atan2 : RealRule {
   static auto value(auto a, auto b) { return simd::atan2(a, b); }
   // b / (a^2 + b^2), without the squares, which leave the range long before the slope does.
   static constexpr auto slope(First, auto a, auto b, auto /*y*/) {
-    const auto radius = hypot(a, b);
-    const auto divisor = where(radius != 0, radius, 1);
-    return only_where(radius != 0, b / divisor / divisor);
+    return DirectionCosine::over_radius(apply_rule("atan2", DirectionCosine{}, b, a), a, b);
   }
   static constexpr auto slope(Second, auto a, auto b, auto y) { return slope(First{}, b, -a, y); }
 };
@@ -77,12 +115,16 @@ struct Cosh : RealRule {
 
 struct Tanh : RealRule {
   static auto value(auto x) { return simd::tanh(x); }
-  static constexpr auto slope(auto /*x*/, auto y) { return 1 - y * y; }
+  static constexpr auto slope(auto x, auto /*y*/) { return apply_rule("tanh", SquaredSech{}, x); }
 };
 
 struct Asinh : RealRule {
   static auto value(auto x) { return simd::asinh(x); }
-  static constexpr auto slope(auto x, auto /*y*/) { return rsqrt(x * x + 1); }
+  static constexpr auto slope(auto x, auto /*y*/) {
+    const auto large = dwarfs_one(x);
+    // The root of x^2 is whichever of x and -x has a positive real part.
+    return 1 / where(large, where(signbit(real(x)), -x, x), sqrt(1 + square(where(large, 0, x))));
+  }
 };
 
 struct Acosh : RealRule {
@@ -92,7 +134,7 @@ struct Acosh : RealRule {
 
 struct Atanh : RealRule {
   static auto value(auto x) { return simd::atanh(x); }
-  static constexpr auto slope(auto x, auto /*y*/) { return 1 / ((1 - x) * (1 + x)); }
+  static constexpr auto slope(auto x, auto /*y*/) { return 1 / one_minus_square(x); }
 };
 
 struct Sinc : RealRule {
@@ -113,8 +155,9 @@ struct Sinc : RealRule {
     using std::numbers::pi;
     const auto central = abs(x) < 0.25;
     const auto angle = pi * where(central, x, 0);
+    const auto within_period = x - 2 * round(0.5 * x);  // exact, unlike pi * x
     return where(central, -pi / 3 * angle * slope_series(angle * angle),
-                 (cos(pi * x) - y) / where(central, 1, x));
+                 (cos(pi * within_period) - y) / where(central, 1, x));
   }
 };
 

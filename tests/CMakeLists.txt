@@ -44,6 +44,7 @@ set_source_files_properties(simd/functions.cpp PROPERTIES UNITY_GROUP simd_math)
 weft_add_tests(weft_tests
   "operations/arithmetic operations/activation operations/complex operations/elementary"
   "operations/images operations/layers operations/losses nn/convolution nn/layers nn/softmax"
+  "nn/extremes ops/saturation optim/lbfgs"
   "operations/index operations/order operations/reduce operations/shape ops/edges ops/members
    ops/porting ops/random ops/subscript"
   "operations/linalg operations/signal linalg/factors linalg/products ops/signal

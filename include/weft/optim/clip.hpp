@@ -1,7 +1,9 @@
 // Limits the length of a step's gradient.
 #pragma once
 
+#include <cmath>
 #include <initializer_list>
+#include <limits>
 #include <span>
 #include <utility>
 
@@ -31,13 +33,32 @@ auto clip_grad_norm_(const List& list, const ClipGradNormOptions& options) {
     }
   };
   using T = ElementOf<decltype(norm(detached(std::declval<CommonContainer<List>>())))>;
-  Vector<Tensor<T>> norms;
+  using Wide = Tensor<Working<T>>;
+  const auto norm_times = [&](double share) -> Wide {
+    Vector<Wide> norms;
+    for_each_of(list, [&](const auto& x) {
+      if (x.numel() > 0)
+        norms.push_back(norm(working(gradient_of(x)) * share, {.p = options.norm_type}));
+    });
+    return norms.empty() ? zeros<Working<T>>({}) : norm(stack(norms), {.p = options.norm_type});
+  };
+  const Wide wide = norm_times(1);
+  Tensor<T> total = wide;
+
+  // Gradients can be clipped although their norm overflows.
+  const double share = simd::is_finite(wide.item()) ? 1 : 0x1p-64;
+  const double length = (share == 1 ? wide : norm_times(share)).item() + 1e-6 * share;
+  const double scale = options.max_norm * share / length;
+  if (scale >= 1) return total;
+
+  // A scale that would underflow is applied as its root, twice.
+  const bool twice = scale < std::numeric_limits<Working<T>>::min();
+  const double factor = twice ? std::sqrt(options.max_norm * share) / std::sqrt(length) : scale;
   for_each_of(list, [&](const auto& x) {
-    if (x.numel() > 0) norms.push_back(norm(gradient_of(x), {.p = options.norm_type}));
+    auto gradient = gradient_of(x);
+    gradient.mul_(factor);
+    if (twice) gradient.mul_(factor);
   });
-  Tensor<T> total = norms.empty() ? zeros<T>({}) : norm(stack(norms), {.p = options.norm_type});
-  const double scale = options.max_norm / (static_cast<double>(total.item()) + 1e-6);
-  if (!(scale >= 1)) for_each_of(list, [&](const auto& x) { gradient_of(x).mul_(scale); });
   return total;
 }
 

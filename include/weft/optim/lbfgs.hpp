@@ -31,8 +31,9 @@ struct Minimum {
   std::int64_t iterations;
   std::int64_t evaluations;
 
-  /// Whether the gradient met its tolerance. If not, the iterations ran out, or rounding left no
-  /// step that lowers the value; `x` is the best point all the same.
+  /// Whether the gradient met its tolerance, or `x` is a smooth minimum as far as rounding can
+  /// tell. If not, the iterations ran out, or no step lowers the value although the gradient says
+  /// that one should; `x` is the best point all the same.
   bool converged;
 };
 
@@ -48,25 +49,27 @@ class Lbfgs {
 
   optim::Minimum<T> minimize(Tensor<T> start) {
     Point here = evaluate(std::move(start));
-    if (!detail::simd::is_finite(here.value) ||
-        !detail::simd::is_finite(inner(here.gradient, here.gradient))) {
+    if (!simd::is_finite(here.value) || !all(isfinite(here.gradient)).item())
       fail("lbfgs", "the value or the gradient at the start is not finite");
-    }
     Int iterations = 0;
-    while (!converged(here) && iterations < options_.max_iter) {
+    bool stuck = false;
+    while (!level(here) && iterations < options_.max_iter) {
       Point next = search(here, direction(here.gradient));
-      if (next.step == 0) {
-        // A stale history can point the wrong way, so the gradient alone gets the last word.
-        if (history_.empty()) break;
+      // A stale history can point the wrong way, and the gradient ignores the scales of variables.
+      if (next.step == 0 && !history_.empty()) {
         history_.clear();
         continue;
       }
+      if (next.step == 0) next = search(here, relative_direction(here));
+      stuck = next.step == 0;
+      if (stuck) break;
       remember(here, next);
       here = std::move(next);
       ++iterations;
       if (options_.callback) options_.callback(iterations, here.value);
     }
-    return {here.x, static_cast<T>(here.value), iterations, evaluations_, converged(here)};
+    const bool converged = stuck ? limited_by_rounding(here) : level(here);
+    return {here.x, static_cast<T>(here.value), iterations, evaluations_, converged};
   }
 
  private:
@@ -85,10 +88,46 @@ class Lbfgs {
     double weight = 0;
   };
 
-  static double inner(const Tensor<T>& a, const Tensor<T>& b) { return sum(a * b).item(); }
+  static double inner(const Tensor<T>& a, const Tensor<T>& b) {
+    return sum(cast<double>(a) * b).item();
+  }
 
-  bool converged(const Point& p) const {
-    return p.x.numel() == 0 || max(abs(p.gradient)).item() <= options_.tolerance_grad;
+  static double peak(const Tensor<T>& x) { return x.numel() == 0 ? 0.0 : max(abs(x)).item(); }
+
+  /// The 2-norm, which is in range where its square is not.
+  static double length(const Tensor<T>& x) {
+    const double squared = inner(x, x);
+    if (squared > 0x1p-900 && squared < 0x1p900) return std::sqrt(squared);
+    const double top = peak(x);
+    return top * std::sqrt(sum(square(cast<double>(x) / top)).item());
+  }
+
+  bool level(const Point& p) const { return peak(p.gradient) <= options_.tolerance_grad; }
+
+  /// Steepest descent, if each variable is measured against its own size, or against 1 if it is 0.
+  /// A step of 1 changes some variable by that much.
+  static Tensor<T> relative_direction(const Point& p) {
+    const Tensor<double> size = where(p.x == 0, 1, abs(cast<double>(p.x)));
+    const Tensor<double> pull = cast<double>(p.gradient) / peak(p.gradient) * size;
+    return -pull / max(abs(pull)).item() * size;
+  }
+
+  /// Whether rounding is why no step lowers the value at `p`. Then the slope turns upwards within a
+  /// step that is negligible, for `x` or for the value, and goes on rising. Before a wall of NaN or
+  /// with a wrong gradient it does not turn, and beyond a kink it does not rise.
+  bool limited_by_rounding(const Point& p) {
+    const double negligible = std::sqrt(static_cast<double>(std::numeric_limits<T>::epsilon()));
+    const Tensor<T> d = relative_direction(p);
+    const double start = inner(p.gradient, d);
+    const auto slope_at = [&](double step) { return inner(evaluate(p.x + step * d).gradient, d); };
+    double step = negligible;
+    double slope = slope_at(step);
+    for (int trial = 0; trial < 40 && slope < 0; ++trial) {
+      step *= 4;
+      if (-start * step > negligible * std::abs(p.value)) return false;
+      slope = slope_at(step);
+    }
+    return slope >= 0 && slope_at(4 * step) - start > 2 * (slope - start);
   }
 
   Point evaluate(Tensor<T> x) {
@@ -100,12 +139,13 @@ class Lbfgs {
   /// The two-loop recursion. Without a history, the step has length 1 at most.
   Tensor<T> direction(const Tensor<T>& gradient) {
     Tensor<T> d = -gradient;
-    if (history_.empty()) return d / std::max(1.0, std::sqrt(inner(d, d)));
+    if (history_.empty()) return cast<double>(d) / std::max(1.0, length(d));
     for (auto s = history_.rbegin(); s != history_.rend(); ++s) {
       s->weight = inner(s->step, d) / s->curvature;
       d -= s->weight * s->change;
     }
-    d *= history_.back().curvature / inner(history_.back().change, history_.back().change);
+    const double change = length(history_.back().change);
+    d *= history_.back().curvature / change / change;
     for (const Secant& s : history_) d -= (inner(s.change, d) / s.curvature - s.weight) * s.step;
     return d;
   }

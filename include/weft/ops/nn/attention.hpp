@@ -1,13 +1,16 @@
 // Attention.
 #pragma once
 
+#include <algorithm>
 #include <cmath>
 #include <concepts>
+#include <limits>
 #include <optional>
 #include <utility>
 
 #include "weft/ops/nn/linear.hpp"
 #include "weft/ops/random/dropout.hpp"
+#include "weft/ops/reduce/softmax.hpp"
 #include "weft/ops/shape/rearrange.hpp"
 #include "weft/ops/shape/triangle.hpp"
 
@@ -21,6 +24,23 @@ struct AttentionOptions {
   bool enable_gqa = false;  ///< whether runs of query heads share a head of keys and values
   detail::AnyGenerator generator = {};
 };
+
+namespace detail {
+
+/// A power of 2 for both `queries` and `keys` that keeps all their finite products within range.
+template <class Q>
+double shrinking_factor(const Q& queries, const auto& keys, double scale) {
+  const auto doublings = [](const auto& x) {
+    return std::log2(std::max<double>(max(where(isfinite(x), abs(x), 0)).item(), 1));
+  };
+  const double terms = std::max(std::abs(scale) * static_cast<double>(queries.size(-1)), 1.0);
+  if (queries.numel() == 0 || !simd::is_finite(terms)) return 1;
+  const double excess = doublings(queries) + doublings(keys) + std::log2(terms) + 2 -
+                        std::numeric_limits<ElementOf<Q>>::max_exponent;
+  return std::exp2(-std::ceil(std::max(excess, 0.0) / 2));
+}
+
+}  // namespace detail
 
 /// softmax(scale * query key^T + mask) value, for [..., queries, n], [..., keys, n] and [..., keys,
 /// m]. A mask of `bool` says which keys take part. A query that sees none gives zeros.
@@ -44,23 +64,40 @@ auto scaled_dot_product_attention(Q&& query, K&& key, V&& value, [[maybe_unused]
     return repeat_interleave(heads, queries[-3] / heads.size(-3), -3);
   };
   const double scale = options.scale.value_or(1 / std::sqrt(static_cast<double>(queries[-1])));
-  const auto keys = transpose(for_each_head(WEFT_FORWARD(key)), -1, -2);
-  auto scores = converted<ContainerFor<T, Q, K, M>>(
-      matrix_product(name, as_type<T>(WEFT_FORWARD(query)) * scale, keys));
+  const auto whole_query = as_type<T>(held(name, WEFT_FORWARD(query)));
+  auto keys = transpose(for_each_head(WEFT_FORWARD(key)), -1, -2);
+  const auto products = [&](double factor) {
+    return converted<ContainerFor<T, Q, K, M>>(matrix_product(name, whole_query * factor, keys));
+  };
+  auto scores = products(scale);
+
+  // If scores overflow, queries and keys both shrink, and only the distances below the greatest
+  // score of a row grow back.
+  double shrink = 1;
+  if (!simd::is_finite(sum(detached(scores)).item())) {
+    shrink = shrinking_factor(detached(whole_query), detached(keys), scale);
+    keys = keys * shrink;
+    scores = products(scale * shrink);
+  }
+  const auto weights_of = [&](auto shrunk) {
+    if (shrink < 1)
+      shrunk = (shrunk - amax(detached(shrunk), -1, {.keepdim = true})) / shrink / shrink;
+    return softmax(shrunk, -1);
+  };
   if (options.is_causal)
     scores =
         where(tril(ones<Later<bool, Q>>({scores.size(-2), scores.size(-1)})), scores, -infinity());
   if constexpr (Absent<M>) {
-    scores = softmax(scores, -1);
+    scores = weights_of(scores);
   } else {
     expanded(name, Layout::dense(name, mask.shape()), scores.shape());
     if constexpr (std::same_as<ElementOf<M>, bool>) {
       scores = where(WEFT_FORWARD(mask), scores, -infinity());
     } else {
-      scores = scores + WEFT_FORWARD(mask);
+      scores = scores + as_type<Promoted<T, ElementOf<M>>>(WEFT_FORWARD(mask)) * shrink * shrink;
     }
     const auto blind = all(scores == -infinity(), -1, {.keepdim = true});
-    scores = where(blind, 0, softmax(where(blind, 0, scores), -1));
+    scores = where(blind, 0, weights_of(eval(where(blind, 0, scores))));
   }
   scores = dropout(scores, {.p = options.dropout_p, .generator = options.generator});
   return rounded_like<CommonElement<Q, K, V>>(

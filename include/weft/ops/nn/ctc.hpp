@@ -101,7 +101,9 @@ auto ctc_loss(X&& log_probs, Operand auto&& targets, Operand auto&& input_length
   C losses = -logaddexp(ending(2), ending(1));
   if (options.zero_infinity) losses = where(isposinf(losses), 0, losses);
   if (options.reduction == "mean") losses = losses / clamp_min(lengths, 1);
-  return reduced_loss<X>(name, batched ? losses : losses[0], options.reduction, batch);
+  if (!batched) losses = losses[0];
+  return reduced_loss<X>(
+      name, [&](double share) { return losses * share; }, options.reduction, batch);
 }
 
 }  // namespace weft::inline WEFT_TARGET

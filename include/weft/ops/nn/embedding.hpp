@@ -9,6 +9,7 @@
 
 #include "weft/ops/index/subscript.hpp"
 #include "weft/ops/nn/arguments.hpp"
+#include "weft/ops/pointwise/classify.hpp"
 #include "weft/ops/reduce/norm.hpp"
 #include "weft/ops/reduce/search.hpp"
 #include "weft/ops/shape/pad.hpp"
@@ -95,10 +96,11 @@ auto embedding_renorm(Operand auto&& weight, Operand auto&& indices, double max_
   const auto table = held("embedding_renorm", WEFT_FORWARD(weight));
   const auto used =
       unique(rows_at("embedding_renorm", table.shape(), WEFT_FORWARD(indices)).positions).values;
-  const auto rows = index_select(table, 0, used);
+  const auto rows = working(index_select(table, 0, used));
   const auto length = norm(rows, {.p = p, .dim = 1, .keepdim = true});
   return index_copy(table, 0, used,
-                    where(length > max_norm, rows * (max_norm / (length + 1e-7)), rows));
+                    as_type<ElementOf<decltype(table)>>(
+                        where(length > max_norm, rows / (length + 1e-7) * max_norm, rows)));
 }
 
 /// The sum, mean or maximum of each bag of rows; that of an empty bag is 0. The bags are the runs
@@ -142,8 +144,17 @@ auto embedding_bag(Operand auto&& indices, W&& weight, [[maybe_unused]] O&& offs
   if (mode == 2)
     return rounded_like<W>(weft::gather(constant_pad_nd(rows, {0, 0, 0, 1}), 0,
                                         greatest_rows(detached(rows), bags, count)));
-  auto total = index_add(zeros<T>({count, table.size(1)}), 0, bags, rows);
-  if (mode == 1) total = total / unsqueeze(clamp_min(bincount(bags, {.minlength = count}), 1), 1);
+  const auto reduced_bags = [&] {
+    auto sums = index_add(zeros<T>({count, table.size(1)}), 0, bags, rows);
+    if (mode == 1) sums = sums / unsqueeze(clamp_min(bincount(bags, {.minlength = count}), 1), 1);
+    return sums;
+  };
+  auto total = reduced_bags();
+  // A partial sum may have overflowed, although the result does not.
+  if (!all(isfinite(total)).item()) {
+    rows = rows * 0x1p-32;
+    total = where(isfinite(total), total, reduced_bags() * 0x1p32);
+  }
   return rounded_like<W>(std::move(total));
 }
 WEFT_WITHOUT(embedding_bag, EmbeddingBagOptions, 3)

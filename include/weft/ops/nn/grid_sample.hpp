@@ -43,7 +43,8 @@ class Sampler {
 
   void add_taps(Vector<Tap>& taps, const C& normalized, Int size) const {
     const auto last = static_cast<double>(size - 1);
-    C position = (normalized * (aligned_ ? last : last + 1) + last) / 2;
+    // Far outside, all coordinates read the same: they are whole periods of the reflection.
+    C position = (clamp(normalized, -0x1p60, 0x1p60) * (aligned_ ? last : last + 1) + last) / 2;
     const auto add = [&](const C& pixel, const C& weight) {
       const auto whole = detached(pixel);
       taps.push_back({cast<Int>(where(whole >= 0 && whole <= last, whole, -1)), weight});

@@ -15,10 +15,18 @@ auto linear(X&& x, W&& weight, B&& bias = none) {
   if (x.dim() == 0 || weight.dim() == 0 || weight.dim() > 2 || x.size(-1) != weight.size(-1)) {
     fail("linear", "weights of shape ", weight.shape(), " do not fit inputs of shape ", x.shape());
   }
-  auto y = matrix_product("linear", WEFT_FORWARD(x), t(held("linear", WEFT_FORWARD(weight))));
+  using T = CommonElement<X, W>;
   if constexpr (Absent<B>) {
-    return y;
+    return matrix_product("linear", WEFT_FORWARD(x), t(held("linear", WEFT_FORWARD(weight))));
+  } else if constexpr (Narrow<T>) {
+    // The product is not rounded to 16 bits before the bias is added.
+    using Result =
+        decltype(plus(std::declval<ContainerFor<T, X, W>>(), held("", WEFT_FORWARD(bias))));
+    return computed(
+        as_type<ElementOf<Result>>(linear(as_type<float>(held("linear", WEFT_FORWARD(x))),
+                                          WEFT_FORWARD(weight), WEFT_FORWARD(bias))));
   } else {
+    auto y = matrix_product("linear", WEFT_FORWARD(x), t(held("linear", WEFT_FORWARD(weight))));
     const Shape shape = y.shape();
     return plus(std::move(y), restride("linear", WEFT_FORWARD(bias), [&](const Layout& layout) {
                   return expanded("linear", layout, shape);

@@ -1,8 +1,11 @@
 // Losses. Each gives the mean of its terms, or their sum, or the terms themselves.
 #pragma once
 
+#include <algorithm>
+#include <cmath>
 #include <concepts>
 #include <cstdint>
+#include <limits>
 #include <string_view>
 #include <utility>
 
@@ -51,44 +54,102 @@ struct CrossEntropyOptions {
 
 namespace detail {
 
-/// The `terms`, their sum, or that over `total_weight`, in the precision of `X`.
-template <class X, class Terms>
-auto reduced_loss(const char* operation, const Terms& terms, std::string_view reduction,
+/// The terms of a loss, their sum, or that over `total_weight`, in the precision of `X`.
+/// `terms_times(share)` gives the terms times a power of 2, and overflows only where that does.
+template <class X>
+auto reduced_loss(const char* operation, const auto& terms_times, std::string_view reduction,
                   const auto& total_weight) {
+  using Terms = decltype(terms_times(1.0));
   using C = ContainerFor<ElementOf<Terms>, Terms, decltype(total_weight)>;
   const int mode = choice_of(operation, "reduction", reduction, {"none", "sum", "mean"});
-  C loss = converted<C>(mode == 0 ? computed(terms)
-                                  : sum_over(terms, {operation, terms.shape(), {}, false}));
-  if (mode == 2) loss = loss / total_weight;
+  if (mode == 0) return rounded_like<X>(converted<C>(computed(terms_times(1.0))));
+  const auto loss_times = [&](double share) {
+    const auto terms = terms_times(share);
+    C loss = converted<C>(sum_over(terms, {operation, terms.shape(), {}, false}));
+    if (mode == 2) loss = loss / total_weight;
+    return loss;
+  };
+  C loss = loss_times(1);
+  // A term or a partial sum may have overflowed, although the loss does not.
+  if (!bare(isfinite(number(detached(loss).item())))) loss = loss_times(0x1p-32) * 0x1p32;
   return rounded_like<X>(std::move(loss));
 }
 
-/// The loss whose terms are `f(input, target)`.
+/// The loss whose terms, times a share, are `f(input, target, share)`.
 template <class X, class Y>
 auto pointwise_loss(const char* operation, X&& input, Y&& target, std::string_view reduction,
                     const auto& f) {
-  const auto terms = f(working(held(operation, WEFT_FORWARD(input))),
-                       working(held(operation, WEFT_FORWARD(target))));
-  return reduced_loss<CommonElement<X, Y>>(operation, terms, reduction, terms.numel());
+  const auto x = working(held(operation, WEFT_FORWARD(input)));
+  const auto y = working(held(operation, WEFT_FORWARD(target)));
+  const auto terms_times = [&](double share) { return f(x, y, share); };
+  return reduced_loss<CommonElement<X, Y>>(operation, terms_times, reduction,
+                                           terms_times(1).numel());
 }
 
-/// Each term is d^2 / 2 up to a distance of `knee`, and then goes on along its tangent.
+/// weight * x, where a weight of 0 wins over an infinite `x`: what cannot happen costs nothing.
+struct TimesWeight : Mul {
+  template <class R>
+  static R value(R weight, R x) {
+    return weight * simd::select((weight == R(0)) & Isinf::value(x), R(0), x);
+  }
+};
+
+WEFT_INLINE auto on_complex(TimesWeight, const auto& weight, const auto& x) { return weight * x; }
+
+auto weighted(const char* operation, auto&& weight, auto&& x) {
+  return apply_rule(operation, TimesWeight{}, WEFT_FORWARD(weight), WEFT_FORWARD(x));
+}
+
+/// Each term is d^2 / 2 up to a distance of `knee`, and then goes on along its tangent; all over
+/// `divisor`.
 struct Huber : Composed<> {
   auto on_numbers(auto difference) const {
     const auto within = clamp(difference, -knee, knee);
-    return within * (difference - 0.5 * within);
+    return within / divisor * (difference - 0.5 * within);
   }
 
   double knee;
+  double divisor;
 };
 
-/// log(p), but at least -100, as in PyTorch, so that a certain mistake costs a finite amount.
-struct BoundedLog : RealRule {
+auto huber_over(const char* operation, auto&& input, auto&& target, std::string_view reduction,
+                double knee, double divisor) {
+  return pointwise_loss(operation, WEFT_FORWARD(input), WEFT_FORWARD(target), reduction,
+                        [&](const auto& x, const auto& y, double share) {
+                          return apply_rule(operation, Huber{{}, knee * share, divisor * share},
+                                            x * share - y * share);
+                        });
+}
+
+/// -y log(p) - (1 - y) log(1 - p). As in PyTorch a logarithm is at least -100, so that a certain
+/// mistake costs a finite amount.
+struct BinaryCrossEntropy : RealRule {
   template <class R>
-  static R value(R p) {
-    return simd::maximum(simd::log(p), R(-100));
+  static R value(R p, R y) {
+    return (y - R(1)) * simd::maximum(simd::log1p(-p), R(-100)) -
+           y * simd::maximum(simd::log(p), R(-100));
   }
-  static constexpr auto slope(auto p, auto /*y*/) { return 1 / clamp_min(p, 1e-12); }
+  static constexpr auto slope(First, auto p, auto y, auto /*loss*/) {
+    return (1 - y) / divisor(1 - p) - y / divisor(p);
+  }
+  static constexpr auto slope(Second, auto p, auto /*y*/, auto /*loss*/) {
+    return clamp_min(log1p(-p), -100) - clamp_min(log(p), -100);
+  }
+
+  /// Where log(p) is cut off, or its slope would overflow, the slope is PyTorch's 1e12.
+  template <class P>
+  static constexpr auto divisor(P p) {
+    constexpr double least = std::max<double>(3.72e-44, std::numeric_limits<ElementOf<P>>::min());
+    return where(p < least, 1e-12, p);
+  }
+};
+
+/// -no log(sigmoid(-x)) - yes log(sigmoid(x)). The two logarithms differ by `x`, and each is taken
+/// from the side on which nothing cancels.
+struct LogisticLoss : Composed<> {
+  static auto on_numbers(auto x, auto no, auto yes) {
+    return (no + yes) * log1p(exp(where(x < 0, x, -x))) + weighted("", where(x < 0, -yes, no), x);
+  }
 };
 
 template <class W>
@@ -121,9 +182,13 @@ auto class_loss(const char* operation, const auto& logs, Y&& target, W&& weight,
                                           channel_column(classes, logs.dim() - dim - 1), 1));
   if constexpr (kind_of<ElementOf<Y>> == Kind::real) {
     require_same_shape(operation, logs.shape(), target.shape());
-    const auto terms =
-        -sum(logs * (working(WEFT_FORWARD(target)) * (1 - smoothing) + spread) * weights, dim);
-    return reduced_loss<X>(operation, terms, options.reduction, terms.numel());
+    const auto chances = working(WEFT_FORWARD(target)) * (1 - smoothing) + spread;
+    const auto terms_times = [&](double share) {
+      return -sum(weighted(operation, chances * share * weights, logs), dim);
+    };
+    const Shape samples = splice(logs.shape(), {dim, dim + 1}, {});
+    return reduced_loss<X>(operation, terms_times, options.reduction,
+                           Layout::dense(operation, samples).numel());
   } else {
     auto labels = index_values(operation, WEFT_FORWARD(target));
     if (labels.shape() != splice(logs.shape(), {dim, dim + 1}, {})) {
@@ -144,11 +209,31 @@ auto class_loss(const char* operation, const auto& logs, Y&& target, W&& weight,
         return where(counted, take(weights, labels), 0);
       }
     }();
-    auto terms = eval(where(counted, -picked * own, 0));
-    if (smoothing > 0)
-      terms = (1 - smoothing) * terms - where(counted, spread * sum(logs * weights, dim), 0);
-    return reduced_loss<X>(operation, terms, options.reduction, sum(own));
+    const auto terms_times = [&](double share) {
+      const auto scale =
+          as_type<Working<RealOf<CommonElement<decltype(own), decltype(logs)>>>>(own);
+      auto terms =
+          eval(where(counted, weighted(operation, scale * (share * (1 - smoothing)), -picked), 0));
+      if (smoothing > 0) {
+        const auto others = sum(weighted(operation, weights * (share * spread), logs), dim);
+        terms = terms - where(counted, others, 0);
+      }
+      return terms;
+    };
+    return reduced_loss<X>(operation, terms_times, options.reduction, sum(own));
   }
+}
+
+/// The log-probabilities of `log_softmax` are accurate to a rounding of 1, which is too coarse for
+/// those that are this near to 0.
+inline constexpr double near_certainty = 0x1p-7;
+
+/// `logs`, with those taken instead from the probabilities of the other classes.
+template <class C>
+C sharpened(const C& logs, Int dim) {
+  const auto certain = eval(logs > -near_certainty);
+  const auto doubt = sum(where(certain, 0, exp(logs)), dim, {.keepdim = true});
+  return where(certain, eval(log1p(-clamp_max(doubt, 0.5))), logs);
 }
 
 }  // namespace detail
@@ -156,25 +241,24 @@ auto class_loss(const char* operation, const auto& logs, Y&& target, W&& weight,
 /// (input - target)^2.
 auto mse_loss(Operand auto&& input, Operand auto&& target, const LossOptions& options = {}) {
   return detail::pointwise_loss("mse_loss", WEFT_FORWARD(input), WEFT_FORWARD(target),
-                                options.reduction,
-                                [](const auto& x, const auto& y) { return square(x - y); });
+                                options.reduction, [](const auto& x, const auto& y, double share) {
+                                  return square((x - y) * std::sqrt(share));
+                                });
 }
 
 /// |input - target|.
 auto l1_loss(Operand auto&& input, Operand auto&& target, const LossOptions& options = {}) {
-  return detail::pointwise_loss("l1_loss", WEFT_FORWARD(input), WEFT_FORWARD(target),
-                                options.reduction,
-                                [](const auto& x, const auto& y) { return abs(x - y); });
+  return detail::pointwise_loss(
+      "l1_loss", WEFT_FORWARD(input), WEFT_FORWARD(target), options.reduction,
+      [](const auto& x, const auto& y, double share) { return abs(x * share - y * share); });
 }
 
 /// Half the squared difference up to `delta`, and linear beyond.
 auto huber_loss(Operand auto&& input, Operand auto&& target, const HuberOptions& options = {}) {
   using namespace detail;
   if (!(options.delta > 0)) fail("huber_loss", "delta ", options.delta.value, " is not positive");
-  return pointwise_loss("huber_loss", WEFT_FORWARD(input), WEFT_FORWARD(target), options.reduction,
-                        [&](const auto& x, const auto& y) {
-                          return apply_rule("huber_loss", Huber{{}, options.delta}, x - y);
-                        });
+  return huber_over("huber_loss", WEFT_FORWARD(input), WEFT_FORWARD(target), options.reduction,
+                    options.delta, 1);
 }
 
 /// `huber_loss` over `beta`, whose lines thus have slope 1.
@@ -184,11 +268,8 @@ auto smooth_l1_loss(Operand auto&& input, Operand auto&& target,
   require_between("smooth_l1_loss", "beta", options.beta, 0, infinity());
   if (options.beta == 0)
     return l1_loss(WEFT_FORWARD(input), WEFT_FORWARD(target), {.reduction = options.reduction});
-  return pointwise_loss("smooth_l1_loss", WEFT_FORWARD(input), WEFT_FORWARD(target),
-                        options.reduction, [&](const auto& x, const auto& y) {
-                          return apply_rule("smooth_l1_loss", Huber{{}, options.beta}, x - y) /
-                                 options.beta.value;
-                        });
+  return huber_over("smooth_l1_loss", WEFT_FORWARD(input), WEFT_FORWARD(target), options.reduction,
+                    options.beta, options.beta);
 }
 
 /// -weight * (target log(input) + (1 - target) log(1 - input)), for probabilities.
@@ -197,14 +278,15 @@ auto binary_cross_entropy(Operand auto&& input, Operand auto&& target,
   using namespace detail;
   const char* name = "binary_cross_entropy";
   require_same_shape(name, input.shape(), target.shape());
-  return pointwise_loss(name, WEFT_FORWARD(input), WEFT_FORWARD(target), options.reduction,
-                        [&](const auto& p, const auto& y) {
-                          if (!all(p >= 0 && p <= 1 && y >= 0 && y <= 1).item())
-                            fail(name, "inputs and targets must be between 0 and 1");
-                          return ((y - 1) * apply_rule(name, BoundedLog{}, 1 - p) -
-                                  y * apply_rule(name, BoundedLog{}, p)) *
-                                 weight_or_one(name, WEFT_FORWARD(weight), p.shape());
-                        });
+  const auto p = held(name, WEFT_FORWARD(input));
+  const auto y = held(name, WEFT_FORWARD(target));
+  if (!all(working(p) >= 0 && working(p) <= 1 && working(y) >= 0 && working(y) <= 1).item())
+    fail(name, "inputs and targets must be between 0 and 1");
+  const auto scale = weight_or_one(name, WEFT_FORWARD(weight), p.shape());
+  return pointwise_loss(
+      name, p, y, options.reduction, [&](const auto& chance, const auto& label, double share) {
+        return apply_rule(name, BinaryCrossEntropy{}, chance, label) * (scale * share);
+      });
 }
 WEFT_WITHOUT(binary_cross_entropy, LossOptions, 2)
 
@@ -216,13 +298,12 @@ auto binary_cross_entropy_with_logits(Operand auto&& input, Operand auto&& targe
   using namespace detail;
   const char* name = "binary_cross_entropy_with_logits";
   require_same_shape(name, input.shape(), target.shape());
+  const auto emphasis = weight_or_one(name, WEFT_FORWARD(pos_weight), input.shape());
+  const auto scale = weight_or_one(name, WEFT_FORWARD(weight), input.shape());
   return pointwise_loss(name, WEFT_FORWARD(input), WEFT_FORWARD(target), options.reduction,
-                        [&](const auto& x, const auto& y) {
-                          const auto emphasis =
-                              1 +
-                              (weight_or_one(name, WEFT_FORWARD(pos_weight), x.shape()) - 1) * y;
-                          return ((1 - y) * x - emphasis * log_sigmoid(x)) *
-                                 weight_or_one(name, WEFT_FORWARD(weight), x.shape());
+                        [&](const auto& x, const auto& y, double share) {
+                          return apply_rule(name, LogisticLoss{}, x, (1 - y) * (scale * share),
+                                            y * emphasis * (scale * share));
                         });
 }
 WEFT_WITHOUT(binary_cross_entropy_with_logits, LossOptions, 3)
@@ -236,12 +317,16 @@ auto kl_div(X&& input, Y&& target, const KlDivOptions& options = {}) {
                                   {"batchmean", "none", "sum", "mean"}) == 0;
   const auto x = working(held("kl_div", WEFT_FORWARD(input)));
   const auto y = working(held("kl_div", WEFT_FORWARD(target)));
-  const auto reduce = [&](const auto& terms) {
-    const Int count = !per_item ? terms.numel() : x.dim() > 0 ? x.size(0) : 1;
-    return reduced_loss<CommonElement<X, Y>>("kl_div", terms, per_item ? "mean" : options.reduction,
-                                             count);
+  const auto reduce = [&](const auto& terms_times) {
+    const Int count = !per_item ? terms_times(1).numel() : x.dim() > 0 ? x.size(0) : 1;
+    return reduced_loss<CommonElement<X, Y>>("kl_div", terms_times,
+                                             per_item ? "mean" : options.reduction, count);
   };
-  return options.log_target ? reduce(exp(y) * (y - x)) : reduce(xlogy(y, y) - y * x);
+  if (options.log_target) {
+    return reduce([&](double share) { return exp(y) * share * where(isneginf(y), 0, y - x); });
+  }
+  return reduce(
+      [&](double share) { return xlogy(y * share, y) - weighted("kl_div", y * share, x); });
 }
 
 /// -weight[target] * input[target], for log-probabilities of [batch, class, ...] or [class]. The
@@ -265,9 +350,14 @@ auto cross_entropy(X&& input, Operand auto&& target, detail::OptionalOperand aut
                    const CrossEntropyOptions& options = {}) {
   using namespace detail;
   if (input.dim() == 0) fail("cross_entropy", "a 0-d input has no classes");
-  const auto logits = working(held("cross_entropy", WEFT_FORWARD(input)));
-  return class_loss<X>("cross_entropy", log_softmax(logits, logits.dim() == 1 ? 0 : 1),
-                       WEFT_FORWARD(target), WEFT_FORWARD(weight), options);
+  const Int dim = input.dim() == 1 ? 0 : 1;
+  const auto logs = log_softmax(working(held("cross_entropy", WEFT_FORWARD(input))), dim);
+  const auto labels = held("cross_entropy", WEFT_FORWARD(target));
+  require_fresh("cross_entropy", WEFT_FORWARD(weight));
+  auto loss = class_loss<X>("cross_entropy", logs, labels, weight, options);
+  if (any(detached(loss) < near_certainty).item())
+    loss = class_loss<X>("cross_entropy", sharpened(logs, dim), labels, weight, options);
+  return loss;
 }
 WEFT_WITHOUT(cross_entropy, CrossEntropyOptions, 2)
 

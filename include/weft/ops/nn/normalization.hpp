@@ -2,14 +2,18 @@
 #pragma once
 
 #include <algorithm>
+#include <cmath>
 #include <cstdint>
 #include <limits>
 #include <optional>
 #include <utility>
 
+#include "weft/ops/index/gather.hpp"
 #include "weft/ops/nn/arguments.hpp"
 #include "weft/ops/nn/resample.hpp"
+#include "weft/ops/nn/standardize.hpp"
 #include "weft/ops/reduce/norm.hpp"
+#include "weft/ops/shape/pad.hpp"
 
 namespace weft::inline WEFT_TARGET {
 
@@ -42,14 +46,6 @@ struct LocalResponseOptions {
 
 namespace detail {
 
-/// The mean and the biased variance over `dims`, which are kept.
-template <class X>
-auto statistics(const char* operation, const X& x, const Dims& dims) {
-  Reduced reduced(operation, x.shape(), dims, true);
-  reduced.terms = std::max<Int>(reduced.terms, 1);  // 0 / 0 would trap, though no element needs it
-  return var_over(working(X(x)), reduced, 0);
-}
-
 /// The dimensions of `shape` from `first` on.
 inline Dims dims_from(const Shape& shape, Int first) {
   Dims dims;
@@ -65,16 +61,16 @@ inline Dims trailing_dims(const char* operation, const Shape& shape, const Shape
   return dims_from(shape, first);
 }
 
-/// Writes `next(running)` into a running statistic.
+/// Writes `next` into a running statistic.
 template <class R>
-void update_running([[maybe_unused]] const char* operation, [[maybe_unused]] R& running,
-                    [[maybe_unused]] const auto& next) {
+void write_running([[maybe_unused]] const char* operation, [[maybe_unused]] R& running,
+                   [[maybe_unused]] const auto& next) {
   if constexpr (Tracked<R>) {
     auto values = detached(running);
-    update_running(operation, values, next);
+    write_running(operation, values, next);
   } else if constexpr (requires { running.data()[0] = 0; }) {
-    running.copy_(next(running));
-  } else if constexpr (!Absent<R>) {
+    running.copy_(next);
+  } else {
     fail(operation, "the running statistics cannot be written");
   }
 }
@@ -95,35 +91,61 @@ auto channel_norm(const char* operation, X&& x, M& running_mean, V& running_var,
       detached(parameter(operation, "running mean", running_mean, channels, column, 0));
   const auto old_var =
       detached(parameter(operation, "running variance", running_var, channels, column, 1));
-  const auto normalized = [&](const auto& centre, const auto& variance) {
-    return rounded_like<X>(
-        (working(whole) - centre) * eval(scale * rsqrt(variance + options.eps.value)) + shift);
+  const auto normalized = [&](const auto& distance, const auto& factor) {
+    return rounded_like<X>(distance * eval(scale * factor) + shift);
   };
   if constexpr (Absent<M>) {
     if (!options.training)
       fail(operation, "without running statistics, those of the input must be used");
   } else {
     // A copy, since the running mean may be updated before a backward pass reads it.
-    if (!options.training) return normalized(clone(old_mean), old_var);
+    if (!options.training)
+      return normalized(working(whole) - clone(old_mean), rsqrt(old_var + options.eps.value));
   }
 
   const Dims dims = splice(dims_from(whole.shape(), 2), {}, per_image ? Dims() : Dims{0});
   const auto count = static_cast<double>(Reduced(operation, whole.shape(), dims, true).terms);
   if (count == 1)
     fail(operation, "shape ", whole.shape(), " has only one value for each statistic");
-  const auto [variance, centre] = statistics(operation, whole, dims);
-  if (whole.numel() > 0) {
-    const auto towards = [&](auto fresh) {
-      return [&, fresh](const auto& old) {
-        return lerp(old, flatten(mean(fresh, 0)), options.momentum.value);
+  const auto finish = [&](const auto& distance, const auto& factor,
+                          [[maybe_unused]] const auto& moments) {
+    auto result = normalized(distance, factor);
+    if constexpr (!Absent<M>) {
+      if (whole.numel() == 0) return result;
+      const auto towards = [&](const auto& old, const auto& fresh) {
+        return eval(lerp(flatten(old), flatten(mean(fresh, 0)), options.momentum.value));
       };
-    };
-    // This fails before the mean has changed, if the variance cannot.
-    update_running(operation, running_var, [](const auto& old) { return old; });
-    update_running(operation, running_mean, towards(detached(centre)));
-    update_running(operation, running_var, towards(detached(variance) * (count / (count - 1))));
-  }
-  return normalized(centre, variance);
+      const auto [variance, centre] = moments();
+      const auto next_mean = towards(old_mean, centre);
+      const auto next_var = towards(old_var, variance * (count / (count - 1)));
+      // All that takes memory is done. This write changes nothing, and fails if the last one would.
+      write_running(operation, running_var, clone(flatten(old_var)));
+      write_running(operation, running_mean, next_mean);
+      write_running(operation, running_var, next_var);
+    }
+    return result;
+  };
+  return standardized<Centre::mean>(operation, whole, dims, options.eps, finish);
+}
+
+/// `local_response_norm`, with each window of channels scaled to a peak near 1.
+template <class X>
+auto local_response_by_windows(const char* operation, const X& x, Int size,
+                               const LocalResponseOptions& options) {
+  using T = PartOf<ElementOf<X>>;
+  const Int before = std::min(size / 2, x.size(1));
+  const Int after = std::min((size - 1) / 2, x.size(1));
+  const auto last = movedim(held(operation, x), 1, -1);
+  const auto windows = unfold(constant_pad_nd(last, {before, after}), -1, before + after + 1, 1);
+  const Tensor<T> peak = amax(abs(detached(windows)), -1);
+  const Tensor<T> scale =
+      apply_rule(operation, UnitScale{}, clamp_min(peak, std::sqrt(std::abs(options.k))));
+  const auto base =
+      options.k.value * scale * scale +
+      options.alpha / static_cast<double>(size) * sum(square(windows * unsqueeze(scale, -1)), -1);
+  const Tensor<T> undo = pow(scale, options.beta - 0.5);
+  return contiguous(
+      movedim(eval(last * scale / pow(base, options.beta.value) * undo * undo), -1, 1));
 }
 
 }  // namespace detail
@@ -163,13 +185,16 @@ auto layer_norm(X&& x, const Shape& normalized_shape, detail::OptionalOperand au
   using namespace detail;
   const char* name = "layer_norm";
   const auto whole = held(name, WEFT_FORWARD(x));
-  const auto [variance, centre] =
-      statistics(name, whole, trailing_dims(name, whole.shape(), normalized_shape));
-  const auto unit = (working(whole) - centre) * eval(rsqrt(variance + options.eps.value_or(1e-5)));
-  return rounded_like<X>(
-      unit *
-          parameter(name, "weight", WEFT_FORWARD(weight), normalized_shape, normalized_shape, 1) +
-      parameter(name, "bias", WEFT_FORWARD(bias), normalized_shape, normalized_shape, 0));
+  const Dims dims = trailing_dims(name, whole.shape(), normalized_shape);
+  const auto scale =
+      parameter(name, "weight", WEFT_FORWARD(weight), normalized_shape, normalized_shape, 1);
+  const auto shift =
+      parameter(name, "bias", WEFT_FORWARD(bias), normalized_shape, normalized_shape, 0);
+  return standardized<Centre::mean>(
+      name, whole, dims, options.eps.value_or(1e-5),
+      [&](const auto& distance, const auto& factor, const auto& /*moments*/) {
+        return rounded_like<X>(distance * factor * scale + shift);
+      });
 }
 
 /// Divides by the root of the mean square over the last dimensions, and does not centre.
@@ -178,14 +203,16 @@ auto rms_norm(X&& x, const Shape& normalized_shape, detail::OptionalOperand auto
               const EpsOptions& options = {}) {
   using namespace detail;
   const char* name = "rms_norm";
-  const auto whole = working(held(name, WEFT_FORWARD(x)));
-  const auto power = mean(squared_size(whole), trailing_dims(name, whole.shape(), normalized_shape),
-                          {.keepdim = true});
+  const auto whole = held(name, WEFT_FORWARD(x));
+  const Dims dims = trailing_dims(name, whole.shape(), normalized_shape);
+  const auto scale =
+      parameter(name, "weight", WEFT_FORWARD(weight), normalized_shape, normalized_shape, 1);
   const double eps =
-      options.eps.value_or(std::numeric_limits<ElementOf<decltype(power)>>::epsilon());
-  return rounded_like<X>(
-      whole * eval(rsqrt(power + eps)) *
-      parameter(name, "weight", WEFT_FORWARD(weight), normalized_shape, normalized_shape, 1));
+      options.eps.value_or(std::numeric_limits<PartOf<Working<RealOf<ElementOf<X>>>>>::epsilon());
+  return standardized<Centre::zero>(
+      name, whole, dims, eps, [&](const auto& values, const auto& factor, const auto& /*moments*/) {
+        return rounded_like<X>(values * factor * scale);
+      });
 }
 
 /// Normalizes each of `num_groups` runs of channels of each image.
@@ -201,12 +228,13 @@ auto group_norm(X&& x, std::int64_t num_groups, detail::OptionalOperand auto&& w
   const Shape groups{num_groups, shape[1] / num_groups};
   const Shape column = splice(channel_column(0, rank_of(shape) - 2), {0, 1}, groups);
   const auto whole = unflatten(held(name, WEFT_FORWARD(x)), 1, groups);
-  const auto [variance, centre] = statistics(name, whole, dims_from(whole.shape(), 2));
-  const auto scale = eval(rsqrt(variance + options.eps.value_or(1e-5)) *
-                          parameter(name, "weight", WEFT_FORWARD(weight), shape[1], column, 1));
-  return view(rounded_like<X>((working(whole) - centre) * scale +
-                              parameter(name, "bias", WEFT_FORWARD(bias), shape[1], column, 0)),
-              shape);
+  const auto scale = parameter(name, "weight", WEFT_FORWARD(weight), shape[1], column, 1);
+  const auto shift = parameter(name, "bias", WEFT_FORWARD(bias), shape[1], column, 0);
+  return standardized<Centre::mean>(
+      name, whole, dims_from(whole.shape(), 2), options.eps.value_or(1e-5),
+      [&](const auto& distance, const auto& factor, const auto& /*moments*/) {
+        return view(rounded_like<X>(distance * eval(factor * scale) + shift), shape);
+      });
 }
 
 // The same three without a bias, and without a weight.
@@ -238,6 +266,8 @@ auto local_response_norm(X&& x, std::int64_t size, const LocalResponseOptions& o
     fail(name, "cannot take ", size, " neighbouring channels of shape ", x.shape());
   const auto whole = working(held(name, WEFT_FORWARD(x)));
   const Int channels = whole.size(1);
+  if (powers_leave_range(whole, 2, options.k == 0))
+    return rounded_like<X>(local_response_by_windows(name, whole, size, options));
   Resample<ElementOf<decltype(whole)>> neighbours(name, whole.shape(), 1, channels);
   for (Int c = 0; c < channels; ++c) {
     for (Int other = std::max<Int>(c - size / 2, 0);
@@ -258,7 +288,7 @@ auto weight_norm(V&& direction, Operand auto&& magnitude, std::int64_t dim = 0) 
   const Int d = wrap_dim("weight_norm", dim, whole.dim() - 1);
   const Dims others = splice(dims_from(whole.shape(), 0), {d, d + 1}, {});
   const auto length = squeeze(frobenius_norm(whole, others, {.keepdim = true}), -1);
-  return rounded_like<V>(squeeze(whole, -1) * eval(WEFT_FORWARD(magnitude) / length));
+  return rounded_like<V>(squeeze(whole, -1) / length * WEFT_FORWARD(magnitude));
 }
 
 }  // namespace weft::inline WEFT_TARGET

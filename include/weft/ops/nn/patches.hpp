@@ -1,6 +1,7 @@
 // The windows of images as the columns of a matrix, and back.
 #pragma once
 
+#include <type_traits>
 #include <utility>
 
 #include "weft/ops/nn/arguments.hpp"
@@ -69,8 +70,11 @@ auto col2im(X&& x, const Shape& output_size, const Shape& kernel_size,
   shape[-1] = area;
   const auto targets =
       flatten(windows_of(view(arange<Later<Int, X>>(area), padded), window, places));
-  const auto sums = index_add(filled<ElementOf<X>>("col2im", shape, 0), -1, targets, columns);
-  return constant_pad_nd(unflatten(sums, -1, padded),
+  using T = ElementOf<X>;
+  using Total = std::conditional_t<Narrow<T>, float, T>;
+  const auto sums =
+      index_add(filled<Total>("col2im", shape, 0), -1, targets, as_type<Total>(columns));
+  return constant_pad_nd(unflatten(computed(as_type<T>(sums)), -1, padded),
                          {-margin[1], -margin[1], -margin[0], -margin[0]});
 }
 

@@ -7,8 +7,10 @@
 #include <optional>
 #include <utility>
 
+#include "weft/ops/index/gather.hpp"
 #include "weft/ops/nn/arguments.hpp"
 #include "weft/ops/nn/resample.hpp"
+#include "weft/ops/nn/scaling.hpp"
 #include "weft/ops/reduce/arg.hpp"
 #include "weft/ops/reduce/norm.hpp"
 #include "weft/ops/shape/join.hpp"
@@ -209,11 +211,51 @@ auto adaptive_means(const char* operation, Int rank, auto&& x, const Shape& size
                     [](Int /*d*/, Int /*i*/, Selection window) { return window.count; });
 }
 
+/// The p-norms of `windows`, each of which is first divided by the element that dominates it. One
+/// that overhangs counts as a whole one of the same mean.
+template <class X>
+auto scaled_norms(const char* operation, const X& x, double p, const SlidingWindows& windows) {
+  using T = PartOf<ElementOf<X>>;
+  auto terms = converted<ContainerFor<ElementOf<X>, X>>(x);
+  const Int first = terms.dim() - windows.window.rank();
+  Tensor<T> weight = ones<T>({});
+  Dims taps;
+  for (Int d = 0; d < windows.window.rank(); ++d) {
+    const Int kernel = windows.window.kernel[d];
+    const Shape shape{windows.counts[d], std::min(kernel, windows.image[d])};
+    const auto for_each_tap = [&]<class U>(U /*type*/, const auto& f) {
+      return generate<U>(operation, shape[0] * shape[1],
+                         [&](Int i) { return f(windows(d, i / shape[1]), i % shape[1]); });
+    };
+    const auto positions = for_each_tap(Int{}, [](Selection window, Int k) {
+      return window.start + std::min(k, window.count - 1);
+    });
+    const auto shares = for_each_tap(T{}, [&](Selection window, Int k) {
+      return k < window.count ? static_cast<T>(kernel) / static_cast<T>(window.count) : 0;
+    });
+    terms = unflatten(index_select(terms, first + 2 * d, positions), first + 2 * d, shape);
+    weight = unsqueeze(unsqueeze(weight, -1), -1) * view(shares, shape);
+    taps.push_back(first + 2 * d + 1);
+  }
+  const auto sizes = abs(detached(terms));
+  Tensor<T> peak =
+      p > 0 ? amax(sizes, taps, {.keepdim = true}) : amin(sizes, taps, {.keepdim = true});
+  peak = where(peak > 0 && isfinite(peak), peak, 1);
+  const auto total = sum(where(weight > 0, weight * pow(terms / peak, p), 0), taps);
+  return eval(apply_rule(operation, SizePower{}, total, 1 / p) * view(peak, total.shape()));
+}
+
 template <class X>
 auto sliding_norms(const char* operation, Int rank, X&& x, double p, const Shape& kernel,
                    const LpPoolOptions& options) {
   if (!(simd::is_finite(p) && p != 0)) fail(operation, "p cannot be ", p);
-  const auto means = sliding_means(operation, rank, pow(working(WEFT_FORWARD(x)), p), kernel,
+  const auto whole = working(held(operation, WEFT_FORWARD(x)));
+  if (powers_leave_range(whole, p, true)) {
+    const SlidingWindows windows(operation, rank, whole.shape(), kernel,
+                                 {.stride = options.stride, .ceil_mode = options.ceil_mode});
+    return rounded_like<X>(scaled_norms(operation, whole, p, windows));
+  }
+  const auto means = sliding_means(operation, rank, pow(whole, p), kernel,
                                    {.stride = options.stride, .ceil_mode = options.ceil_mode});
   const Int volume =
       Layout::dense(operation, for_each_dim(operation, "kernel size", kernel, rank, 1)).numel();

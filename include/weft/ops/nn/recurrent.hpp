@@ -144,53 +144,67 @@ void require_state(const char* operation, const std::array<C, N>& state, const S
   }
 }
 
+/// The container in which the steps on `C`s are computed. A state of 16 bits would stall.
+template <class C>
+using WideState = ContainerFor<Working<ElementOf<C>>, C>;
+
+template <class To, class From, std::size_t N>
+std::array<To, N> converted_state(const std::array<From, N>& state) {
+  std::array<To, N> result;
+  for (std::size_t k = 0; k < N; ++k) result[k] = converted<To>(state[k]);
+  return result;
+}
+
 template <class Cell, class C, std::size_t N>
 std::array<C, N> run_cell(const char* operation, const C& x, const std::array<C, N>& state,
                           const auto&... given) {
   if (x.dim() != 1 && x.dim() != 2)
     fail(operation, "inputs of shape ", x.shape(), " are neither a vector nor a batch of them");
   require_state(operation, state, splice(x.shape(), {x.dim() - 1, x.dim()}, {}));
-  const std::array<C, sizeof...(given)> weights{converted<C>(given)...};
-  const Recurrent<Cell, C> cell(operation, weights, x.size(-1), state[0].size(-1));
-  return cell.step(cell.from_input(x), state);
+  using W = WideState<C>;
+  const std::array<W, sizeof...(given)> weights{converted<W>(given)...};
+  const Recurrent<Cell, W> cell(operation, weights, x.size(-1), state[0].size(-1));
+  return converted_state<C>(cell.step(cell.from_input(converted<W>(x)), converted_state<W>(state)));
 }
 
 /// All layers on packed steps. `state` is [layer and direction, batch, size], and is replaced by
 /// the last.
 template <class Cell, class C, std::size_t N>
-C run_layers(const char* operation, C x, std::span<const Int> batch_sizes, std::array<C, N>& state,
-             const auto& list, const RecurrentOptions& options) {
+C run_layers(const char* operation, const C& input, std::span<const Int> batch_sizes,
+             std::array<C, N>& state, const auto& list, const RecurrentOptions& options) {
   const Int directions = options.bidirectional ? 2 : 1;
   require_between(operation, "num_layers", static_cast<double>(options.num_layers), 1, most_window);
   const Int cells = options.num_layers * directions;
   require_state(operation, state, {cells, batch_sizes[0]});
-  Vector<C> weights;
-  for_each_of(list, [&](const auto& weight) { weights.push_back(converted<C>(weight)); });
+  using W = WideState<C>;
+  Vector<W> weights;
+  for_each_of(list, [&](const auto& weight) { weights.push_back(converted<W>(weight)); });
   const Int each = std::ssize(weights) / cells;
   if (each * cells != std::ssize(weights) || (each != 2 && each != 4)) {
     fail(operation, weights.size(), " weights are not 2, or 4 with biases, for each of ", cells,
          " layers and directions");
   }
 
-  std::array<C, N> last;
-  for (C& part : last) part = blank<C>(operation, state[0].shape());
+  W x = converted<W>(input);
+  std::array<W, N> last;
+  for (W& part : last) part = blank<W>(operation, state[0].shape());
   for (Int i = 0; i < cells; i += directions) {
     if (i > 0)
       x = dropout(
           x, {.p = options.dropout, .training = options.training, .generator = options.generator});
     const auto one_way = [&](Int cell) {
-      auto own = state;
-      for (C& part : own) part = part[cell];
-      const std::span<const C> its(weights.data() + cell * each, static_cast<std::size_t>(each));
-      C output = Recurrent<Cell, C>(operation, its, x.size(1), own[0].size(-1))
+      std::array<W, N> own;
+      for (std::size_t k = 0; k < N; ++k) own[k] = converted<W>(state[k][cell]);
+      const std::span<const W> its(weights.data() + cell * each, static_cast<std::size_t>(each));
+      W output = Recurrent<Cell, W>(operation, its, x.size(1), own[0].size(-1))
                      .run(x, batch_sizes, cell > i, own);
       for (std::size_t k = 0; k < N; ++k) last[k][cell] = own[k];
       return output;
     };
     x = directions == 1 ? one_way(i) : cat({one_way(i), one_way(i + 1)}, 1);
   }
-  state = last;
-  return x;
+  state = converted_state<C>(last);
+  return converted<C>(x);
 }
 
 template <class Cell, class C, std::size_t N>

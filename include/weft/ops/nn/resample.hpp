@@ -50,20 +50,27 @@ struct Resample : LinearPrimitive {
     return apply(g, &Tap::from, &Tap::to, from_size);
   }
 
+  /// The terms are added one by one, so long sums need `double`: in `float` they drift, and stall.
   Tensor<T> apply(const Tensor<T>& x, Int Tap::* target, Int Tap::* source, Int count) const {
+    if (std::ssize(taps) / 256 <= count) return add_up<T>(x, target, source, count);
+    return add_up<Promoted<T, double>>(x, target, source, count);
+  }
+
+  template <class Total>
+  Tensor<Total> add_up(const Tensor<T>& x, Int Tap::* target, Int Tap::* source, Int count) const {
     const Around around(x.shape(), dim);
-    Tensor<T> y = filled<T>(operation, splice(x.shape(), {dim, dim + 1}, count), 0);
+    Tensor<Total> y = filled<Total>(operation, splice(x.shape(), {dim, dim + 1}, count), 0);
     const Int width = around.width;
     for (Int o = 0; o < around.outer && width > 0; ++o) {
       const T* in = x.data() + o * around.size * width;
-      T* out = y.data() + o * count * width;
+      Total* out = y.data() + o * count * width;
       for (const auto& tap : taps) {
-        const auto weight = static_cast<PartOf<T>>(tap.weight);
+        const auto weight = static_cast<PartOf<Total>>(tap.weight);
         if (width == 1) {
-          out[tap.*target] += weight * in[tap.*source];
+          out[tap.*target] += weight * Total{in[tap.*source]};
         } else {
           for (Int c = 0; c < width; ++c)
-            out[tap.*target * width + c] += weight * in[tap.*source * width + c];
+            out[tap.*target * width + c] += weight * Total{in[tap.*source * width + c]};
         }
       }
     }

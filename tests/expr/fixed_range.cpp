@@ -1,5 +1,5 @@
 // Fixed's solvers on ill-conditioned matrices, and its reductions at the ends of the range.
-#include "support.hpp"
+#include "relative.hpp"
 
 using namespace test;
 
@@ -99,6 +99,14 @@ TEST_CASE("small solvers are backward stable, on packs too", "[expr.fixed_range]
   check_solvers<2>();
   check_solvers<3>();
   check_solvers<4>();
+}
+
+TEST_CASE("the unknowns of a small system may have any units", "[expr.fixed_range]") {
+  const Fixed<float, 2, 2> m{{1e-30F, 1e30F}, {2e-30F, 1e30F}};
+  CHECK_THAT(det(m), Near({-1}));
+  CHECK_THAT(det(t(m)), Near({-1}));
+  CHECK_THAT(solve(m, Fixed<float, 2>{2, 3}), Near({1e30, 1e-30}));
+  CHECK_THAT(inv(m), Near({-1e30, 1e30, 2e-30, -1e-30}));
 }
 
 TEST_CASE("a stiff system is solved, and differentiated", "[expr.fixed_range]") {

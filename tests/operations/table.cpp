@@ -123,6 +123,19 @@ void check_traps(const Table::Row& row, const Arguments& x) {
   if (all_finite(a.grad()) && all_finite(b.grad())) CHECK(raised_by_slopes == 0);
 }
 
+/// An exposed tensor would cost every later backward pass a copy.
+void check_exposure(const Table::Row& row, const Arguments& x) {
+  const auto is_exposed = [](const Tensor<double>& each) {
+    return each.numel() > 0 && detail::is_exposed(*detail::Internals::state(each)->storage);
+  };
+  const Arguments own{clone(x[0]), clone(x[1])};
+  for (const auto& result : row.plain(own[0], own[1])) CHECK_FALSE(is_exposed(result.values));
+  const Var<double> value =
+      Table::WeightedSum{}.of(row.reverse(Var<double>(own[0]), Var<double>(own[1])));
+  if (std::isfinite(value.item())) value.backward();
+  CHECK_FALSE((is_exposed(own[0]) || is_exposed(own[1])));
+}
+
 void check_memory(const Table::Row& row, const Arguments& x) {
   static std::vector<std::byte> buffer(16 << 20);
   TensorArena arena(buffer);
@@ -175,6 +188,7 @@ void Table::check_row(std::string_view shapes, std::string_view text, const Row&
       if (!divides_by_zero) check_traps(row, x);
     }
     check_memory(row, dense);
+    check_exposure(row, dense);
   }
 }
 

@@ -66,7 +66,7 @@ class [[nodiscard]] Expression : public Members<Expression<F, Leaves...>> {
  private:
   static auto element(auto&& self, auto... i) {
     const auto pick = [&](const Layout& layout) { return element_at(layout, {i...}); };
-    return eval(restride("index", WEFT_FORWARD(self), pick))();
+    return eval(restride("index", WEFT_FORWARD(self), pick)).item();
   }
 };
 

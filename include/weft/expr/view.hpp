@@ -113,4 +113,14 @@ View(Fixed<T, Dims...>&) -> View<T>;
 template <class T, std::int64_t... Dims>
 View(const Fixed<T, Dims...>&) -> View<const T>;
 
+namespace detail {
+
+/// `View(x)` for Weft's own loops. Like `data_of`, it does not expose the tensor.
+template <class T>
+View<T> view_of(const Tensor<T>& x) {
+  return Internals::make<View<T>>(data_of(x), Internals::layout(x));
+}
+
+}  // namespace detail
+
 }  // namespace weft

@@ -149,7 +149,7 @@ Tensor<T> read_elements(ByteSource& file, std::string_view subject, const Stored
   Tensor<T> x = allocate_tensor<T>(file.operation, shape);
   const Int size = type.size;
   if (!swapped && &type == &stored_type_of<T>() && !std::same_as<T, bool>) {
-    file.read(x.data(), x.numel() * size);
+    file.read(data_of(x), x.numel() * size);
     return x;
   }
   std::byte chunk[16 * 1024];
@@ -158,7 +158,7 @@ Tensor<T> read_elements(ByteSource& file, std::string_view subject, const Stored
     file.read(chunk, n * size);
     const Int part = type.kind == Kind::complex ? size / 2 : size;
     for (Int i = 0; swapped && i < n * size; i += part) std::reverse(chunk + i, chunk + i + part);
-    const std::string misfit = decoders<T>[&type - stored_types](chunk, x.data() + done, n);
+    const std::string misfit = decoders<T>[&type - stored_types](chunk, data_of(x) + done, n);
     if (!misfit.empty()) {
       file.fail(subject, " holds the value ", misfit, ", which is out of the range of ",
                 stored_type_of<T>().name, "; load it as ", type.name);
@@ -174,7 +174,7 @@ void with_bytes_of(const X& x, const auto& use) {
   using T = ElementOf<X>;
   const auto values = computed(x);
   const Tensor<T> copy = values.is_contiguous() ? Tensor<T>() : Tensor<T>(clone(values));
-  const T* first = values.is_contiguous() ? values.data() : copy.data();
+  const T* first = values.is_contiguous() ? data_of(values) : data_of(copy);
   use(std::string_view(reinterpret_cast<const char*>(first),
                        static_cast<std::size_t>(values.numel()) * sizeof(T)));
 }

@@ -168,7 +168,8 @@ std::string to_text(const T* data, const Layout& layout, std::streamsize precisi
 std::ostream& operator<<(std::ostream& out, Operand auto&& x) {
   detail::require_fresh("print", WEFT_FORWARD(x));
   const auto values = detail::computed(detail::detached(x));
-  return out << detail::to_text(values.data(), detail::Internals::layout(values), out.precision());
+  return out << detail::to_text(detail::data_of(values), detail::Internals::layout(values),
+                                out.precision());
 }
 
 }  // namespace weft::inline WEFT_TARGET

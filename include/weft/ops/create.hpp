@@ -27,7 +27,7 @@ using NamedOr = std::conditional_t<std::is_void_v<T>, Default, T>;
 template <class T>
 Tensor<T> filled(const char* operation, const Shape& shape, Scalar auto value) {
   Tensor<T> result = allocate_tensor<T>(operation, shape);
-  std::fill_n(result.data(), result.numel(), convert_scalar<T>(value));
+  std::fill_n(data_of(result), result.numel(), convert_scalar<T>(value));
   return result;
 }
 
@@ -35,7 +35,7 @@ Tensor<T> filled(const char* operation, const Shape& shape, Scalar auto value) {
 template <class T>
 Tensor<T> generate(const char* operation, Int count, const auto& f) {
   Tensor<T> result = allocate_tensor<T>(operation, count);
-  T* elements = result.data();
+  T* elements = data_of(result);
   for (Int i = 0; i < count; ++i) elements[i] = convert_scalar<T>(f(i));
   return result;
 }
@@ -81,7 +81,7 @@ class NestedReader {
     NestedReader reader;
     reader.measure(nested);
     Tensor<T> result = allocate_tensor<T>("tensor", reader.shape_);
-    reader.next_ = result.data();
+    reader.next_ = data_of(result);
     reader.copy(nested, 0);
     return result;
   }
@@ -217,7 +217,8 @@ Tensor<T> scalar_tensor(detail::Scalar auto value) {
 template <Element T = float>
 Tensor<T> eye(std::int64_t rows, std::int64_t columns) {
   Tensor<T> result = detail::filled<T>("eye", {rows, columns}, 0);
-  for (std::int64_t i = 0; i < std::min(rows, columns); ++i) result(i, i) = T{1};
+  for (std::int64_t i = 0; i < std::min(rows, columns); ++i)
+    detail::data_of(result)[i * columns + i] = T{1};
   return result;
 }
 

@@ -2,7 +2,7 @@
 // which is backward stable. Both work on any entries, packs too.
 #pragma once
 
-#include <bit>
+#include <utility>
 
 #include "weft/ops/fixed/careful.hpp"
 #include "weft/ops/fixed/linalg.hpp"
@@ -68,8 +68,29 @@ WEFT_INLINE constexpr auto cofactors_fail(const X& x, const auto& determinant) {
   return !(squared_size(where(in_range, detached(determinant), 0)) * allowance[n - 1] > power);
 }
 
-/// The system `a x = b` in upper triangular form. Each row is first scaled to a size near 1, so
-/// that the choice of pivots does not depend on the units of the equations.
+/// Powers of two for the rows and the columns of a matrix that give each an entry of a size near 1,
+/// and none greater.
+template <class Scales>
+struct Balance {
+  template <class A>
+  static constexpr Balance of(const A& a) {
+    const auto sizes = abs(detached(a));
+    const Scales rows = inverse_power_of_two(amax(sizes, dim_c<1>));
+    return {rows, inverse_power_of_two(amax(sizes * unsqueeze(rows, dim_c<1>), dim_c<0>))};
+  }
+
+  /// The columns come first, since they only grow.
+  constexpr auto applied_to(const auto& a) const { return a * columns * unsqueeze(rows, dim_c<1>); }
+
+  Scales rows;
+  Scales columns;
+};
+
+template <class A>
+using BalanceOf = Balance<decltype(amax(abs(detached(std::declval<A>())), dim_c<1>))>;
+
+/// The system `a x = b` in upper triangular form. It is balanced first, so that neither the choice
+/// of pivots nor the range depends on the units of the equations and the unknowns.
 template <class A, class B>
 class Elimination {
   static constexpr Int n = order_of<A>();
@@ -78,10 +99,9 @@ class Elimination {
 
  public:
   constexpr Elimination(const A& a, const B& b)
-      : scales_(inverse_power_of_two(amax(abs(detached(a)), dim_c<1>))),
-        a_(a * unsqueeze(scales_, dim_c<1>)),
-        b_(b * unsqueeze(scales_, dim_c<1>)),
-        column_sizes_(amax(abs(detached(a_)), dim_c<0>)) {
+      : balance_(BalanceOf<A>::of(a)),
+        a_(balance_.applied_to(a)),
+        b_(b * unsqueeze(balance_.rows, dim_c<1>)) {
     const auto scaled = detached(a_);
     for (Int k = 0; k + 1 < n; ++k) {
       for (Int i = k + 1; i < n; ++i) raise_if_greater(i, k);
@@ -100,13 +120,17 @@ class Elimination {
 
   /// An estimate of the relative error of the determinant.
   constexpr auto error() const {
-    const auto noise = column_sizes_ * LimitsOf<A>::epsilon();
+    constexpr auto noise = 2 * LimitsOf<A>::epsilon();
     const auto sizes = abs(detached(pivots()));
     return sum(where(sizes > noise, noise, 1) / where(sizes > noise, sizes, 1));
   }
 
   constexpr auto determinant() const {
-    return fixed_of(balanced_product(pivots() / scales_)) * sign_;
+    Fixed<EntryOf<A>, 3, n> factors;
+    factors[0] = pivots();
+    factors[1] = 1 / balance_.rows;
+    factors[2] = 1 / balance_.columns;
+    return fixed_of(balanced_product(factors)) * sign_;
   }
 
   constexpr B solution() const {
@@ -115,7 +139,7 @@ class Elimination {
       for (Int j = k + 1; j < n; ++j) x[k] = x[k] - a_[k][j] * x[j];
       x[k] = x[k] / a_[k][k];
     }
-    return x;
+    return x * unsqueeze(balance_.columns, dim_c<1>);
   }
 
  private:
@@ -125,7 +149,7 @@ class Elimination {
     if (!anywhere(greater)) return;
     for (Int j = k; j < n; ++j) exchange_where(greater, a_(i, j), a_(k, j));
     for (Int j = 0; j < columns; ++j) exchange_where(greater, b_(i, j), b_(k, j));
-    exchange_where(greater, scales_(i), scales_(k));
+
     sign_ = where(greater, -sign_, sign_);
   }
 
@@ -136,10 +160,10 @@ class Elimination {
     b_[i] = b_[i] - factor * b_[k];
   }
 
-  Fixed<Size, n> scales_;
+  BalanceOf<A> balance_;
   A a_;
   B b_;
-  Fixed<Size, n> column_sizes_;
+
   Fixed<Size> sign_{1};
 };
 

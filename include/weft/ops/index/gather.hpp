@@ -56,7 +56,7 @@ Places elements_at(const char* operation, const Shape& source, Int dim, auto&& i
     const Layout rows = part_of({shape, strides, 0}, {0, dense.rank() - 1});
     const Int width = shape[-1];
     const Int step = strides[-1];
-    Int* position = positions.data();
+    Int* position = data_of(positions);
     for (Int r = 0; r < rows.numel(); ++r, position += width) {
       const Int start = rows.position_of(r);
       for (Int c = 0; c < width; ++c) position[c] = start + c * step + position[c] * stride;
@@ -224,8 +224,8 @@ Tensor<std::int64_t> one_hot(Operand auto&& x, std::int64_t num_classes = -1) {
   if (num_classes == -1) {
     if (classes.numel() == 0)
       fail("one_hot", "there are no elements to tell the number of classes from");
-    num_classes =
-        std::clamp<Int>(*std::max_element(classes.begin(), classes.end()), 0, max_elements) + 1;
+    const View each = view_of(classes);
+    num_classes = std::clamp<Int>(*std::max_element(each.begin(), each.end()), 0, max_elements) + 1;
   }
   Shape shape = classes.shape();
   shape.push_back(num_classes);

@@ -15,7 +15,7 @@ template <class Mask>
 Tensor<Int> mask_positions(const char* operation, Mask&& mask) {
   static_assert(std::same_as<ElementOf<Mask>, bool>, "weft: this takes a mask, such as x != 0");
   const auto truths = dense_values<bool>(operation, WEFT_FORWARD(mask));
-  return true_positions(operation, truths.data(), truths.numel());
+  return true_positions(operation, data_of(truths), truths.numel());
 }
 
 Places masked_places(const char* operation, const Shape& shape, auto&& mask) {
@@ -72,9 +72,9 @@ Tensor<std::int64_t> nonzero(Operand auto&& x) {
   const Tensor<Int> positions = mask_positions("nonzero", cast<bool>(WEFT_FORWARD(x)));
   Tensor<Int> result = allocate_tensor<Int>("nonzero", {positions.numel(), rank});
   for (Int i = 0; i < positions.numel(); ++i) {
-    Int rest = positions.data()[i];
+    Int rest = data_of(positions)[i];
     for (Int d = rank; d-- > 0; rest /= shape.data()[d])
-      result.data()[i * rank + d] = rest % shape.data()[d];
+      data_of(result)[i * rank + d] = rest % shape.data()[d];
   }
   return result;
 }

@@ -44,7 +44,7 @@ struct Places {
     const Layout outer = part_of(layout, {0, dims.begin});
     const Layout middle = part_of(layout, dims);
     const Layout inner = part_of(layout, {dims.end, layout.rank()});
-    const std::span<const Int> chosen(positions.data(),
+    const std::span<const Int> chosen(data_of(positions),
                                       static_cast<std::size_t>(positions.numel()));
     const Int width = inner.numel();
     if (width == 0 || chosen.empty()) return;
@@ -102,7 +102,7 @@ inline void wrap_indices(const char* operation, const Tensor<Int>& indices, cons
                          Range dims, Negative negative) {
   const Int size = part_of(Layout::dense(operation, shape), dims).numel();
   const Int least = negative == Negative::wraps ? -size : 0;
-  for (Int *index = indices.data(), *end = index + indices.numel(); index != end; ++index) {
+  for (Int *index = data_of(indices), *end = index + indices.numel(); index != end; ++index) {
     if (*index < least || *index >= size) {
       if (dims.size() != 1) fail(operation, "index ", *index, " is out of range for shape ", shape);
       fail(operation, "index ", *index, " is out of range for dimension ", dims.begin, " of shape ",
@@ -117,7 +117,7 @@ inline Tensor<Int> true_positions(const char* operation, const bool* mask, Int s
   Int count = 0;
   for (Int i = 0; i < size; ++i) count += mask[i] ? 1 : 0;
   Tensor<Int> positions = allocate_tensor<Int>(operation, count);
-  Int* found = positions.data();
+  Int* found = data_of(positions);
   for (Int i = 0, n = 0; n < count; n += mask[i++] ? 1 : 0) found[n] = i;
   return positions;
 }
@@ -133,7 +133,7 @@ void add_in_float(T* data, const Layout& layout, const Places& places, const T* 
   Vector<Int> sorted(positions, positions + count);
   std::sort(sorted.begin(), sorted.end());
   sorted.erase(std::unique(sorted.begin(), sorted.end()), sorted.end());
-  const auto position = [&](Int i) { return sorted.data()[i]; };
+  const auto position = [&](Int i) { return data_of(sorted)[i]; };
   const auto slot = [&](Int i) {
     return std::lower_bound(sorted.begin(), sorted.end(), positions[i]) - sorted.begin();
   };
@@ -242,7 +242,7 @@ void put_into(C&& target, const Places& places, V&& values, Deposit how) {
   using Own = std::remove_cvref_t<C>;
   if constexpr (std::same_as<Own, Tensor<T>> || std::same_as<Own, View<T>>) {
     require_writable(name, {}, Internals::layout(target));
-    deposit(target.data(), Internals::layout(target), places, source.data(), how);
+    deposit(data_of(target), Internals::layout(target), places, data_of(source), how);
     Internals::note_write(target);
   } else if constexpr (Tracked<C> && Dynamic<C> && std::same_as<Own, Underlying<C>>) {
     LevelOf<C>::put(target, places, source, how);

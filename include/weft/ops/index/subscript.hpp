@@ -43,7 +43,7 @@ class IndexTensor {
 
   /// The index, if this is a 0-d tensor of integers.
   std::optional<Int> number() const {
-    return values_.dim() == 0 ? std::optional(*values_.data()) : none;
+    return values_.dim() == 0 ? std::optional(*data_of(values_)) : none;
   }
 
   /// Carries `places` on through the next dimensions.
@@ -60,8 +60,8 @@ class IndexTensor {
         expanded(places.operation, Internals::layout(values_), places.positions.shape());
     if (spread.numel() > 0)
       wrap_indices(places.operation, values_, places.source, own, Negative::wraps);
-    Int* positions = places.positions.data();
-    const Int* values = values_.data();
+    Int* positions = data_of(places.positions);
+    const Int* values = data_of(values_);
     for (Int i = 0; i < spread.numel(); ++i)
       positions[i] = positions[i] * covered.numel() + values[spread.position_of(i)];
     places.dims.end = own.end;

@@ -40,7 +40,7 @@ auto covariances(const char* operation, X&& x, double correction, bool bounded) 
 
   // A sum of 0 may have underflowed, unless the row is constant.
   const auto squares = lifted<Tensor<Part>>(real(diagonal(detached(sums))));
-  const bool has_zero = std::count(squares.data(), squares.data() + shape[0], Part{0}) > 0;
+  const bool has_zero = std::count(data_of(squares), data_of(squares) + shape[0], Part{0}) > 0;
   if (!has_zero && fit_for_variances(squares, detached(means), shape[1]))
     return Covariances<C>{eval(sums / freedom)};
   Deviations<C> deviations(rows, detached(means), reduced);

@@ -25,7 +25,7 @@ template <class T>
 Tensor<T> of_determinants(const Solve<T>& lu, T (*f)(Unbounded<T>)) {
   const Tensor<T> results = filled<T>("det", batch_shape(lu.factors.shape()), f(1));
   for (Int i = 0, count = matrix_count(lu.factors); i < count; ++i)
-    results.data()[i] = f(lu.first_factors().after(i).determinant());
+    data_of(results)[i] = f(lu.first_factors().after(i).determinant());
   return results;
 }
 

@@ -32,7 +32,7 @@ Tensor<T> by_columns(const Tensor<T>& x) {
 /// The `i`th matrix of such a copy.
 template <class T>
 Mapped<T> matrix_at(const Tensor<T>& x, Int i) {
-  return {x.data() + i * x.size(-2) * x.size(-1), x.size(-2), x.size(-1)};
+  return {data_of(x) + i * x.size(-2) * x.size(-1), x.size(-2), x.size(-1)};
 }
 
 /// Divides by the power of 2 that brings the greatest element near 1, so that squares neither

@@ -28,7 +28,7 @@ namespace detail {
 /// No iteration starts on these. The matrices of `x` lie one after the other.
 template <class T>
 void require_finite(const char* operation, const Tensor<T>& x, const Shape& shown) {
-  const T* elements = x.data();
+  const T* elements = data_of(x);
   for (Int i = 0, count = x.numel(); i < count; ++i) {
     if (simd::is_finite(std::real(elements[i])) && simd::is_finite(std::imag(elements[i])))
       continue;
@@ -81,7 +81,7 @@ struct Eigenvectors {
     require_finite(operation, columns, a.shape());
     for (Int i = 0, count = matrix_count(a); i < count; ++i) {
       const auto converges = [&] {
-        return diagonalize(matrix_at(columns, i), values.data() + i * a.size(-1), wanted);
+        return diagonalize(matrix_at(columns, i), data_of(values) + i * a.size(-1), wanted);
       };
       if (!with_eigen_memory(converges))
         fail_at(operation, a.shape(), i, " kept the iteration from converging");

@@ -44,7 +44,7 @@ struct Rescaled {
   Rescaled(const Tensor<T>& x, Int length)
       : values(by_columns(x)),
         units(generate<PartOf<T>>("clone", x.numel() / std::max<Int>(length, 1), [&](Int i) {
-          return rescale(values.data() + i * length, length);
+          return rescale(data_of(values) + i * length, length);
         })) {}
 
   Tensor<T> values;
@@ -74,10 +74,10 @@ struct Truncated {
     const auto values = svd.values();
     const Int n = values.size(-1);
     for (Int i = 0, count = matrix_count(a); i < count; ++i) {
-      const auto* s = values.data() + i * n;
-      const double floor = std::max(atol / double{units.data()[i]}, rtol * double{s[0]});
-      for (Int& k = rank.data()[i]; k<n&& double{s[k]}> floor; ++k)
-        reciprocals.data()[i * n + k] = 1 / s[k];
+      const auto* s = data_of(values) + i * n;
+      const double floor = std::max(atol / double{data_of(units)[i]}, rtol * double{s[0]});
+      for (Int& k = data_of(rank)[i]; k<n&& double{s[k]}> floor; ++k)
+        data_of(reciprocals)[i * n + k] = 1 / s[k];
     }
   }
 
@@ -96,9 +96,9 @@ struct Truncated {
         by_columns(times(v, eval(times(adjoint_of(u), side.values) * unsqueeze(reciprocals, -1))));
     if (b.numel() == 0) return contiguous(x);
     const Tensor<PartOf<T>> below = clone(expand(units, batch_shape(b.shape(), {1, b.size(-1)})));
-    T* next = x.data();
+    T* next = data_of(x);
     for (Int j = 0; j < below.numel(); ++j) {
-      const Unbounded<T> factor = Unbounded<T>(side.units.data()[j]) / below.data()[j];
+      const Unbounded<T> factor = Unbounded<T>(data_of(side.units)[j]) / data_of(below)[j];
       for (Int i = 0; i < x.size(-2); ++i, ++next) *next = (factor * *next).template rounded<T>();
     }
     return contiguous(x);
@@ -106,7 +106,7 @@ struct Truncated {
 
   /// Whether every matrix has this rank.
   bool all_have_rank(Int wanted) const {
-    return std::count(rank.data(), rank.data() + rank.numel(), wanted) == rank.numel();
+    return std::count(data_of(rank), data_of(rank) + rank.numel(), wanted) == rank.numel();
   }
 
   Svd<Tensor<T>> svd;

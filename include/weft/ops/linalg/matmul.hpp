@@ -46,9 +46,9 @@ struct Matmul : BilinearPrimitive {
     share_items(left.numel(), cost_of_products({c.numel(), k}), [&](Range some) {
       Gemm<T> gemm(m, n, k);
       for (Int i = some.begin; i < some.end; ++i) {
-        gemm({a.data() + left.position_of(i), a.stride(-2), a.stride(-1)},
-             {b.data() + right.position_of(i), b.stride(-2), b.stride(-1)},
-             {c.data() + i * m * n, n}, false);
+        gemm({data_of(a) + left.position_of(i), a.stride(-2), a.stride(-1)},
+             {data_of(b) + right.position_of(i), b.stride(-2), b.stride(-1)},
+             {data_of(c) + i * m * n, n}, false);
       }
     });
     return c;

@@ -110,8 +110,8 @@ struct Solve {
   }
 
   TriangularFactors<T> first_factors() const {
-    return {matrix_at(factors, 0), pivots.numel() == 0 ? nullptr : pivots.data(),
-            exponents.numel() == 0 ? nullptr : exponents.data()};
+    return {matrix_at(factors, 0), pivots.numel() == 0 ? nullptr : data_of(pivots),
+            exponents.numel() == 0 ? nullptr : data_of(exponents)};
   }
 
   Form form;

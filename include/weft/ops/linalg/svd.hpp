@@ -53,7 +53,7 @@ struct SingularVectors {
     const Tensor<T> a = clone(given);
     require_finite(operation, a, shown);
     const auto scales = generate<PartOf<T>>(
-        operation, count, [&](Int i) { return rescale(a.data() + i * area, area); });
+        operation, count, [&](Int i) { return rescale(data_of(a) + i * area, area); });
 
     const Tensor<T> rough = Eigenvectors<T>(operation, -times(adjoint_of(a), a), true).columns;
     const auto [q, r] = householder(times(a, rough), 0, n);
@@ -61,9 +61,9 @@ struct SingularVectors {
     const Tensor<T> v = flipped(empty<T>(r.shape()));
     for (Int i = 0; i < count; ++i) {
       with_eigen_memory(
-          [&] { rotate_to_diagonal(matrix_at(u, i), values.data() + i * n, matrix_at(v, i)); });
+          [&] { rotate_to_diagonal(matrix_at(u, i), data_of(values) + i * n, matrix_at(v, i)); });
     }
-    for (Int i = 0; i < count * n; ++i) values.data()[i] *= scales.data()[i / n];
+    for (Int i = 0; i < count * n; ++i) data_of(values)[i] *= data_of(scales)[i / n];
     stacked = cat({times(q, u), times(rough, v)}, -2);
   }
 

@@ -65,9 +65,9 @@ struct Convolution : BilinearPrimitive {
         Transposed ? filled<T>(name, shapes.input, 0) : allocate_tensor<T>(name, shapes.output);
     with_convolvers<T>(shapes, Images::apart, [&](Convolver<T>& convolver) {
       if constexpr (Transposed) {
-        convolver.to_input(x, weights.data(), y);
+        convolver.to_input(x, data_of(weights), view_of(y));
       } else {
-        convolver.forward(x, weights.data(), y);
+        convolver.forward(x, data_of(weights), view_of(y));
       }
     });
     return y;
@@ -86,7 +86,7 @@ struct Convolution : BilinearPrimitive {
     for (const Cells cells : {Cells::all, Cells::results}) {
       total = zeros<T>({shapes.groups, terms, shapes.weight[0] / shapes.groups});
       with_convolvers<T>(shapes, Images::in_order, [&](Convolver<T>& convolver) {
-        convolver.to_weights(Transposed ? g : other, Transposed ? other : g, total.data(), cells);
+        convolver.to_weights(Transposed ? g : other, Transposed ? other : g, data_of(total), cells);
       });
       if (!any(isnan(total)).item()) break;
     }

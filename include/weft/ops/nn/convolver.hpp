@@ -79,13 +79,13 @@ class Convolver {
     const Tensor<T> kept = marks_of_results();
     for_each_batch([&](Int image, Range groups) {
       store(name(), cropped_grid(groups), channels_of(y, image, groups, filters_));
-      std::fill_n(planes_.data(), planes_.numel(), T{});
+      std::fill_n(data_of(planes_), planes_.numel(), T{});
       for (Int g = groups.begin; g < groups.end; ++g) {
         for (Int done = 0; done < length_; done += piece_) {
           gemm({weights + g * filters_ * terms_, 1, terms_}, {grid_of(g) + done, pitch_},
                {rows, piece_}, false);
           for (Int i = 0; i < terms_; ++i)
-            add_run(planes_of(g) + offsets_[i] + done, rows + i * piece_, kept.data() + done,
+            add_run(planes_of(g) + offsets_[i] + done, rows + i * piece_, data_of(kept) + done,
                     piece_);
         }
       }
@@ -99,7 +99,7 @@ class Convolver {
   /// zeros, and so add nothing unless `x` is infinite there. `Cells::results` steps around them.
   void to_weights(View<const T> x, View<const T> y, T* transposed, Cells cells) {
     const Tensor<T> kept = cells == Cells::all ? Tensor<T>() : marks_of_results();
-    const T* marks = kept.data();
+    const T* marks = data_of(kept);
     const Int run = marks ? std::find(marks, marks + length_, T{}) - marks : length_;
     Gemm<T> gemm(terms_, filters_, run);
     for_each_batch([&](Int image, Range groups) {
@@ -175,12 +175,12 @@ class Convolver {
 
   Int slot_of(Int group) const { return (group - groups_.begin) % together_; }
   T* planes_of(Int group) const {
-    return planes_.data() + slot_of(group) * channels_ * channel_size_;
+    return data_of(planes_) + slot_of(group) * channels_ * channel_size_;
   }
-  T* grid_of(Int group) const { return grid_.data() + slot_of(group) * filters_ * pitch_; }
+  T* grid_of(Int group) const { return data_of(grid_) + slot_of(group) * filters_ * pitch_; }
 
   View<T> cropped_grid(Range groups) const {
-    return Internals::make<View<T>>(grid_.data(),
+    return Internals::make<View<T>>(data_of(grid_),
                                     Layout(splice(shapes_.output, {0, 2}, groups.size() * filters_),
                                            splice(cell_strides_, {}, pitch_), 0));
   }
@@ -189,7 +189,7 @@ class Convolver {
   Tensor<T> marks_of_results() const {
     Tensor<T> marks = filled<T>(name(), pitch_, 0);
     const Layout results(splice(shapes_.output, {0, 2}, {}), cell_strides_, 0);
-    store(name(), Internals::make<View<T>>(marks.data(), results), T{1});
+    store(name(), Internals::make<View<T>>(data_of(marks), results), T{1});
     return marks;
   }
 
@@ -214,7 +214,7 @@ class Convolver {
       }
       const Layout part(shape, strides, 0);
       if (part.numel() == 0) continue;
-      visit(Internals::make<View<T>>(planes_.data() + cell,
+      visit(Internals::make<View<T>>(data_of(planes_) + cell,
                                      Layout(shape, splice(cell_strides_, {}, channel_size_), 0)),
             Internals::make<View<U>>(image.data() + element, part));
     }

@@ -29,7 +29,7 @@ Indices ctc_states(const Indices& targets, const Indices& lengths, Int classes, 
   const Int room = rows ? targets.size(1) : targets.numel();
   Int total = 0;
   Int longest = 0;
-  for (const Int length : lengths) {
+  for (const Int length : view_of(lengths)) {
     if (length < 0 || length > room)
       fail("ctc_loss", "target length ", length, " is not between 0 and ", room);
     total += length;
@@ -40,10 +40,11 @@ Indices ctc_states(const Indices& targets, const Indices& lengths, Int classes, 
          " rows nor ", total, " labels");
   }
   Indices states = filled<Int>("ctc_loss", {lengths.numel(), 2 * longest + 1}, blank);
+  const View length_of = view_of(lengths);
   for (Int item = 0, start = 0; item < lengths.numel();
-       start += rows ? room : lengths(item), ++item) {
-    for (Int i = 0; i < lengths(item); ++i) {
-      const Int label = states(item, 2 * i + 1) = targets.data()[start + i];
+       start += rows ? room : length_of(item), ++item) {
+    for (Int i = 0; i < length_of(item); ++i) {
+      const Int label = view_of(states)(item, 2 * i + 1) = data_of(targets)[start + i];
       if (label < 0 || label >= classes)
         fail("ctc_loss", "there is no class ", label, " among ", classes);
     }

@@ -45,10 +45,11 @@ inline Int padding_row(const char* operation, const Shape& table, OptionalIntege
 /// The bag of each of `count` indices, or -1 for those after the last.
 template <class Offsets>
 Offsets bags_from(const Offsets& offsets, Int count, bool ends) {
-  if (offsets.dim() != 1 ||
-      (offsets.numel() == 0 ? ends
-                            : offsets(0) != 0 || offsets(-1) > count ||
-                                  !std::is_sorted(offsets.begin(), offsets.end()))) {
+  const View starts = view_of(offsets);
+  if (starts.dim() != 1 ||
+      (starts.numel() == 0 ? ends
+                           : starts(0) != 0 || starts(-1) > count ||
+                                 !std::is_sorted(starts.begin(), starts.end()))) {
     fail("embedding_bag", "the offsets must be a vector that rises from 0 to at most ", count);
   }
   Offsets bags = searchsorted(offsets, arange<ElementOf<Offsets>>(count), {.right = true}) - 1;
@@ -62,10 +63,10 @@ Tensor<Int> greatest_rows(const Tensor<T>& rows, const Tensor<Int>& bags, Int co
   const Int width = rows.size(1);
   Tensor<Int> best = filled<Later<Int, T>>("embedding_bag", {count, width}, rows.size(0));
   for (Int r = 0; r < rows.size(0); ++r) {
-    Int* chosen = best.data() + bags.data()[r] * width;
+    Int* chosen = data_of(best) + data_of(bags)[r] * width;
     for (Int c = 0; c < width; ++c) {
       if (chosen[c] == rows.size(0) ||
-          rows.data()[r * width + c] > rows.data()[chosen[c] * width + c])
+          data_of(rows)[r * width + c] > data_of(rows)[chosen[c] * width + c])
         chosen[c] = r;
     }
   }

@@ -197,7 +197,7 @@ auto class_loss(const char* operation, const auto& logs, Y&& target, W&& weight,
     }
     auto counted = eval(labels != options.ignore_index.value);
     labels = where(counted, labels, 0);
-    for (const Int label : labels) {
+    for (const Int label : view_of(labels)) {
       if (label < 0 || label >= classes)
         fail(operation, "there is no class ", label, " among ", classes);
     }

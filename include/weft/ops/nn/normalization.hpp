@@ -138,8 +138,7 @@ auto local_response_by_windows(const char* operation, const X& x, Int size,
   const auto last = movedim(held(operation, x), 1, -1);
   const auto windows = unfold(constant_pad_nd(last, {before, after}), -1, before + after + 1, 1);
   const Tensor<T> peak = amax(abs(detached(windows)), -1);
-  const Tensor<T> scale =
-      apply_rule(operation, UnitScale{}, clamp_min(peak, std::sqrt(std::abs(options.k))));
+  const Tensor<T> scale = inverse_power_of_two(clamp_min(peak, std::sqrt(std::abs(options.k))));
   const auto base =
       options.k.value * scale * scale +
       options.alpha / static_cast<double>(size) * sum(square(windows * unsqueeze(scale, -1)), -1);

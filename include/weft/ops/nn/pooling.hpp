@@ -120,10 +120,10 @@ void pool_along(const char* operation, ValuesAndIndices<Tensor<T>>& best, Int di
   auto* windows = scratch.take<Selection>(count);
   for (Int i = 0; i < count; ++i) windows[i] = window_at(i);
 
-  const T* values = source.values.data();
-  const Int* positions = source.indices.data();
-  T* out = best.values.data();
-  Int* found = best.indices.data();
+  const T* values = data_of(source.values);
+  const Int* positions = data_of(source.indices);
+  T* out = data_of(best.values);
+  Int* found = data_of(best.indices);
   const auto run = [&](auto width) {
     for (Int o = 0, to = 0; o < around.outer; ++o) {
       for (Int i = 0; i < count; ++i, to += width) {
@@ -363,8 +363,9 @@ auto roi_pool(X&& x, Operand auto&& boxes, const Shape& output_size,
       name, {rows.size(0), images.size(1), whole.counts[0], whole.counts[1]});
   for (Int r = 0; r < rows.size(0); ++r) {
     const auto number = [&](Int column, double scale) {
-      require_between(name, "a coordinate", rows(r, column) * scale, -most_window, most_window);
-      return static_cast<Int>(std::round(rows(r, column) * scale));
+      require_between(name, "a coordinate", view_of(rows)(r, column) * scale, -most_window,
+                      most_window);
+      return static_cast<Int>(std::round(view_of(rows)(r, column) * scale));
     };
     const auto clipped = [&](Int d, Int i) {
       const Int start = number(2 - d, options.spatial_scale);
@@ -380,7 +381,7 @@ auto roi_pool(X&& x, Operand auto&& boxes, const Shape& output_size,
     const auto hits = [&](Int d) {
       return generate<bool>(name, whole.counts[d], [&](Int i) { return clipped(d, i).size() > 0; });
     };
-    require_between(name, "the number of an image", rows(r, 0), 0,
+    require_between(name, "the number of an image", view_of(rows)(r, 0), 0,
                     static_cast<double>(images.size(0) - 1));
     const auto pooled = pool_maxima<false>(name, images[number(0, 1)], whole.counts, window).values;
     result[r] = where(unsqueeze(hits(0), 1) && hits(1), pooled, ElementOf<X>{});

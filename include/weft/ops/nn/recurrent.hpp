@@ -232,11 +232,11 @@ PackedSequence<C> run_sequences(const char* operation, const PackedSequence<X>& 
   if (x.data.dim() != 2)
     fail(operation, "packed data of shape ", x.data.shape(), " are not vectors");
   const auto sizes = contiguous(x.batch_sizes);
-  require_state(operation, state, {state[0].dim() > 0 ? state[0].size(0) : 1, sizes(0)});
+  require_state(operation, state, {state[0].dim() > 0 ? state[0].size(0) : 1, view_of(sizes)(0)});
   for (C& part : state) part = index_select(part, 1, x.sorted_indices);
   C data = run_layers<Cell>(operation, converted<C>(x.data),
-                            {sizes.data(), static_cast<std::size_t>(sizes.numel())}, state, weights,
-                            options);
+                            {data_of(sizes), static_cast<std::size_t>(sizes.numel())}, state,
+                            weights, options);
   for (C& part : state) part = index_select(part, 1, x.unsorted_indices);
   return {std::move(data), x.batch_sizes, x.sorted_indices, x.unsorted_indices};
 }

@@ -62,8 +62,8 @@ struct Resample : LinearPrimitive {
     Tensor<Total> y = filled<Total>(operation, splice(x.shape(), {dim, dim + 1}, count), 0);
     const Int width = around.width;
     for (Int o = 0; o < around.outer && width > 0; ++o) {
-      const T* in = x.data() + o * around.size * width;
-      Total* out = y.data() + o * count * width;
+      const T* in = data_of(x) + o * around.size * width;
+      Total* out = data_of(y) + o * count * width;
       for (const auto& tap : taps) {
         const auto weight = static_cast<PartOf<Total>>(tap.weight);
         if (width == 1) {

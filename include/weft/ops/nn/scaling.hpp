@@ -5,20 +5,10 @@
 #include <cmath>
 #include <limits>
 
-#include "weft/ops/pointwise/exponential.hpp"
-#include "weft/ops/pointwise/rounding.hpp"
+#include "weft/ops/fixed/careful.hpp"
 #include "weft/ops/reduce/logical.hpp"
 
 namespace weft::detail {
-
-/// A normal power of 2 that brings `size` near 1, if any does.
-struct UnitScale : Composed<> {
-  template <class X>
-  static auto on_numbers(X size) {
-    constexpr auto least = std::numeric_limits<ElementOf<X>>::min();
-    return exp2(-floor(log2(clamp(size, least, 1 / least))));
-  }
-};
 
 /// Whether some |x|^p is so large, or with `also_small` so near 0, that a sum of such powers, its
 /// root or their slopes may leave the range.

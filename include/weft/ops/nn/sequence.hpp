@@ -45,7 +45,7 @@ namespace detail {
 /// The members of a `PackedSequence` are open to its user, so they are checked where they are read.
 template <class X>
 void require_packed(const char* operation, const PackedSequence<X>& packed) {
-  const auto& sizes = packed.batch_sizes;
+  const auto sizes = view_of(packed.batch_sizes);
   const auto& order = packed.sorted_indices;
   const bool valid =
       packed.data.dim() > 0 && sizes.dim() == 1 && sizes.numel() > 0 && sizes(-1) > 0 &&
@@ -71,11 +71,12 @@ auto pack_padded_sequence(Operand auto&& x, Operand auto&& lengths,
   }
   const auto steps = transpose(held(name, WEFT_FORWARD(x)), 0, options.batch_first ? 1 : 0);
   const auto [sorted, order] = sort(given, {.descending = true});
-  if (sorted(-1) < 1 || sorted(0) > steps.size(0))
+  const Int longest = sorted[0].item();
+  if (sorted[-1].item() < 1 || longest > steps.size(0))
     fail(name, "the lengths must be from 1 to ", steps.size(0));
   if (options.enforce_sorted && !equal(sorted, given))
     fail(name, "the lengths do not fall; sort them, or set enforce_sorted to false");
-  const auto alive = eval(unsqueeze(arange(sorted(0)), 1) < sorted);
+  const auto alive = eval(unsqueeze(arange(longest), 1) < sorted);
   const auto where_alive = nonzero_numpy(alive);
   auto data = index(steps, {where_alive[0], take(order, where_alive[1])});
   return PackedSequence<decltype(data)>{std::move(data), sum(alive, 1), order, argsort(order)};
@@ -92,8 +93,8 @@ PaddedSequence<X> pad_packed_sequence(const PackedSequence<X>& packed,
   const Int length = options.total_length.value_or(longest);
   if (length < longest)
     fail(name, "total_length ", length, " is below the longest sequence's ", longest);
-  const Int batch = packed.batch_sizes(0);
-  const auto alive = eval(arange(packed.batch_sizes(0)) < unsqueeze(packed.batch_sizes, 1));
+  const Int batch = packed.batch_sizes[0].item();
+  const auto alive = eval(arange(batch) < unsqueeze(packed.batch_sizes, 1));
   const auto where_alive = nonzero_numpy(alive);
   const auto padding = filled<ElementOf<X>>(
       name, splice(packed.data.shape(), {0, 1}, {length, batch}), options.padding_value.value);

@@ -98,8 +98,7 @@ auto standardized(const char* operation, const X& x, const Dims& dims, double ep
   if (From == Centre::mean) origin = where(dependable, 0, first_of_groups(values, dims));
   const Real reach = amax(abs(0.5 * values - 0.5 * origin), dims, {.keepdim = true});
   const Real scale =
-      where(dependable, 1,
-            apply_rule(operation, UnitScale{}, clamp_min(reach, std::sqrt(std::abs(eps)))));
+      where(dependable, 1, inverse_power_of_two(clamp_min(reach, std::sqrt(std::abs(eps)))));
   // Shrinking comes before the subtraction and growing after it, so that neither overflows.
   const Real shrink = clamp_max(scale, 1);
   const auto moved = eval((working(x) * shrink - origin * shrink) * clamp_min(scale, 1));

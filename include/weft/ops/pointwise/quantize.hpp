@@ -69,7 +69,7 @@ Quantized<T> quantized(const char* operation, X&& x, auto scale, auto zero_point
                 "weft: quantization has no derivative; see fake_quantize, or detach()");
   constexpr Int low = std::numeric_limits<T>::min();  // NOLINT(bugprone-signed-char-misuse)
   constexpr Int high = std::numeric_limits<T>::max();
-  require_levels(operation, scale, zero_point, low, high);
+  require_levels(operation, view_of(scale), view_of(zero_point), low, high);
   const auto level = cast<double>(round(WEFT_FORWARD(x) * (1 / scale))) + zero_point;
   return {cast<T>(clamp(level, low, high)), std::move(scale), std::move(zero_point)};
 }
@@ -98,7 +98,7 @@ auto fake_quantize_per_channel_affine(X&& x, Operand auto&& scales, Operand auto
   const auto scale =
       per_channel<Working<RealOf<ElementOf<X>>>>(name, WEFT_FORWARD(scales), x.shape(), axis);
   const auto zero = per_channel<Int>(name, WEFT_FORWARD(zero_points), x.shape(), axis);
-  require_levels(name, scale, zero, quant_min, quant_max);
+  require_levels(name, view_of(scale), view_of(zero), quant_min, quant_max);
   return as_type<RealOf<ElementOf<X>>>(
       apply_rule(name, FakeQuantize{}, WEFT_FORWARD(x), scale, zero, quant_min, quant_max));
 }

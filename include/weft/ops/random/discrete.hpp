@@ -103,7 +103,8 @@ Tensor<T> randperm(std::int64_t n, const RandomOptions& options = {}) {
   });
   Tensor<T> result = arange<T>(n);
   for (Int i = 1; i < n; ++i)
-    std::swap(result.data()[i], result.data()[bits.data()[i] % static_cast<std::uint64_t>(i + 1)]);
+    std::swap(data_of(result)[i],
+              data_of(result)[data_of(bits)[i] % static_cast<std::uint64_t>(i + 1)]);
   return result;
 }
 

@@ -94,7 +94,7 @@ Tensor<T> draw(const char* operation, const Shape& shape, AnyGenerator source, c
       generator.advance(Blocks * static_cast<std::uint64_t>(result.numel()));
   [&]<std::size_t... Block>(std::index_sequence<Block...>) {
     share(result.numel(), result.numel(), [&, key = generator.initial_seed()](Range some) {
-      draw_loop<T, F, Block...>(f, key, first, result.data(), result.numel(), some);
+      draw_loop<T, F, Block...>(f, key, first, data_of(result), result.numel(), some);
     });
   }(std::make_index_sequence<Blocks>{});
   return result;

@@ -25,8 +25,8 @@ Tensor<Int> extreme_columns(const char* operation, const Tensor<T>& rows) {
   const Tensor<T> best = extremum_over<Reduction>(rows, {operation, rows.shape(), 1, false});
   const Int width = rows.size(1);
   return generate<Int>(operation, rows.size(0), [&](Int r) {
-    const T* row = rows.data() + r * width;
-    const T wanted = best.data()[r];
+    const T* row = data_of(rows) + r * width;
+    const T wanted = data_of(best)[r];
     const T* last = row + width - 1;  // a position even if -ffast-math has lost a NaN
     if (!simd::is_nan(wanted)) return std::find(row, last, wanted) - row;
     return std::find_if(row, last, [](T x) { return simd::is_nan(x); }) - row;

@@ -101,7 +101,7 @@ bool fit_for_roots(const auto& sums) { return all_moderate(detached(sums), 4); }
 template <class T>
 Tensor<T> transformed(const Tensor<T>& x, const auto& f) {
   Tensor<T> y = allocate_tensor<T>("clone", x.shape());
-  std::transform(x.data(), x.data() + x.numel(), y.data(), f);
+  std::transform(data_of(x), data_of(x) + x.numel(), data_of(y), f);
   return y;
 }
 

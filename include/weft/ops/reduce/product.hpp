@@ -88,7 +88,7 @@ struct RunningProduct {
   template <class T, std::size_t N>
   static auto factors_in(const std::array<Tensor<T>, N>& x) {
     std::array<const T*, N> data{};
-    for (std::size_t k = 0; k < N; ++k) data[k] = x[k].data();
+    for (std::size_t k = 0; k < N; ++k) data[k] = data_of(x[k]);
     return [data](Int at) WEFT_LAMBDA {
       Jet<T, N - 1> factor;
       for (std::size_t k = 0; k < N; ++k) factor.terms[(std::size_t{1} << k) / 2] = data[k][at];
@@ -100,7 +100,7 @@ struct RunningProduct {
   Tensor<T> products(const std::array<Tensor<T>, N>& x) const {
     using J = Jet<T, N - 1>;
     Tensor<T> y = allocate_tensor<T>(course.operation, x[0].shape());
-    course.walk(y.shape(), J{{1}}, [factor = factors_in(x), out = y.data()](J& product, Int at) {
+    course.walk(y.shape(), J{{1}}, [factor = factors_in(x), out = data_of(y)](J& product, Int at) {
       product = product * factor(at);
       out[at] = product.terms[J::all].template rounded<T>();
     });
@@ -120,7 +120,7 @@ struct RunningProduct {
     Tensor<T> result = allocate_tensor<T>(course.operation, g.shape());
     const std::size_t wanted = J::all ^ (std::size_t{1} << argument) / 2;
     course.reversed().walk(g.shape(), J{},
-                           [&, in = g.data(), out = result.data()](J& after, Int at) {
+                           [&, in = data_of(g), out = data_of(result)](J& after, Int at) {
                              after.terms[0] = after.terms[0] + in[at];
                              out[at] = (before[at] * after).terms[wanted].template rounded<T>();
                              after = after * factor(at);
@@ -146,11 +146,11 @@ template <class T>
 WEFT_COLD void mend_products(const Tensor<T>& products, const Tensor<T>& rows) {
   const Int width = rows.size(1);
   for (Int r = 0; r < rows.size(0); ++r) {
-    if (all_finite(products.data() + r, 1)) continue;
-    const T* row = rows.data() + r * width;
+    if (all_finite(data_of(products) + r, 1)) continue;
+    const T* row = data_of(rows) + r * width;
     Unbounded<T> product = 1;
     for (Int c = 0; c < width; ++c) product = product * row[c];
-    products.data()[r] = product.template rounded<T>();
+    data_of(products)[r] = product.template rounded<T>();
   }
 }
 

@@ -57,7 +57,7 @@ auto quantile(X&& x, Q&& q, const QuantileOptions& options = {}) {
   const auto shares = converted<Tensor<Later<double, X>>>(WEFT_FORWARD(q));
   const auto at_ranks = [&]<class F>(F f) {
     return generate<decltype(f(0.0))>(name, shares.numel(), [&](Int i) {
-      return f(rank_at(shares.begin()[i], reduced.terms, options.interpolation));
+      return f(rank_at(view_of(shares).begin()[i], reduced.terms, options.interpolation));
     });
   };
   using T = Working<ElementOf<X>>;

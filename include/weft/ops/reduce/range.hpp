@@ -75,12 +75,12 @@ bool all_moderate(const T* x, Int count, int eighths) {
 /// The same two of a tensor whose elements fill their memory.
 template <class T>
 bool all_finite(const Tensor<T>& x) {
-  return all_finite(x.data(), x.numel());
+  return all_finite(data_of(x), x.numel());
 }
 
 template <class T>
 bool all_moderate(const Tensor<T>& x, int eighths) {
-  return all_moderate(x.data(), x.numel(), eighths);
+  return all_moderate(data_of(x), x.numel(), eighths);
 }
 
 /// Whether the size of any element of such a tensor is from `low` to `high`.
@@ -89,7 +89,7 @@ bool any_size_between(const Tensor<T>& x, double low, double high) {
   const auto bits = [](double size) {
     return std::bit_cast<Unsigned<sizeof(T)>>(static_cast<T>(size));
   };
-  return any_bits_between(x.data(), x.numel(), bits(low), bits(high));
+  return any_bits_between(data_of(x), x.numel(), bits(low), bits(high));
 }
 
 /// The size of the greater part of a number, which unlike its modulus cannot overflow.

@@ -29,8 +29,8 @@ auto running_extremum(const char* operation, X&& x, Int dim, bool greatest) {
   const Int width = with_rank(rows.shape(), 1)[-1];
   Int best = 0;
   const auto columns = generate<Later<Int, X>>(operation, rows.numel(), [&](Int i) {
-    const auto next = rows.data()[i];
-    const auto so_far = rows.data()[best];
+    const auto next = data_of(rows)[i];
+    const auto so_far = data_of(rows)[best];
     if (i % width == 0 || next != next || (greatest ? next >= so_far : next <= so_far)) best = i;
     return best % width;
   });

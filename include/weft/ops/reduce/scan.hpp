@@ -65,7 +65,7 @@ struct Course {
         }
       }
     };
-    run(y.data(), x.data());
+    run(data_of(y), data_of(x));
     return y;
   }
 
@@ -107,7 +107,7 @@ struct Cumsum : LinearPrimitive {
     // Only a sum of `double`s has no wider type, in which it could overflow and come back.
     if constexpr (std::same_as<PartOf<T>, double>) {
       if (all_finite(y)) return y;
-      const auto add = [in = x.data(), out = y.data()](Unbounded<T>& total, Int at) {
+      const auto add = [in = data_of(x), out = data_of(y)](Unbounded<T>& total, Int at) {
         total = total + in[at];
         out[at] = total.template rounded<T>();
       };

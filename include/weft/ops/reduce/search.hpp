@@ -50,8 +50,8 @@ Tensor<Int> search(const char* operation, S&& sorted, X&& x, bool right) {
   const Int width = shape[-1];
   const Int each = batched ? values.size(-1) : values.numel();
   const auto place = [&](Int i) {
-    const T* row = rows.data() + i / each * width;
-    const std::uint64_t key = rank_key(values.data()[i]);
+    const T* row = data_of(rows) + i / each * width;
+    const std::uint64_t key = rank_key(data_of(values)[i]);
     return std::partition_point(
                row, row + width,
                [&](T y) { return right ? rank_key(y) <= key : rank_key(y) < key; }) -
@@ -66,13 +66,13 @@ template <class T>
 UniqueResult<Tensor<Int>> runs_of(const char* operation, const Tensor<T>& rows, bool sorts) {
   const Int count = rows.size(0);
   const Int width = rows.size(1);
-  const auto row = [data = rows.data(), width](Int r) { return data + r * width; };
+  const auto row = [data = data_of(rows), width](Int r) { return data + r * width; };
   using Indices = Later<Tensor<Int>, T>;
   Indices order = arange<ElementOf<Indices>>(count);
   if (sorts && width == 1) {
     order = ranked_columns(operation, view(rows, {1, count}), {0, count}, false);
   } else if (sorts) {
-    std::sort(order.data(), order.data() + count, [&](Int a, Int b) {
+    std::sort(data_of(order), data_of(order) + count, [&](Int a, Int b) {
       const auto same = [](T x, T y) { return rank_key(x) == rank_key(y); };
       const auto [x, y] = std::mismatch(row(a), row(a + 1), row(b), same);
       return x == row(a + 1) ? a < b : rank_key(*x) < rank_key(*y);
@@ -81,13 +81,13 @@ UniqueResult<Tensor<Int>> runs_of(const char* operation, const Tensor<T>& rows, 
 
   const Tensor<Int> inverse = empty<Int>(count);
   const Indices counts = zeros<Int>(count);
-  Int* firsts = order.data();  // overwrites the order behind the place that is read
+  Int* firsts = data_of(order);  // overwrites the order behind the place that is read
   Int runs = 0;
   for (Int i = 0; i < count; ++i) {
-    const Int r = order.data()[i];
+    const Int r = data_of(order)[i];
     if (runs == 0 || !std::equal(row(r), row(r + 1), row(firsts[runs - 1]))) firsts[runs++] = r;
-    inverse.data()[r] = runs - 1;
-    ++counts.data()[runs - 1];
+    data_of(inverse)[r] = runs - 1;
+    ++data_of(counts)[runs - 1];
   }
   return {narrow(flatten(order), 0, 0, runs), inverse, clone(narrow(counts, 0, 0, runs))};
 }
@@ -115,7 +115,7 @@ auto binned(auto&& x, W&& weights, Int minlength) {
   }
   if (minlength < 0) fail("bincount", "minlength ", minlength, " is negative");
   Int length = minlength;
-  for (const Int bin : bins) {
+  for (const Int bin : view_of(bins)) {
     if (bin < 0 || bin >= max_elements) fail("bincount", "there is no bin ", bin);
     length = std::max(length, bin + 1);
   }

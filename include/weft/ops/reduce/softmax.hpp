@@ -52,7 +52,7 @@ struct Softmax {
     if (Rows<T>::suit(reduced) && x.is_contiguous()) {
       Tensor<T> y = allocate_tensor<T>(reduced.operation, x.shape());
       share(reduced.count(), x.numel(),
-            [&](Range rows) { by_rows(x.data(), y.data(), reduced.terms, rows); });
+            [&](Range rows) { by_rows(data_of(x), data_of(y), reduced.terms, rows); });
       return y;
     }
     const auto shifted = x - spread_back(fold<Greatest, T>(x, reduced), reduced);

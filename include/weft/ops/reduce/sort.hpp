@@ -53,8 +53,8 @@ Tensor<Int> ranked_columns(const char* operation, const Tensor<T>& rows, Range w
   if (columns.numel() == 0) return columns;
   Scratch<4096> scratch;
   auto* entries = scratch.take<Entry>(width);
-  const T* next = rows.data();
-  for (Int* out = columns.data(); out != columns.data() + columns.numel();) {
+  const T* next = data_of(rows);
+  for (Int* out = data_of(columns); out != data_of(columns) + columns.numel();) {
     for (Int c = 0; c < width; ++c, ++next)
       entries[c] = {descending ? ~rank_key(*next) : rank_key(*next), c};
     if (wanted.end < width) std::nth_element(entries, entries + wanted.end, entries + width);

@@ -49,8 +49,8 @@ WEFT_INLINE constexpr auto squared_size(const X& x) {
 template <class Part, class T>
 bool fit_for_variances(const Tensor<Part>& sums, const Tensor<T>& means, Int terms) {
   const Part noise = 16 * std::numeric_limits<Part>::epsilon() * static_cast<Part>(terms);
-  const Part* sum = sums.data();
-  const T* mean = means.data();
+  const Part* sum = data_of(sums);
+  const T* mean = data_of(means);
   bool drowned = false;
   for (Int i = 0, count = sums.numel(); i < count; ++i) {
     const Part size = std::min(greater_part(mean[i]), eighths_of_range<Part>(3));

@@ -131,14 +131,14 @@ auto repeat_interleave(Operand auto&& x, R&& repeats, detail::OptionalInteger di
     fail(name, "repeats of shape ", counts.shape(), " do not fit dimension ", d, " of shape ",
          whole.shape());
   }
-  for (const Int count : counts) {
+  for (const Int count : view_of(counts)) {
     if (count < 0 || count > max_elements) fail(name, "cannot repeat ", count, " times");
   }
-  const auto count = [&](Int i) { return counts.data()[counts.numel() == 1 ? 0 : i]; };
+  const auto count = [&](Int i) { return data_of(counts)[counts.numel() == 1 ? 0 : i]; };
   Int total = 0;
   for (Int i = 0; i < size && total < max_elements; ++i) total += count(i);
   Tensor<Int> positions = allocate_tensor<Int>(name, total);
-  Int* next = positions.data();
+  Int* next = data_of(positions);
   for (Int i = 0; i < size; ++i) next = std::fill_n(next, count(i), i);
   return take_from(whole, {name, whole.shape(), {d, d + 1}, std::move(positions)});
 }

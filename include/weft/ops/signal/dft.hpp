@@ -23,9 +23,9 @@ struct Dft : LinearPrimitive {
     if (scale == 1 || all_finite(y)) return y;
     const auto length = static_cast<double>(n);
     const Tensor<Out> again = transformed(x, unit_for(64 * length * length));
-    Out* out = y.data();
+    Out* out = data_of(y);
     for (Int i = 0; i < y.numel(); ++i) {
-      if (!all_finite(out + i, 1)) out[i] = again.data()[i];
+      if (!all_finite(out + i, 1)) out[i] = data_of(again)[i];
     }
     return y;
   }
@@ -38,13 +38,13 @@ struct Dft : LinearPrimitive {
     Tensor<Out> y = allocate_tensor<Out>(operation, shape);
     if (y.numel() == 0) return y;
 
-    Lines<In> source = lines_of(const_cast<In*>(x.data()), Internals::layout(x));
-    Lines<Out> target = lines_of(y.data(), Internals::layout(y));
+    Lines<In> source = lines_of(const_cast<In*>(data_of(x)), Internals::layout(x));
+    Lines<Out> target = lines_of(data_of(y), Internals::layout(y));
     Tensor<In> copy;
     if constexpr (!Complex<Out>) {
       if (mirrored) {
         copy = x;
-        source = lines_of(copy.data(), Internals::layout(copy));
+        source = lines_of(data_of(copy), Internals::layout(copy));
         mend_own_images(source);
       }
     }

@@ -77,7 +77,7 @@ struct Framing {
         splice(frames.shape(), {frames.dim() - 2, frames.dim()}, size + hop * (count - 1));
     const auto zero = filled<ElementOf<X>>(operation, shape, 0);
     const auto times = allocate_tensor<Int>(operation, {size, count});
-    Int* time = times.data();
+    Int* time = data_of(times);
     for (Int i = 0; i < size; ++i) {
       for (Int frame = 0; frame < count; ++frame) *time++ = frame * hop + i;
     }
@@ -100,7 +100,7 @@ using InPrecision = std::conditional_t<Complex<Like>, ComplexOf<T>, PartOf<Compl
 /// Checks that the squared windows cover each sample, by PyTorch's threshold.
 template <class T>
 void require_coverage(const Framing& framing, const Tensor<T>& envelope) {
-  const T* values = envelope.data();
+  const T* values = data_of(envelope);
   for (Int i = 0; i < envelope.numel(); ++i) {
     if (static_cast<double>(std::abs(values[i])) < 1e-11) {
       fail("istft", "the window overlap-add is zero at sample ", i, ", which cannot be recovered",

@@ -141,26 +141,36 @@ WEFT_INLINE constexpr bool is_normal(T x) {
   return (std::bit_cast<Word>(x) << 1) - least < ~Word{0} - 2 * least + 1;
 }
 
-/// `total += terms * factor` from entry `From` on, in the widest registers that fit.
-template <std::size_t From = 0, class T, std::size_t N>
-WEFT_INLINE void add_tangents(std::array<T, N>& total, const std::array<T, N>& terms, T factor) {
-  constexpr std::size_t width = std::min(std::bit_floor(N - From), simd::Register<T>::size);
-  if constexpr (width * sizeof(T) >= 16) {
-    using R = xsimd::make_sized_batch_t<T, width>;
-    (R::load_unaligned(&total[From]) + R::load_unaligned(&terms[From]) * R(factor))
-        .store_unaligned(&total[From]);
-    add_tangents<From + width>(total, terms, factor);
-  } else {
-    unroll<N - From>([&](Int i) WEFT_LAMBDA { (&total[From])[i] += (&terms[From])[i] * factor; });
-  }
+/// The `slope` of each lane. Registers are passed in and out, so that the caller's stay out of
+/// memory.
+template <class R, class Slope>
+WEFT_COLD R slope_of_lanes(R tangents, Slope slope) {
+  using T = xsimd::scalar_type_t<R>;
+  return simd::each_lane([&](T tangent) { return lift<T>(slope(number(tangent))); }, tangents);
 }
 
-/// `total` plus the `slope` of each of the `tangents`, for a slope that is no ordinary factor.
-template <class T, std::size_t N, class Slope>
-WEFT_COLD std::array<T, N> with_extreme_slope(std::array<T, N> total, std::array<T, N> tangents,
-                                              Slope slope) {
-  for (std::size_t i = 0; i < N; ++i) total[i] += lift<T>(slope(number(tangents[i])));
-  return total;
+/// Adds the `slope` of each of the `tangents` from entry `From` on, in the widest registers that
+/// fit. Where its `factor` is an ordinary number, that is a plain product.
+template <std::size_t From = 0, class T, std::size_t N>
+WEFT_INLINE void add_tangents(std::array<T, N>& total, const std::array<T, N>& tangents,
+                              const auto& slope, T factor) {
+  if constexpr (From < N) {
+    constexpr std::size_t width = std::min(std::bit_floor(N - From), simd::Register<T>::size);
+    const auto added = [&]<class R>(R sum, R terms) WEFT_LAMBDA {
+      if (is_normal(factor)) [[likely]]
+        return sum + terms * R(factor);
+      return sum + slope_of_lanes(terms, slope);
+    };
+    if constexpr (width * sizeof(T) >= 16) {
+      using R = xsimd::make_sized_batch_t<T, width>;
+      added(R::load_unaligned(&total[From]), R::load_unaligned(&tangents[From]))
+          .store_unaligned(&total[From]);
+      add_tangents<From + width>(total, tangents, slope, factor);
+    } else {
+      total[From] = added(total[From], tangents[From]);
+      add_tangents<From + 1>(total, tangents, slope, factor);
+    }
+  }
 }
 
 template <class Rule, class Layer, class Indices, class... X>
@@ -194,13 +204,8 @@ struct DualStep<Rule, Dual<Any, N, Tag>, std::index_sequence<I...>, X...> {
       if constexpr (std::floating_point<T> && std::same_as<T, typename Y::value_type> && N > 1) {
         // An ordinary factor does the same to every tangent, so all are taken at once.
         if (!std::is_constant_evaluated()) {
-          if (is_masked_out(slope)) return;
-          const T factor = lift<T>(slope(number(T{1})));
-          if (is_normal(factor)) [[likely]] {
-            add_tangents(total, x.tangent, factor);
-          } else {
-            total = with_extreme_slope(total, x.tangent, slope);
-          }
+          if (!is_masked_out(slope))
+            add_tangents(total, x.tangent, slope, lift<T>(slope(number(T{1}))));
           return;
         }
       }

@@ -21,29 +21,29 @@ constexpr Fingerprint extended(Fingerprint earlier, std::uint64_t next) {
 
 /// Each step can be undone, so a change to any one word changes the result.
 WEFT_NOINLINE inline Fingerprint fingerprint_bytes(const void* data, Int bytes) {
-  using Words = simd::Register<std::uint32_t>;
+  using Hashes = simd::Register<std::uint32_t>;
   constexpr Int chains = 8;  // enough to hide the latency of a product
-  constexpr Int block = chains * Int{Words::size};
+  constexpr Int block = chains * Int{Hashes::size};
   constexpr Int word = sizeof(std::uint32_t);
 
   const auto* next = static_cast<const std::byte*>(data);
   Fingerprint total = 1;
   if (bytes >= block * word) {
-    Words states[chains];
-    std::fill_n(states, chains, Words(1));
+    Hashes states[chains];
+    std::fill_n(states, chains, Hashes(1));
     for (; bytes >= block * word; bytes -= block * word) {
       WEFT_UNROLL(8)
-      for (Words& state : states) {
+      for (Hashes& state : states) {
         const auto* words = reinterpret_cast<const std::uint8_t*>(next);
         state ^=
             xsimd::bitwise_cast<std::uint32_t>(simd::Register<std::uint8_t>::load_unaligned(words));
-        state *= Words(0x9e3779b1U);
+        state *= Hashes(0x9e3779b1U);
         state ^= state >> 15;
         next += simd::register_bytes;
       }
     }
-    for (const Words& state : states) {
-      std::uint32_t lanes[Words::size];
+    for (const Hashes& state : states) {
+      std::uint32_t lanes[Hashes::size];
       state.store_unaligned(lanes);
       for (const std::uint32_t lane : lanes) total = extended(total, lane);
     }

@@ -66,7 +66,7 @@ WEFT_INLINE constexpr auto factor_slope(const Written& slope) {
 struct ZeroWithFactor : ArithmeticRule {
   template <class R>
   static constexpr R value(R product, R d) {
-    return simd::select(d == R(0), R(0), product);
+    return simd::zero_with(product, d);
   }
   static constexpr auto slope(First, auto /*product*/, auto /*d*/, auto /*y*/) { return 1; }
 };

@@ -40,6 +40,12 @@ WEFT_INLINE R negate(R x) {
   }
 }
 
+/// `x`, but 0 wherever `factor` is.
+template <class R>
+WEFT_INLINE constexpr R zero_with(R x, R factor) {
+  return simd::select(factor == R(0), R(0), x);
+}
+
 /// The greater of two numbers, or NaN if either is.
 template <class R>
 WEFT_INLINE R maximum(R a, R b) {

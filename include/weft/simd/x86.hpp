@@ -36,6 +36,14 @@ WEFT_BOUND(floored, double, max_pd)
 #if XSIMD_WITH_AVX512F
 WEFT_SCALE(float, scalef_ps)
 WEFT_SCALE(double, scalef_pd)
+
+// The table says "give +0" for the class of zeros, and "keep x" for all others.
+WEFT_INLINE Register<float> zero_with(Register<float> x, Register<float> factor) {
+  return _mm512_fixupimm_ps(x, factor, _mm512_set1_epi32(0x800), 0);
+}
+WEFT_INLINE Register<double> zero_with(Register<double> x, Register<double> factor) {
+  return _mm512_fixupimm_pd(x, factor, _mm512_set1_epi64(0x800), 0);
+}
 #endif
 
 }  // namespace weft::detail::simd

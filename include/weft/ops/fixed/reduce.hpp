@@ -166,14 +166,20 @@ template <class Along>
 struct FixedNorm {
   template <class X>
   WEFT_INLINE static constexpr auto value(const X& x) {
-    constexpr auto least = LimitsOf<X>::min() / LimitsOf<X>::epsilon();
-    const auto squares = fixed_sum<Along>(squared_size(x));
-    const auto fails = !(detached(squares) >= least && detached(squares) <= LimitsOf<X>::max());
-    return corrected(apply_rule("norm", Length{}, squares), fails, [x] {
-      const auto scale = inverse_power_of_two(fixed_fold<Greatest, Along>(abs(detached(x))));
-      const auto scaled = x * gather<Along::spread>(scale);
-      return apply_rule("norm", Length{}, fixed_sum<Along>(squared_size(scaled))) / scale;
-    });
+    if constexpr (tier_of<EntryOf<X>> == Tier::dual) {
+      return scaled(x);  // a branch would drive all the tangents out of their registers
+    } else {
+      constexpr auto least = LimitsOf<X>::min() / LimitsOf<X>::epsilon();
+      const auto squares = fixed_sum<Along>(squared_size(x));
+      const auto fails = !(squares >= least && squares <= LimitsOf<X>::max());
+      return corrected(apply_rule("norm", Length{}, squares), fails, [x] { return scaled(x); });
+    }
+  }
+
+  WEFT_INLINE static constexpr auto scaled(const auto& x) {
+    const auto scale = inverse_power_of_two(fixed_fold<Greatest, Along>(abs(detached(x))));
+    const auto squares = fixed_sum<Along>(squared_size(x * gather<Along::spread>(scale)));
+    return apply_rule("norm", Length{}, squares) * (1 / scale);
   }
 
   WEFT_INLINE static constexpr auto pullback(First, const auto& y, const auto& x) {

@@ -8,6 +8,7 @@
 #include "weft/expr/apply.hpp"
 #include "weft/ops/options.hpp"
 #include "weft/simd/arithmetic.hpp"
+#include "weft/simd/x86.hpp"
 
 namespace weft::inline WEFT_TARGET {
 
@@ -45,7 +46,7 @@ struct Mul : ArithmeticRule {
 struct Chain : Mul {
   template <class R>
   static constexpr R value(R a, R b) {
-    return simd::select((a == R(0)) | (b == R(0)), R(0), a * b);
+    return simd::zero_with(simd::zero_with(a * b, a), b);
   }
 };
 

@@ -36,28 +36,28 @@ endfunction()
 # What depends on the code that the compiler generates.
 weft_add_tests(weft_kernel_tests
   "autodiff/gradients autodiff/layouts expr/fixed"
-  "loop/pointwise loop/reduce ops/pointwise ops/types"
+  "loop/pointwise loop/reduce behaviour/pointwise behaviour/types"
   "simd/math simd/special")
 target_sources(weft_kernel_tests PRIVATE simd/functions.cpp)
 set_source_files_properties(simd/functions.cpp PROPERTIES UNITY_GROUP simd_math)
 
 weft_add_tests(weft_tests
-  "operations/arithmetic operations/activation operations/complex operations/elementary"
-  "operations/images operations/layers operations/losses nn/convolution nn/layers nn/softmax"
-  "nn/extremes ops/saturation optim/lbfgs"
-  "operations/index operations/order operations/reduce operations/shape ops/edges ops/members
-   ops/porting ops/random ops/subscript"
-  "operations/linalg operations/signal linalg/factors linalg/products ops/signal
+  "pytorch_tables/arithmetic pytorch_tables/activation pytorch_tables/complex pytorch_tables/elementary"
+  "pytorch_tables/images pytorch_tables/layers pytorch_tables/losses nn/convolution nn/layers nn/softmax"
+  "nn/extremes behaviour/saturation optim/lbfgs"
+  "pytorch_tables/index pytorch_tables/order pytorch_tables/reduce pytorch_tables/shape behaviour/edges behaviour/members
+   behaviour/porting behaviour/random behaviour/subscript"
+  "pytorch_tables/linalg pytorch_tables/signal linalg/factors linalg/products behaviour/signal
    io/npz io/safetensors io/sharded"
-  "ops/range linalg/stability"
+  "behaviour/range linalg/stability"
   "autodiff/compositions autodiff/dot autodiff/dual autodiff/fixed autodiff/graph autodiff/nesting
    autodiff/simulation autodiff/vmap optim/optim"
   "autodiff/agreement autodiff/captures autodiff/saved expr/fixed_range"
   "core/memory core/shape expr/borrow expr/containers expr/expression io/npy io/print
-   loop/statements ops/complex ops/create ops/division ops/narrow ops/reduce ops/views")
-target_sources(weft_tests PRIVATE operations/table.cpp heap.cpp)
+   loop/statements behaviour/complex behaviour/create behaviour/division behaviour/narrow behaviour/reduce behaviour/views")
+target_sources(weft_tests PRIVATE pytorch_tables/table.cpp heap.cpp)
 target_link_libraries(weft_tests PRIVATE miniz::miniz)
-set_source_files_properties(operations/table.cpp PROPERTIES UNITY_GROUP operations_index)
+set_source_files_properties(pytorch_tables/table.cpp PROPERTIES UNITY_GROUP pytorch_tables_index)
 
 # A program of its own, so that ThreadSanitizer needs to build no more than this.
 weft_add_tests(weft_engine_tests "engine/threads engine/frame engine/sharing")

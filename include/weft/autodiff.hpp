@@ -4,11 +4,11 @@
 // clang-format off
 #include "weft/core/prologue.hpp"
 #include "weft/tensor.hpp"
-#include "weft/autodiff/custom_vjp.hpp"
-#include "weft/autodiff/dot.hpp"
-#include "weft/autodiff/gradcheck.hpp"
-#include "weft/autodiff/jacobian.hpp"
-#include "weft/autodiff/rollout.hpp"
-#include "weft/autodiff/vmap.hpp"
+#include "weft/autodiff/transforms/custom_vjp.hpp"
+#include "weft/autodiff/tensors/dot.hpp"
+#include "weft/autodiff/transforms/gradcheck.hpp"
+#include "weft/autodiff/transforms/jacobian.hpp"
+#include "weft/autodiff/transforms/rollout.hpp"
+#include "weft/autodiff/transforms/vmap.hpp"
 #include "weft/core/epilogue.hpp"
 // clang-format on

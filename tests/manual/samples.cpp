@@ -8,7 +8,7 @@
 #include <weft/safetensors.hpp>
 
 #include "io/folder.hpp"
-#include "operations/table.hpp"
+#include "pytorch_tables/table.hpp"
 #include "tutorial/a_tensor"
 
 #define CHECK_PRINTS(text, ...) \

@@ -45,7 +45,7 @@ concept Integer = std::integral<T> && !std::same_as<T, bool>;
 /// `T`, but not until `Parameter` is known. What a template does with a type that it names outright
 /// is instantiated in every file that includes it.
 template <class T, class Parameter>
-using Later = std::enable_if_t<!std::is_void_v<Parameter>, T>;
+using Deferred = std::enable_if_t<!std::is_void_v<Parameter>, T>;
 
 /// Values convert implicitly within a kind and to later kinds.
 enum class Kind : std::uint8_t { boolean, integer, real, complex };

@@ -45,7 +45,7 @@ class TensorIndex;
 
 namespace detail {
 class AnyIndex;
-inline Layout indexed(const Layout& layout, std::span<const TensorIndex> indices);
+inline Layout sliced_layout(const Layout& layout, std::span<const TensorIndex> indices);
 }  // namespace detail
 
 class TensorIndex {
@@ -58,7 +58,7 @@ class TensorIndex {
 
  private:
   friend detail::AnyIndex;
-  friend detail::Layout detail::indexed(const detail::Layout&, std::span<const TensorIndex>);
+  friend detail::Layout detail::sliced_layout(const detail::Layout&, std::span<const TensorIndex>);
   enum class Kind : std::uint8_t { position, slice, new_axis, the_rest };
 
   Kind kind_;
@@ -147,7 +147,7 @@ class LayoutBuilder {
   Int offset_;
 };
 
-inline Layout indexed(const Layout& layout, std::span<const TensorIndex> indices) {
+inline Layout sliced_layout(const Layout& layout, std::span<const TensorIndex> indices) {
   Int named = 0;
   Int ellipses = 0;
   for (const TensorIndex& index : indices) {

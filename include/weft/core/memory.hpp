@@ -33,10 +33,10 @@ inline std::pmr::memory_resource* current_resource() {
 }
 
 /// The tasks of a loop share their caller's resource, which need not be thread-safe.
-struct Turn {
-  Turn() { lock(true); }
-  Turn(const Turn&) = delete;
-  ~Turn() { lock(false); }
+struct ResourceLock {
+  ResourceLock() { lock(true); }
+  ResourceLock(const ResourceLock&) = delete;
+  ~ResourceLock() { lock(false); }
 
   static void lock(bool locks) {
     if (inside_task) lock_for_task.load(std::memory_order_relaxed)(locks);
@@ -45,7 +45,7 @@ struct Turn {
 
 WEFT_NOINLINE inline void* allocate(std::pmr::memory_resource* resource, std::size_t bytes,
                                     std::size_t alignment = alignof(std::max_align_t)) {
-  const Turn turn;
+  const ResourceLock turn;
   void* block = nullptr;
 #if WEFT_EXCEPTIONS
   try {
@@ -68,7 +68,7 @@ WEFT_NOINLINE inline void deallocate(std::pmr::memory_resource* resource, void* 
                                      std::size_t bytes,
                                      std::size_t alignment = alignof(std::max_align_t)) {
   bytes_in_use.fetch_sub(static_cast<Int>(bytes), std::memory_order_relaxed);
-  const Turn turn;
+  const ResourceLock turn;
   resource->deallocate(block, bytes, alignment);
 }
 

@@ -71,7 +71,7 @@ struct Application<Rule, std::index_sequence<I...>, X...> {
     } else if constexpr (Rule::takes_numbers) {
       const auto y = rule.on_numbers(as_number<Argument<I, X>>(x)...);
       if constexpr (tier == Tier::dual && kind_of<Result> < Kind::real) {
-        return bare(as_number<Result>(y));
+        return unwrap(as_number<Result>(y));
       } else {
         return as_number<Result>(y);
       }
@@ -79,7 +79,7 @@ struct Application<Rule, std::index_sequence<I...>, X...> {
       return as_number<Result>(complex_value(rule, as_number<Argument<I, X>>(x)...));
     } else {
       return Single<Result>{
-          convert_scalar<Result>(rule.value(convert_scalar<Argument<I, X>>(bare(x))...))};
+          convert_scalar<Result>(rule.value(convert_scalar<Argument<I, X>>(unwrap(x))...))};
     }
   }
 
@@ -117,7 +117,7 @@ WEFT_INLINE constexpr auto apply_rule(const char* operation, const Rule& rule, X
     (require_fresh(operation, WEFT_FORWARD(x)), ...);
     return apply_rule(operation, rule, detached(x)...);
   } else if constexpr (((Tracked<X> && !Dynamic<X>) || ...)) {
-    return apply_rule(operation, rule, joined(WEFT_FORWARD(x))...);
+    return apply_rule(operation, rule, attach_to_graph(WEFT_FORWARD(x))...);
   } else {
     return Here::lazily(operation, rule, WEFT_FORWARD(x)...);
   }

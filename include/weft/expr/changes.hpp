@@ -42,8 +42,8 @@ WEFT_NOINLINE inline void note_write_in_views(const Header& written) {
   const auto apart = [&](const ViewHeader& view) {
     if (view.layout.numel() == 0 || written.layout.numel() == 0) return true;
     if (&written == written.storage) return false;
-    const Mover ours{static_cast<const ViewHeader&>(written).element_size, {}, {}, {}};
-    const Mover theirs{view.element_size, {}, {}, {}};
+    const ElementMover ours{static_cast<const ViewHeader&>(written).element_size, {}, {}, {}};
+    const ElementMover theirs{view.element_size, {}, {}, {}};
     return overlap({view.data, &view.layout, &theirs, Access::read},
                    {written.data, &written.layout, &ours, Access::write}) == Overlap::apart;
   };

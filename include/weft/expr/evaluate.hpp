@@ -7,7 +7,7 @@
 #include <utility>
 
 #include "weft/expr/expression.hpp"
-#include "weft/expr/kernels.hpp"
+#include "weft/expr/loops.hpp"
 #include "weft/loop/pointwise.hpp"
 
 namespace weft::inline WEFT_TARGET {
@@ -52,12 +52,12 @@ WEFT_NOINLINE Tensor<T> allocate_tensor(const char* operation, const Shape& shap
 
 /// A new, contiguous container with the value of `x`, tracked as `x` is.
 template <class X>
-auto materialize(const char* operation, const X& x) {
+auto copy_to_tensor(const char* operation, const X& x) {
   if constexpr (Tracked<X> && !Dynamic<X>) {
-    return joined(x);
+    return attach_to_graph(x);
   } else if constexpr (Tracked<X>) {
     return LevelOf<X>::statement(
-        x, [&](const auto& plain) { return materialize(operation, plain); }, nullptr);
+        x, [&](const auto& plain) { return copy_to_tensor(operation, plain); }, nullptr);
   } else {
     Tensor<ElementOf<X>> result = allocate_tensor<ElementOf<X>>(operation, x.shape());
     store(operation, result, x);
@@ -67,9 +67,9 @@ auto materialize(const char* operation, const X& x) {
 
 /// `eval`, for an expression that is known to be fresh.
 template <class X>
-WEFT_INLINE constexpr auto computed(X&& x) {
+WEFT_INLINE constexpr auto eval_unchecked(X&& x) {
   if constexpr (Lazy<X>) {
-    return materialize("eval", x);
+    return copy_to_tensor("eval", x);
   } else {
     return Underlying<X>(WEFT_FORWARD(x));
   }
@@ -77,12 +77,12 @@ WEFT_INLINE constexpr auto computed(X&& x) {
 
 /// An argument as a container with a run-time shape: itself, if it is one.
 template <class X>
-auto held(const char* operation, X&& x) {
+auto as_container(const char* operation, X&& x) {
   require_fresh(operation, WEFT_FORWARD(x));
   if constexpr (role_of<X> == Role::container) {
     return Underlying<X>(WEFT_FORWARD(x));
   } else {
-    return materialize(operation, x);
+    return copy_to_tensor(operation, x);
   }
 }
 
@@ -93,7 +93,7 @@ template <class X>
   requires(detail::role_of<X> != detail::Role::foreign)
 WEFT_INLINE constexpr auto eval(X&& x) {
   detail::require_fresh("eval", WEFT_FORWARD(x));
-  return detail::computed(WEFT_FORWARD(x));
+  return detail::eval_unchecked(WEFT_FORWARD(x));
 }
 
 }  // namespace weft::inline WEFT_TARGET

@@ -15,9 +15,9 @@ template <class F, class... Leaves>
 class Expression;
 
 template <class F, class... Leaves>
-struct Traits<Expression<F, Leaves...>>
-    : Description<Role::expression, typename F::value_type,
-                  typename CommonLevel<LevelOf<Leaves>...>::type> {};
+struct Traits<Expression<F, Leaves...>> : TraitsOf<Role::expression, typename F::value_type,
+                                                   typename CommonLevel<LevelOf<Leaves>...>::type> {
+};
 
 /// What an expression remembers about its leaves, so that it need not visit them again.
 struct Summary {
@@ -162,19 +162,19 @@ auto transform_leaves(const X& x, const Transform& transform) {
 
 /// A view of a container. For an expression, the same expression on that view of each leaf.
 template <class X>
-auto restride(const char* operation, X&& x, Arrangement arrangement) {
+auto restride(const char* operation, X&& x, LayoutMap layout_map) {
   if constexpr (Lazy<X>) {
     require_fresh(operation, WEFT_FORWARD(x));
     const Shape shape = x.shape();
     const auto broadcast_first = [&](const Layout& layout) {
-      return arrangement.apply(expanded(operation, layout, shape));
+      return layout_map.apply(expanded(operation, layout, shape));
     };
     // Of a copy of each leaf, since the view of a Fixed would otherwise borrow from this
     // expression.
     return transform_leaves(
         x, [&](auto leaf) { return restride(operation, std::move(leaf), broadcast_first); });
   } else {
-    return Internals::restride(joined(WEFT_FORWARD(x)), arrangement);
+    return Internals::restride(attach_to_graph(WEFT_FORWARD(x)), layout_map);
   }
 }
 

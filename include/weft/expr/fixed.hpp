@@ -15,7 +15,7 @@ namespace weft {
 namespace detail {
 
 template <class T, Int... Dims>
-struct Traits<Fixed<T, Dims...>> : Description<Role::fixed, ElementOf<T>, LevelOf<T>> {
+struct Traits<Fixed<T, Dims...>> : TraitsOf<Role::fixed, ElementOf<T>, LevelOf<T>> {
   static constexpr Extents shape = extents<Dims...>;
   using Entry = T;
 };
@@ -78,8 +78,8 @@ WEFT_INLINE constexpr void unroll(const F& f) {
 /// The `Fixed` of shape `S` whose entry `i` is `f(i)`.
 template <Extents S, class F>
 WEFT_INLINE constexpr auto tabulate(const F& f) {
-  auto result = fixed_zeros<Bare<std::remove_cvref_t<decltype(f(0))>>, S>();
-  unroll<S.count()>([&](Int i) WEFT_LAMBDA { entry(result, i) = bare(f(i)); });
+  auto result = fixed_zeros<Unwrapped<std::remove_cvref_t<decltype(f(0))>>, S>();
+  unroll<S.count()>([&](Int i) WEFT_LAMBDA { entry(result, i) = unwrap(f(i)); });
   return result;
 }
 
@@ -96,7 +96,7 @@ WEFT_INLINE constexpr decltype(auto) fixed_of(const X& x) {
   } else if constexpr (role_of<X> == Role::fixed) {
     return (Internals::state(x).value);
   } else {
-    return Fixed<Bare<X>>(bare(x));
+    return Fixed<Unwrapped<X>>(unwrap(x));
   }
 }
 
@@ -256,7 +256,8 @@ class Fixed
     requires(own.rank != 1 && sizeof...(X) == own.count() && (own.rank > 0 || !(Operand<X> || ...)))
   WEFT_INLINE constexpr Fixed(const X&... x) {
     std::int64_t i = 0;
-    ((detail::entry(*this, i++) = detail::lift<T>(detail::number_at<detail::Extents{}>(x, 0))),
+    ((detail::entry(*this, i++) =
+          detail::convert_number<T>(detail::number_at<detail::Extents{}>(x, 0))),
      ...);
   }
 
@@ -366,20 +367,21 @@ class Fixed
                     "weft: a Fixed cannot hold a value that grad() tracks; build one with stack()");
       // A copy, since `x` may be one of these rows.
       const std::remove_cvref_t<X> source = x;
-      unroll<own.count()>(
-          [&](Int i) WEFT_LAMBDA { entry(*this, i) = lift<T>(number_at<own>(source, i)); });
+      unroll<own.count()>([&](Int i) WEFT_LAMBDA {
+        entry(*this, i) = convert_number<T>(number_at<own>(source, i));
+      });
     }
   }
   void write(const char*, auto&&) && = delete;  // this would write into a temporary copy
 
-  auto restride(detail::Arrangement arrangement) & {
-    return detail::restride("", View<T>(*this), arrangement);
+  auto restride(detail::LayoutMap layout_map) & {
+    return detail::restride("", View<T>(*this), layout_map);
   }
-  auto restride(detail::Arrangement arrangement) const& {
-    return detail::restride("", View<const T>(*this), arrangement);
+  auto restride(detail::LayoutMap layout_map) const& {
+    return detail::restride("", View<const T>(*this), layout_map);
   }
-  auto restride(detail::Arrangement arrangement) && {
-    return detail::restride("", Tensor<T>(*this), arrangement);
+  auto restride(detail::LayoutMap layout_map) && {
+    return detail::restride("", Tensor<T>(*this), layout_map);
   }
 };
 

@@ -24,10 +24,10 @@ WEFT_INLINE constexpr auto apply_fixed(const Primitive& primitive, const X&... x
 /// all the copies of a graph and leave its numbers in registers. Blocks of memory it would really
 /// copy.
 template <class X>
-struct Held {
-  WEFT_INLINE constexpr Held(const X& x) : value(copy(x)) {}
-  WEFT_INLINE constexpr Held(const Held& other) : value(copy(other.value)) {}
-  Held& operator=(const Held&) = delete;
+struct Captured {
+  WEFT_INLINE constexpr Captured(const X& x) : value(copy(x)) {}
+  WEFT_INLINE constexpr Captured(const Captured& other) : value(copy(other.value)) {}
+  Captured& operator=(const Captured&) = delete;
 
   WEFT_INLINE static constexpr X copy(const X& x) {
     if constexpr (is_fixed<X>) {
@@ -64,7 +64,7 @@ struct Gather {
 
   template <class X>
   WEFT_INLINE constexpr auto pullback(First, const auto& /*y*/, const X& /*x*/) const {
-    return [at = Held(offset)](const auto& g)
+    return [at = Captured(offset)](const auto& g)
                WEFT_LAMBDA { return Collect<P, extents_of<X>>{at.value}.value(g); };
   }
 };
@@ -81,19 +81,20 @@ struct Collect {
     auto total = tabulate<Source>([](Int /*i*/) WEFT_LAMBDA { return negative_zero<T>(); });
     unroll<P.result.count()>([&](Int i) WEFT_LAMBDA {
       T& place = entry(total, offset + positions_in<P>.data()[i]);
-      place = bare(term(place) + term(entry(x, i)));
+      place = unwrap(term(place) + term(entry(x, i)));
     });
     return total;
   }
 
   WEFT_INLINE constexpr auto pullback(First, const auto& /*y*/, const auto& /*x*/) const {
-    return [at = Held(offset)](const auto& g) WEFT_LAMBDA { return Gather<P>{at.value}.value(g); };
+    return [at = Captured(offset)](const auto& g)
+               WEFT_LAMBDA { return Gather<P>{at.value}.value(g); };
   }
 
  private:
   template <class T>
   WEFT_INLINE static constexpr T negative_zero() {
-    return bare(-term(lift<T>(0)));
+    return unwrap(-term(convert_number<T>(0)));
   }
 };
 
@@ -140,8 +141,8 @@ class FixedPart : public Writes<FixedPart<Whole, P>, FixedMembers<FixedPart<Whol
   void write(const char*,
              auto&&) const& = delete;  // a named slice is a copy: declare it as a Fixed
 
-  auto restride(Arrangement arrangement) const {
-    return Internals::restride(Value(state_.value), arrangement);
+  auto restride(LayoutMap layout_map) const {
+    return Internals::restride(Value(state_.value), layout_map);
   }
 
   struct {

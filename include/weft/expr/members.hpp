@@ -25,7 +25,7 @@ namespace detail {
 
 // A member hides the function of the same name, which is declared later anyway. Naming one of these
 // decoys in a using-declaration lets argument-dependent lookup find it.
-namespace decoy {
+namespace lookup {
 #define WEFT_DECOY(name) void name() = delete;
 WEFT_UNARY_MEMBERS(WEFT_DECOY)
 WEFT_UPDATING_MEMBERS(WEFT_DECOY)
@@ -36,14 +36,14 @@ WEFT_OTHER_MEMBERS(WEFT_DECOY)
 #undef WEFT_DECOY
 template <class T>
 void cast() = delete;
-}  // namespace decoy
+}  // namespace lookup
 
 /// A view operation: a function from one layout to another. It refers to a lambda and erases its
 /// type, so that all view operations share the code that applies them.
-class Arrangement {
+class LayoutMap {
  public:
   template <std::invocable<const Layout&> F>
-  Arrangement(const F& f)
+  LayoutMap(const F& f)
       : function_(&f), call_([](const void* erased, const Layout& layout) -> Layout {
           return (*static_cast<const F*>(erased))(layout);
         }) {}
@@ -56,7 +56,7 @@ class Arrangement {
 };
 
 template <class X>
-auto restride(const char* operation, X&& x, Arrangement arrangement);
+auto restride(const char* operation, X&& x, LayoutMap layout_map);
 
 template <class X, class Entries>
 auto subscript(X&& x, Entries&& entries);
@@ -67,11 +67,11 @@ using IndexList = std::initializer_list<IndexTensor>;
 // A member passes on whether its object is a temporary, since only named expressions can go stale.
 #define WEFT_FORWARDING_MEMBER(head, name, parameters, ...)   \
   head WEFT_INLINE constexpr auto name parameters const& {    \
-    using decoy::name;                                        \
+    using lookup::name;                                       \
     return name(static_cast<const Self&>(*this) __VA_ARGS__); \
   }                                                           \
   head WEFT_INLINE constexpr auto name parameters&& {         \
-    using decoy::name;                                        \
+    using lookup::name;                                       \
     return name(static_cast<Self&&>(*this) __VA_ARGS__);      \
   }
 #define WEFT_NULLARY_MEMBER(name) WEFT_FORWARDING_MEMBER(, name, (), )
@@ -133,12 +133,12 @@ class Members {
   /// The elements converted to `T`; the same as `cast<T>(x)`.
   template <class T>
   constexpr auto to() const& {
-    using decoy::cast;
+    using lookup::cast;
     return cast<T>(self());
   }
   template <class T>
   constexpr auto to() && {
-    using decoy::cast;
+    using lookup::cast;
     return cast<T>(static_cast<Self&&>(*this));
   }
 
@@ -166,7 +166,7 @@ class Members {
 
   static auto index(auto&& x, std::initializer_list<TensorIndex> indices) {
     return restride("index", WEFT_FORWARD(x),
-                    [&](const Layout& layout) { return indexed(layout, indices); });
+                    [&](const Layout& layout) { return sliced_layout(layout, indices); });
   }
 };
 

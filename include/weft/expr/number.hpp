@@ -21,7 +21,7 @@ struct Single {
 };
 
 template <class T>
-struct Traits<Single<T>> : Description<Role::number, T> {};
+struct Traits<Single<T>> : TraitsOf<Role::number, T> {};
 
 template <class X>
 concept Number = role_of<X> == Role::number;
@@ -37,16 +37,16 @@ WEFT_INLINE constexpr decltype(auto) number(const X& x) {
 }
 
 template <class X>
-WEFT_INLINE constexpr const X& bare(const X& x) {
+WEFT_INLINE constexpr const X& unwrap(const X& x) {
   return x;  // NOLINT(bugprone-return-const-ref-from-parameter): used within its statement
 }
 template <class T>
-WEFT_INLINE constexpr T bare(const Single<T>& x) {
+WEFT_INLINE constexpr T unwrap(const Single<T>& x) {
   return x.value;
 }
 
 template <class X>
-using Bare = std::remove_cvref_t<decltype(bare(std::declval<const X&>()))>;
+using Unwrapped = std::remove_cvref_t<decltype(unwrap(std::declval<const X&>()))>;
 
 /// Stands in for a pack `P` at compile time, and records which values went into it, one bit each.
 template <class P>
@@ -55,7 +55,7 @@ struct Reads {
 };
 
 template <class P>
-struct Traits<Reads<P>> : Description<Role::number, typename P::value_type> {};
+struct Traits<Reads<P>> : TraitsOf<Role::number, typename P::value_type> {};
 
 template <class X>
 inline constexpr bool is_reads = false;
@@ -76,7 +76,7 @@ inline constexpr std::size_t lanes_of<Pack<T, N, Lane>> = N;
 template <class T, std::size_t N, class X>
 WEFT_INLINE auto pack_of(const X& x) {
   if constexpr (lanes_of<X> == 0) {
-    return Pack<T, N>(bare(x));
+    return Pack<T, N>(unwrap(x));
   } else {
     return simd::convert<T>(x);
   }
@@ -93,13 +93,13 @@ WEFT_INLINE auto with_lanes(const Pack<T, N, Own>& x) {
 
 /// A number or a scalar as a `To`, which has room for all that it holds.
 template <class To, class X>
-WEFT_INLINE constexpr To lift(const X& x) {
+WEFT_INLINE constexpr To convert_number(const X& x) {
   if constexpr (Scalar<To>) {
-    return convert_scalar<To>(bare(x));
+    return convert_scalar<To>(unwrap(x));
   } else if constexpr (lanes_of<To> > 0) {
     return with_lanes<typename To::lane_type>(pack_of<typename To::value_type, To::lanes>(x));
   } else {
-    return To(bare(x));
+    return To(unwrap(x));
   }
 }
 

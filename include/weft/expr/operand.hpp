@@ -31,22 +31,22 @@ enum class Role : std::uint8_t {
 };
 
 template <Role R, class T = void, class L = Plain>
-struct Description {
+struct TraitsOf {
   static constexpr Role role = R;
   using Element = T;
   using Level = L;
 };
 
 template <class X>
-struct Traits : Description<Role::foreign> {};
+struct Traits : TraitsOf<Role::foreign> {};
 template <Scalar S>
-struct Traits<S> : Description<Role::scalar, S> {};
+struct Traits<S> : TraitsOf<Role::scalar, S> {};
 template <class T, std::size_t N, class Lane>
-struct Traits<Pack<T, N, Lane>> : Description<Role::number, T> {};
+struct Traits<Pack<T, N, Lane>> : TraitsOf<Role::number, T> {};
 template <class T>
-struct Traits<Tensor<T>> : Description<Role::container, T> {};
+struct Traits<Tensor<T>> : TraitsOf<Role::container, T> {};
 template <class T>
-struct Traits<View<T>> : Description<Role::container, std::remove_const_t<T>> {};
+struct Traits<View<T>> : TraitsOf<Role::container, std::remove_const_t<T>> {};
 
 template <class X>
 inline constexpr Role role_of = Traits<std::remove_cvref_t<X>>::role;
@@ -146,8 +146,8 @@ struct Internals {
   static bool is_private(const auto& x) { return x.is_private(); }
 
   /// A container of the same kind and the same elements, in another layout.
-  static auto restride(auto&& x, const auto& arrangement) {
-    return WEFT_FORWARD(x).restride(arrangement);
+  static auto restride(auto&& x, const auto& layout_map) {
+    return WEFT_FORWARD(x).restride(layout_map);
   }
 
   /// Whether `test` holds for every layout that `restride` would rearrange.
@@ -187,7 +187,7 @@ concept Dynamic = role_of<X> >= Role::container;
 
 /// A tracked number or `Fixed` as a tracked tensor, to meet other tensors. All else passes through.
 template <class X>
-WEFT_INLINE decltype(auto) joined(X&& x) {
+WEFT_INLINE decltype(auto) attach_to_graph(X&& x) {
   if constexpr (Tracked<X> && !Dynamic<X>) {
     return LevelOf<X>::join(x);
   } else {

@@ -38,7 +38,8 @@ concept Bilinear = std::derived_from<Primitive, BilinearPrimitive>;
 template <class Primitive, class... X>
 auto apply_primitive(const Primitive& primitive, const X&... x) {
   if constexpr ((Tracked<X> || ...)) {
-    return CommonLevel<LevelOf<X>...>::type::primitive(primitive, computed(joined(x))...);
+    return CommonLevel<LevelOf<X>...>::type::primitive(primitive,
+                                                       eval_unchecked(attach_to_graph(x))...);
   } else {
     return primitive.value(x...);
   }

@@ -130,17 +130,17 @@ class Tensor : public detail::Writes<Tensor<T>, detail::Elements<Tensor<T>, T>> 
   bool is_private() const { return header() && detail::is_private(*header(), 1); }
   bool all_layouts(const auto& test) const { return test(layout()); }
 
-  Tensor restride(detail::Arrangement arrangement) const& {
-    const detail::Layout result = arrangement.apply(layout());
+  Tensor restride(detail::LayoutMap layout_map) const& {
+    const detail::Layout result = layout_map.apply(layout());
     detail::require_within(result,
                            header() ? header()->storage->layout.footprint() : detail::Range{});
     return Tensor(detail::view_storage(state_, result, sizeof(T)));
   }
 
   /// A temporary lets go of its elements, so that `is_private` sees through `clone(x)[0] = 1`.
-  Tensor restride(detail::Arrangement arrangement) && {
+  Tensor restride(detail::LayoutMap layout_map) && {
     const Tensor source = std::move(*this);
-    return source.restride(arrangement);
+    return source.restride(layout_map);
   }
 
   template <class X>

@@ -96,8 +96,8 @@ class View : public std::conditional_t<std::is_const_v<T>, detail::Elements<View
   static bool is_private() { return false; }
   bool all_layouts(const auto& test) const { return test(layout()); }
 
-  View restride(detail::Arrangement arrangement) const {
-    View result(State{data(), arrangement.apply(layout())});
+  View restride(detail::LayoutMap layout_map) const {
+    View result(State{data(), layout_map.apply(layout())});
     detail::require_within(result.layout(), layout().footprint());
     if (result.numel() > 0) result.state_.data += result.layout().offset() - layout().offset();
     return result;

@@ -79,7 +79,7 @@ WEFT_INLINE constexpr void require_original([[maybe_unused]] C&& target,
   WEFT_UPDATER(, name, WEFT_PARAMETERS_##count(Options), WEFT_ARGUMENTS_##count)
 #define WEFT_BRACED_WRITER(name, parameters, arguments) \
   WEFT_WRITER(, name, parameters,                       \
-              (using decoy::name; name(WEFT_FORWARD(target), WEFT_UNWRAP arguments)))
+              (using lookup::name; name(WEFT_FORWARD(target), WEFT_UNWRAP arguments)))
 #define WEFT_ANY_WRITER(name) WEFT_BRACED_WRITER(name, (auto&&... a), (WEFT_FORWARD(a)...))
 #define WEFT_OPTIONS_WRITER(name, Options, count) \
   WEFT_BRACED_WRITER(name, WEFT_PARAMETERS_##count(Options), WEFT_ARGUMENTS_##count)

@@ -6,7 +6,7 @@
 #include <cstddef>
 #include <type_traits>
 
-#include "weft/autodiff/dual.hpp"
+#include "weft/autodiff/numbers/dual.hpp"
 
 namespace weft::detail {
 

@@ -172,7 +172,7 @@ Tensor<T> read_elements(ByteSource& file, std::string_view subject, const Stored
 template <class X>
 void with_bytes_of(const X& x, const auto& use) {
   using T = ElementOf<X>;
-  const auto values = computed(x);
+  const auto values = eval_unchecked(x);
   const Tensor<T> copy = values.is_contiguous() ? Tensor<T>() : Tensor<T>(clone(values));
   const T* first = values.is_contiguous() ? data_of(values) : data_of(copy);
   use(std::string_view(reinterpret_cast<const char*>(first),

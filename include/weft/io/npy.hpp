@@ -80,7 +80,7 @@ void save_npy(const std::filesystem::path& path, X&& x) {
   using T = ElementOf<X>;
   require_npy_storable<T>();
   require_fresh("save_npy", WEFT_FORWARD(x));
-  const auto values = computed(detached(x));
+  const auto values = eval(detached(x));
 
   OutputFile file("save_npy", path);
   file.write(npy_header_bytes(npy_descr(stored_type_of<T>()), values.shape()));

@@ -16,7 +16,7 @@ namespace weft::inline WEFT_TARGET {
 namespace detail {
 
 template <class T>
-using Spellings = std::vector<Later<std::string, T>>;
+using Spellings = std::vector<Deferred<std::string, T>>;
 
 /// Real numbers in one notation, with as few decimals as show them all to `precision` decimals.
 template <std::floating_point T>
@@ -167,7 +167,7 @@ std::string to_text(const T* data, const Layout& layout, std::streamsize precisi
 /// elements, only the first and last three along each dimension are shown.
 std::ostream& operator<<(std::ostream& out, Operand auto&& x) {
   detail::require_fresh("print", WEFT_FORWARD(x));
-  const auto values = detail::computed(detail::detached(x));
+  const auto values = eval(detail::detached(x));
   return out << detail::to_text(detail::data_of(values), detail::Internals::layout(values),
                                 out.precision());
 }

@@ -42,14 +42,14 @@ namespace detail {
 inline void hand_to_executor(const Tasks& tasks) {
   ExecutorSlot& slot = executor_slot();
   const auto executor = (static_cast<void>(std::lock_guard(slot.mutex)), slot.executor);
-  Errand errand(tasks);
+  TaskGroup group(tasks);
   constexpr auto run = [](const void* context, Int task) {
-    (*static_cast<Errand* const*>(context))->run(task);
+    (*static_cast<TaskGroup* const*>(context))->run(task);
   };
-  Errand* const context = &errand;
+  TaskGroup* const context = &group;
   const ParallelLoop loop({run, &context, tasks.count});
   executor ? (*executor)(loop) : loop(0, loop.size());
-  errand.finish();
+  group.finish();
 }
 
 inline void require_threads(const char* operation, int threads) {

@@ -52,7 +52,7 @@ struct Block {
 
 /// Moves the elements of one type between a block and a buffer whose rows are `pitch` elements
 /// apart.
-struct Mover {
+struct ElementMover {
   Int size;  // of an element, in bytes
   /// May write up to a register's worth beyond each row of the buffer.
   void (*gather)(const Block& from, std::byte* buffer, Int pitch);
@@ -67,7 +67,7 @@ enum class Access : std::uint8_t { read, write, add };
 struct Port {
   std::byte* data;  // the first element
   const Layout* layout;
-  const Mover* mover;  // whose `scatter` adds if `access` says so
+  const ElementMover* mover;  // whose `scatter` adds if `access` says so
   Access access;
 };
 

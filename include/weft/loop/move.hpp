@@ -270,10 +270,10 @@ WEFT_NOINLINE void scatter_add(const Block& block, const std::byte* buffer, Int 
 }
 
 template <std::size_t Size>
-inline constexpr Mover copying{Size, Packer<Size>::gather, Packer<Size>::pad,
-                               Packer<Size>::scatter};
+inline constexpr ElementMover copying{Size, Packer<Size>::gather, Packer<Size>::pad,
+                                      Packer<Size>::scatter};
 
 template <class T>
-inline constexpr Mover adding{sizeof(T), nullptr, nullptr, scatter_add<T>};
+inline constexpr ElementMover adding{sizeof(T), nullptr, nullptr, scatter_add<T>};
 
 }  // namespace weft::detail

@@ -9,16 +9,16 @@
 #include <utility>
 
 #include "weft/core/memory.hpp"
-#include "weft/loop/share.hpp"
+#include "weft/loop/parallel_for.hpp"
 
 namespace weft {
 namespace detail {
 
 /// Runs tasks as their sender would have: with its memory, its rounding, its handling of subnormal
 /// numbers and its traps. Their errors and floating-point exceptions come back to it.
-class Errand {
+class TaskGroup {
  public:
-  explicit Errand(const Tasks& tasks) : tasks_(tasks), unfinished_(tasks.count) {
+  explicit TaskGroup(const Tasks& tasks) : tasks_(tasks), unfinished_(tasks.count) {
     std::fegetenv(&environment_);
   }
 

@@ -19,7 +19,7 @@ using LoopScratch = Scratch<32 * 1024>;
 inline constexpr Int tile_budget = 20 * 1024;
 
 /// A port, with its strides in the loop's order of dimensions.
-struct Channel : Port {
+struct PlannedPort : Port {
   Int strides[max_rank];
 
   /// Whether a row is neither adjacent elements nor one element repeated.
@@ -34,11 +34,11 @@ class Plan {
   /// Orders the dimensions by the strides of `ports[leader]`, and ties by those of the others.
   WEFT_NOINLINE Plan(const Shape& shape, std::span<const Port> ports, std::size_t leader,
                      LoopScratch& scratch)
-      : channels_(scratch.take<Channel>(std::ssize(ports)), ports.size()) {
-    for (std::size_t i = 0; i < ports.size(); ++i) static_cast<Port&>(channels_[i]) = ports[i];
+      : ports_(scratch.take<PlannedPort>(std::ssize(ports)), ports.size()) {
+    for (std::size_t i = 0; i < ports.size(); ++i) static_cast<Port&>(ports_[i]) = ports[i];
     for (Int d = rank_of(shape); d-- > 0;) {
       if (shape.data()[d] == 1) continue;
-      for (Channel& c : channels_) c.strides[rank_] = c.layout->stride_within(rank_of(shape), d);
+      for (PlannedPort& c : ports_) c.strides[rank_] = c.layout->stride_within(rank_of(shape), d);
       sizes_[rank_++] = shape.data()[d];
       for (Int e = rank_ - 1; e > 0 && belongs_inside(e, leader); --e) swap(e, e - 1);
     }
@@ -48,7 +48,7 @@ class Plan {
 
   Int rank() const { return rank_; }
   Int size(Int d) const { return sizes_[d]; }
-  std::span<Channel> channels() const { return channels_; }
+  std::span<PlannedPort> ports() const { return ports_; }
 
   /// The longest dimension from `first` on.
   Int longest(Int first) const { return std::max_element(sizes_ + first, sizes_ + rank_) - sizes_; }
@@ -61,7 +61,7 @@ class Plan {
   /// Takes the rows from the dimension along which a scattered port is contiguous, if there is one,
   /// so that its tiles are transposed instead of gathered.
   void prefer_transposes() {
-    for (const Channel& c : channels_) {
+    for (const PlannedPort& c : ports_) {
       const Int d = std::find(c.strides + 1, c.strides + rank_, 1) - c.strides;
       if (c.scattered() && d < rank_) return promote(d, 1);
     }
@@ -69,7 +69,7 @@ class Plan {
 
   /// Walks the columns from the other end.
   void reverse_columns() {
-    for (Channel& c : channels_) {
+    for (PlannedPort& c : ports_) {
       c.data += (sizes_[0] - 1) * c.strides[0] * c.mover->size;
       c.strides[0] = -c.strides[0];
     }
@@ -78,8 +78,8 @@ class Plan {
  private:
   /// Whether dimension `d` should lie inside `d - 1`. A broadcast port has no say.
   bool belongs_inside(Int d, std::size_t leader) const {
-    for (std::size_t i = 0; i < channels_.size(); ++i) {
-      const Int* strides = channels_[(leader + i) % channels_.size()].strides;
+    for (std::size_t i = 0; i < ports_.size(); ++i) {
+      const Int* strides = ports_[(leader + i) % ports_.size()].strides;
       if (strides[d] != 0 && strides[d - 1] != 0)
         return std::abs(strides[d]) < std::abs(strides[d - 1]);
     }
@@ -88,7 +88,7 @@ class Plan {
 
   void swap(Int d, Int e) {
     std::swap(sizes_[d], sizes_[e]);
-    for (Channel& c : channels_) std::swap(c.strides[d], c.strides[e]);
+    for (PlannedPort& c : ports_) std::swap(c.strides[d], c.strides[e]);
   }
 
   void merge() {
@@ -96,7 +96,7 @@ class Plan {
     for (Int d = 1; d < rank_; ++d) {
       const Int last = kept - 1;
       bool continues = true;
-      for (const Channel& c : channels_) {
+      for (const PlannedPort& c : ports_) {
         continues = continues && c.strides[d] == c.strides[last] * sizes_[last];
       }
       if (continues) {
@@ -109,11 +109,11 @@ class Plan {
   }
 
   void add_unit() {
-    for (Channel& c : channels_) c.strides[rank_] = 0;
+    for (PlannedPort& c : ports_) c.strides[rank_] = 0;
     sizes_[rank_++] = 1;
   }
 
-  std::span<Channel> channels_;
+  std::span<PlannedPort> ports_;
   Int sizes_[max_rank];
   Int rank_ = 0;
 };
@@ -176,10 +176,10 @@ class Grid {
 };
 
 /// The first element of `channel` that `tile` covers.
-inline std::byte* start_of(const Plan& plan, const Channel& channel, const Tile& tile) {
-  Int position = tile.starts[0] * channel.strides[0] + tile.starts[1] * channel.strides[1];
-  for (Int d = 2; d < plan.rank(); ++d) position += tile.starts[d] * channel.strides[d];
-  return channel.data + position * channel.mover->size;
+inline std::byte* start_of(const Plan& plan, const PlannedPort& port, const Tile& tile) {
+  Int position = tile.starts[0] * port.strides[0] + tile.starts[1] * port.strides[1];
+  for (Int d = 2; d < plan.rank(); ++d) position += tile.starts[d] * port.strides[d];
+  return port.data + position * port.mover->size;
 }
 
 }  // namespace weft::detail

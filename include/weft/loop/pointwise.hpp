@@ -13,19 +13,19 @@ namespace weft::detail {
 
 /// Whether a loop may compute some elements twice, as it may unless it reads what it writes. If so,
 /// a row's ragged end is done as one more whole pack, which ends where the row does.
-enum class Revisit : bool { forbidden, harmless };
+enum class Recompute : bool { forbidden, harmless };
 
 /// Runs `kernel` over a `shape` that is not empty. No input may partly overlap an output.
 WEFT_NOINLINE inline void run_tiles(const Kernel& kernel, const Shape& shape,
-                                    std::span<const Port> ports, Revisit revisit) {
+                                    std::span<const Port> ports, Recompute recompute) {
   LoopScratch scratch;
   Plan plan(shape, ports, ports.size() - 1, scratch);
-  if (plan.channels().back().strides[0] < 0) plan.reverse_columns();
+  if (plan.ports().back().strides[0] < 0) plan.reverse_columns();
 
   const Int lanes = kernel.lanes;
   const Int width = plan.size(0);
-  const bool short_rows =
-      width < lanes || (width < 3 * lanes && width % lanes != 0 && revisit == Revisit::forbidden);
+  const bool short_rows = width < lanes || (width < 3 * lanes && width % lanes != 0 &&
+                                            recompute == Recompute::forbidden);
   Int bytes = 0;
   for (const Port& port : ports) bytes += port.mover->size;
   const bool flat = short_rows && plan.size(1) > 1 && lanes * width * bytes <= tile_budget;
@@ -45,7 +45,7 @@ WEFT_NOINLINE inline void run_tiles(const Kernel& kernel, const Shape& shape,
   for (Int index = 0, count = grid.count(); index < count; ++index) {
     grid.place(tile, index);
     tile.done = 0;
-    if (!flat && tile.columns < lanes && width > lanes && revisit == Revisit::harmless) {
+    if (!flat && tile.columns < lanes && width > lanes && recompute == Recompute::harmless) {
       tile.done = lanes - tile.columns;
       tile.starts[0] = width - lanes;
       tile.columns = lanes;
@@ -59,18 +59,18 @@ WEFT_NOINLINE inline void run_tiles(const Kernel& kernel, const Shape& shape,
 /// The same over the shape of the only output, on as many threads as that repays. No result depends
 /// on its position, so it does not matter where the pieces meet.
 WEFT_NOINLINE inline void run_pointwise(const Kernel& kernel, std::span<const Port> ports,
-                                        Revisit revisit) {
+                                        Recompute recompute) {
   const Layout& target = *ports.back().layout;
   if (threads_for(target.numel()) == 1 || may_repeat_elements(target))
-    return run_tiles(kernel, target.shape(), ports, revisit);
+    return run_tiles(kernel, target.shape(), ports, recompute);
   Int d = 0;
   for (Int e = 1; e < target.rank(); ++e) {
     if (most_pieces(target, e) > most_pieces(target, d)) d = e;
   }
-  share(target.size(d), target.numel(), [&](Range range) {
+  parallel_for(target.size(d), target.numel(), [&](Range range) {
     Port own[max_inputs + 1];
     const std::span<Port> piece(own, std::copy(ports.begin(), ports.end(), own));
-    run_tiles(kernel, narrow_ports(piece, target.shape(), d, range), piece, revisit);
+    run_tiles(kernel, narrow_ports(piece, target.shape(), d, range), piece, recompute);
   });
 }
 
@@ -101,7 +101,7 @@ WEFT_COLD inline void run_through_temporary(const Kernel& kernel, std::span<Port
   const Layout dense = Layout::dense("copy_", target.layout->shape());
   const Ref<Header> temporary = allocate_storage(dense, target.mover->size);
   ports.back() = {temporary->data, &dense, target.mover, Access::write};
-  run_pointwise(kernel, ports, Revisit::harmless);
+  run_pointwise(kernel, ports, Recompute::harmless);
 
   constexpr auto copy = [](const void* /*formula*/, const Stream* streams, Int rows, Int packs) {
     const Stream& from = streams[0];
@@ -111,7 +111,7 @@ WEFT_COLD inline void run_through_temporary(const Kernel& kernel, std::span<Port
     }
   };
   const Port both[] = {{temporary->data, &dense, target.mover, Access::read}, target};
-  run_pointwise({copy, nullptr, kernel.lanes}, both, Revisit::harmless);
+  run_pointwise({copy, nullptr, kernel.lanes}, both, Recompute::harmless);
 }
 
 /// Writes the last port from the others, as if they were all read first. Nothing is written unless
@@ -126,7 +126,8 @@ WEFT_NOINLINE inline void run_statement(const char* operation, const Kernel& ker
   Overlap worst = Overlap::apart;
   for (const Port& input : inputs) worst = std::max(worst, overlap(input, target));
   if (worst == Overlap::partial) return run_through_temporary(kernel, ports);
-  run_pointwise(kernel, ports, worst == Overlap::apart ? Revisit::harmless : Revisit::forbidden);
+  run_pointwise(kernel, ports,
+                worst == Overlap::apart ? Recompute::harmless : Recompute::forbidden);
 }
 
 WEFT_INLINE Stream dense_stream(Port port, Int lanes) {

@@ -13,7 +13,7 @@
 #include <span>
 #include <utility>
 
-#include "weft/loop/share.hpp"
+#include "weft/loop/parallel_for.hpp"
 #include "weft/loop/stage.hpp"
 
 namespace weft::detail {
@@ -29,7 +29,7 @@ inline constexpr Int fold_block = 8;
 struct Fold {
   void (*combine)(std::byte* totals, const std::byte* terms, Int count);
   void (*reset)(std::byte* totals, Int count);  // to the identity
-  const Mover* mover;
+  const ElementMover* mover;
 };
 
 class Reducer {
@@ -41,7 +41,7 @@ class Reducer {
         fold_(fold),
         size_(fold.mover->size),
         plan_(shape, ports, largest_input(ports), scratch_),
-        result_(plan_.channels().back()),
+        result_(plan_.ports().back()),
         reduced_(arrange()),
         across_(reduced_.contains(0)),
         stage_(plan_, std::ssize(ports) - 1, kernel.lanes, false, scratch_),
@@ -239,7 +239,7 @@ class Reducer {
     result_.mover->scatter(totals, partials, 0);
   }
 
-  Int inputs() const { return std::ssize(plan_.channels()) - 1; }
+  Int inputs() const { return std::ssize(plan_.ports()) - 1; }
 
   LoopScratch scratch_;
   const Kernel& kernel_;
@@ -248,7 +248,7 @@ class Reducer {
   Int width_ = 0;  // partial results that a tile leaves
   Int chain_ = 1;  // tiles that are folded one after another, where each has only a short run
   Plan plan_;
-  const Channel& result_;
+  const PlannedPort& result_;
   DimSet reduced_;
   bool across_;  // whether the columns are reduced
   Stage stage_;
@@ -272,7 +272,7 @@ WEFT_NOINLINE inline void run_reduction(const Kernel& kernel, const Fold& fold, 
   const Int count = reducer.trees() * each;
   Scratch<64> scratch;
   std::byte* totals = each > 1 ? scratch.take(count * reducer.branch_bytes()) : nullptr;
-  share(count, cost, [&](Range some) {
+  parallel_for(count, cost, [&](Range some) {
     Reducer own(kernel, fold, shape, ports);
     totals ? own.fold_branches(some, each, totals) : own.run(some);
   });

@@ -19,17 +19,17 @@ class Stage {
   /// row, which keeps the lanes full where rows are short.
   WEFT_NOINLINE Stage(const Plan& plan, Int count, Int lanes, bool flat, LoopScratch& scratch)
       : plan_(plan),
-        channels_(plan.channels().data()),
-        bays_(scratch.take<Bay>(count)),
+        ports_(plan.ports().data()),
+        buffers_(scratch.take<StagingBuffer>(count)),
         streams_(scratch.take<Stream>(count + 1)),
         scratch_(scratch),
         count_(count),
         lanes_(lanes),
         flat_(flat),
         period_(lanes) {
-    for (Int i = 0; i < count; ++i) bays_[i] = {.route = route_of(i), .twin = twin_of(i)};
+    for (Int i = 0; i < count; ++i) buffers_[i] = {.route = route_of(i), .twin = twin_of(i)};
     for (Int i = count; i-- > 0;) {
-      if (bays_[i].twin == i && trails_another(i)) bays_[i].route = Route::buffered;
+      if (buffers_[i].twin == i && trails_another(i)) buffers_[i].route = Route::buffered;
     }
   }
 
@@ -40,12 +40,12 @@ class Stage {
     Int patterns = 0;
     bool transposes = false;
     for (Int i = 0; i < count_; ++i) {
-      if (bays_[i].twin != i) continue;
-      all += channels_[i].mover->size;
-      if (bays_[i].route == Route::pattern) patterns += channels_[i].mover->size;
-      if (bays_[i].route != Route::buffered) continue;
-      buffered += channels_[i].mover->size;
-      transposes = transposes || channels_[i].transposed();
+      if (buffers_[i].twin != i) continue;
+      all += ports_[i].mover->size;
+      if (buffers_[i].route == Route::pattern) patterns += ports_[i].mover->size;
+      if (buffers_[i].route != Route::buffered) continue;
+      buffered += ports_[i].mover->size;
+      transposes = transposes || ports_[i].transposed();
     }
 
     // Any port may need room for the ragged end: one pack a row, or `lanes` rows if they are flat.
@@ -90,35 +90,34 @@ class Stage {
     const Int padded = round_up(length, lanes_);
     pitch_ = flat_ ? tile.columns : padded;
     for (Int i = 0; i < count_; ++i) {
-      const Channel& channel = channels_[i];
-      Bay& bay = bays_[i];
-      const Int size = channel.mover->size;
-      bay.pending = false;
-      if (bay.twin != i) {
-        streams_[i] = streams_[bay.twin];
+      const PlannedPort& port = ports_[i];
+      StagingBuffer& staged = buffers_[i];
+      const Int size = port.mover->size;
+      staged.pending = false;
+      if (staged.twin != i) {
+        streams_[i] = streams_[staged.twin];
         streams_[i].adds = true;
         continue;
       }
 
-      std::byte* first = start_of(plan_, channel, tile);
-      const Int row_stride = channel.strides[1];
-      const bool repeats_sums = tile.done > 0 && channel.access == Access::add;
-      if (bay.route == Route::direct && length == padded && !repeats_sums) {
-        streams_[i] = {first, lanes_ * size, group * row_stride * size,
-                       channel.access == Access::add};
-      } else if (bay.route == Route::splat) {
+      std::byte* first = start_of(plan_, port, tile);
+      const Int row_stride = port.strides[1];
+      const bool repeats_sums = tile.done > 0 && port.access == Access::add;
+      if (staged.route == Route::direct && length == padded && !repeats_sums) {
+        streams_[i] = {first, lanes_ * size, group * row_stride * size, port.access == Access::add};
+      } else if (staged.route == Route::splat) {
         streams_[i] = {buffer(i), 0, row_stride == 0 ? 0 : lanes_ * size, false};
         if (hold(i, first, row_stride == 0 ? 1 : tile.rows, lanes_)) {
-          channel.mover->gather(bay.held, bay.buffer, lanes_);
+          port.mover->gather(staged.held, staged.buffer, lanes_);
         }
       } else {
-        const bool repeats = bay.route == Route::pattern;
+        const bool repeats = staged.route == Route::pattern;
         streams_[i] = {buffer(i), lanes_ * size, repeats ? 0 : padded * size, false};
-        bay.pending = channel.access != Access::read;
-        if (hold(i, first, repeats ? group : tile.rows, tile.columns) && !bay.pending) {
-          pack(*channel.mover, bay.held, bay.buffer, padded);
+        staged.pending = port.access != Access::read;
+        if (hold(i, first, repeats ? group : tile.rows, tile.columns) && !staged.pending) {
+          pack(*port.mover, staged.held, staged.buffer, padded);
         }
-        bay.held.done = tile.done;
+        staged.held.done = tile.done;
       }
     }
     return {flat_ ? tile.rows / group : tile.rows, padded};
@@ -127,7 +126,8 @@ class Stage {
   /// Delivers what the kernel wrote into buffers.
   void flush() const {
     for (Int i = 0; i < count_; ++i) {
-      if (bays_[i].pending) channels_[i].mover->scatter(bays_[i].held, bays_[i].buffer, pitch_);
+      if (buffers_[i].pending)
+        ports_[i].mover->scatter(buffers_[i].held, buffers_[i].buffer, pitch_);
     }
   }
 
@@ -144,7 +144,7 @@ class Stage {
     buffered,  // anything else: a copy of the whole tile
   };
 
-  struct Bay {
+  struct StagingBuffer {
     Route route;
     Int twin;  // the first channel with the same elements and direction, whose stream this shares
     std::byte* buffer = nullptr;
@@ -153,7 +153,7 @@ class Stage {
   };
 
   Route route_of(Int i) const {
-    const Channel& c = channels_[i];
+    const PlannedPort& c = ports_[i];
     if (flat_ && c.strides[1] == 0 && c.strides[0] != 0) return Route::pattern;
     if (c.scattered() || (flat_ && c.strides[1] != c.strides[0] * plan_.size(0)))
       return Route::buffered;
@@ -161,9 +161,9 @@ class Stage {
   }
 
   Int twin_of(Int i) const {
-    const Channel& c = channels_[i];
+    const PlannedPort& c = ports_[i];
     for (Int j = 0; j < i; ++j) {
-      const Channel& other = channels_[j];
+      const PlannedPort& other = ports_[j];
       if (other.data == c.data && other.mover->size == c.mover->size &&
           (other.access == Access::read) == (c.access == Access::read) &&
           std::equal(c.strides, c.strides + plan_.rank(), other.strides)) {
@@ -176,36 +176,36 @@ class Stage {
   /// Whether output `i` lies a few elements from a later, direct one, as the gradients of `x[1:]`
   /// and `x[:-1]` do. Adding to both in place would make every load wait for a store to retire.
   bool trails_another(Int i) const {
-    const Channel& c = channels_[i];
+    const PlannedPort& c = ports_[i];
     for (Int j = i + 1; c.access == Access::add && j < count_; ++j) {
-      const Int distance = std::abs(byte_distance(c.data, channels_[j].data));
-      const bool direct = bays_[j].twin == j && bays_[j].route == Route::direct;
+      const Int distance = std::abs(byte_distance(c.data, ports_[j].data));
+      const bool direct = buffers_[j].twin == j && buffers_[j].route == Route::direct;
       if (direct && distance < 2 * lanes_ * c.mover->size) return true;
     }
     return false;
   }
 
   std::byte* buffer(Int i) {
-    Bay& bay = bays_[i];
-    if (!bay.buffer) {
+    StagingBuffer& staged = buffers_[i];
+    if (!staged.buffer) {
       Int elements = lanes_ * (flat_ ? columns_ : rows_);
-      if (bay.route == Route::pattern) elements = period_ * columns_;
-      if (bay.route == Route::buffered) elements = rows_ * columns_;
-      bay.buffer = scratch_.take(elements * channels_[i].mover->size + Int{buffer_alignment});
+      if (staged.route == Route::pattern) elements = period_ * columns_;
+      if (staged.route == Route::buffered) elements = rows_ * columns_;
+      staged.buffer = scratch_.take(elements * ports_[i].mover->size + Int{buffer_alignment});
     }
-    return bay.buffer;
+    return staged.buffer;
   }
 
   /// Notes what buffer `i` stands for, and returns whether that is news. A broadcast input is thus
   /// packed once.
   bool hold(Int i, std::byte* first, Int rows, Int columns) {
-    Block& held = bays_[i].held;
+    Block& held = buffers_[i].held;
     if (held.data == first && held.rows == rows && held.columns == columns) return false;
-    held = {first, rows, columns, channels_[i].strides[1], channels_[i].strides[0]};
+    held = {first, rows, columns, ports_[i].strides[1], ports_[i].strides[0]};
     return true;
   }
 
-  void pack(const Mover& mover, const Block& block, std::byte* buffer, Int padded) const {
+  void pack(const ElementMover& mover, const Block& block, std::byte* buffer, Int padded) const {
     mover.gather(block, buffer, pitch_);
     if (flat_ && block.rows * block.columns < padded) {
       mover.pad({buffer, 1, block.rows * block.columns, 0, 1}, buffer, padded);
@@ -215,8 +215,8 @@ class Stage {
   }
 
   const Plan& plan_;
-  const Channel* channels_;
-  Bay* bays_;
+  const PlannedPort* ports_;
+  StagingBuffer* buffers_;
   Stream* streams_;
   LoopScratch& scratch_;
   Int count_;

@@ -20,15 +20,15 @@ WEFT_INLINE constexpr auto working(X&& x) {
 template <class X, class Y>
 WEFT_INLINE constexpr auto rounded_like(Y&& y) {
   using T = std::conditional_t<Narrow<ElementOf<X>>, ElementOf<X>, ElementOf<Y>>;
-  return computed(as_type<T>(WEFT_FORWARD(y)));
+  return eval(as_type<T>(WEFT_FORWARD(y)));
 }
 
 /// A new container `C` with the value of `x`. It shares nothing, and may be written.
 template <class C, class X>
-C lifted(const X& x) {
+C copy_as(const X& x) {
   using T = ElementOf<C>;
   if constexpr (!Operand<X> && !Tracked<X>) {
-    return lifted<C>(full<T>({}, bare(x)));
+    return copy_as<C>(full<T>({}, unwrap(x)));
   } else if constexpr (!Tracked<C>) {
     static_assert(!Tracked<X>, "weft: this would drop a derivative; see track_like()");
     C result = allocate_tensor<T>("clone", x.shape());
@@ -37,30 +37,30 @@ C lifted(const X& x) {
   } else if constexpr (!std::same_as<LevelOf<X>, LevelOf<C>>) {
     return LevelOf<C>::template constant<C>(x);
   } else if constexpr (!Dynamic<X>) {
-    return lifted<C>(joined(x));
+    return copy_as<C>(attach_to_graph(x));
   } else if constexpr (!std::same_as<ElementOf<X>, T>) {
-    return lifted<C>(cast<T>(X(x)));
+    return copy_as<C>(cast<T>(X(x)));
   } else {
-    return LevelOf<C>::template widen<C>(materialize("clone", x));
+    return LevelOf<C>::template widen<C>(copy_to_tensor("clone", x));
   }
 }
 
 /// The same, but `x` itself if it is a `C` already.
 template <class C, class X>
-C converted(X&& x) {
+C convert_to(X&& x) {
   require_fresh("assign", WEFT_FORWARD(x));
   if constexpr (IsA<X, C>) {
     return WEFT_FORWARD(x);
   } else {
-    return lifted<C>(x);
+    return copy_as<C>(x);
   }
 }
 
 /// A new container `C`, all of whose elements are about to be written.
 template <class C>
-C blank(const char* operation, const Shape& shape) {
+C uninitialized(const char* operation, const Shape& shape) {
   if constexpr (Tracked<C>) {
-    return lifted<C>(filled<ElementOf<C>>(operation, shape, 0));
+    return copy_as<C>(filled<ElementOf<C>>(operation, shape, 0));
   } else {
     return allocate_tensor<ElementOf<C>>(operation, shape);
   }
@@ -71,11 +71,11 @@ template <class T, class X>
 Tensor<T> dense_values(const char* operation, X&& x) {
   require_fresh(operation, WEFT_FORWARD(x));
   if constexpr (Tracked<X>) {
-    return dense_values<T>(operation, detached(joined(x)));
+    return dense_values<T>(operation, detached(attach_to_graph(x)));
   } else if constexpr (IsA<X, Tensor<T>>) {
-    return x.is_contiguous() ? Tensor<T>(x) : lifted<Tensor<T>>(Tensor<T>(x));
+    return x.is_contiguous() ? Tensor<T>(x) : copy_as<Tensor<T>>(Tensor<T>(x));
   } else {
-    return lifted<Tensor<T>>(x);
+    return copy_as<Tensor<T>>(x);
   }
 }
 

@@ -7,7 +7,7 @@
 #include <span>
 #include <utility>
 
-#include "weft/autodiff/var.hpp"
+#include "weft/autodiff/tensors/var.hpp"
 #include "weft/ops/reduce/norm.hpp"
 #include "weft/ops/shape/join.hpp"
 

@@ -10,7 +10,7 @@
 #include <iterator>
 #include <span>
 
-#include "weft/autodiff/var.hpp"
+#include "weft/autodiff/tensors/var.hpp"
 #include "weft/ops/pointwise/floating.hpp"
 
 namespace weft::inline WEFT_TARGET {

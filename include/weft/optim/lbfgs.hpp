@@ -9,7 +9,7 @@
 #include <limits>
 #include <utility>
 
-#include "weft/autodiff/grad.hpp"
+#include "weft/autodiff/transforms/grad.hpp"
 
 namespace weft::inline WEFT_TARGET {
 namespace optim {

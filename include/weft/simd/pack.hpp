@@ -64,9 +64,9 @@ struct Pack {
   /// The same value in every lane.
   template <detail::Scalar S>
   WEFT_INLINE Pack(S value) {
-    using Held = typename register_type::value_type;
+    using Captured = typename register_type::value_type;
     const register_type all(
-        static_cast<Held>(detail::simd::lane_of(detail::convert_scalar<T>(value))));
+        static_cast<Captured>(detail::simd::lane_of(detail::convert_scalar<T>(value))));
     for (std::size_t k = 0; k < count; ++k) registers[k] = all;
   }
 

@@ -26,7 +26,7 @@ WEFT_INLINE constexpr bool anywhere(const Mask& mask) {
   } else if constexpr (lanes_of<Mask> > 0) {
     for (const auto& lanes : mask.registers) found = found || xsimd::any(lanes);
   } else {
-    found = bare(mask);
+    found = unwrap(mask);
   }
   return found;
 }
@@ -85,8 +85,8 @@ WEFT_INLINE constexpr auto size_of_entry(const T& x) {
 template <class T>
 WEFT_INLINE constexpr void exchange_where(const auto& mask, T& a, T& b) {
   const T first = a;
-  a = lift<T>(where(number(mask), number(b), number(a)));
-  b = lift<T>(where(number(mask), number(first), number(b)));
+  a = convert_number<T>(where(number(mask), number(b), number(a)));
+  b = convert_number<T>(where(number(mask), number(first), number(b)));
 }
 
 /// The product of all entries, in an order in which no partial product leaves the range unless the
@@ -95,7 +95,7 @@ template <class X>
 constexpr auto balanced_product(X factors) {
   auto total = number(entry(factors, 0));
   for (Int k = 1; k < X::numel(); ++k) {
-    const auto wants_less = size_of_entry(bare(total)) > 1;
+    const auto wants_less = size_of_entry(unwrap(total)) > 1;
     for (Int i = k + 1; i < X::numel(); ++i) {
       const auto less = size_of_entry(entry(factors, i)) < size_of_entry(entry(factors, k));
       exchange_where(less == wants_less, entry(factors, k), entry(factors, i));

@@ -28,7 +28,7 @@ WEFT_INLINE constexpr auto cofactor(const X& x, Int i) {
     return at(r, c) * at(r + 1, d) - at(r, d) * at(r + 1, c);
   };
   if constexpr (n == 1) {
-    return term(lift<EntryOf<X>>(1));
+    return term(convert_number<EntryOf<X>>(1));
   } else if constexpr (n == 2) {
     return (i / n + i) % 2 == 0 ? at(1, 1) : -at(1, 1);
   } else if constexpr (n == 3) {
@@ -95,7 +95,7 @@ template <class A, class B>
 class Elimination {
   static constexpr Int n = order_of<A>();
   static constexpr Int columns = extents_of<B>.sizes[1];
-  using Size = Bare<decltype(size_of_entry(EntryOf<A>()))>;
+  using Size = Unwrapped<decltype(size_of_entry(EntryOf<A>()))>;
 
  public:
   constexpr Elimination(const A& a, const B& b)

@@ -37,11 +37,11 @@ struct MatrixProduct {
 
   WEFT_INLINE static constexpr auto pullback(First, const auto& /*y*/, const auto& /*a*/,
                                              const auto& b) {
-    return [kept = Held(b)](const auto& g) WEFT_LAMBDA { return value(g, t(kept.value)); };
+    return [kept = Captured(b)](const auto& g) WEFT_LAMBDA { return value(g, t(kept.value)); };
   }
   WEFT_INLINE static constexpr auto pullback(Second, const auto& /*y*/, const auto& a,
                                              const auto& /*b*/) {
-    return [kept = Held(a)](const auto& g) WEFT_LAMBDA { return value(t(kept.value), g); };
+    return [kept = Captured(a)](const auto& g) WEFT_LAMBDA { return value(t(kept.value), g); };
   }
 };
 
@@ -61,11 +61,11 @@ struct CrossProduct {
 
   WEFT_INLINE static constexpr auto pullback(First, const auto& /*y*/, const auto& /*a*/,
                                              const auto& b) {
-    return [kept = Held(b)](const auto& g) WEFT_LAMBDA { return value(kept.value, g); };
+    return [kept = Captured(b)](const auto& g) WEFT_LAMBDA { return value(kept.value, g); };
   }
   WEFT_INLINE static constexpr auto pullback(Second, const auto& /*y*/, const auto& a,
                                              const auto& /*b*/) {
-    return [kept = Held(a)](const auto& g) WEFT_LAMBDA { return value(g, kept.value); };
+    return [kept = Captured(a)](const auto& g) WEFT_LAMBDA { return value(g, kept.value); };
   }
 };
 

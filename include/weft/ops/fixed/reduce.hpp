@@ -20,13 +20,13 @@ template <class X, Int... D>
 struct Folding {
   static constexpr Extents result{};
   static constexpr Pattern spread = Pattern{}.expanded(extents_of<X>);
-  static constexpr Pattern steps = whole<X>;  // its number among the terms of its result
+  static constexpr Pattern steps = dense_pattern<X>;  // its number among the terms of its result
 };
 
 template <class X, Int D>
 struct Folding<X, D> {
   static constexpr Int dim = fixed_dim<D, extents_of<X>.rank>();
-  static constexpr Extents result = whole<X>.without(dim).result;
+  static constexpr Extents result = dense_pattern<X>.without(dim).result;
   static constexpr Pattern spread = Pattern::dense(result).with(dim, extents_of<X>.sizes[dim]);
   static constexpr Pattern steps = [] {
     Pattern pattern{extents_of<X>};
@@ -83,12 +83,12 @@ template <class Reduction, class Along, class X>
 WEFT_INLINE constexpr auto fixed_fold(const X& x) {
   using T = EntryOf<X>;
   auto total = tabulate<Along::result>([](Int /*i*/) WEFT_LAMBDA {
-    return lift<T>(simd::hidden(Reduction::template identity<ElementOf<X>>));
+    return convert_number<T>(simd::hidden(Reduction::template identity<ElementOf<X>>));
   });
   unroll<extents_of<X>.count()>([&](Int i) WEFT_LAMBDA {
     T& place = entry(total, positions_in<Along::spread>.data()[i]);
-    place =
-        lift<T>(apply_rule("", typename Reduction::Combine{}, number(place), number(entry(x, i))));
+    place = convert_number<T>(
+        apply_rule("", typename Reduction::Combine{}, number(place), number(entry(x, i))));
   });
   return total;
 }
@@ -144,10 +144,10 @@ struct FixedProduct {
   WEFT_INLINE static constexpr auto pullback(First, const auto& /*y*/, const X& x) {
     const auto others = tabulate<extents_of<X>>([&](Int i) WEFT_LAMBDA {
       X rest = x;
-      entry(rest, i) = lift<EntryOf<X>>(1);
+      entry(rest, i) = convert_number<EntryOf<X>>(1);
       return EntryOf<X>(entry(value(rest), positions_in<Along::spread>.data()[i]));
     });
-    return [slope = Held(others)](const auto& g)
+    return [slope = Captured(others)](const auto& g)
                WEFT_LAMBDA { return chain(gather<Along::spread>(g), slope.value); };
   }
 };
@@ -183,7 +183,7 @@ struct FixedNorm {
   }
 
   WEFT_INLINE static constexpr auto pullback(First, const auto& y, const auto& x) {
-    return [direction = Held(x / gather<Along::spread>(where(y == 0, 1, y)))](const auto& g)
+    return [direction = Captured(x / gather<Along::spread>(where(y == 0, 1, y)))](const auto& g)
                WEFT_LAMBDA { return chain(gather<Along::spread>(g), direction.value); };
   }
 };

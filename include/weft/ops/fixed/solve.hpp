@@ -59,7 +59,7 @@ struct Determinant {
   }
 
   WEFT_INLINE static constexpr auto pullback(First, const auto& /*y*/, const auto& x) {
-    return [slope = Held(cofactors(x))](const auto& g)
+    return [slope = Captured(cofactors(x))](const auto& g)
                WEFT_LAMBDA { return chain(g, slope.value); };
   }
 };
@@ -117,7 +117,7 @@ struct Inverse {
   }
 
   WEFT_INLINE static constexpr auto pullback(First, const auto& y, const auto& /*x*/) {
-    return [turned = Held(t(y))](const auto& g) WEFT_LAMBDA {
+    return [turned = Captured(t(y))](const auto& g) WEFT_LAMBDA {
       return -MatrixProduct::value(MatrixProduct::value(turned.value, g), turned.value);
     };
   }
@@ -135,13 +135,13 @@ struct Solution {
 
   WEFT_INLINE static constexpr auto pullback(First, const auto& y, const auto& a,
                                              const auto& /*b*/) {
-    return [turned = Held(t(a)), x = Held(t(y))](const auto& g)
+    return [turned = Captured(t(a)), x = Captured(t(y))](const auto& g)
                WEFT_LAMBDA { return -MatrixProduct::value(value(turned.value, g), x.value); };
   }
 
   WEFT_INLINE static constexpr auto pullback(Second, const auto& /*y*/, const auto& a,
                                              const auto& /*b*/) {
-    return [turned = Held(t(a))](const auto& g) WEFT_LAMBDA { return value(turned.value, g); };
+    return [turned = Captured(t(a))](const auto& g) WEFT_LAMBDA { return value(turned.value, g); };
   }
 };
 

@@ -12,7 +12,7 @@ namespace weft::inline WEFT_TARGET {
 namespace detail {
 
 template <class X>
-inline constexpr Pattern whole = Pattern::dense(extents_of<X>);
+inline constexpr Pattern dense_pattern = Pattern::dense(extents_of<X>);
 
 /// Dimension `D`, which may count from the end, among `Rank`.
 template <Int D, Int Rank>
@@ -26,7 +26,7 @@ struct Stack {
   WEFT_INLINE static constexpr auto value(const X&... x) {
     static_assert(((extents_of<X> == common_extents<X...>) && ...),
                   "weft: stack() needs values of one shape");
-    using T = Bare<decltype((number(entry(x, 0)) + ...))>;
+    using T = Unwrapped<decltype((number(entry(x, 0)) + ...))>;
     using Result = decltype(fixed_zeros<T, extents<sizeof...(X)>.then(common_extents<X...>)>());
     return Result(FixedLike<T, X>(x)...);
   }
@@ -46,22 +46,22 @@ WEFT_INLINE constexpr auto transpose(X&& x, detail::DimConstant<A> /*dim0*/,
                                      detail::DimConstant<B> /*dim1*/) {
   using namespace detail;
   constexpr Int rank = extents_of<X>.rank;
-  return gather<whole<X>.swapped(fixed_dim<A, rank>(), fixed_dim<B, rank>())>(x);
+  return gather<dense_pattern<X>.swapped(fixed_dim<A, rank>(), fixed_dim<B, rank>())>(x);
 }
 
 template <detail::FixedShape X>
 WEFT_INLINE constexpr auto t(X&& x) {
   using namespace detail;
   static_assert(extents_of<X>.rank <= 2, "weft: t() takes at most 2 dimensions; use transpose");
-  return gather<whole<X>.swapped(0, extents_of<X>.rank / 2)>(x);
+  return gather<dense_pattern<X>.swapped(0, extents_of<X>.rank / 2)>(x);
 }
 
 template <detail::FixedShape X, std::int64_t D>
 WEFT_INLINE constexpr auto select(X&& x, detail::DimConstant<D> /*dim*/, std::int64_t index) {
   using namespace detail;
   constexpr Int d = fixed_dim<D, extents_of<X>.rank>();
-  return gather<whole<X>.without(d)>(
-      x, wrap_index("select", layout_with<extents_of<X>>, d, index) * whole<X>.strides[d]);
+  return gather<dense_pattern<X>.without(d)>(
+      x, wrap_index("select", layout_with<extents_of<X>>, d, index) * dense_pattern<X>.strides[d]);
 }
 
 /// Part of one dimension: `slice(m, dim_c<1>, slice_c<0, 2>)`.
@@ -70,7 +70,7 @@ WEFT_INLINE constexpr auto slice(X&& x, detail::DimConstant<D> /*dim*/,
                                  detail::SliceConstant<Bounds...> /*part*/) {
   using namespace detail;
   if constexpr (FixedShape<X>) {
-    return gather<whole<X>.sliced(fixed_dim<D, extents_of<X>.rank>(), Slice(Bounds...))>(x);
+    return gather<dense_pattern<X>.sliced(fixed_dim<D, extents_of<X>.rank>(), Slice(Bounds...))>(x);
   } else {
     return slice(WEFT_FORWARD(x), D, Bounds...);
   }
@@ -79,7 +79,7 @@ WEFT_INLINE constexpr auto slice(X&& x, detail::DimConstant<D> /*dim*/,
 template <detail::FixedShape X, std::int64_t D>
 WEFT_INLINE constexpr auto unsqueeze(X&& x, detail::DimConstant<D> /*dim*/) {
   using namespace detail;
-  return gather<whole<X>.with(fixed_dim<D, extents_of<X>.rank + 1>(), 1)>(x);
+  return gather<dense_pattern<X>.with(fixed_dim<D, extents_of<X>.rank + 1>(), 1)>(x);
 }
 
 template <detail::FixedShape X, std::int64_t... Sizes>

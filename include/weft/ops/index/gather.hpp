@@ -74,7 +74,7 @@ Places elements_numbered(const char* operation, const Shape& shape, auto&& index
 }
 
 /// One slice of `values` for each of the places, which do not broadcast.
-void put_slices(auto&& x, const Places& places, auto&& values, Deposit how) {
+void put_slices(auto&& x, const Places& places, auto&& values, PutMode how) {
   if (with_rank(values.shape(), 1) != with_rank(places.shape(), 1)) {
     fail(places.operation, "values of shape ", values.shape(), " do not fit the slices of shape ",
          places.shape());
@@ -84,7 +84,7 @@ void put_slices(auto&& x, const Places& places, auto&& values, Deposit how) {
 
 /// A scalar for all the places, or the corner of `values` that has the shape of the indices.
 template <class X, class V>
-void put_elements(X&& x, const Places& places, V&& values, Deposit how) {
+void put_elements(X&& x, const Places& places, V&& values, PutMode how) {
   if constexpr (Scalar<V>) {
     put_into(WEFT_FORWARD(x), places, convert_scalar<ElementOf<X>>(values), how);
   } else if (places.positions.numel() > 0) {
@@ -108,7 +108,7 @@ void put_elements(X&& x, const Places& places, V&& values, Deposit how) {
 /// The slices along `dim` that the vector `index` names.
 auto index_select(Operand auto&& x, std::int64_t dim, Operand auto&& index) {
   using namespace detail;
-  const auto whole = held("index_select", WEFT_FORWARD(x));
+  const auto whole = as_container("index_select", WEFT_FORWARD(x));
   return take_from(
       whole, slices_at("index_select", whole.shape(), dim, WEFT_FORWARD(index), Negative::refused));
 }
@@ -116,14 +116,14 @@ auto index_select(Operand auto&& x, std::int64_t dim, Operand auto&& index) {
 /// `result(i, j) = x(i, index(i, j))` for `dim` 1, and so on.
 auto gather(Operand auto&& x, std::int64_t dim, Operand auto&& index) {
   using namespace detail;
-  const auto whole = held("gather", WEFT_FORWARD(x));
+  const auto whole = as_container("gather", WEFT_FORWARD(x));
   return take_from(whole, elements_at("gather", whole.shape(), dim, WEFT_FORWARD(index)));
 }
 
 /// The elements whose row-major positions are `index`, in its shape.
 auto take(Operand auto&& x, Operand auto&& index) {
   using namespace detail;
-  const auto whole = held("take", WEFT_FORWARD(x));
+  const auto whole = as_container("take", WEFT_FORWARD(x));
   return take_from(whole, elements_numbered("take", whole.shape(), WEFT_FORWARD(index)));
 }
 
@@ -141,7 +141,7 @@ auto take_along_dim(Operand auto&& x, Operand auto&& index, std::int64_t dim) {
   other = shape;
   other[d] = index.size(d);
   return take_from(
-      held("take_along_dim", expand(WEFT_FORWARD(x), shape)),
+      as_container("take_along_dim", expand(WEFT_FORWARD(x), shape)),
       elements_at("take_along_dim", shape, d, expand(WEFT_FORWARD(index), other), Negative::wraps));
 }
 WEFT_DIM_BY_NAME(take_along_dim)
@@ -151,7 +151,7 @@ void index_add_(Operand auto&& x, std::int64_t dim, Operand auto&& index, Operan
   using namespace detail;
   put_slices(WEFT_FORWARD(x),
              slices_at("index_add", x.shape(), dim, WEFT_FORWARD(index), Negative::refused),
-             WEFT_FORWARD(values), Deposit::adds);
+             WEFT_FORWARD(values), PutMode::adds);
 }
 
 /// Replaces them instead.
@@ -159,7 +159,7 @@ void index_copy_(Operand auto&& x, std::int64_t dim, Operand auto&& index, Opera
   using namespace detail;
   put_slices(WEFT_FORWARD(x),
              slices_at("index_copy", x.shape(), dim, WEFT_FORWARD(index), Negative::refused),
-             WEFT_FORWARD(values), Deposit::replaces);
+             WEFT_FORWARD(values), PutMode::replaces);
 }
 
 /// Fills them with a scalar, or with the value of a 0-d tensor.
@@ -168,21 +168,21 @@ void index_fill_(X&& x, std::int64_t dim, Operand auto&& index, auto&& value) {
   using namespace detail;
   put_into(WEFT_FORWARD(x),
            slices_at("index_fill", x.shape(), dim, WEFT_FORWARD(index), Negative::wraps),
-           as_type<ElementOf<X>>(WEFT_FORWARD(value)), Deposit::replaces);
+           as_type<ElementOf<X>>(WEFT_FORWARD(value)), PutMode::replaces);
 }
 
 /// `x(i, index(i, j)) = values(i, j)` for `dim` 1, and so on. `values` may be a scalar.
 void scatter_(Operand auto&& x, std::int64_t dim, Operand auto&& index, auto&& values) {
   using namespace detail;
   put_elements(WEFT_FORWARD(x), elements_at("scatter", x.shape(), dim, WEFT_FORWARD(index)),
-               WEFT_FORWARD(values), Deposit::replaces);
+               WEFT_FORWARD(values), PutMode::replaces);
 }
 
 /// The same with `+=`.
 void scatter_add_(Operand auto&& x, std::int64_t dim, Operand auto&& index, auto&& values) {
   using namespace detail;
   put_elements(WEFT_FORWARD(x), elements_at("scatter_add", x.shape(), dim, WEFT_FORWARD(index)),
-               WEFT_FORWARD(values), Deposit::adds);
+               WEFT_FORWARD(values), PutMode::adds);
 }
 
 #define WEFT_ON_A_COPY(name)                                                        \
@@ -231,7 +231,7 @@ Tensor<std::int64_t> one_hot(Operand auto&& x, std::int64_t num_classes = -1) {
   shape.push_back(num_classes);
   Tensor<Int> result = filled<Int>("one_hot", shape, 0);
   put_elements(result, elements_at("one_hot", shape, -1, unsqueeze(classes, -1)), 1,
-               Deposit::replaces);
+               PutMode::replaces);
   return result;
 }
 WEFT_BY_NAME(one_hot, OneHotOptions, num_classes)

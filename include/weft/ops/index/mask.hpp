@@ -31,7 +31,7 @@ auto covering(const char* operation, auto&& x, const auto& mask) {
   Shape shape = x.shape();
   if (!broadcast_into(shape, mask.shape()))
     fail(operation, "shapes ", shape, " and ", mask.shape(), " do not broadcast");
-  return expand(held(operation, WEFT_FORWARD(x)), shape);
+  return expand(as_container(operation, WEFT_FORWARD(x)), shape);
 }
 
 }  // namespace detail
@@ -51,8 +51,8 @@ void masked_scatter_(Operand auto&& x, Operand auto&& mask, Operand auto&& value
   if (values.numel() < count)
     fail("masked_scatter", values.numel(), " values are too few for ", count, " places");
   put_into(WEFT_FORWARD(x), places,
-           narrow(flatten(held("masked_scatter", WEFT_FORWARD(values))), 0, 0, count),
-           Deposit::replaces);
+           narrow(flatten(as_container("masked_scatter", WEFT_FORWARD(values))), 0, 0, count),
+           PutMode::replaces);
 }
 
 /// The same on a copy.

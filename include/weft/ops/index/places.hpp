@@ -88,9 +88,9 @@ Tensor<Int> index_values(const char* operation, I&& index) {
   require_fresh(operation, WEFT_FORWARD(index));
   if constexpr (std::is_unsigned_v<T> && sizeof(T) == sizeof(Int)) {
     // A huge one must not pass for a negative one.
-    return lifted<Tensor<Int>>(clamp_max(WEFT_FORWARD(index), std::numeric_limits<Int>::max()));
+    return copy_as<Tensor<Int>>(clamp_max(WEFT_FORWARD(index), std::numeric_limits<Int>::max()));
   } else {
-    return lifted<Tensor<Int>>(index);
+    return copy_as<Tensor<Int>>(index);
   }
 }
 
@@ -122,7 +122,7 @@ inline Tensor<Int> true_positions(const char* operation, const bool* mask, Int s
   return positions;
 }
 
-enum class Deposit : bool { replaces, adds };
+enum class PutMode : bool { replaces, adds };
 
 /// Adds `values` to 16-bit reals. The total of each place is taken in `float`, and rounded once.
 template <Narrow T>
@@ -154,13 +154,13 @@ void add_in_float(T* data, const Layout& layout, const Places& places, const T* 
 
 /// Stores contiguous `values` in order, so that of those that share a place, the last stays.
 template <class T>
-void deposit(T* data, const Layout& layout, const Places& places, const T* values, Deposit how) {
-  if (how == Deposit::replaces)
+void deposit(T* data, const Layout& layout, const Places& places, const T* values, PutMode how) {
+  if (how == PutMode::replaces)
     return places.for_each(data, layout, [&](T& x, Int i) { x = values[i]; });
   if constexpr (Narrow<T>) {
     add_in_float(data, layout, places, values);
   } else {
-    places.for_each(data, layout, [&](T& x, Int i) { x = bare(number(x) + values[i]); });
+    places.for_each(data, layout, [&](T& x, Int i) { x = unwrap(number(x) + values[i]); });
   }
 }
 
@@ -176,7 +176,7 @@ struct Take : LinearPrimitive {
 
   template <class T>
   void add_pullback(const Tensor<T>& g, T* total, const Layout& layout) const {
-    deposit(total, layout, places, data_of(g), Deposit::adds);
+    deposit(total, layout, places, data_of(g), PutMode::adds);
   }
 
   Places places;
@@ -185,8 +185,8 @@ struct Take : LinearPrimitive {
 /// The pullback of `deposit`. It turns the cotangent `g` of the target into that of its earlier
 /// values, and gives that of the values that were deposited.
 template <class X, class T = ElementOf<X>>
-Tensor<T> withdraw(const X& g, const Places& places, Deposit how) {
-  if (how == Deposit::adds) return Take{{}, places}.value(g);
+Tensor<T> withdraw(const X& g, const Places& places, PutMode how) {
+  if (how == PutMode::adds) return Take{{}, places}.value(g);
 
   // A value that a later one replaced gets nothing, since what it would get is cleared first.
   Places backwards = places;
@@ -203,7 +203,7 @@ Tensor<T> withdraw(const X& g, const Places& places, Deposit how) {
 struct Put : LinearPrimitive {
   template <class X, class T = ElementOf<X>>
   Tensor<T> value(const X& x, const auto& values) const {
-    auto y = lifted<Tensor<T>>(x);
+    auto y = copy_as<Tensor<T>>(x);
     deposit(data_of(y), Internals::layout(y), places,
             data_of(dense_values<T>(places.operation, values)), how);
     return y;
@@ -211,16 +211,16 @@ struct Put : LinearPrimitive {
 
   template <class T>
   Tensor<T> pullback(First, const Tensor<T>& g) const {
-    return how == Deposit::adds ? g : value(g, zeros<T>(places.shape()));
+    return how == PutMode::adds ? g : value(g, zeros<T>(places.shape()));
   }
 
   template <class T>
   Tensor<T> pullback(Second, const Tensor<T>& g) const {
-    return withdraw(how == Deposit::adds ? g : lifted<Tensor<T>>(g), places, how);
+    return withdraw(how == PutMode::adds ? g : copy_as<Tensor<T>>(g), places, how);
   }
 
   Places places;
-  Deposit how;
+  PutMode how;
 };
 
 /// The elements of the container `x` at `places`.
@@ -231,13 +231,13 @@ auto take_from(const auto& x, Places places) {
 /// Writes `values`, broadcast and converted, as if they were all read first. This costs only
 /// the places, in both passes.
 template <class C, class V>
-void put_into(C&& target, const Places& places, V&& values, Deposit how) {
+void put_into(C&& target, const Places& places, V&& values, PutMode how) {
   using T = ElementOf<C>;
   static_assert(WritableTo<V, C>,
                 "weft: these values need cast<T>() or detach() to be written here");
   const char* name = places.operation;
   require_original(WEFT_FORWARD(target), name);
-  const auto source = blank<ContainerFor<T, V>>(name, places.shape());
+  const auto source = uninitialized<ContainerFor<T, V>>(name, places.shape());
   Internals::write(source, name, WEFT_FORWARD(values));
   using Own = std::remove_cvref_t<C>;
   if constexpr (std::same_as<Own, Tensor<T>> || std::same_as<Own, View<T>>) {
@@ -256,7 +256,7 @@ void put_into(C&& target, const Places& places, V&& values, Deposit how) {
 template <class V, class X>
 auto copy_for(const char* operation, X&& x) {
   require_fresh(operation, WEFT_FORWARD(x));
-  return lifted<ContainerFor<ElementOf<X>, X, V>>(x);
+  return copy_as<ContainerFor<ElementOf<X>, X, V>>(x);
 }
 
 }  // namespace weft::detail

@@ -75,7 +75,7 @@ class IndexTensor {
 /// What a list of indices, which broadcast, selects from dimension `first` on.
 Places places_of(const char* operation, const Shape& source, Int first, const auto& list) {
   Scratch<1024> scratch;
-  std::pmr::vector<Later<IndexTensor, decltype(list)>> indices(&scratch);
+  std::pmr::vector<Deferred<IndexTensor, decltype(list)>> indices(&scratch);
   Shape shape;
   for_each_of(list, [&](const auto& index) {
     const Shape& own = indices.emplace_back(index).shape();
@@ -104,8 +104,8 @@ class AnyIndex {
   template <class Entries>
   static auto locate(auto&& x, const Entries& entries) {
     Scratch<2048> scratch;
-    std::pmr::vector<Later<TensorIndex, Entries>> basic(&scratch);
-    std::pmr::vector<Later<IndexTensor, Entries>> tensors(&scratch);
+    std::pmr::vector<Deferred<TensorIndex, Entries>> basic(&scratch);
+    std::pmr::vector<Deferred<IndexTensor, Entries>> tensors(&scratch);
     Int unnamed = x.dim();
     for (const AnyIndex& entry : entries) unnamed -= entry.taken();
     Dims indexed_dims;
@@ -132,7 +132,7 @@ class AnyIndex {
     Dims front;
     for (Int i = 0; i < rank_of(indexed_dims); ++i) front.push_back(i);
     auto target = restride("index", WEFT_FORWARD(x), [&](const Layout& layout) {
-      const Layout view = indexed(layout, basic);
+      const Layout view = sliced_layout(layout, basic);
       return apart ? moved(view, indexed_dims, front) : view;
     });
     Places places =
@@ -205,7 +205,7 @@ class Selected : public Writes<Selected<Target>, SelectedValues<Target>> {
   void write(const char* operation, auto&& x) && {
     require_visible(target_, operation);
     write(operation, WEFT_FORWARD(x));
-    put_into(target_, places_, own(), Deposit::replaces);
+    put_into(target_, places_, own(), PutMode::replaces);
   }
 
   Target target_;
@@ -226,7 +226,7 @@ auto subscript(X&& x, Entries&& entries) {
   }();
   using Target = decltype(target);
   if constexpr (Lazy<Target>) {
-    return take_from(computed(target), std::move(places));
+    return take_from(eval_unchecked(target), std::move(places));
   } else if constexpr (std::same_as<Target, View<const ElementOf<X>>> ||
                        (FixedShape<X> && !Tracked<X>)) {
     return take_from(target, std::move(places));
@@ -241,7 +241,7 @@ auto subscript(X&& x, Entries&& entries) {
 template <class List = detail::IndexList>
 auto index(Operand auto&& x, const List& indices) {
   using namespace detail;
-  const auto whole = held("index", WEFT_FORWARD(x));
+  const auto whole = as_container("index", WEFT_FORWARD(x));
   return take_from(whole, places_of("index", whole.shape(), 0, indices));
 }
 
@@ -251,7 +251,7 @@ void index_put_(Operand auto&& x, const List& indices, auto&& values,
                 const IndexPutOptions& options = {}) {
   using namespace detail;
   put_into(WEFT_FORWARD(x), places_of("index_put", x.shape(), 0, indices), WEFT_FORWARD(values),
-           options.accumulate ? Deposit::adds : Deposit::replaces);
+           options.accumulate ? PutMode::adds : PutMode::replaces);
 }
 
 /// The same on a copy.

@@ -38,7 +38,7 @@ auto matrices(const char* operation, X&& x) {
   static_assert(kind_of<T> >= Kind::real,
                 "weft: linear algebra needs real or complex elements; cast<float>() first");
   if (x.dim() < 2) fail(operation, "shape ", x.shape(), " is no matrix");
-  return converted<ContainerFor<Working<T>, X>>(WEFT_FORWARD(x));
+  return convert_to<ContainerFor<Working<T>, X>>(WEFT_FORWARD(x));
 }
 
 inline void require_square(const char* operation, const Shape& shape) {
@@ -54,7 +54,7 @@ auto square_matrices(const char* operation, X&& x) {
 
 /// A result for arguments with elements `T`: contiguous, rounded, and shared with nothing.
 template <class T, class Y>
-auto handed_back(const Y& y) {
+auto as_result(const Y& y) {
   return clone(as_type<std::conditional_t<Narrow<T>, T, ElementOf<Y>>>(Y(y)));
 }
 

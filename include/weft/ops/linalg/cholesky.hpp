@@ -69,7 +69,7 @@ auto cholesky(X&& x, const CholeskyOptions& options = {}) {
   const auto a = square_matrices<ElementOf<X>>("cholesky", WEFT_FORWARD(x));
   // The transpose of U^H U is U^T (U^T)^H.
   const auto l = apply_primitive(Cholesky{}, options.upper ? flipped(a) : a);
-  return handed_back<ElementOf<X>>(options.upper ? flipped(l) : l);
+  return as_result<ElementOf<X>>(options.upper ? flipped(l) : l);
 }
 
 }  // namespace linalg

@@ -116,7 +116,7 @@ class Contraction {
     Labels own;
     Labels shared;
     for (const Int label : factor.labels) (about(label).uses == 1 ? own : shared).push_back(label);
-    if (!own.empty()) factor = {converted<C>(sum(factor.value, order_of(factor, own))), shared};
+    if (!own.empty()) factor = {convert_to<C>(sum(factor.value, order_of(factor, own))), shared};
   }
 
   /// The two whose product costs least: its multiplications, and its elements, which must be stored

@@ -29,7 +29,7 @@ template <class X>
 auto covariances(const char* operation, X&& x, double correction, bool bounded) {
   if (x.dim() > 2) fail(operation, "shape ", x.shape(), " has more than 2 dimensions");
   const Shape shape = with_rank(x.shape(), 2);
-  auto rows = view(held(operation, working(WEFT_FORWARD(x))), shape);
+  auto rows = view(as_container(operation, working(WEFT_FORWARD(x))), shape);
   using C = decltype(rows);
   using Part = PartOf<ElementOf<C>>;
   const double freedom = std::max(static_cast<double>(shape[1]) - correction, 0.0);
@@ -39,7 +39,7 @@ auto covariances(const char* operation, X&& x, double correction, bool bounded) 
   const C sums = products(eval(rows - means));
 
   // A sum of 0 may have underflowed, unless the row is constant.
-  const auto squares = lifted<Tensor<Part>>(real(diagonal(detached(sums))));
+  const auto squares = copy_as<Tensor<Part>>(real(diagonal(detached(sums))));
   const bool has_zero = std::count(data_of(squares), data_of(squares) + shape[0], Part{0}) > 0;
   if (!has_zero && fit_for_variances(squares, detached(means), shape[1]))
     return Covariances<C>{eval(sums / freedom)};

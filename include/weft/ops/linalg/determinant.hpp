@@ -107,7 +107,7 @@ SignAndLog<C, ContainerFor<PartOf<T>, C>> sign_and_log(const C& a) {
   if constexpr (Complex<T>) {
     return {eval(sign * polar(1, imag(y))), eval(real(y))};
   } else {
-    return {converted<C>(sign), y};
+    return {convert_to<C>(sign), y};
   }
 }
 

@@ -6,7 +6,7 @@
 #include <string_view>
 #include <utility>
 
-#include "weft/ops/linalg/eigen.hpp"
+#include "weft/kernels/factorizations.hpp"
 #include "weft/ops/reduce/sum.hpp"
 
 namespace weft::inline WEFT_TARGET {
@@ -129,8 +129,8 @@ auto eigh(X&& x, const EighOptions& options = {}) {
   const auto a = hermitian_matrices("eigh", WEFT_FORWARD(x), options);
   const Eigenvectors vectors("eigh", values_of(a), true);
   return Eigensystem<ContainerFor<PartOf<T>, X>, ContainerFor<T, X>>{
-      handed_back<T>(squeeze(spectrum_of(vectors, a), -2)),
-      handed_back<T>(apply_primitive(vectors, a))};
+      as_result<T>(squeeze(spectrum_of(vectors, a), -2)),
+      as_result<T>(apply_primitive(vectors, a))};
 }
 
 /// The eigenvalues of each Hermitian matrix, in ascending order.
@@ -139,7 +139,7 @@ auto eigvalsh(X&& x, const EighOptions& options = {}) {
   using namespace detail;
   const auto a = hermitian_matrices("eigvalsh", WEFT_FORWARD(x), options);
   const Eigenvectors vectors("eigvalsh", values_of(a), Tracked<X>);
-  return handed_back<ElementOf<X>>(squeeze(spectrum_of(vectors, a), -2));
+  return as_result<ElementOf<X>>(squeeze(spectrum_of(vectors, a), -2));
 }
 
 }  // namespace linalg

@@ -154,9 +154,9 @@ auto paired_product(const char* operation, A&& a, B&& b, const Dims& first, cons
     labels[1][second[i]] = labels[0][first[i]];
   }
   Contraction<C> contraction(operation, output);
-  contraction.add(converted<C>(WEFT_FORWARD(a)), labels[0]);
-  contraction.add(converted<C>(WEFT_FORWARD(b)), labels[1]);
-  return computed(as_type<CommonElement<A, B>>(contraction.result()));
+  contraction.add(convert_to<C>(WEFT_FORWARD(a)), labels[0]);
+  contraction.add(convert_to<C>(WEFT_FORWARD(b)), labels[1]);
+  return eval(as_type<CommonElement<A, B>>(contraction.result()));
 }
 
 }  // namespace detail
@@ -170,13 +170,13 @@ auto einsum(std::string_view equation, const List& operands) {
   using C = FactorFor<CommonContainer<List>>;
   static_assert(!std::same_as<T, bool>, "weft: masks have no matrix product; cast<int>() first");
   Vector<C> factors;
-  for_each_of(operands, [&](const auto& x) { factors.push_back(converted<C>(x)); });
+  for_each_of(operands, [&](const auto& x) { factors.push_back(convert_to<C>(x)); });
   Equation reader(equation, std::ssize(factors));
   Vector<Labels> labels;
   for (const C& x : factors) labels.push_back(reader.next(x.shape()));
   Contraction<C> contraction("einsum", reader.output());
   for (std::size_t i = 0; i < factors.size(); ++i) contraction.add(factors[i], labels[i]);
-  return computed(as_type<T>(contraction.result()));
+  return eval(as_type<T>(contraction.result()));
 }
 
 template <Operand X>
@@ -187,8 +187,8 @@ auto einsum(std::string_view equation, std::initializer_list<X> operands) {
 template <Operand First, Operand... Rest>
 auto einsum(std::string_view equation, First&& first, Rest&&... rest) {
   using C = detail::ContainerFor<detail::CommonElement<First, Rest...>, First, Rest...>;
-  return einsum(equation, {detail::converted<C>(WEFT_FORWARD(first)),
-                           detail::converted<C>(WEFT_FORWARD(rest))...});
+  return einsum(equation, {detail::convert_to<C>(WEFT_FORWARD(first)),
+                           detail::convert_to<C>(WEFT_FORWARD(rest))...});
 }
 
 /// Sums over the dimensions `dims_a` of `a`, paired with `dims_b` of `b`. The others remain.

@@ -214,7 +214,7 @@ template <Operand X>
 Tensor<std::int64_t> matrix_rank(X&& x, const RankOptions& options = {}) {
   using namespace detail;
   const auto a =
-      ranked_matrices("matrix_rank", detach(held("matrix_rank", WEFT_FORWARD(x))), options);
+      ranked_matrices("matrix_rank", detach(as_container("matrix_rank", WEFT_FORWARD(x))), options);
   return Truncated("matrix_rank", a, options).rank;
 }
 
@@ -247,12 +247,12 @@ auto lstsq(A&& a, B&& b, const LstsqOptions& options = {}) {
   const bool overdetermined = matrix.size(-2) > n && truncated.all_have_rank(n);
   const Tensor<PartOf<T>> nothing = zeros<PartOf<T>>(0);
   return LeastSquares<ContainerFor<T, A, B>, Residuals, Values>{
-      handed_back<T>(vectors ? squeeze(x, -1) : x),
+      as_result<T>(vectors ? squeeze(x, -1) : x),
       driver > 0 && overdetermined
-          ? converted<Residuals>(sum(squared_size(eval(times(matrix, x) - side)), -2))
-          : converted<Residuals>(nothing),
+          ? convert_to<Residuals>(sum(squared_size(eval(times(matrix, x) - side)), -2))
+          : convert_to<Residuals>(nothing),
       driver == 1 ? zeros<Int>(0) : truncated.rank,
-      driver > 1 ? handed_back<T>(Svd("lstsq", matrix).values()) : converted<Values>(nothing)};
+      driver > 1 ? as_result<T>(Svd("lstsq", matrix).values()) : convert_to<Values>(nothing)};
 }
 
 }  // namespace linalg

@@ -5,15 +5,15 @@
 #include <utility>
 
 #include "weft/expr/primitive.hpp"
+#include "weft/kernels/product.hpp"
 #include "weft/ops/fixed/linalg.hpp"
 #include "weft/ops/index/places.hpp"
-#include "weft/ops/linalg/gemm.hpp"
 
 namespace weft::inline WEFT_TARGET {
 namespace detail {
 
 /// The conjugate transpose of each matrix: a view, unless they are complex.
-auto adjoint_of(const auto& x) { return computed(conjugated(transpose(x, -1, -2))); }
+auto adjoint_of(const auto& x) { return eval(conjugated(transpose(x, -1, -2))); }
 
 /// [..., m, k] by [..., k, n], with the same batch dimensions and element type.
 struct Matmul : BilinearPrimitive {
@@ -24,7 +24,7 @@ struct Matmul : BilinearPrimitive {
   static auto pullback(First, const auto& g, const auto& b) { return value(g, adjoint_of(b)); }
   auto pullback(Second, const auto& g, const auto& a) const {
     if (!second_is_transposed) return value(adjoint_of(a), g);
-    return transpose(value(transpose(g, -1, -2), computed(conjugated(a))), -1, -2);
+    return transpose(value(transpose(g, -1, -2), eval(conjugated(a))), -1, -2);
   }
 
   template <class T>
@@ -43,7 +43,7 @@ struct Matmul : BilinearPrimitive {
     if (c.numel() == 0) return c;
     const Layout left = part_of(Internals::layout(a), {0, a.dim() - 2});
     const Layout right = part_of(Internals::layout(b), {0, b.dim() - 2});
-    share_items(left.numel(), cost_of_products({c.numel(), k}), [&](Range some) {
+    parallel_for_items(left.numel(), cost_of_products({c.numel(), k}), [&](Range some) {
       Gemm<T> gemm(m, n, k);
       for (Int i = some.begin; i < some.end; ++i) {
         gemm({data_of(a) + left.position_of(i), a.stride(-2), a.stride(-1)},
@@ -63,8 +63,8 @@ template <class A, class B>
 auto matrix_product(const char* operation, A&& first, B&& second) {
   using T = CommonElement<A, B>;
   static_assert(!std::same_as<T, bool>, "weft: masks have no matrix product; cast<int>() first");
-  const auto a = computed(as_type<Working<T>>(held(operation, WEFT_FORWARD(first))));
-  const auto b = computed(as_type<Working<T>>(held(operation, WEFT_FORWARD(second))));
+  const auto a = eval(as_type<Working<T>>(as_container(operation, WEFT_FORWARD(first))));
+  const auto b = eval(as_type<Working<T>>(as_container(operation, WEFT_FORWARD(second))));
   const Int m = a.dim() > 1 ? a.size(-2) : 1;
   const Int n = b.dim() > 1 ? b.size(-1) : 1;
   const auto batch_of = [](const Shape& shape) {
@@ -94,7 +94,7 @@ auto matrix_product(const char* operation, A&& first, B&& second) {
                   : apply_primitive(product, expand(a, splice(batch, end, {m, k})),
                                     expand(columns, splice(batch, end, {k, n})));
   if (c.shape() != shape) c = view(std::move(c), shape);
-  return computed(as_type<T>(std::move(c)));
+  return eval(as_type<T>(std::move(c)));
 }
 
 }  // namespace detail

@@ -51,7 +51,9 @@ template <Int RankA, Int RankB, class X, class A, class B>
 auto added_product(const char* operation, X&& input, A&& a, B&& b, const AddmmOptions& options) {
   using T = CommonElement<X, A, B>;
   using Result = ContainerFor<T, X, A, B>;
-  const auto wide = [&](auto&& x) { return as_type<Working<T>>(held(operation, WEFT_FORWARD(x))); };
+  const auto wide = [&](auto&& x) {
+    return as_type<Working<T>>(as_container(operation, WEFT_FORWARD(x)));
+  };
   const auto start = wide(WEFT_FORWARD(input));
   const auto product =
       ranked_product<RankA, RankB>(operation, wide(WEFT_FORWARD(a)), wide(WEFT_FORWARD(b)));
@@ -61,17 +63,17 @@ auto added_product(const char* operation, X&& input, A&& a, B&& b, const AddmmOp
          product.shape());
   }
   const auto alpha = convert_scalar<Working<T>>(options.alpha.value);
-  if (options.beta == 0) return converted<Result>(product * alpha);
-  return converted<Result>(product * alpha +
-                           start * convert_scalar<Working<T>>(options.beta.value));
+  if (options.beta == 0) return convert_to<Result>(product * alpha);
+  return convert_to<Result>(product * alpha +
+                            start * convert_scalar<Working<T>>(options.beta.value));
 }
 
 template <class A, class B>
 auto cross_along(const char* operation, A&& first, B&& second, OptionalInteger given) {
   using T = CommonElement<A, B>;
   using Wide = std::conditional_t<Narrow<T>, float, T>;
-  const auto a = held(operation, WEFT_FORWARD(first));
-  const auto b = held(operation, WEFT_FORWARD(second));
+  const auto a = as_container(operation, WEFT_FORWARD(first));
+  const auto b = as_container(operation, WEFT_FORWARD(second));
   Shape shape = a.shape();
   if (!broadcast_into(shape, b.shape()))
     fail(operation, "shapes ", a.shape(), " and ", b.shape(), " do not broadcast");
@@ -128,7 +130,7 @@ template <Operand A, Operand B>
   requires(detail::Dynamic<A> || detail::Dynamic<B>)
 auto outer(A&& a, B&& b) {
   detail::require_ranks("outer", a.shape(), 1, b.shape(), 1);
-  return eval(unsqueeze(detail::held("outer", WEFT_FORWARD(a)), 1) * WEFT_FORWARD(b));
+  return eval(unsqueeze(detail::as_container("outer", WEFT_FORWARD(a)), 1) * WEFT_FORWARD(b));
 }
 
 /// `beta * input + alpha * mm(a, b)`.
@@ -184,8 +186,8 @@ auto kron(Operand auto&& a, Operand auto&& b) {
     if (coarse[d] != 1) left.push_back(coarse[d]), right.push_back(1);
     if (fine[d] != 1) left.push_back(1), right.push_back(fine[d]);
   }
-  auto blocks =
-      eval(view(held("kron", WEFT_FORWARD(a)), left) * view(held("kron", WEFT_FORWARD(b)), right));
+  auto blocks = eval(view(as_container("kron", WEFT_FORWARD(a)), left) *
+                     view(as_container("kron", WEFT_FORWARD(b)), right));
   Shape shape;
   for (Int d = 0; d < rank_of(coarse); ++d) shape.push_back(coarse[d] * fine[d]);
   return view(std::move(blocks), shape);

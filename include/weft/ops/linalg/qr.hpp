@@ -99,8 +99,9 @@ QrFactors<C> qr_of(const C& a, std::string_view mode) {
   auto [q, r] = Qr::factors(apply_primitive(Qr{}, narrow(a, -1, 0, std::min(m, n))));
   if (n > m) r = cat({r, times(adjoint_of(q), narrow(a, -1, m, n - m))}, -1);
   if (chosen == 1 && m > n)
-    return {completed(q), cat({r, converted<C>(zeros<T>(batch_shape(a.shape(), {m - n, n})))}, -2)};
-  return {chosen == 2 ? converted<C>(zeros<T>(0)) : q, r};
+    return {completed(q),
+            cat({r, convert_to<C>(zeros<T>(batch_shape(a.shape(), {m - n, n})))}, -2)};
+  return {chosen == 2 ? convert_to<C>(zeros<T>(0)) : q, r};
 }
 
 }  // namespace detail
@@ -114,7 +115,7 @@ auto qr(X&& x, const QrOptions& options = {}) {
   using namespace detail;
   using T = ElementOf<X>;
   const auto [q, r] = qr_of(matrices<T>("qr", WEFT_FORWARD(x)), options.mode);
-  return QrFactors<ContainerFor<T, X>>{handed_back<T>(q), handed_back<T>(r)};
+  return QrFactors<ContainerFor<T, X>>{as_result<T>(q), as_result<T>(r)};
 }
 
 }  // namespace linalg

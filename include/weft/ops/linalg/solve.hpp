@@ -5,7 +5,7 @@
 #include <optional>
 #include <utility>
 
-#include "weft/ops/linalg/lu.hpp"
+#include "weft/kernels/lu.hpp"
 
 namespace weft::inline WEFT_TARGET {
 
@@ -147,7 +147,7 @@ inline bool holds_vectors(const Shape& a, const Shape& b) {
 /// The right side as matrices, in which vectors are columns.
 template <class T, class B>
 auto right_side(const char* operation, B&& b, bool vectors) {
-  const auto whole = held(operation, WEFT_FORWARD(b));
+  const auto whole = as_container(operation, WEFT_FORWARD(b));
   return matrices<T>(operation, vectors ? unsqueeze(whole, -1) : whole);
 }
 
@@ -183,7 +183,7 @@ auto solve(A&& a, B&& b, const SolveOptions& options) {
   const bool turns = !options.left && !vectors;
   if (!options.left) matrix = flipped(matrix);
   const auto x = lu_of(matrix).require_regular("solve")(matrix, turns ? flipped(side) : side);
-  return handed_back<T>(vectors ? squeeze(x, -1) : turns ? flipped(x) : x);
+  return as_result<T>(vectors ? squeeze(x, -1) : turns ? flipped(x) : x);
 }
 
 template <Operand A, Operand B>
@@ -199,7 +199,7 @@ auto matrix_power(X&& x, std::int64_t n) {
   using T = ElementOf<X>;
   using C = ContainerFor<Working<T>, X>;
   require_square("matrix_power", x.shape());
-  C base = converted<C>(WEFT_FORWARD(x));
+  C base = convert_to<C>(WEFT_FORWARD(x));
   if constexpr (kind_of<T> >= Kind::real) {
     if (n < 0) base = checked_inverse("matrix_power", base);
   } else if (n < 0) {
@@ -210,7 +210,7 @@ auto matrix_power(X&& x, std::int64_t n) {
     if (left % 2 != 0) power = power ? times(*power, base) : base;
     if (left / 2 != 0) base = times(base, base);
   }
-  return handed_back<T>(power ? *power : converted<C>(identities<Working<T>>(base.shape())));
+  return as_result<T>(power ? *power : convert_to<C>(identities<Working<T>>(base.shape())));
 }
 
 namespace linalg {
@@ -233,9 +233,9 @@ auto solve_triangular(A&& a, B&& b, const SolveTriangularOptions& options) {
   matrix = *options.upper ? triu(matrix, skipped) : tril(matrix, -skipped);
   if (options.unitriangular) matrix = eval(matrix + identities<Working<T>>(matrix.shape()));
   const Form form = *options.upper == options.left ? Form::upper : Form::lower;
-  return handed_back<T>(options.left
-                            ? divided_by_triangle(form, matrix, side)
-                            : flipped(divided_by_triangle(form, flipped(matrix), flipped(side))));
+  return as_result<T>(options.left
+                          ? divided_by_triangle(form, matrix, side)
+                          : flipped(divided_by_triangle(form, flipped(matrix), flipped(side))));
 }
 
 }  // namespace linalg

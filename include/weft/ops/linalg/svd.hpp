@@ -152,12 +152,12 @@ auto svd(X&& x, const SvdOptions& options = {}) {
   const Svd thin("svd", matrices<T>("svd", WEFT_FORWARD(x)));
   const auto [u, v] = thin.vectors();
   const auto finished = [&]<class C>(const C& q) {
-    if (options.compute_uv) return handed_back<T>(options.some ? q : completed(q));
-    return converted<ContainerFor<T, C>>(
+    if (options.compute_uv) return as_result<T>(options.some ? q : completed(q));
+    return convert_to<ContainerFor<T, C>>(
         zeros<T>(batch_shape(q.shape(), {q.size(-2), q.size(-2)})));
   };
   return SvdFactorsV<ContainerFor<T, X>, ContainerFor<PartOf<T>, X>>{
-      finished(u), handed_back<T>(thin.values()), finished(v)};
+      finished(u), as_result<T>(thin.values()), finished(v)};
 }
 WEFT_FIRST_OPTION(svd, SvdOptions, some)
 
@@ -182,7 +182,7 @@ template <Operand X>
 auto svdvals(X&& x) {
   using namespace detail;
   using T = ElementOf<X>;
-  return handed_back<T>(Svd("svdvals", matrices<T>("svdvals", WEFT_FORWARD(x))).values());
+  return as_result<T>(Svd("svdvals", matrices<T>("svdvals", WEFT_FORWARD(x))).values());
 }
 
 }  // namespace linalg

@@ -23,7 +23,7 @@ auto parameter([[maybe_unused]] const char* operation, [[maybe_unused]] const ch
   } else {
     if (x.shape() != expected)
       fail(operation, "the ", name, " has shape ", x.shape(), ", where ", expected, " is needed");
-    return working(view(held(operation, WEFT_FORWARD(x)), arranged));
+    return working(view(as_container(operation, WEFT_FORWARD(x)), arranged));
   }
 }
 
@@ -77,9 +77,9 @@ inline Shape spatial_sizes(const char* operation, const Shape& shape, Int count)
 }
 
 /// A window that slides along each spatial dimension.
-struct Sliding {
-  Sliding(const char* name, Int count, const Shape& size, const Shape& step, const Shape& margin,
-          const Shape& gap)
+struct SlidingWindow {
+  SlidingWindow(const char* name, Int count, const Shape& size, const Shape& step,
+                const Shape& margin, const Shape& gap)
       : operation(name),
         kernel(for_each_dim(name, "kernel size", size, count, 1)),
         stride(for_each_dim(name, "stride", step, count, 1)),

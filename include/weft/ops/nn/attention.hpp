@@ -57,17 +57,17 @@ auto scaled_dot_product_attention(Q&& query, K&& key, V&& value, [[maybe_unused]
          value.shape(), " do not fit");
   }
   const auto for_each_head = [&]<class X>(X&& x) {
-    auto heads = converted<ContainerFor<T, X>>(WEFT_FORWARD(x));
+    auto heads = convert_to<ContainerFor<T, X>>(WEFT_FORWARD(x));
     if (!options.enable_gqa || heads.size(-3) == queries[-3]) return heads;
     if (heads.size(-3) == 0 || queries[-3] % heads.size(-3) != 0)
       fail(name, queries[-3], " heads cannot share ", heads.size(-3));
     return repeat_interleave(heads, queries[-3] / heads.size(-3), -3);
   };
   const double scale = options.scale.value_or(1 / std::sqrt(static_cast<double>(queries[-1])));
-  const auto whole_query = as_type<T>(held(name, WEFT_FORWARD(query)));
+  const auto whole_query = as_type<T>(as_container(name, WEFT_FORWARD(query)));
   auto keys = transpose(for_each_head(WEFT_FORWARD(key)), -1, -2);
   const auto products = [&](double factor) {
-    return converted<ContainerFor<T, Q, K, M>>(matrix_product(name, whole_query * factor, keys));
+    return convert_to<ContainerFor<T, Q, K, M>>(matrix_product(name, whole_query * factor, keys));
   };
   auto scores = products(scale);
 
@@ -85,8 +85,8 @@ auto scaled_dot_product_attention(Q&& query, K&& key, V&& value, [[maybe_unused]
     return softmax(shrunk, -1);
   };
   if (options.is_causal)
-    scores =
-        where(tril(ones<Later<bool, Q>>({scores.size(-2), scores.size(-1)})), scores, -infinity());
+    scores = where(tril(ones<Deferred<bool, Q>>({scores.size(-2), scores.size(-1)})), scores,
+                   -infinity());
   if constexpr (Absent<M>) {
     scores = weights_of(scores);
   } else {

@@ -6,7 +6,7 @@
 #include <string_view>
 #include <utility>
 
-#include "weft/ops/nn/convolver.hpp"
+#include "weft/kernels/convolution.hpp"
 #include "weft/ops/pointwise/classify.hpp"
 #include "weft/ops/reduce/logical.hpp"
 
@@ -97,7 +97,7 @@ struct Convolution : BilinearPrimitive {
 };
 
 /// Checks the channels, and gives the shapes with a batch dimension, and the image's twice.
-inline ConvolutionShapes convolution_shapes(const Sliding& window, const Shape& x,
+inline ConvolutionShapes convolution_shapes(const SlidingWindow& window, const Shape& x,
                                             const Shape& weight, Int groups, bool transposed) {
   const Shape input = with_rank(x, window.rank() + 2);
   if (groups < 1 || groups > most_window || weight[0] % groups != 0 || input[1] % groups != 0 ||
@@ -119,8 +119,8 @@ inline Shape kernel_of(const char* operation, const Shape& weight, Int rank) {
 inline ConvolutionShapes shapes_for(const char* operation, Int rank, const Shape& x,
                                     const Shape& weight, const ConvOptions& options) {
   const Shape image = spatial_sizes(operation, x, rank);
-  Sliding window(operation, rank, kernel_of(operation, weight, rank), options.stride,
-                 options.padding.widths, options.dilation);
+  SlidingWindow window(operation, rank, kernel_of(operation, weight, rank), options.stride,
+                       options.padding.widths, options.dilation);
   for (Int d = 0; options.padding.same && d < rank; ++d) {
     if (window.stride[d] != 1) fail(operation, "padding \"same\" needs a stride of 1");
     window.before[d] = (window.span(d) - 1) / 2;
@@ -134,8 +134,8 @@ inline ConvolutionShapes shapes_for(const char* operation, Int rank, const Shape
 inline ConvolutionShapes shapes_for(const char* operation, Int rank, const Shape& x,
                                     const Shape& weight, const ConvTransposeOptions& options) {
   const Shape image = spatial_sizes(operation, x, rank);
-  const Sliding window(operation, rank, kernel_of(operation, weight, rank), options.stride,
-                       options.padding, options.dilation);
+  const SlidingWindow window(operation, rank, kernel_of(operation, weight, rank), options.stride,
+                             options.padding, options.dilation);
   const Shape extra = for_each_dim(operation, "output padding", options.output_padding, rank, 0);
   ConvolutionShapes shapes = convolution_shapes(window, x, weight, options.groups, true);
   for (Int d = 0; d < rank; ++d) {
@@ -164,16 +164,17 @@ auto convolve(const char* operation, Int rank, X&& x, W&& weight, B&& bias,
     if (bias.shape() != Shape{channels})
       fail(operation, "a bias of shape ", bias.shape(), " does not fit ", channels, " channels");
   }
-  const auto images = computed(as_type<Working<T>>(held(operation, WEFT_FORWARD(x))));
-  auto y = apply_primitive(Convolution<transposed>{{}, shapes},
-                           view(images, transposed ? shapes.output : shapes.input),
-                           computed(as_type<Working<T>>(held(operation, WEFT_FORWARD(weight)))));
+  const auto images = eval(as_type<Working<T>>(as_container(operation, WEFT_FORWARD(x))));
+  auto y = apply_primitive(
+      Convolution<transposed>{{}, shapes}, view(images, transposed ? shapes.output : shapes.input),
+      eval(as_type<Working<T>>(as_container(operation, WEFT_FORWARD(weight)))));
   if (!batched) y = select(std::move(y), 0, 0);
   if constexpr (Absent<B>) {
-    return computed(as_type<T>(std::move(y)));
+    return eval(as_type<T>(std::move(y)));
   } else {
-    const auto column = view(held(operation, WEFT_FORWARD(bias)), channel_column(channels, rank));
-    return computed(as_type<T>(plus(std::move(y), column)));
+    const auto column =
+        view(as_container(operation, WEFT_FORWARD(bias)), channel_column(channels, rank));
+    return eval(as_type<T>(plus(std::move(y), column)));
   }
 }
 

@@ -66,7 +66,7 @@ auto ctc_loss(X&& log_probs, Operand auto&& targets, Operand auto&& input_length
   const bool batched = log_probs.dim() == 3;
   if (!batched && log_probs.dim() != 2)
     fail(name, "shape ", log_probs.shape(), " is not [time, batch, class]");
-  C logs = converted<C>(WEFT_FORWARD(log_probs));
+  C logs = convert_to<C>(WEFT_FORWARD(log_probs));
   if (!batched) logs = unsqueeze(logs, 1);
   const Int batch = logs.size(1);
   const auto steps = flatten(index_values(name, WEFT_FORWARD(input_lengths)));
@@ -88,7 +88,7 @@ auto ctc_loss(X&& log_probs, Operand auto&& targets, Operand auto&& input_length
   const C emissions = weft::gather(logs, 2, expand(states, {logs.size(0), batch, count}));
   auto start = filled<T>(name, {batch, count + 2}, -infinity());
   select(start, 1, 2) = 0;
-  C paths = converted<C>(start);
+  C paths = convert_to<C>(start);
   for (Int time = 0; time < logs.size(0); ++time) {
     const auto from = [&](Int back) { return narrow(paths, 1, 2 - back, count); };
     const auto next = logaddexp(logaddexp(from(0), from(1)), where(skips, from(2), -infinity())) +

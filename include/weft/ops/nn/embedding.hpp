@@ -61,7 +61,7 @@ Offsets bags_from(const Offsets& offsets, Int count, bool ends) {
 template <class T>
 Tensor<Int> greatest_rows(const Tensor<T>& rows, const Tensor<Int>& bags, Int count) {
   const Int width = rows.size(1);
-  Tensor<Int> best = filled<Later<Int, T>>("embedding_bag", {count, width}, rows.size(0));
+  Tensor<Int> best = filled<Deferred<Int, T>>("embedding_bag", {count, width}, rows.size(0));
   for (Int r = 0; r < rows.size(0); ++r) {
     Int* chosen = data_of(best) + data_of(bags)[r] * width;
     for (Int c = 0; c < width; ++c) {
@@ -79,7 +79,7 @@ Tensor<Int> greatest_rows(const Tensor<T>& rows, const Tensor<Int>& bags, Int co
 auto embedding(Operand auto&& indices, Operand auto&& weight,
                const EmbeddingOptions& options = {}) {
   using namespace detail;
-  const auto table = held("embedding", WEFT_FORWARD(weight));
+  const auto table = as_container("embedding", WEFT_FORWARD(weight));
   const auto places = rows_at("embedding", table.shape(), WEFT_FORWARD(indices));
   const Int padding = padding_row("embedding", table.shape(), options.padding_idx);
   auto rows = take_from(table, places);
@@ -94,7 +94,7 @@ auto embedding(Operand auto&& indices, Operand auto&& weight,
 auto embedding_renorm(Operand auto&& weight, Operand auto&& indices, double max_norm,
                       double p = 2) {
   using namespace detail;
-  const auto table = held("embedding_renorm", WEFT_FORWARD(weight));
+  const auto table = as_container("embedding_renorm", WEFT_FORWARD(weight));
   const auto used =
       unique(rows_at("embedding_renorm", table.shape(), WEFT_FORWARD(indices)).positions).values;
   const auto rows = working(index_select(table, 0, used));
@@ -115,7 +115,7 @@ auto embedding_bag(Operand auto&& indices, W&& weight, [[maybe_unused]] O&& offs
   const char* name = "embedding_bag";
   const int mode = choice_of(name, "mode", options.mode, {"sum", "mean", "max"});
   if (!Absent<S> && mode != 0) fail(name, "weights for each sample need mode \"sum\"");
-  const auto table = held(name, WEFT_FORWARD(weight));
+  const auto table = as_container(name, WEFT_FORWARD(weight));
   const auto positions = rows_at(name, table.shape(), WEFT_FORWARD(indices)).positions;
   if (positions.dim() != (Absent<O> ? 2 : 1))
     fail(name, "indices of shape ", positions.shape(),
@@ -134,7 +134,7 @@ auto embedding_bag(Operand auto&& indices, W&& weight, [[maybe_unused]] O&& offs
       eval(every_bag >= 0 &&
            flatten(positions) != padding_row(name, table.shape(), options.padding_idx));
   const auto bags = masked_select(every_bag, counted);
-  auto rows = converted<ContainerFor<T, W, S>>(
+  auto rows = convert_to<ContainerFor<T, W, S>>(
       index_select(table, 0, masked_select(flatten(positions), counted)));
   if constexpr (!Absent<S>) {
     const auto scales =

@@ -27,7 +27,7 @@ template <class C>
 class Sampler {
  public:
   struct Tap {
-    Tensor<Later<Int, C>> pixel;  // or -1, outside the image
+    Tensor<Deferred<Int, C>> pixel;  // or -1, outside the image
     C weight;
   };
 
@@ -50,7 +50,7 @@ class Sampler {
       taps.push_back({cast<Int>(where(whole >= 0 && whole <= last, whole, -1)), weight});
     };
     if (taps_ < 4) position = bounded(position, last);
-    if (taps_ == 1) return add(round(position), lifted<C>(ones_like(position)));
+    if (taps_ == 1) return add(round(position), copy_as<C>(ones_like(position)));
     const C below = floor(position);
     const C t = position - below;
     if (taps_ == 2) {
@@ -100,18 +100,18 @@ auto grid_sample(X&& x, G&& grid, const GridSampleOptions& options = {}) {
   const Shape image = spatial_sizes(name, x.shape(), rank);
   const Shape shape = splice(grid.shape(), {rank + 1, rank + 2}, x.size(1));
   const auto pixels =
-      flatten(movedim(converted<ContainerFor<T, X>>(WEFT_FORWARD(x)), 1, -1), 0, rank);
-  const auto points = converted<Coordinates>(WEFT_FORWARD(grid));
+      flatten(movedim(convert_to<ContainerFor<T, X>>(WEFT_FORWARD(x)), 1, -1), 0, rank);
+  const auto points = convert_to<Coordinates>(WEFT_FORWARD(grid));
   const Sampler<Coordinates> sampler(options, rank);
   Vector<typename Sampler<Coordinates>::Tap> taps;
   Int corners = 1;
   for (Int d = 0; d < rank; ++d, corners *= sampler.taps())
     sampler.add_taps(taps, select(points, -1, rank - 1 - d), image[d]);
 
-  auto total = converted<ContainerFor<T, X, G>>(filled<T>(name, shape, 0));
+  auto total = convert_to<ContainerFor<T, X, G>>(filled<T>(name, shape, 0));
   for (Int corner = 0; corner < corners; ++corner) {
-    auto row = view(arange<Later<Int, X>>(shape[0]), channel_column(shape[0], rank));
-    auto weight = lifted<Coordinates>(T{1});
+    auto row = view(arange<Deferred<Int, X>>(shape[0]), channel_column(shape[0], rank));
+    auto weight = copy_as<Coordinates>(T{1});
     for (Int d = 0, rest = corner; d < rank; ++d, rest /= sampler.taps()) {
       const auto& tap = taps.data()[d * sampler.taps() + rest % sampler.taps()];
       row = where(row < 0 || tap.pixel < 0, -1, row * image[d] + tap.pixel);

@@ -17,16 +17,18 @@ auto linear(X&& x, W&& weight, B&& bias = none) {
   }
   using T = CommonElement<X, W>;
   if constexpr (Absent<B>) {
-    return matrix_product("linear", WEFT_FORWARD(x), t(held("linear", WEFT_FORWARD(weight))));
+    return matrix_product("linear", WEFT_FORWARD(x),
+                          t(as_container("linear", WEFT_FORWARD(weight))));
   } else if constexpr (Narrow<T>) {
     // The product is not rounded to 16 bits before the bias is added.
     using Result =
-        decltype(plus(std::declval<ContainerFor<T, X, W>>(), held("", WEFT_FORWARD(bias))));
-    return computed(
-        as_type<ElementOf<Result>>(linear(as_type<float>(held("linear", WEFT_FORWARD(x))),
+        decltype(plus(std::declval<ContainerFor<T, X, W>>(), as_container("", WEFT_FORWARD(bias))));
+    return eval(
+        as_type<ElementOf<Result>>(linear(as_type<float>(as_container("linear", WEFT_FORWARD(x))),
                                           WEFT_FORWARD(weight), WEFT_FORWARD(bias))));
   } else {
-    auto y = matrix_product("linear", WEFT_FORWARD(x), t(held("linear", WEFT_FORWARD(weight))));
+    auto y =
+        matrix_product("linear", WEFT_FORWARD(x), t(as_container("linear", WEFT_FORWARD(weight))));
     const Shape shape = y.shape();
     return plus(std::move(y), restride("linear", WEFT_FORWARD(bias), [&](const Layout& layout) {
                   return expanded("linear", layout, shape);

@@ -62,16 +62,16 @@ auto reduced_loss(const char* operation, const auto& terms_times, std::string_vi
   using Terms = decltype(terms_times(1.0));
   using C = ContainerFor<ElementOf<Terms>, Terms, decltype(total_weight)>;
   const int mode = choice_of(operation, "reduction", reduction, {"none", "sum", "mean"});
-  if (mode == 0) return rounded_like<X>(converted<C>(computed(terms_times(1.0))));
+  if (mode == 0) return rounded_like<X>(convert_to<C>(eval(terms_times(1.0))));
   const auto loss_times = [&](double share) {
     const auto terms = terms_times(share);
-    C loss = converted<C>(sum_over(terms, {operation, terms.shape(), {}, false}));
+    C loss = convert_to<C>(sum_over(terms, {operation, terms.shape(), {}, false}));
     if (mode == 2) loss = loss / total_weight;
     return loss;
   };
   C loss = loss_times(1);
   // A term or a partial sum may have overflowed, although the loss does not.
-  if (!bare(isfinite(number(detached(loss).item())))) loss = loss_times(0x1p-32) * 0x1p32;
+  if (!unwrap(isfinite(number(detached(loss).item())))) loss = loss_times(0x1p-32) * 0x1p32;
   return rounded_like<X>(std::move(loss));
 }
 
@@ -79,8 +79,8 @@ auto reduced_loss(const char* operation, const auto& terms_times, std::string_vi
 template <class X, class Y>
 auto pointwise_loss(const char* operation, X&& input, Y&& target, std::string_view reduction,
                     const auto& f) {
-  const auto x = working(held(operation, WEFT_FORWARD(input)));
-  const auto y = working(held(operation, WEFT_FORWARD(target)));
+  const auto x = working(as_container(operation, WEFT_FORWARD(input)));
+  const auto y = working(as_container(operation, WEFT_FORWARD(target)));
   const auto terms_times = [&](double share) { return f(x, y, share); };
   return reduced_loss<CommonElement<X, Y>>(operation, terms_times, reduction,
                                            terms_times(1).numel());
@@ -159,7 +159,7 @@ auto weight_or_one([[maybe_unused]] const char* operation, [[maybe_unused]] W&& 
     return 1;
   } else {
     expanded(operation, Layout::dense(operation, weight.shape()), shape);
-    return working(held(operation, WEFT_FORWARD(weight)));
+    return working(as_container(operation, WEFT_FORWARD(weight)));
   }
 }
 
@@ -178,8 +178,8 @@ auto class_loss(const char* operation, const auto& logs, Y&& target, W&& weight,
   const double smoothing = options.label_smoothing;
   const double spread = smoothing / static_cast<double>(classes);
   require_between(operation, "label_smoothing", smoothing, 0, 1);
-  const auto weights = computed(parameter(operation, "weight", WEFT_FORWARD(weight), classes,
-                                          channel_column(classes, logs.dim() - dim - 1), 1));
+  const auto weights = eval(parameter(operation, "weight", WEFT_FORWARD(weight), classes,
+                                      channel_column(classes, logs.dim() - dim - 1), 1));
   if constexpr (kind_of<ElementOf<Y>> == Kind::real) {
     require_same_shape(operation, logs.shape(), target.shape());
     const auto chances = working(WEFT_FORWARD(target)) * (1 - smoothing) + spread;
@@ -278,8 +278,8 @@ auto binary_cross_entropy(Operand auto&& input, Operand auto&& target,
   using namespace detail;
   const char* name = "binary_cross_entropy";
   require_same_shape(name, input.shape(), target.shape());
-  const auto p = held(name, WEFT_FORWARD(input));
-  const auto y = held(name, WEFT_FORWARD(target));
+  const auto p = as_container(name, WEFT_FORWARD(input));
+  const auto y = as_container(name, WEFT_FORWARD(target));
   if (!all(working(p) >= 0 && working(p) <= 1 && working(y) >= 0 && working(y) <= 1).item())
     fail(name, "inputs and targets must be between 0 and 1");
   const auto scale = weight_or_one(name, WEFT_FORWARD(weight), p.shape());
@@ -315,8 +315,8 @@ auto kl_div(X&& input, Y&& target, const KlDivOptions& options = {}) {
   using namespace detail;
   const bool per_item = choice_of("kl_div", "reduction", options.reduction,
                                   {"batchmean", "none", "sum", "mean"}) == 0;
-  const auto x = working(held("kl_div", WEFT_FORWARD(input)));
-  const auto y = working(held("kl_div", WEFT_FORWARD(target)));
+  const auto x = working(as_container("kl_div", WEFT_FORWARD(input)));
+  const auto y = working(as_container("kl_div", WEFT_FORWARD(target)));
   const auto reduce = [&](const auto& terms_times) {
     const Int count = !per_item ? terms_times(1).numel() : x.dim() > 0 ? x.size(0) : 1;
     return reduced_loss<CommonElement<X, Y>>("kl_div", terms_times,
@@ -337,7 +337,7 @@ auto nll_loss(X&& input, Y&& target, detail::OptionalOperand auto&& weight,
   using namespace detail;
   static_assert(Integer<ElementOf<Y>>, "weft: the target of nll_loss holds the numbers of classes");
   if (input.dim() == 0) fail("nll_loss", "a 0-d input has no classes");
-  return class_loss<X>("nll_loss", working(held("nll_loss", WEFT_FORWARD(input))),
+  return class_loss<X>("nll_loss", working(as_container("nll_loss", WEFT_FORWARD(input))),
                        WEFT_FORWARD(target), WEFT_FORWARD(weight),
                        {.ignore_index = options.ignore_index, .reduction = options.reduction});
 }
@@ -351,8 +351,8 @@ auto cross_entropy(X&& input, Operand auto&& target, detail::OptionalOperand aut
   using namespace detail;
   if (input.dim() == 0) fail("cross_entropy", "a 0-d input has no classes");
   const Int dim = input.dim() == 1 ? 0 : 1;
-  const auto logs = log_softmax(working(held("cross_entropy", WEFT_FORWARD(input))), dim);
-  const auto labels = held("cross_entropy", WEFT_FORWARD(target));
+  const auto logs = log_softmax(working(as_container("cross_entropy", WEFT_FORWARD(input))), dim);
+  const auto labels = as_container("cross_entropy", WEFT_FORWARD(target));
   require_fresh("cross_entropy", WEFT_FORWARD(weight));
   auto loss = class_loss<X>("cross_entropy", logs, labels, weight, options);
   if (any(detached(loss) < near_certainty).item())

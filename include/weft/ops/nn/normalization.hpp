@@ -82,7 +82,7 @@ auto channel_norm(const char* operation, X&& x, M& running_mean, V& running_var,
   static_assert(Absent<M> == Absent<V>, "weft: give both running statistics, or neither");
   if (x.dim() < (per_image ? 3 : 2))
     fail(operation, "shape ", x.shape(), " is not [batch, channel, ...]");
-  const auto whole = held(operation, WEFT_FORWARD(x));
+  const auto whole = as_container(operation, WEFT_FORWARD(x));
   const Int channels = whole.size(1);
   const Shape column = channel_column(channels, whole.dim() - 2);
   const auto scale = parameter(operation, "weight", WEFT_FORWARD(weight), channels, column, 1);
@@ -135,7 +135,7 @@ auto local_response_by_windows(const char* operation, const X& x, Int size,
   using T = PartOf<ElementOf<X>>;
   const Int before = std::min(size / 2, x.size(1));
   const Int after = std::min((size - 1) / 2, x.size(1));
-  const auto last = movedim(held(operation, x), 1, -1);
+  const auto last = movedim(as_container(operation, x), 1, -1);
   const auto windows = unfold(constant_pad_nd(last, {before, after}), -1, before + after + 1, 1);
   const Tensor<T> peak = amax(abs(detached(windows)), -1);
   const Tensor<T> scale = inverse_power_of_two(clamp_min(peak, std::sqrt(std::abs(options.k))));
@@ -183,7 +183,7 @@ auto layer_norm(X&& x, const Shape& normalized_shape, detail::OptionalOperand au
                 detail::OptionalOperand auto&& bias, const EpsOptions& options = {}) {
   using namespace detail;
   const char* name = "layer_norm";
-  const auto whole = held(name, WEFT_FORWARD(x));
+  const auto whole = as_container(name, WEFT_FORWARD(x));
   const Dims dims = trailing_dims(name, whole.shape(), normalized_shape);
   const auto scale =
       parameter(name, "weight", WEFT_FORWARD(weight), normalized_shape, normalized_shape, 1);
@@ -202,7 +202,7 @@ auto rms_norm(X&& x, const Shape& normalized_shape, detail::OptionalOperand auto
               const EpsOptions& options = {}) {
   using namespace detail;
   const char* name = "rms_norm";
-  const auto whole = held(name, WEFT_FORWARD(x));
+  const auto whole = as_container(name, WEFT_FORWARD(x));
   const Dims dims = trailing_dims(name, whole.shape(), normalized_shape);
   const auto scale =
       parameter(name, "weight", WEFT_FORWARD(weight), normalized_shape, normalized_shape, 1);
@@ -226,7 +226,7 @@ auto group_norm(X&& x, std::int64_t num_groups, detail::OptionalOperand auto&& w
   }
   const Shape groups{num_groups, shape[1] / num_groups};
   const Shape column = splice(channel_column(0, rank_of(shape) - 2), {0, 1}, groups);
-  const auto whole = unflatten(held(name, WEFT_FORWARD(x)), 1, groups);
+  const auto whole = unflatten(as_container(name, WEFT_FORWARD(x)), 1, groups);
   const auto scale = parameter(name, "weight", WEFT_FORWARD(weight), shape[1], column, 1);
   const auto shift = parameter(name, "bias", WEFT_FORWARD(bias), shape[1], column, 0);
   return standardized<Centre::mean>(
@@ -263,7 +263,7 @@ auto local_response_norm(X&& x, std::int64_t size, const LocalResponseOptions& o
   const char* name = "local_response_norm";
   if (x.dim() < 3 || size < 1)
     fail(name, "cannot take ", size, " neighbouring channels of shape ", x.shape());
-  const auto whole = working(held(name, WEFT_FORWARD(x)));
+  const auto whole = working(as_container(name, WEFT_FORWARD(x)));
   const Int channels = whole.size(1);
   if (powers_leave_range(whole, 2, options.k == 0))
     return rounded_like<X>(local_response_by_windows(name, whole, size, options));
@@ -283,7 +283,7 @@ template <Operand V>
 auto weight_norm(V&& direction, Operand auto&& magnitude, std::int64_t dim = 0) {
   using namespace detail;
   // A dimension of size 1 is added, so that there are some to reduce even in a vector.
-  const auto whole = unsqueeze(working(held("weight_norm", WEFT_FORWARD(direction))), -1);
+  const auto whole = unsqueeze(working(as_container("weight_norm", WEFT_FORWARD(direction))), -1);
   const Int d = wrap_dim("weight_norm", dim, whole.dim() - 1);
   const Dims others = splice(dims_from(whole.shape(), 0), {d, d + 1}, {});
   const auto length = squeeze(frobenius_norm(whole, others, {.keepdim = true}), -1);

@@ -19,7 +19,7 @@ struct PatchOptions {
 namespace detail {
 
 /// The windows of images that are padded already, as [..., tap, place].
-auto windows_of(const auto& padded, const Sliding& window, const Shape& places) {
+auto windows_of(const auto& padded, const SlidingWindow& window, const Shape& places) {
   const Int outer = padded.dim() - 2;
   const auto sliding = [&](const Layout& layout) {
     LayoutBuilder result(window.operation, layout);
@@ -39,7 +39,8 @@ auto windows_of(const auto& padded, const Sliding& window, const Shape& places) 
 /// [..., channel, height, width] as [..., channel * tap, place]: PyTorch's `F.unfold`.
 auto im2col(Operand auto&& x, const Shape& kernel_size, const PatchOptions& options = {}) {
   using namespace detail;
-  const Sliding window("im2col", 2, kernel_size, options.stride, options.padding, options.dilation);
+  const SlidingWindow window("im2col", 2, kernel_size, options.stride, options.padding,
+                             options.dilation);
   const Shape places = window.places(spatial_sizes("im2col", x.shape(), 2));
   const Shape& margin = window.before;
   return flatten(
@@ -53,7 +54,8 @@ template <Operand X>
 auto col2im(X&& x, const Shape& output_size, const Shape& kernel_size,
             const PatchOptions& options = {}) {
   using namespace detail;
-  const Sliding window("col2im", 2, kernel_size, options.stride, options.padding, options.dilation);
+  const SlidingWindow window("col2im", 2, kernel_size, options.stride, options.padding,
+                             options.dilation);
   const Shape image = for_each_dim("col2im", "output size", output_size, 2, 1);
   const Shape places = window.places(image);
   const Int taps = window.kernel[0] * window.kernel[1];
@@ -69,12 +71,12 @@ auto col2im(X&& x, const Shape& output_size, const Shape& kernel_size,
   Shape shape = columns.shape();
   shape[-1] = area;
   const auto targets =
-      flatten(windows_of(view(arange<Later<Int, X>>(area), padded), window, places));
+      flatten(windows_of(view(arange<Deferred<Int, X>>(area), padded), window, places));
   using T = ElementOf<X>;
   using Total = std::conditional_t<Narrow<T>, float, T>;
   const auto sums =
       index_add(filled<Total>("col2im", shape, 0), -1, targets, as_type<Total>(columns));
-  return constant_pad_nd(unflatten(computed(as_type<T>(sums)), -1, padded),
+  return constant_pad_nd(unflatten(eval(as_type<T>(sums)), -1, padded),
                          {-margin[1], -margin[1], -margin[0], -margin[0]});
 }
 

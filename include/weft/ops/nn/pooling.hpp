@@ -81,7 +81,7 @@ struct SlidingWindows {
     return std::min(window.kernel[d], image[d] + 2 * window.before[d] - i * window.stride[d]);
   }
 
-  Sliding window;
+  SlidingWindow window;
   Shape image;
   Shape counts;
 };
@@ -110,7 +110,7 @@ struct AdaptiveWindows {
 template <bool Tracks, class T>
 void pool_along(const char* operation, ValuesAndIndices<Tensor<T>>& best, Int dim, Int count,
                 const auto& window_at) {
-  const Around around(best.values.shape(), dim);
+  const SplitShape around(best.values.shape(), dim);
   const Shape shape = splice(best.values.shape(), {dim, dim + 1}, count);
   const ValuesAndIndices<Tensor<T>> source =
       std::exchange(best, {allocate_tensor<T>(operation, shape),
@@ -156,13 +156,13 @@ template <bool Tracks, class X>
 auto pool_maxima(const char* operation, X&& x, const Shape& counts, const auto& windows) {
   using T = ElementOf<X>;
   static_assert(!Complex<T>, "weft: complex numbers have no order; take abs()");
-  const auto whole = held(operation, WEFT_FORWARD(x));
+  const auto whole = as_container(operation, WEFT_FORWARD(x));
   const Int first = whole.dim() - rank_of(counts);
   ValuesAndIndices<Tensor<T>> best{dense_values<T>(operation, whole), {}};
   const Shape image = splice(whole.shape(), {0, first}, {});
   if constexpr (Tracks || Tracked<X>) {
     best.indices =
-        clone(expand(view(arange<Later<Int, X>>(Layout::dense(operation, image).numel()), image),
+        clone(expand(view(arange<Deferred<Int, X>>(Layout::dense(operation, image).numel()), image),
                      whole.shape()));
   }
   for (Int d = 0; d < rank_of(counts); ++d) {
@@ -216,7 +216,7 @@ auto adaptive_means(const char* operation, Int rank, auto&& x, const Shape& size
 template <class X>
 auto scaled_norms(const char* operation, const X& x, double p, const SlidingWindows& windows) {
   using T = PartOf<ElementOf<X>>;
-  auto terms = converted<ContainerFor<ElementOf<X>, X>>(x);
+  auto terms = convert_to<ContainerFor<ElementOf<X>, X>>(x);
   const Int first = terms.dim() - windows.window.rank();
   Tensor<T> weight = ones<T>({});
   Dims taps;
@@ -249,7 +249,7 @@ template <class X>
 auto sliding_norms(const char* operation, Int rank, X&& x, double p, const Shape& kernel,
                    const LpPoolOptions& options) {
   if (!(simd::is_finite(p) && p != 0)) fail(operation, "p cannot be ", p);
-  const auto whole = working(held(operation, WEFT_FORWARD(x)));
+  const auto whole = working(as_container(operation, WEFT_FORWARD(x)));
   if (powers_leave_range(whole, p, true)) {
     const SlidingWindows windows(operation, rank, whole.shape(), kernel,
                                  {.stride = options.stride, .ceil_mode = options.ceil_mode});
@@ -352,14 +352,14 @@ auto roi_pool(X&& x, Operand auto&& boxes, const Shape& output_size,
               const RoiPoolOptions& options = {}) {
   using namespace detail;
   const char* name = "roi_pool";
-  const auto images = held(name, WEFT_FORWARD(x));
+  const auto images = as_container(name, WEFT_FORWARD(x));
   const auto rows = dense_values<double>(name, WEFT_FORWARD(boxes));
   if (images.dim() != 4 || rows.dim() != 2 || rows.size(1) != 5) {
     fail(name, "shapes ", images.shape(), " and ", rows.shape(),
          " are not a batch of images and rows of 5");
   }
   const AdaptiveWindows whole(name, 2, images.shape(), output_size);
-  auto result = blank<ContainerFor<ElementOf<X>, X>>(
+  auto result = uninitialized<ContainerFor<ElementOf<X>, X>>(
       name, {rows.size(0), images.size(1), whole.counts[0], whole.counts[1]});
   for (Int r = 0; r < rows.size(0); ++r) {
     const auto number = [&](Int column, double scale) {

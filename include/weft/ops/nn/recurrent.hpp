@@ -151,7 +151,7 @@ using WideState = ContainerFor<Working<ElementOf<C>>, C>;
 template <class To, class From, std::size_t N>
 std::array<To, N> converted_state(const std::array<From, N>& state) {
   std::array<To, N> result;
-  for (std::size_t k = 0; k < N; ++k) result[k] = converted<To>(state[k]);
+  for (std::size_t k = 0; k < N; ++k) result[k] = convert_to<To>(state[k]);
   return result;
 }
 
@@ -162,9 +162,10 @@ std::array<C, N> run_cell(const char* operation, const C& x, const std::array<C,
     fail(operation, "inputs of shape ", x.shape(), " are neither a vector nor a batch of them");
   require_state(operation, state, splice(x.shape(), {x.dim() - 1, x.dim()}, {}));
   using W = WideState<C>;
-  const std::array<W, sizeof...(given)> weights{converted<W>(given)...};
+  const std::array<W, sizeof...(given)> weights{convert_to<W>(given)...};
   const Recurrent<Cell, W> cell(operation, weights, x.size(-1), state[0].size(-1));
-  return converted_state<C>(cell.step(cell.from_input(converted<W>(x)), converted_state<W>(state)));
+  return converted_state<C>(
+      cell.step(cell.from_input(convert_to<W>(x)), converted_state<W>(state)));
 }
 
 /// All layers on packed steps. `state` is [layer and direction, batch, size], and is replaced by
@@ -178,23 +179,23 @@ C run_layers(const char* operation, const C& input, std::span<const Int> batch_s
   require_state(operation, state, {cells, batch_sizes[0]});
   using W = WideState<C>;
   Vector<W> weights;
-  for_each_of(list, [&](const auto& weight) { weights.push_back(converted<W>(weight)); });
+  for_each_of(list, [&](const auto& weight) { weights.push_back(convert_to<W>(weight)); });
   const Int each = std::ssize(weights) / cells;
   if (each * cells != std::ssize(weights) || (each != 2 && each != 4)) {
     fail(operation, weights.size(), " weights are not 2, or 4 with biases, for each of ", cells,
          " layers and directions");
   }
 
-  W x = converted<W>(input);
+  W x = convert_to<W>(input);
   std::array<W, N> last;
-  for (W& part : last) part = blank<W>(operation, state[0].shape());
+  for (W& part : last) part = uninitialized<W>(operation, state[0].shape());
   for (Int i = 0; i < cells; i += directions) {
     if (i > 0)
       x = dropout(
           x, {.p = options.dropout, .training = options.training, .generator = options.generator});
     const auto one_way = [&](Int cell) {
       std::array<W, N> own;
-      for (std::size_t k = 0; k < N; ++k) own[k] = converted<W>(state[k][cell]);
+      for (std::size_t k = 0; k < N; ++k) own[k] = convert_to<W>(state[k][cell]);
       const std::span<const W> its(weights.data() + cell * each, static_cast<std::size_t>(each));
       W output = Recurrent<Cell, W>(operation, its, x.size(1), own[0].size(-1))
                      .run(x, batch_sizes, cell > i, own);
@@ -204,20 +205,20 @@ C run_layers(const char* operation, const C& input, std::span<const Int> batch_s
     x = directions == 1 ? one_way(i) : cat({one_way(i), one_way(i + 1)}, 1);
   }
   state = converted_state<C>(last);
-  return converted<C>(x);
+  return convert_to<C>(x);
 }
 
 template <class Cell, class C, std::size_t N>
 C run_sequences(const char* operation, Operand auto&& given, std::array<C, N>& state,
                 const auto& weights, const RecurrentOptions& options) {
-  C x = converted<C>(WEFT_FORWARD(given));
+  C x = convert_to<C>(WEFT_FORWARD(given));
   const bool batched = x.dim() == 3;
   const Int time = batched && options.batch_first ? 1 : 0;
   if ((!batched && x.dim() != 2) || x.size(time) == 0)
     fail(operation, "shape ", x.shape(), " is not a sequence of vectors, or a batch of them");
   x = batched ? transpose(x, 0, time) : unsqueeze(x, 1);
   for (C& part : state) part = batched ? part : unsqueeze(part, -2);
-  const Vector<Later<Int, C>> batch_sizes(static_cast<std::size_t>(x.size(0)), x.size(1));
+  const Vector<Deferred<Int, C>> batch_sizes(static_cast<std::size_t>(x.size(0)), x.size(1));
   x = unflatten(run_layers<Cell>(operation, flatten(x, 0, 1), batch_sizes, state, weights, options),
                 0, {x.size(0), x.size(1)});
   for (C& part : state) part = batched ? part : squeeze(part, 1);
@@ -234,7 +235,7 @@ PackedSequence<C> run_sequences(const char* operation, const PackedSequence<X>& 
   const auto sizes = contiguous(x.batch_sizes);
   require_state(operation, state, {state[0].dim() > 0 ? state[0].size(0) : 1, view_of(sizes)(0)});
   for (C& part : state) part = index_select(part, 1, x.sorted_indices);
-  C data = run_layers<Cell>(operation, converted<C>(x.data),
+  C data = run_layers<Cell>(operation, convert_to<C>(x.data),
                             {data_of(sizes), static_cast<std::size_t>(sizes.numel())}, state,
                             weights, options);
   for (C& part : state) part = index_select(part, 1, x.unsorted_indices);
@@ -261,7 +262,7 @@ using StateFor =
   auto name(X&& x, H&& h, const List& weights, const RecurrentOptions& options = {}) {   \
     using namespace detail;                                                              \
     using C = StateFor<X, H, CommonContainer<List>>;                                     \
-    std::array state{converted<C>(WEFT_FORWARD(h))};                                     \
+    std::array state{convert_to<C>(WEFT_FORWARD(h))};                                    \
     auto output = run_sequences<Cell>(#name, WEFT_FORWARD(x), state, weights, options);  \
     return RecurrentResult<decltype(output), C>{std::move(output), std::move(state[0])}; \
   }                                                                                      \
@@ -275,8 +276,8 @@ using StateFor =
   auto name##_cell(X&& x, H&& h, const W&... weights) {                                  \
     using namespace detail;                                                              \
     using C = StateFor<X, H, W...>;                                                      \
-    return run_cell<Cell>(#name "_cell", converted<C>(WEFT_FORWARD(x)),                  \
-                          std::array{converted<C>(WEFT_FORWARD(h))}, weights...)[0];     \
+    return run_cell<Cell>(#name "_cell", convert_to<C>(WEFT_FORWARD(x)),                 \
+                          std::array{convert_to<C>(WEFT_FORWARD(h))}, weights...)[0];    \
   }
 
 /// `[output, h]` of [time, batch, input], [time, input] or a `PackedSequence`, from an `h` of
@@ -293,7 +294,7 @@ template <class X, Operand H, Operand S, detail::OperandList List>
 auto lstm(X&& x, H&& h, S&& c, const List& weights, const RecurrentOptions& options = {}) {
   using namespace detail;
   using C = StateFor<X, H, S, CommonContainer<List>>;
-  std::array state{converted<C>(WEFT_FORWARD(h)), converted<C>(WEFT_FORWARD(c))};
+  std::array state{convert_to<C>(WEFT_FORWARD(h)), convert_to<C>(WEFT_FORWARD(c))};
   auto output = run_sequences<LstmCell>("lstm", WEFT_FORWARD(x), state, weights, options);
   return LstmResult<decltype(output), C>{std::move(output), std::move(state[0]),
                                          std::move(state[1])};
@@ -312,8 +313,8 @@ auto lstm_cell(X&& x, H&& h, S&& c, const W&... weights) {
   using namespace detail;
   using C = StateFor<X, H, S, W...>;
   auto [next_h, next_c] = run_cell<LstmCell>(
-      "lstm_cell", converted<C>(WEFT_FORWARD(x)),
-      std::array{converted<C>(WEFT_FORWARD(h)), converted<C>(WEFT_FORWARD(c))}, weights...);
+      "lstm_cell", convert_to<C>(WEFT_FORWARD(x)),
+      std::array{convert_to<C>(WEFT_FORWARD(h)), convert_to<C>(WEFT_FORWARD(c))}, weights...);
   return LstmState<C>{std::move(next_h), std::move(next_c)};
 }
 

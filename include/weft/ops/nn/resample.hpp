@@ -12,8 +12,8 @@
 namespace weft::detail {
 
 /// A contiguous tensor as [outer, size, width], where `size` is that of one dimension.
-struct Around {
-  Around(const Shape& shape, Int dim) {
+struct SplitShape {
+  SplitShape(const Shape& shape, Int dim) {
     for (Int d = 0; d < rank_of(shape); ++d)
       (d < dim ? outer : d == dim ? size : width) *= shape[d];
   }
@@ -58,7 +58,7 @@ struct Resample : LinearPrimitive {
 
   template <class Total>
   Tensor<Total> add_up(const Tensor<T>& x, Int Tap::* target, Int Tap::* source, Int count) const {
-    const Around around(x.shape(), dim);
+    const SplitShape around(x.shape(), dim);
     Tensor<Total> y = filled<Total>(operation, splice(x.shape(), {dim, dim + 1}, count), 0);
     const Int width = around.width;
     for (Int o = 0; o < around.outer && width > 0; ++o) {
@@ -81,14 +81,14 @@ struct Resample : LinearPrimitive {
   Int dim;
   Int from_size;
   Int to_size;
-  Vector<Later<Tap, T>> taps;
+  Vector<Deferred<Tap, T>> taps;
 };
 
 /// Resamples the last dimensions of `x` to `sizes`. `weigh(d, i, add)` calls `add(from, weight)`
 /// for each term of slice `i` along the `d`th of them.
 template <class T, class X>
 auto resampled(const char* operation, X&& x, const Shape& sizes, const auto& weigh) {
-  auto y = converted<ContainerFor<T, X>>(WEFT_FORWARD(x));
+  auto y = convert_to<ContainerFor<T, X>>(WEFT_FORWARD(x));
   const Int first = y.dim() - rank_of(sizes);
   // The last dimension is not vectorized, so it goes when the tensor is smallest.
   const bool grows =

@@ -69,7 +69,7 @@ auto pack_padded_sequence(Operand auto&& x, Operand auto&& lengths,
       given.shape() != Shape{x.size(options.batch_first ? 0 : 1)}) {
     fail(name, "lengths of shape ", given.shape(), " do not fit sequences of shape ", x.shape());
   }
-  const auto steps = transpose(held(name, WEFT_FORWARD(x)), 0, options.batch_first ? 1 : 0);
+  const auto steps = transpose(as_container(name, WEFT_FORWARD(x)), 0, options.batch_first ? 1 : 0);
   const auto [sorted, order] = sort(given, {.descending = true});
   const Int longest = sorted[0].item();
   if (sorted[-1].item() < 1 || longest > steps.size(0))

@@ -264,7 +264,7 @@ auto prelu(Operand auto&& x, Operand auto&& weight) {
   Shape column;
   for (Int d = 1; d < x.dim(); ++d) column.push_back(d == 1 ? weight.numel() : 1);
   return apply_rule("prelu", Prelu{}, WEFT_FORWARD(x),
-                    view(held("prelu", WEFT_FORWARD(weight)), column));
+                    view(as_container("prelu", WEFT_FORWARD(weight)), column));
 }
 
 /// `x` limited to [min_val, max_val], with slope 0 at both.
@@ -354,7 +354,7 @@ auto glu(X&& x, std::int64_t dim = -1) {
   using namespace detail;
   const std::int64_t size = x.shape()[wrap_dim("glu", dim, x.dim())];
   if (size % 2 != 0) fail("glu", "dimension ", dim, " of shape ", x.shape(), " is odd");
-  const auto both = held("glu", WEFT_FORWARD(x));
+  const auto both = as_container("glu", WEFT_FORWARD(x));
   return as_type<RealOf<ElementOf<X>>>(narrow(both, dim, 0, size / 2) *
                                        sigmoid(working(narrow(both, dim, size / 2, size / 2))));
 }

@@ -16,7 +16,7 @@ namespace weft::inline WEFT_TARGET {
 template <class T>
 struct Quantized {
   Tensor<T> values;
-  detail::Later<Tensor<float>, T> scale;
+  detail::Deferred<Tensor<float>, T> scale;
   Tensor<std::int64_t> zero_point;
 };
 
@@ -107,8 +107,8 @@ auto fake_quantize_per_channel_affine(X&& x, Operand auto&& scales, Operand auto
 template <class T>
 Quantized<T> quantize_per_tensor(Operand auto&& x, double scale, std::int64_t zero_point) {
   return detail::quantized<T>("quantize_per_tensor", WEFT_FORWARD(x),
-                              full<detail::Later<float, T>>({}, scale),
-                              full<detail::Later<std::int64_t, T>>({}, zero_point));
+                              full<detail::Deferred<float, T>>({}, scale),
+                              full<detail::Deferred<std::int64_t, T>>({}, zero_point));
 }
 
 /// The same with a scale and a zero point for each slice along `axis`.

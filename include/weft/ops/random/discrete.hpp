@@ -113,7 +113,7 @@ template <Operand X>
 Tensor<detail::ElementOf<X>> bernoulli(X&& p, const RandomOptions& options = {}) {
   using namespace detail;
   require_real<ElementOf<X>>();
-  const auto chances = detached(held("bernoulli", WEFT_FORWARD(p)));
+  const auto chances = detached(as_container("bernoulli", WEFT_FORWARD(p)));
   return chosen("bernoulli", chances.shape(), chances, options.generator);
 }
 

@@ -93,7 +93,7 @@ Tensor<T> draw(const char* operation, const Shape& shape, AnyGenerator source, c
   const std::uint64_t first =
       generator.advance(Blocks * static_cast<std::uint64_t>(result.numel()));
   [&]<std::size_t... Block>(std::index_sequence<Block...>) {
-    share(result.numel(), result.numel(), [&, key = generator.initial_seed()](Range some) {
+    parallel_for(result.numel(), result.numel(), [&, key = generator.initial_seed()](Range some) {
       draw_loop<T, F, Block...>(f, key, first, data_of(result), result.numel(), some);
     });
   }(std::make_index_sequence<Blocks>{});

@@ -45,7 +45,7 @@ auto dropped(const char* operation, X&& x, Int dims, const Options& options) {
   const double p = options.p;
   require_between(operation, "p", p, 0, 1);
   if (dims > x.dim()) fail(operation, "shape ", x.shape(), " has no channels");
-  if (!options.training || p == 0) return converted<Result>(WEFT_FORWARD(x));
+  if (!options.training || p == 0) return convert_to<Result>(WEFT_FORWARD(x));
 
   Shape slices = x.shape();
   std::fill(slices.begin() + dims, slices.end(), 1);
@@ -54,7 +54,8 @@ auto dropped(const char* operation, X&& x, Int dims, const Options& options) {
   const double scale = p == 1     ? 0
                        : ordinary ? 1 / (1 - p)
                                   : 1 / std::sqrt((depth * depth * p + 1) * (1 - p));
-  return lifted<Result>(where(drops, -depth, working(WEFT_FORWARD(x))) * scale + depth * p * scale);
+  return copy_as<Result>(where(drops, -depth, working(WEFT_FORWARD(x))) * scale +
+                         depth * p * scale);
 }
 
 }  // namespace detail

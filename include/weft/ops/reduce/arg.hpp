@@ -44,7 +44,7 @@ Tensor<Int> arg_over(const auto& x, const Reduced& reduced) {
 auto pick_terms(auto&& x, const Reduced& reduced, const auto& choose) {
   require_fresh(reduced.operation, WEFT_FORWARD(x));
   reduced.require_terms();
-  const auto rows = rows_of_terms(joined(x), reduced);
+  const auto rows = rows_of_terms(attach_to_graph(x), reduced);
   const auto columns = choose(detached(rows));
   auto values = view(weft::gather(rows, 1, view(columns, {reduced.count(), 1})), reduced.result);
   return ValuesAndIndices<decltype(values)>{std::move(values), view(columns, reduced.result)};

@@ -77,7 +77,7 @@ auto norm_over(const X& x, const Reduced& reduced, double p) -> decltype(length_
   if (p < 0) reduced.require_terms();
   const auto sizes = abs(working(X(x)));
   if (p == 1) return rounded_like<X>(sum_over(sizes, reduced));
-  if (p == 0) return lifted<Result>(sum_over(sizes != 0, reduced));
+  if (p == 0) return copy_as<Result>(sum_over(sizes != 0, reduced));
   if (p == infinity()) return rounded_like<X>(extremum_over<Greatest>(sizes, reduced));
   if (p == -infinity()) return rounded_like<X>(extremum_over<Least>(sizes, reduced));
   if (p > 1) {
@@ -106,7 +106,8 @@ auto careful_direction(const X& x, const Reduced& reduced, double eps, const aut
 auto norm(Operand auto&& x, const NormOptions& options) {
   using namespace detail;
   require_fresh("norm", WEFT_FORWARD(x));
-  return norm_over(joined(x), {"norm", x.shape(), options.dim, options.keepdim}, options.p);
+  return norm_over(attach_to_graph(x), {"norm", x.shape(), options.dim, options.keepdim},
+                   options.p);
 }
 
 /// The root of the sum of squares over `dims`, or of all elements.
@@ -136,7 +137,7 @@ template <Operand X>
 auto normalize(X&& x, const NormalizeOptions& options) {
   using namespace detail;
   const Reduced reduced("normalize", x.shape(), options.dim, true);
-  const auto whole = working(held("normalize", WEFT_FORWARD(x)));
+  const auto whole = working(as_container("normalize", WEFT_FORWARD(x)));
   const auto norm_of = [&](const auto& y) { return norm_over(y, reduced, options.p); };
   const auto length = norm_of(whole);
   if (fit_for_division(length))
@@ -151,8 +152,8 @@ template <Operand A, Operand B>
 auto cosine_similarity(A&& a, B&& b, const CosineOptions& options = {}) {
   using namespace detail;
   const char* name = "cosine_similarity";
-  const auto first = held(name, WEFT_FORWARD(a));
-  const auto second = held(name, WEFT_FORWARD(b));
+  const auto first = as_container(name, WEFT_FORWARD(a));
+  const auto second = as_container(name, WEFT_FORWARD(b));
   const Shape shape = apply_rule(name, Mul{}, first, second).shape();
   const Reduced reduced(name, shape, options.dim.value, true);
   const double eps = options.eps;
@@ -189,9 +190,9 @@ auto cdist(Operand auto&& a, Operand auto&& b, const DistanceOptions& options = 
     fail("cdist", "shapes ", a.shape(), " and ", b.shape(), " are not rows of one length");
   }
   require_between("cdist", "p", options.p, 0, infinity());
-  return norm(
-      unsqueeze(held("cdist", WEFT_FORWARD(a)), -2) - unsqueeze(held("cdist", WEFT_FORWARD(b)), -3),
-      {.p = options.p, .dim = -1});
+  return norm(unsqueeze(as_container("cdist", WEFT_FORWARD(a)), -2) -
+                  unsqueeze(as_container("cdist", WEFT_FORWARD(b)), -3),
+              {.p = options.p, .dim = -1});
 }
 
 }  // namespace weft::inline WEFT_TARGET

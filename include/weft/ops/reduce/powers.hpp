@@ -11,10 +11,10 @@
 #include <limits>
 #include <utility>
 
+#include "weft/kernels/range.hpp"
 #include "weft/ops/pointwise/complex.hpp"
 #include "weft/ops/pointwise/exponential.hpp"
 #include "weft/ops/reduce/extremum.hpp"
-#include "weft/ops/reduce/range.hpp"
 
 namespace weft::detail {
 
@@ -137,7 +137,7 @@ auto careful_length(const X& x, const Reduced& reduced, double divisor = 1) {
     return apply_rule(reduced.operation, ScaledSquare{}, std::move(part),
                       spread_back(from, reduced), spread_back(to, reduced));
   };
-  return computed(
+  return eval(
       apply_rule(reduced.operation, ScaledRoot{}, sum_over(added_over_parts(x, squares), reduced),
                  transformed(to, [&](T unit) { return unit * static_cast<T>(divisor); }), from));
 }
@@ -156,7 +156,7 @@ auto root_of_powers(const X& sizes, const Reduced& reduced, double p) {
   const Tensor<T> to = units_of_sums(from);
   const auto powers = apply_rule(name, ScaledPower{}, X(sizes), spread_back(from, reduced),
                                  spread_back(to, reduced), p);
-  return computed(apply_rule(name, ScaledPower{}, sum_over(powers, reduced), to, from, 1 / p));
+  return eval(apply_rule(name, ScaledPower{}, sum_over(powers, reduced), to, from, 1 / p));
 }
 
 }  // namespace weft::detail

@@ -62,14 +62,14 @@ struct RunningProduct {
   template <class X, class... D>
   auto value(const X& x, const D&... directions) const {
     using T = ElementOf<X>;
-    return products(std::array{dense_values<T>(course.operation, X(x)),
-                               dense_values<T>(course.operation, D(directions))...});
+    return products(std::array{dense_values<T>(axis.operation, X(x)),
+                               dense_values<T>(axis.operation, D(directions))...});
   }
 
   template <std::size_t I, class T>
   Tensor<T> pullback(Wrt<I>, const Tensor<T>& g, const auto& /*y*/, const auto&... x) const {
-    return gradient(I, dense_values<T>(course.operation, g),
-                    std::array{dense_values<T>(course.operation, conjugated(x))...});
+    return gradient(I, dense_values<T>(axis.operation, g),
+                    std::array{dense_values<T>(axis.operation, conjugated(x))...});
   }
 
   template <std::size_t I>
@@ -99,8 +99,8 @@ struct RunningProduct {
   template <class T, std::size_t N>
   Tensor<T> products(const std::array<Tensor<T>, N>& x) const {
     using J = Jet<T, N - 1>;
-    Tensor<T> y = allocate_tensor<T>(course.operation, x[0].shape());
-    course.walk(y.shape(), J{{1}}, [factor = factors_in(x), out = data_of(y)](J& product, Int at) {
+    Tensor<T> y = allocate_tensor<T>(axis.operation, x[0].shape());
+    axis.walk(y.shape(), J{{1}}, [factor = factors_in(x), out = data_of(y)](J& product, Int at) {
       product = product * factor(at);
       out[at] = product.terms[J::all].template rounded<T>();
     });
@@ -115,29 +115,29 @@ struct RunningProduct {
     const auto factor = factors_in(x);
     Scratch<4096> scratch;
     J* before = scratch.take<J>(g.numel());
-    course.walk(g.shape(), J{{1}},
-                [&](J& product, Int at) { product = (before[at] = product) * factor(at); });
-    Tensor<T> result = allocate_tensor<T>(course.operation, g.shape());
+    axis.walk(g.shape(), J{{1}},
+              [&](J& product, Int at) { product = (before[at] = product) * factor(at); });
+    Tensor<T> result = allocate_tensor<T>(axis.operation, g.shape());
     const std::size_t wanted = J::all ^ (std::size_t{1} << argument) / 2;
-    course.reversed().walk(g.shape(), J{},
-                           [&, in = data_of(g), out = data_of(result)](J& after, Int at) {
-                             after.terms[0] = after.terms[0] + in[at];
-                             out[at] = (before[at] * after).terms[wanted].template rounded<T>();
-                             after = after * factor(at);
-                           });
+    axis.reversed().walk(g.shape(), J{},
+                         [&, in = data_of(g), out = data_of(result)](J& after, Int at) {
+                           after.terms[0] = after.terms[0] + in[at];
+                           out[at] = (before[at] * after).terms[wanted].template rounded<T>();
+                           after = after * factor(at);
+                         });
     return result;
   }
 
-  Course course;
+  ScanAxis axis;
 };
 
 template <class X>
-auto running_product(const Course& course, const X& x) {
+auto running_product(const ScanAxis& axis, const X& x) {
   if constexpr (std::integral<ElementOf<X>>) {
     const auto step = [](auto product, auto factor) { return product * factor; };
-    return course.scan(1, step, dense_values<Int>(course.operation, X(x)));
+    return axis.scan(1, step, dense_values<Int>(axis.operation, X(x)));
   } else {
-    return apply_primitive(RunningProduct{course}, x);
+    return apply_primitive(RunningProduct{axis}, x);
   }
 }
 
@@ -179,9 +179,10 @@ WEFT_REDUCTION(prod, product_over)
 auto cumprod(Operand auto&& x, std::int64_t dim) {
   using namespace detail;
   const Shape shape = x.shape();
-  const Course course{"cumprod", wrap_dim_or_scalar("cumprod", dim, x.dim())};
-  return view(running_product(course, view(held("cumprod", WEFT_FORWARD(x)), with_rank(shape, 1))),
-              shape);
+  const ScanAxis axis{"cumprod", wrap_dim_or_scalar("cumprod", dim, x.dim())};
+  return view(
+      running_product(axis, view(as_container("cumprod", WEFT_FORWARD(x)), with_rank(shape, 1))),
+      shape);
 }
 WEFT_BY_NAME(cumprod, DimOptions, dim)
 

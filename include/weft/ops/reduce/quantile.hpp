@@ -54,7 +54,7 @@ auto quantile(X&& x, Q&& q, const QuantileOptions& options = {}) {
   const char* name = "quantile";
   const Reduced reduced(name, x.shape(), options.dim, options.keepdim);
   if (x.numel() == 0) fail(name, "shape ", x.shape(), " has no elements");
-  const auto shares = converted<Tensor<Later<double, X>>>(WEFT_FORWARD(q));
+  const auto shares = convert_to<Tensor<Deferred<double, X>>>(WEFT_FORWARD(q));
   const auto at_ranks = [&]<class F>(F f) {
     return generate<decltype(f(0.0))>(name, shares.numel(), [&](Int i) {
       return f(rank_at(view_of(shares).begin()[i], reduced.terms, options.interpolation));
@@ -66,7 +66,7 @@ auto quantile(X&& x, Q&& q, const QuantileOptions& options = {}) {
   const auto weight = at_ranks([](double rank) { return static_cast<T>(rank - std::floor(rank)); });
 
   require_fresh(name, WEFT_FORWARD(x));
-  const auto sorted = t(sort(rows_of_terms(joined(x), reduced)).values);
+  const auto sorted = t(sort(rows_of_terms(attach_to_graph(x), reduced)).values);
   const auto low = index_select(sorted, 0, below);
   const auto between =
       apply_rule(name, Between{}, low, index_select(sorted, 0, above), unsqueeze(weight, 1));

@@ -63,15 +63,15 @@ Tensor<T> fold(const X& x, const Reduced& reduced) {
   if constexpr (Narrow<T>) {
     return fold<Reduction, float>(x, reduced);
   } else {
-    using Held = Numeric<T>;
+    using Captured = Numeric<T>;
     Tensor<T> result = allocate_tensor<T>(reduced.operation, reduced.result);
     Port output = port_of(result, Access::write);
     output.layout = &reduced.spread;
     if (reduced.spread.numel() == 0) {
-      fold_of<Reduction, Held>.reset(output.data, result.numel());
+      fold_of<Reduction, Captured>.reset(output.data, result.numel());
     } else {
-      const auto formula = formula_of<Held>(x);
-      run_reduction(fold_kernel<Reduction>(formula), fold_of<Reduction, Held>,
+      const auto formula = formula_of<Captured>(x);
+      run_reduction(fold_kernel<Reduction>(formula), fold_of<Reduction, Captured>,
                     reduced.spread.shape(), ports_of(leaves_of(x), output));
     }
     return result;
@@ -87,7 +87,7 @@ auto rows_of_terms(const X& x, const Reduced& reduced) {
       if (reduced.reduced.contains(d) == inner) order.push_back(d);
     }
   }
-  return view(contiguous(permute(held(reduced.operation, X(x)), order)),
+  return view(contiguous(permute(as_container(reduced.operation, X(x)), order)),
               {reduced.count(), reduced.terms});
 }
 
@@ -110,7 +110,7 @@ auto spread_back(auto&& y, const Reduced& reduced) {
     using namespace detail;                                                                     \
     require_fresh(#name, WEFT_FORWARD(x));                                                      \
     const Reduced reduced(#name, x.shape(), either(#name, dims, options.dim), options.keepdim); \
-    const auto& operand = joined(x);                                                            \
+    const auto& operand = attach_to_graph(x);                                                   \
     return __VA_ARGS__;                                                                         \
   }                                                                                             \
   auto name(Operand auto&& x, const Options& options) {                                         \

@@ -22,13 +22,13 @@ namespace detail {
 template <class X>
 auto running_extremum(const char* operation, X&& x, Int dim, bool greatest) {
   static_assert(!Complex<ElementOf<X>>, "weft: complex numbers have no order; take abs()");
-  const auto whole = held(operation, WEFT_FORWARD(x));
+  const auto whole = as_container(operation, WEFT_FORWARD(x));
   const Int d = wrap_dim_or_scalar(operation, dim, whole.dim());
   const auto rows =
       dense_values<Working<ElementOf<X>>>(operation, transpose(detached(whole), d, -1));
   const Int width = with_rank(rows.shape(), 1)[-1];
   Int best = 0;
-  const auto columns = generate<Later<Int, X>>(operation, rows.numel(), [&](Int i) {
+  const auto columns = generate<Deferred<Int, X>>(operation, rows.numel(), [&](Int i) {
     const auto next = data_of(rows)[i];
     const auto so_far = data_of(rows)[best];
     if (i % width == 0 || next != next || (greatest ? next >= so_far : next <= so_far)) best = i;
@@ -60,7 +60,7 @@ auto diff(X&& x, const DiffOptions& options = {}) {
   if (options.n < 0) fail("diff", "n is ", options.n.value, ", which is negative");
   const Int d = wrap_dim("diff", options.dim, x.dim());
   using T = std::conditional_t<Narrow<ElementOf<X>>, float, ElementOf<X>>;
-  auto y = converted<ContainerFor<T, X>>(WEFT_FORWARD(x));
+  auto y = convert_to<ContainerFor<T, X>>(WEFT_FORWARD(x));
   if (options.n == 0) return rounded_like<X>(clone(y));
   for (Int left = std::min<Int>(options.n, y.size(d)); left > 0; --left) {
     if constexpr (std::same_as<ElementOf<X>, bool>) {

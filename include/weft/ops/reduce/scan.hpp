@@ -7,8 +7,8 @@
 #include <type_traits>
 
 #include "weft/expr/primitive.hpp"
+#include "weft/kernels/unbounded.hpp"
 #include "weft/ops/containers.hpp"
-#include "weft/ops/reduce/unbounded.hpp"
 
 namespace weft::inline WEFT_TARGET {
 namespace detail {
@@ -18,12 +18,12 @@ template <class T>
 using Total = std::conditional_t<std::integral<T>, Int, T>;
 
 /// A direction along one dimension of a contiguous tensor.
-struct Course {
+struct ScanAxis {
   const char* operation;
   Int dim;
   bool backwards = false;
 
-  Course reversed() const { return {operation, dim, !backwards}; }
+  ScanAxis reversed() const { return {operation, dim, !backwards}; }
 
   /// The values of `total = step(total, x)` along the way.
   template <class T>
@@ -97,13 +97,13 @@ struct Course {
 struct Cumsum : LinearPrimitive {
   template <class X>
   auto value(const X& x) const {
-    return sums(dense_values<Total<ElementOf<X>>>(course.operation, X(x)));
+    return sums(dense_values<Total<ElementOf<X>>>(axis.operation, X(x)));
   }
-  auto pullback(First, const auto& g) const { return Cumsum{{}, course.reversed()}.value(g); }
+  auto pullback(First, const auto& g) const { return Cumsum{{}, axis.reversed()}.value(g); }
 
   template <class T>
   Tensor<T> sums(const Tensor<T>& x) const {
-    Tensor<T> y = course.scan(0, [](auto total, auto term) { return total + term; }, x);
+    Tensor<T> y = axis.scan(0, [](auto total, auto term) { return total + term; }, x);
     // Only a sum of `double`s has no wider type, in which it could overflow and come back.
     if constexpr (std::same_as<PartOf<T>, double>) {
       if (all_finite(y)) return y;
@@ -111,12 +111,12 @@ struct Cumsum : LinearPrimitive {
         total = total + in[at];
         out[at] = total.template rounded<T>();
       };
-      course.walk(x.shape(), Unbounded<T>(), add);
+      axis.walk(x.shape(), Unbounded<T>(), add);
     }
     return y;
   }
 
-  Course course;
+  ScanAxis axis;
 };
 
 }  // namespace detail

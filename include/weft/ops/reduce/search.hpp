@@ -67,7 +67,7 @@ UniqueResult<Tensor<Int>> runs_of(const char* operation, const Tensor<T>& rows, 
   const Int count = rows.size(0);
   const Int width = rows.size(1);
   const auto row = [data = data_of(rows), width](Int r) { return data + r * width; };
-  using Indices = Later<Tensor<Int>, T>;
+  using Indices = Deferred<Tensor<Int>, T>;
   Indices order = arange<ElementOf<Indices>>(count);
   if (sorts && width == 1) {
     order = ranked_columns(operation, view(rows, {1, count}), {0, count}, false);
@@ -94,7 +94,7 @@ UniqueResult<Tensor<Int>> runs_of(const char* operation, const Tensor<T>& rows, 
 
 auto distinct(const char* operation, auto&& x, OptionalInteger dim, bool sorts) {
   const Shape shape = x.shape();
-  const auto whole = reshape(held(operation, WEFT_FORWARD(x)),
+  const auto whole = reshape(as_container(operation, WEFT_FORWARD(x)),
                              dim ? shape : Shape{Layout::dense(operation, shape).numel()});
   const Int d = wrap_dim(operation, dim.value_or(0), whole.dim());
   const Int count = whole.size(d);
@@ -165,7 +165,7 @@ auto bincount(Operand auto&& x, W&& weights, const BincountOptions& options = {}
   using namespace detail;
   using T = std::conditional_t<std::same_as<ElementOf<W>, float>, float, double>;
   if (weights.dim() != 1) fail("bincount", "weights of shape ", weights.shape(), " are no vector");
-  return binned(WEFT_FORWARD(x), as_type<T>(held("bincount", WEFT_FORWARD(weights))),
+  return binned(WEFT_FORWARD(x), as_type<T>(as_container("bincount", WEFT_FORWARD(weights))),
                 options.minlength);
 }
 

@@ -5,10 +5,10 @@
 #include <cstdint>
 #include <utility>
 
+#include "weft/kernels/range.hpp"
+#include "weft/kernels/rows.hpp"
 #include "weft/ops/pointwise/classify.hpp"
 #include "weft/ops/pointwise/exponential.hpp"
-#include "weft/ops/reduce/range.hpp"
-#include "weft/ops/reduce/row.hpp"
 
 namespace weft::inline WEFT_TARGET {
 namespace detail {
@@ -51,8 +51,8 @@ struct Softmax {
     if (x.numel() == 0) return allocate_tensor<T>(reduced.operation, x.shape());
     if (Rows<T>::suit(reduced) && x.is_contiguous()) {
       Tensor<T> y = allocate_tensor<T>(reduced.operation, x.shape());
-      share(reduced.count(), x.numel(),
-            [&](Range rows) { by_rows(data_of(x), data_of(y), reduced.terms, rows); });
+      parallel_for(reduced.count(), x.numel(),
+                   [&](Range rows) { by_rows(data_of(x), data_of(y), reduced.terms, rows); });
       return y;
     }
     const auto shifted = x - spread_back(fold<Greatest, T>(x, reduced), reduced);
@@ -167,7 +167,7 @@ template <class X>
 auto logsumexp_over(const X& x, const Reduced& reduced) {
   using T = Working<RealOf<ElementOf<X>>>;
   if constexpr (Tracked<X>) {
-    const auto whole = computed(working(X(x)));
+    const auto whole = eval(working(X(x)));
     return rounded_like<X>(apply_primitive(Logsumexp<T>(detached(whole), reduced), whole));
   } else {
     auto peak = fold<Greatest, T>(x, reduced);
@@ -175,7 +175,7 @@ auto logsumexp_over(const X& x, const Reduced& reduced) {
     const auto weights = exp(working(X(x)) - spread_back(peak, reduced));
     const Tensor<T> totals = sum_over(weights, reduced);
     if (needs_careful_logs(totals, peak))
-      return rounded_like<X>(careful_logs(totals, computed(weights), reduced) + peak);
+      return rounded_like<X>(careful_logs(totals, eval_unchecked(weights), reduced) + peak);
     return rounded_like<X>(log(totals) + peak);
   }
 }

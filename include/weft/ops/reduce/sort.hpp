@@ -47,7 +47,7 @@ constexpr std::uint64_t rank_key(T x) {
 template <class T>
 Tensor<Int> ranked_columns(const char* operation, const Tensor<T>& rows, Range wanted,
                            bool descending) {
-  using Entry = std::pair<std::uint64_t, Later<Int, T>>;
+  using Entry = std::pair<std::uint64_t, Deferred<Int, T>>;
   const Int width = rows.size(1);
   Tensor<Int> columns = allocate_tensor<Int>(operation, {rows.size(0), wanted.size()});
   if (columns.numel() == 0) return columns;
@@ -81,7 +81,7 @@ Tensor<Int> leading_indices(const char* operation, const auto& x, Int dim, Optio
 }
 
 auto leading(const char* operation, auto&& x, Int dim, OptionalInteger count, bool descending) {
-  const auto whole = held(operation, WEFT_FORWARD(x));
+  const auto whole = as_container(operation, WEFT_FORWARD(x));
   Tensor<Int> indices = leading_indices(operation, whole, dim, count, descending);
   auto values = weft::gather(whole, dim, indices);
   return ValuesAndIndices<decltype(values)>{std::move(values), std::move(indices)};
@@ -114,8 +114,8 @@ WEFT_FIRST_OPTION(sort, SortOptions, dim)
 
 /// Those indices alone.
 Tensor<std::int64_t> argsort(Operand auto&& x, const SortOptions& options = {}) {
-  return detail::leading_indices("argsort", detail::held("argsort", WEFT_FORWARD(x)), options.dim,
-                                 none, options.descending);
+  return detail::leading_indices("argsort", detail::as_container("argsort", WEFT_FORWARD(x)),
+                                 options.dim, none, options.descending);
 }
 WEFT_FIRST_OPTION(argsort, SortOptions, dim)
 

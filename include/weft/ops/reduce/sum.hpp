@@ -5,10 +5,10 @@
 #include <concepts>
 #include <cstdint>
 
+#include "weft/kernels/range.hpp"
 #include "weft/ops/pointwise/arithmetic.hpp"
 #include "weft/ops/pointwise/compare.hpp"
 #include "weft/ops/pointwise/select.hpp"
-#include "weft/ops/reduce/range.hpp"
 #include "weft/ops/reduce/reduce.hpp"
 
 namespace weft::inline WEFT_TARGET {

@@ -67,7 +67,7 @@ struct Deviations {
   /// The distances from the rounded `means` have a mean of their own, which is taken away too. Far
   /// from 0 they are in units of 4, since they may be twice the greatest number.
   Deviations(const C& x, const Tensor<ElementOf<C>>& means, const Reduced& reduced)
-      : units(transformed(lifted<Tensor<Part>>(abs(means)),
+      : units(transformed(copy_as<Tensor<Part>>(abs(means)),
                           [](Part size) { return static_cast<Part>(size > 1 ? 4 : 1); })),
         values(centred(x / spread_back(units, reduced) - spread_back(eval(means / units), reduced),
                        reduced)) {}
@@ -113,7 +113,7 @@ auto moments_over(const X& x, const Reduced& reduced, double correction) {
   const double freedom = std::max(static_cast<double>(reduced.terms) - correction, 0.0);
   if (!fit_for_variances(detached(total), detached(centre), reduced.terms)) {
     using C = std::remove_const_t<decltype(centre)>;
-    total = careful_spread<Root>(converted<C>(X(x)), detached(centre), reduced, freedom);
+    total = careful_spread<Root>(convert_to<C>(X(x)), detached(centre), reduced, freedom);
   } else if constexpr (Root) {
     total = apply_rule("std", Length{}, total / freedom);
   } else {

@@ -55,7 +55,7 @@ auto join(const char* operation, const List& list, Int dim, const auto& as_part)
   if (count == 0) fail(operation, "the list is empty");
   if (shape) (*shape)[dim] = length;
 
-  auto result = blank<CommonContainer<List>>(operation, shape.value_or(Shape{0}));
+  auto result = uninitialized<CommonContainer<List>>(operation, shape.value_or(Shape{0}));
   Int start = 0;
   for_each_of(list, [&](const auto& x) {
     const std::optional<Shape> part = as_part(x.shape());
@@ -79,7 +79,7 @@ auto broadcast_list(const char* operation, const List& list, const auto& as_part
     const Shape own = as_part(std::ssize(parts), x.shape());
     if (!broadcast_into(shape, own))
       fail(operation, "shapes ", shape, " and ", own, " do not broadcast");
-    parts.push_back(view(converted<CommonContainer<List>>(x), own));
+    parts.push_back(view(convert_to<CommonContainer<List>>(x), own));
   });
   for (auto& part : parts) part = expand(part, shape);
   return parts;

@@ -65,7 +65,7 @@ auto padded(const char* operation, X&& x, const Border& border, Scalar auto valu
       return part.finish();
     };
   };
-  auto result = converted<ContainerFor<T, X>>(filled<T>(operation, border.result, value));
+  auto result = convert_to<ContainerFor<T, X>>(filled<T>(operation, border.result, value));
   Internals::write(restride(operation, result, common(true)), operation,
                    restride(operation, WEFT_FORWARD(x), common(false)));
   return result;
@@ -110,7 +110,7 @@ auto pad(X&& x, const Shape& widths, const PadOptions& options = {}) {
 
   const Shape source = x.shape();
   const Border border("pad", source, widths);
-  auto result = converted<ContainerFor<ElementOf<X>, X>>(WEFT_FORWARD(x));
+  auto result = convert_to<ContainerFor<ElementOf<X>, X>>(WEFT_FORWARD(x));
   for (Int d = rank_of(source) - rank_of(widths) / 2; d < rank_of(source); ++d) {
     const Int before = border.before[d];
     const Int after = border.result[d] - source[d] - before;

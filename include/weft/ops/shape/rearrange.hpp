@@ -30,7 +30,7 @@ auto shuffled(const char* operation, auto&& x, const Shape& parts, const Dims& o
               const Shape& merged) {
   const Shape shape = x.shape();
   const Range image{rank_of(shape) - 3, rank_of(shape)};
-  const auto split = view(held(operation, WEFT_FORWARD(x)), splice(shape, image, parts));
+  const auto split = view(as_container(operation, WEFT_FORWARD(x)), splice(shape, image, parts));
   return view(clone(movedim(split, order, {-5, -4, -3, -2, -1})), splice(shape, image, merged));
 }
 
@@ -94,7 +94,7 @@ auto roll(X&& x, const RollOptions& options) {
   const Dims along = dims.empty() ? Dims{0} : dims;
   if (shifts.size() != along.size())
     fail("roll", "the shifts ", shifts, " and dimensions ", dims, " differ in length");
-  auto result = converted<ContainerFor<ElementOf<X>, X>>(WEFT_FORWARD(x));
+  auto result = convert_to<ContainerFor<ElementOf<X>, X>>(WEFT_FORWARD(x));
   if (dims.empty()) result = flatten(result);
   for (Int i = 0; i < rank_of(along); ++i) {
     const Int size = result.shape()[wrap_dim("roll", along[i], result.dim())];
@@ -123,10 +123,10 @@ auto repeat_interleave(Operand auto&& x, R&& repeats, detail::OptionalInteger di
   using namespace detail;
   const char* name = "repeat_interleave";
   const Shape shape = dim ? x.shape() : Shape{x.numel()};
-  const auto whole = reshape(held(name, WEFT_FORWARD(x)), shape);
+  const auto whole = reshape(as_container(name, WEFT_FORWARD(x)), shape);
   const Int d = wrap_dim(name, dim.value_or(0), whole.dim());
   const Int size = whole.size(d);
-  const Tensor<Int> counts = index_values(name, lifted<Tensor<ElementOf<R>>>(repeats));
+  const Tensor<Int> counts = index_values(name, copy_as<Tensor<ElementOf<R>>>(repeats));
   if (counts.dim() > 1 || (counts.numel() != 1 && counts.numel() != size)) {
     fail(name, "repeats of shape ", counts.shape(), " do not fit dimension ", d, " of shape ",
          whole.shape());

@@ -80,7 +80,7 @@ concept Lent =
 
 auto copy_of(auto&& x) {
   require_fresh("clone", WEFT_FORWARD(x));
-  return materialize("clone", x);
+  return copy_to_tensor("clone", x);
 }
 
 /// `shape` with leading dimensions of size 1, until it has `rank`.

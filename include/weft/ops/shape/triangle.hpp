@@ -63,7 +63,7 @@ auto diag_embed(X&& x, std::int64_t offset = 0) {
   shape[-1] += std::abs(std::clamp(offset, -max_elements, max_elements));
   shape.push_back(shape[-1]);
   auto result =
-      converted<ContainerFor<ElementOf<X>, X>>(filled<ElementOf<X>>("diag_embed", shape, 0));
+      convert_to<ContainerFor<ElementOf<X>, X>>(filled<ElementOf<X>>("diag_embed", shape, 0));
   Internals::write(diagonal(result, offset, -2, -1), "diag_embed", WEFT_FORWARD(x));
   return result;
 }

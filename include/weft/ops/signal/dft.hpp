@@ -2,9 +2,9 @@
 #pragma once
 
 #include "weft/expr/primitive.hpp"
+#include "weft/kernels/fft/algorithms.hpp"
+#include "weft/kernels/range.hpp"
 #include "weft/ops/create.hpp"
-#include "weft/ops/reduce/range.hpp"
-#include "weft/ops/signal/algorithms.hpp"
 
 namespace weft::detail {
 

@@ -59,7 +59,7 @@ struct Framing {
     if (window.shape() != Shape{window_size}) {
       fail(operation, "the window has shape ", window.shape(), ", but win_length is ", window_size);
     }
-    return padded_along(operation, converted<ContainerFor<T, W>>(WEFT_FORWARD(window)), 0,
+    return padded_along(operation, convert_to<ContainerFor<T, W>>(WEFT_FORWARD(window)), 0,
                         before_window(), after_window(), 0);
   }
 
@@ -82,7 +82,7 @@ struct Framing {
       for (Int frame = 0; frame < count; ++frame) *time++ = frame * hop + i;
     }
     const Places places{operation, shape, {zero.dim() - 1, zero.dim()}, times};
-    return apply_primitive(Put{{}, places, Deposit::adds}, zero, frames);
+    return apply_primitive(Put{{}, places, PutMode::adds}, zero, frames);
   }
 
   const char* operation;
@@ -135,11 +135,11 @@ auto stft(X&& x, std::int64_t n_fft, W&& window, const StftOptions& options = {}
          options.center ? text_from(" and pad_mode \"", options.pad_mode, "\"") : "");
   }
   const auto taper = framing.centered<InPrecision<T, ElementOf<W>>>(WEFT_FORWARD(window));
-  auto signal = converted<ContainerFor<InPrecision<T, ElementOf<X>>, X>>(WEFT_FORWARD(x));
+  auto signal = convert_to<ContainerFor<InPrecision<T, ElementOf<X>>, X>>(WEFT_FORWARD(x));
   if (before + after > 0)
     signal = pad(signal, {before, after}, {.mode = options.center ? options.pad_mode : "constant"});
 
-  const auto frames = transpose(computed(unfold(signal, -1, n_fft, framing.hop) * taper), -1, -2);
+  const auto frames = transpose(eval(unfold(signal, -1, n_fft, framing.hop) * taper), -1, -2);
   const FourierAxes axes("stft", Direction::forward, onesided ? Halved::result : Halved::neither,
                          frames.shape(), fft::FftOptions{.dim = -2, .norm = framing.norm});
   return axes.transform<ComplexOf<T>>(frames, 0);
@@ -181,18 +181,17 @@ auto istft(X&& x, std::int64_t n_fft, W&& window, const IstftOptions& options = 
   const auto taper =
       unsqueeze(framing.centered<InPrecision<T, ElementOf<W>>>(WEFT_FORWARD(window)), 1);
   const auto frames = fourier<Complex<T> ? Halved::neither : Halved::argument>(
-      "istft", Direction::inverse, converted<ContainerFor<ComplexOf<T>, X>>(WEFT_FORWARD(x)),
+      "istft", Direction::inverse, convert_to<ContainerFor<ComplexOf<T>, X>>(WEFT_FORWARD(x)),
       fft::FftOptions{.n = n_fft, .dim = -2, .norm = framing.norm});
-  const auto total = framing.overlap_add(computed(frames * taper));
-  const auto envelope =
-      framing.overlap_add(expand(computed(taper * taper), {n_fft, frames.size(-1)}));
+  const auto total = framing.overlap_add(eval(frames * taper));
+  const auto envelope = framing.overlap_add(expand(eval(taper * taper), {n_fft, frames.size(-1)}));
 
   const Int length = options.length.value_or(total.size(-1) - 2 * framing.margin);
   const auto kept = [&](const auto& y) {
     return slice(y, -1, framing.margin, framing.margin + length);
   };
   require_coverage(framing, detached(kept(envelope)));
-  const auto signal = computed(kept(total) / kept(envelope));
+  const auto signal = eval(kept(total) / kept(envelope));
   return signal.size(-1) == length
              ? signal
              : padded_along("istft", signal, -1, 0, length - signal.size(-1), 0);

@@ -124,11 +124,11 @@ auto fourier(const char* operation, Direction direction, X&& x, const auto& opti
   require_fresh(operation, WEFT_FORWARD(x));
   const FourierAxes axes(operation, direction, Half, x.shape(), options);
   if constexpr (Half == Halved::argument) {
-    const auto z = slice(converted<ContainerFor<Z, X>>(WEFT_FORWARD(x)), axes.dims[-1], 0,
+    const auto z = slice(convert_to<ContainerFor<Z, X>>(WEFT_FORWARD(x)), axes.dims[-1], 0,
                          axes.lengths[-1] / 2 + 1);
     return axes.transform<PartOf<Z>>(axes.transform_others(z), axes.last());
   } else {
-    const auto signal = held(operation, working(WEFT_FORWARD(x)));
+    const auto signal = as_container(operation, working(WEFT_FORWARD(x)));
     if (signal.dim() == 0) {
       const FourierAxes only(operation, direction, Half, {1}, fft::FftOptions{});
       return squeeze(only.transform<Z>(unsqueeze(signal, 0), 0));

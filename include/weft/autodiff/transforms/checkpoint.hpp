@@ -1,0 +1,163 @@
+// Trading recomputation for memory.
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <tuple>
+#include <type_traits>
+#include <utility>
+
+#include "weft/autodiff/transforms/grad.hpp"
+
+namespace weft::inline WEFT_TARGET {
+
+namespace detail {
+
+/// The level at which a checkpointed function runs. Whatever it captures has another, and is
+/// refused.
+template <class F>
+struct Replayed;
+
+/// Leaves of the level of `F` with the plain `values`, wherever `tracked` says so.
+template <class F>
+auto replay_leaves(const auto& values, const auto& tracked) {
+  const auto start = []<class X, bool IsTracked>(X x, std::bool_constant<IsTracked>) {
+    // The last bits of a sum depend on the layout, and a graph that takes a copy packs it.
+    if constexpr (Dynamic<X>) {
+      if (!is_packed(Internals::layout(x)))
+        x = Internals::make<X>(copier<ElementOf<X>>.packed_copy(*Internals::state(x)));
+    }
+    if constexpr (IsTracked) {
+      const Var<ElementOf<X>, Reverse<Replayed<F>>> leaf(x);
+      leaf_of(leaf).origin = Origin::watched_leaf;
+      return leaf;
+    } else {
+      return x;
+    }
+  };
+  return map_tree(start, values, tracked);
+}
+
+auto which_are_tracked(const auto& tree) {
+  return map_tree([]<class X>(const X& /*x*/) { return std::bool_constant<Tracked<X>>{}; }, tree);
+}
+
+/// The gradients that `walk` has for a tree of leaves. Constants get a placeholder.
+auto take_from_walk(BackwardPass& pass, const auto& leaves) {
+  const auto take = [&]<class X>([[maybe_unused]] const X& leaf) {
+    if constexpr (Tracked<X>) {
+      return pass.take<Working<ElementOf<X>>>(&leaf_of(leaf));
+    } else {
+      return 0;
+    }
+  };
+  return map_tree(take, leaves);
+}
+
+/// One run of a user's function, with all that it takes to repeat it and to know that it was the
+/// same. The first run is tracked too, and its graph dropped, so that both run the same kernels.
+template <class F>
+class Replay {
+ public:
+  /// Copies `f` before it runs, since it may hold state such as a generator.
+  Replay(const char* operation, const F& f) : operation_(operation), before_(f) {}
+
+  /// The plain results of `call(f)`, a function of the `leaves`.
+  auto first(F& f, const auto& call, const auto& leaves, bool wants_witness) {
+    const auto results = draws_.record([&] { return tracked_results(call(f)); });
+    values_ = fingerprint_of(results);
+    if (wants_witness && !SelfContained<F>) witness_ = witness(results, leaves);
+    return map_tree(AsPlain{}, results);
+  }
+
+  /// Runs the function again, and takes the `cotangents` of its results back to the leaves.
+  void pull(const auto& call, const auto& leaves, const auto& cotangents,
+            BackwardPass& pass) const {
+    draws_.repeat([&] {
+      F f = before_;
+      const auto results = tracked_results(call(f));
+      if (fingerprint_of(results) != values_ || (witness_ && witness(results, leaves) != witness_))
+        fail_as_changed(operation_);
+      run_from(results, cotangents, pass);
+    });
+  }
+
+ private:
+  static auto tracked_results(const auto& results) {
+    using Level = Reverse<Replayed<F>>;
+    const auto track = []<class Y>(const Y& y) {
+      static_assert(
+          !Tracked<Y> || std::same_as<LevelOf<Y>, Level>,
+          "weft: a checkpointed function captures a tracked value; pass it as an argument");
+      return copy_as<Var<ElementOf<Y>, Level>>(y);
+    };
+    return map_tree(track, results);
+  }
+
+  static void run_from(const auto& results, const auto& cotangents, BackwardPass& pass) {
+    const auto start = [&]<class Y>(const Y& y, const auto& g) {
+      send<Working<ElementOf<Y>>>(edge_of(y), g, pass);
+    };
+    for_each_leaf(start, results, cotangents);
+    pass.run();
+  }
+
+  static Fingerprint witness(const auto& results, const auto& leaves) {
+    return witness_of([&] {
+      BackwardPass pass;
+      run_from(results, map_tree([](const auto& y) { return probe_like(y); }, results), pass);
+      return take_from_walk(pass, leaves);
+    });
+  }
+
+  const char* operation_;
+  F before_;
+  Draws draws_;
+  Fingerprint values_ = 0;
+  std::optional<Fingerprint> witness_;
+};
+
+template <class Level, class F, class Arguments>
+auto checkpointed(F& f, const Arguments& x) {
+  const auto arguments = map_tree(AsArgument{}, x);
+  const auto tracked = which_are_tracked(arguments);
+  const auto call_on = [](const auto& leaves) {
+    return [&leaves](F& function) {
+      return std::apply(function, map_tree([](const auto& leaf) { return leaf; }, leaves));
+    };
+  };
+
+  Replay<F> replay("checkpoint", f);
+  const auto start = replay_leaves<F>(map_tree(AsPlain{}, arguments), tracked);
+  const auto results = replay.first(f, call_on(start), start, true);
+  auto backward = [replay = std::move(replay), tracked, call_on](const auto& cotangents,
+                                                                 const auto& values) {
+    const auto leaves = replay_leaves<F>(values, tracked);
+    BackwardPass pass;
+    replay.pull(call_on(leaves), leaves, cotangents, pass);
+    return take_from_walk(pass, leaves);
+  };
+  return record_call<Level>("checkpoint", results, arguments, std::move(backward));
+}
+
+}  // namespace detail
+
+/// `f(x...)`, but reverse mode keeps only the arguments, and runs a copy of `f` again when it needs
+/// the rest. `f` returns a tensor, or a tuple of them. Tracked values must be arguments, not
+/// captures, and what `f` captures by reference must last until the backward pass. If that has
+/// changed by then, the pass fails.
+template <class F, class... X>
+auto checkpoint(F f, X&&... x) {
+  using namespace detail;
+  (require_fresh("checkpoint", WEFT_FORWARD(x)), ...);
+  using Arguments = std::tuple<const std::remove_cvref_t<X>&...>;
+  using Level = typename TreeLevel<Arguments>::type;
+  if constexpr (is_reverse<Level>) {
+    return checkpointed<Level>(f, Arguments(x...));
+  } else {
+    const auto results = f(WEFT_FORWARD(x)...);
+    return map_tree([](const auto& y) { return owned_result(y); }, results);
+  }
+}
+
+}  // namespace weft::inline WEFT_TARGET

@@ -1,0 +1,208 @@
+// Transforms that are made from `grad` and `jvp`.
+#pragma once
+
+#include <cstdint>
+#include <tuple>
+#include <type_traits>
+#include <utility>
+
+#include "weft/autodiff/transforms/generic.hpp"
+#include "weft/autodiff/transforms/grad.hpp"
+
+namespace weft::inline WEFT_TARGET {
+
+template <class Value, class Pullback>
+struct ValueAndPullback {
+  Value value;
+  Pullback pullback;
+};
+
+namespace detail {
+
+/// The inner product of the result of `f` and a constant.
+template <class F, class C>
+struct Weighted {
+  constexpr auto operator()(const auto&... x) const {
+    const auto y = owned_result(f(x...));
+    if constexpr (Dynamic<decltype(y)>) {
+      const auto cotangent = convert_to<ContainerFor<ElementOf<decltype(y)>, C>>(weights);
+      if (cotangent.shape() != y.shape())
+        fail("vjp", "the cotangent has shape ", cotangent.shape(), ", and the value ", y.shape());
+      return sum(y * cotangent);
+    } else {
+      static_assert(extents_of<decltype(y)> == extents_of<C>,
+                    "weft: a cotangent has the shape of the value");
+      return sum(Fixed<bool>(true) * y * weights);
+    }
+  }
+
+  F f;
+  C weights;
+};
+
+template <class X>
+struct IsTensor : std::bool_constant<Dynamic<X>> {};
+
+template <class X>
+struct IsNoPlainTensor : std::bool_constant<!Dynamic<X> || Tracked<X>> {};
+
+/// A number as a 0-d `Fixed`, which all of Weft's functions take.
+struct AsOperand {
+  template <class X>
+  constexpr auto operator()(const X& x) const {
+    if constexpr (Scalar<X>) {
+      return Fixed<RealFor<X>>(x);
+    } else {
+      return owned_result(x);
+    }
+  }
+};
+
+/// An argument as it is now, whatever is written to it later.
+struct AsSnapshot {
+  template <class X>
+  constexpr auto operator()(const X& x) const {
+    if constexpr (Dynamic<X>) {
+      return copy_to_tensor("vjp", x);
+    } else {
+      return owned_result(x);
+    }
+  }
+};
+
+/// The tensor of shape `outer` + `inner` whose rows are `row_for(unit)`, for each unit tensor of
+/// shape `outer`.
+template <class T>
+auto stack_rows(const Shape& outer, const Shape& inner, const auto& row_for) {
+  using Row = decltype(row_for(Tensor<T>()));
+  const Int count = Layout::dense("jacobian", outer).numel();
+  auto rows = copy_as<Row>(zeros<ElementOf<Row>>(splice(inner, {}, count)));
+  for (Int i = 0; i < count; ++i) {
+    const Tensor<T> unit = zeros<T>(outer);
+    data_of(unit)[i] = 1;
+    rows[i] = row_for(unit);
+  }
+  return view(std::move(rows), splice(inner, {}, outer));
+}
+
+}  // namespace detail
+
+/// `[value, pullback]`: `f` at `x...`, and the function from a cotangent of that value to the
+/// gradients, which may be called many times. On plain tensors it keeps the graph. On anything else
+/// there is none to keep, so it holds a copy of `f` and runs it again.
+template <detail::Generic F, class... X>
+constexpr auto vjp(F f, X&&... arguments) {
+  using namespace detail;
+  (require_fresh("vjp", WEFT_FORWARD(arguments)), ...);
+  const std::tuple<const std::remove_cvref_t<X>&...> given(arguments...);
+  constexpr bool tensors = any_leaf<IsTensor, std::remove_const_t<decltype(given)>>;
+  [[maybe_unused]] std::conditional_t<tensors, Draws, bool> draws{};
+  const auto first_run = [&](const auto& run) {
+    if constexpr (tensors) return draws.record(run);
+    if constexpr (!tensors) return run();
+  };
+  const auto again = [&](auto value) {
+    const auto x = map_tree(AsSnapshot{}, given);
+    const auto run = [f, x]<class C>(const C& cotangent) {
+      return std::apply(
+          grad(Weighted<F, decltype(owned_result(cotangent))>{f, owned_result(cotangent)}), x);
+    };
+    auto pullback = [&] {
+      const auto repeated = [&] {
+        if constexpr (tensors) return repeating(draws, run);
+        if constexpr (!tensors) return run;
+      };
+      if constexpr (SelfContained<F>) {
+        return repeated();
+      } else {
+        return witnessed("vjp", repeated(), [like = detached(value)](const auto& pull) {
+          return pull(probe_like(like));
+        });
+      }
+    }();
+    return ValueAndPullback<decltype(value), decltype(pullback)>{std::move(value),
+                                                                 std::move(pullback)};
+  };
+
+  if constexpr (any_leaf<IsNoPlainTensor, std::remove_const_t<decltype(given)>>) {
+    constexpr bool numbers = !any_leaf<IsOperand, std::remove_const_t<decltype(given)>>;
+    return again(number_if<numbers>(
+        first_run([&] { return owned_result(std::apply(f, map_tree(AsOperand{}, given))); })));
+  } else {
+    auto parameters = map_tree(AsParameter<F>{}, given);
+    const auto y = first_run([&] { return call_on(f, parameters); });
+    using Y = std::remove_const_t<decltype(y)>;
+    if constexpr (std::same_as<LevelOf<Y>, Reverse<F>>) {
+      auto pullback = [y, parameters](const auto& cotangent) {
+        return one_or_all(
+            pull_back(y, convert_to<Tensor<Working<ElementOf<Y>>>>(cotangent), parameters));
+      };
+      return ValueAndPullback<Tensor<ElementOf<Y>>, decltype(pullback)>{detached(y),
+                                                                        std::move(pullback)};
+    } else {
+      return again(untracked<F>(y));
+    }
+  }
+}
+
+/// The product of the Hessian of `f` at `x` with `v`, without forming the Hessian.
+template <detail::Generic F>
+constexpr auto hvp(F f, auto&& x, auto&& v) {
+  return jvp(grad(std::move(f)), WEFT_FORWARD(x), WEFT_FORWARD(v)).tangent;
+}
+
+namespace detail {
+
+template <class F>
+struct Jacobian {
+  template <class X>
+  constexpr auto operator()(X&& x) const {
+    if constexpr (Dynamic<X>) {
+      const Shape shape = x.shape();
+      const auto both = vjp(f, WEFT_FORWARD(x));
+      return stack_rows<ElementOf<decltype(both.value)>>(both.value.shape(), shape, both.pullback);
+    } else {
+      return number_if<!Operand<X>>(value_and_jacobian<Jacobian>(f, x).second);
+    }
+  }
+
+  F f;
+};
+
+template <class F>
+struct Hessian {
+  template <class X>
+  constexpr auto operator()(X&& x) const {
+    if constexpr (Dynamic<X>) {
+      const auto at = eval(WEFT_FORWARD(x));
+      Draws draws;
+      return stack_rows<ElementOf<X>>(at.shape(), at.shape(), [&](const auto& unit) {
+        const auto row = [&] { return hvp(f, at, unit); };
+        return *data_of(unit) == 1 ? draws.record(row) : draws.repeat(row);
+      });
+    } else {
+      return Jacobian<Jacobian<F>>{{f}}(x);
+    }
+  }
+
+  F f;
+};
+
+}  // namespace detail
+
+/// The function that gives all derivatives of `f(x)`, in the shape of the result followed by that
+/// of `x`. For a number or a `Fixed`, `f` runs once, on duals, and may be any code. For a tensor,
+/// there is a backward pass for each element of the result.
+template <detail::Generic F>
+constexpr auto jacobian(F f) {
+  return detail::Jacobian<F>{std::move(f)};
+}
+
+/// The function that gives the second derivatives of the scalar `f(x)`, in the shape of `x` twice
+/// over.
+template <detail::Generic F>
+constexpr auto hessian(F f) {
+  return detail::Hessian<F>{std::move(f)};
+}
+
+}  // namespace weft::inline WEFT_TARGET

@@ -1,0 +1,147 @@
+// The factorizations of one matrix, on Eigen.
+//
+// Whatever reaches Eigen's product of two matrices takes over 20 s to compile for each element
+// type, and PartialPivLU, LLT, HouseholderQR, BDCSVD and SelfAdjointEigenSolver::compute all do.
+// So these are put together from the parts of Eigen that work a column at a time.
+#pragma once
+
+#include <Eigen/Eigenvalues>
+#include <Eigen/SVD>
+#include <algorithm>
+#include <cmath>
+#include <complex>
+#include <new>
+#include <utility>
+
+#include "weft/kernels/range.hpp"
+#include "weft/ops/linalg/batch.hpp"
+
+namespace weft::detail {
+
+template <class T>
+using EigenMatrix = Eigen::Matrix<T, Eigen::Dynamic, Eigen::Dynamic>;
+template <class T>
+using Mapped = Eigen::Map<EigenMatrix<T>>;
+
+/// A copy in which each matrix lies column by column, as Eigen prefers.
+template <class T>
+Tensor<T> by_columns(const Tensor<T>& x) {
+  return flipped(clone(flipped(x)));
+}
+
+/// The `i`th matrix of such a copy.
+template <class T>
+Mapped<T> matrix_at(const Tensor<T>& x, Int i) {
+  return {data_of(x) + i * x.size(-2) * x.size(-1), x.size(-2), x.size(-1)};
+}
+
+/// Divides by the power of 2 that brings the greatest element near 1, so that squares neither
+/// overflow nor vanish, and returns it.
+template <class T, class Real = PartOf<T>>
+Real rescale(T* x, Int count) {
+  Real greatest = 0;
+  for (Int i = 0; i < count; ++i) greatest = std::max(greatest, greater_part(x[i]));
+  const Real scale = unit_for(greatest);
+  for (Int i = 0; i < count; ++i) x[i] /= scale;
+  return scale;
+}
+
+/// Runs `action`, in which Eigen may take memory from `malloc`, and reports a lack of it.
+auto with_eigen_memory(const auto& action) {
+#if WEFT_EXCEPTIONS
+  try {
+    return action();
+  } catch (const std::bad_alloc&) {
+    fail("allocate", "out of memory in a decomposition");
+  }
+#else
+  return action();
+#endif
+}
+
+/// a = L L^H in the lower triangle. Returns how many leading columns were positive definite.
+template <class T>
+WEFT_NOINLINE Int factor_cholesky(Mapped<T> a) {
+  const Int n = a.rows();
+  for (Int k = 0; k < n; ++k) {
+    for (Int j = 0; j < k; ++j)
+      a.col(k).tail(n - k) -= Eigen::numext::conj(a(k, j)) * a.col(j).tail(n - k);
+    if (!(std::real(a(k, k)) > 0)) return k;
+    const PartOf<T> root = std::sqrt(std::real(a(k, k)));
+    a(k, k) = root;
+    for (Int i = k + 1; i < n; ++i) a(i, k) /= root;
+  }
+  return n;
+}
+
+/// Applies to the columns of `x` from `first` on the reflection whose vector is 1 in row `row`,
+/// and below that the end of column `k` of `packed`. `work` has room for a row of `x`.
+template <class T>
+void reflect(Mapped<T> x, Int first, Mapped<T> packed, Int row, Int k, const T& tau, T* work) {
+  const Int rows = x.rows() - row;
+  x.bottomRightCorner(rows, x.cols() - first)
+      .applyHouseholderOnTheLeft(packed.col(k).tail(rows - 1), tau, work);
+}
+
+/// a = Q R for a matrix that is not wide. The upper triangle of `a` becomes R, and `q`, which holds
+/// some columns of the identity from column `first` on, becomes those of Q.
+template <class T>
+WEFT_NOINLINE void factor_qr(Mapped<T> a, Mapped<T> q, Int first) {
+  const Int m = a.rows();
+  const Int n = a.cols();
+  Scratch<1024> scratch;
+  T* taus = scratch.take<T>(n);
+  T* work = scratch.take<T>(std::max<Int>(n, q.cols()));
+  auto* scales = scratch.take<PartOf<T>>(n);
+  for (Int k = 0; k < n; ++k) scales[k] = rescale(&a(0, k), m);
+  for (Int k = 0; k < n; ++k) {
+    PartOf<T> length = 0;
+    const PartOf<T> unit = rescale(&a(k, k), m - k);  // what is left of a column may be far smaller
+    a.col(k).tail(m - k).makeHouseholderInPlace(taus[k], length);
+    a(k, k) = length * unit;
+    reflect(a, k + 1, a, k, k, taus[k], work);
+    for (Int i = 0; i <= k; ++i) a(i, k) *= scales[k];
+  }
+  for (Int k = n; k-- > 0;)
+    reflect<T>(q, std::max<Int>(k - first, 0), a, k, k, Eigen::numext::conj(taus[k]), work);
+}
+
+/// The ascending eigenvalues of the Hermitian matrix in the lower triangle of `a`, which with
+/// `vectors` becomes the eigenvectors. Returns whether the iteration converged.
+template <class T>
+WEFT_NOINLINE bool diagonalize(Mapped<T> a, PartOf<T>* values, bool vectors) {
+  using Real = PartOf<T>;
+  const Int n = a.rows();
+  const Real scale = rescale(a.data(), a.size());
+  const Eigen::Tridiagonalization<EigenMatrix<T>> reduced(a);
+  Eigen::SelfAdjointEigenSolver<EigenMatrix<Real>> solver;
+  solver.computeFromTridiagonal(reduced.diagonal(), reduced.subDiagonal(),
+                                vectors ? Eigen::ComputeEigenvectors : Eigen::EigenvaluesOnly);
+  if (solver.info() != Eigen::Success) return false;
+  for (Int k = 0; k < n; ++k) values[k] = solver.eigenvalues()[k] * scale;
+  if (!vectors) return true;
+  std::copy_n(solver.eigenvectors().data(), a.size(), a.data());
+  const Mapped<T> packed(const_cast<T*>(reduced.packedMatrix().data()), n, n);
+  const auto taus = reduced.householderCoefficients();
+  Scratch<1024> scratch;
+  T* work = scratch.take<T>(n);
+  for (Int k = n - 1; k-- > 0;)
+    reflect<T>(a, 0, packed, k + 1, k, Eigen::numext::conj(taus[k]), work);
+  return true;
+}
+
+/// a = U diag(values) V^H for a square and finite `a`, which becomes U.
+template <class T>
+WEFT_NOINLINE void rotate_to_diagonal(Mapped<T> a, PartOf<T>* values, Mapped<T> v) {
+  constexpr int both = Eigen::ComputeFullU | Eigen::ComputeFullV;
+#if EIGEN_VERSION_AT_LEAST(3, 4, 90)
+  const Eigen::JacobiSVD<EigenMatrix<T>, int{Eigen::NoQRPreconditioner} | both> svd(a);
+#else
+  const Eigen::JacobiSVD<EigenMatrix<T>, Eigen::NoQRPreconditioner> svd(a, both);
+#endif
+  std::copy_n(svd.matrixU().data(), a.size(), a.data());
+  std::copy_n(svd.singularValues().data(), a.rows(), values);
+  std::copy_n(svd.matrixV().data(), v.size(), v.data());
+}
+
+}  // namespace weft::detail

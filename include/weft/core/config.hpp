@@ -40,6 +40,25 @@
 #endif
 #endif
 
+// The target weft::compiled defines WEFT_COMPILED as 1, and builds the drivers and the common
+// kernels in files of its own. Other files then see only their declarations.
+#if !defined(WEFT_COMPILED)
+#define WEFT_COMPILED 0
+#endif
+#if WEFT_COMPILED
+#define WEFT_DRIVER WEFT_NOINLINE
+#else
+#define WEFT_DRIVER WEFT_NOINLINE inline
+#endif
+
+// `KERNELS(prefix, T)` lists the instances of some function templates for elements `T`.
+#if WEFT_COMPILED
+#define WEFT_DECLARE_COMPILED(KERNELS) \
+  KERNELS(extern template, float) KERNELS(extern template, double)
+#else
+#define WEFT_DECLARE_COMPILED(KERNELS)
+#endif
+
 // Marks an argument that the result refers to, so that the compiler warns if it dies first.
 #if defined(__clang__)
 #define WEFT_LIFETIMEBOUND [[clang::lifetimebound]]

@@ -147,6 +147,13 @@ class LayoutBuilder {
   Int offset_;
 };
 
+/// The dimensions `dims` of `layout` alone.
+inline Layout part_of(const Layout& layout, Range dims) {
+  LayoutBuilder part("index", layout);
+  part.keep(dims.begin, dims.end);
+  return part.finish();
+}
+
 inline Layout sliced_layout(const Layout& layout, std::span<const TensorIndex> indices) {
   Int named = 0;
   Int ellipses = 0;

@@ -23,6 +23,15 @@ struct Range {
   }
 };
 
+/// `shape` with the dimensions of `replaced` giving way to `sizes`.
+inline Shape splice(const Shape& shape, Range replaced, const Shape& sizes) {
+  Shape result;
+  for (Int d = 0; d < replaced.begin; ++d) result.push_back(shape[d]);
+  for (const Int size : sizes) result.push_back(size);
+  for (Int d = replaced.end; d < rank_of(shape); ++d) result.push_back(shape[d]);
+  return result;
+}
+
 /// A shape, its strides and the position of the first element. Immutable, so that what every
 /// statement asks of it is computed once.
 class Layout {
@@ -160,17 +169,57 @@ WEFT_NOINLINE inline Shape broadcast_shape(std::span<const Layout* const> layout
   return shape;
 }
 
+/// Whether two layouts broadcast with each other.
+inline bool broadcast_together(const Layout& a, const Layout& b) {
+  for (Int back = std::min(a.rank(), b.rank()); back > 0; --back) {
+    const Int first = a.size(a.rank() - back);
+    const Int second = b.size(b.rank() - back);
+    if (first != second && first != 1 && second != 1) return false;
+  }
+  return true;
+}
+
+/// Whether `source` broadcasts to the shape of `target`. Its leading sizes of 1 are ignored.
+inline bool broadcasts_to(const Layout& source, const Layout& target) {
+  for (Int back = 1; back <= source.rank(); ++back) {
+    const Int size = source.size(source.rank() - back);
+    if (size != 1 && (back > target.rank() || size != target.size(target.rank() - back)))
+      return false;
+  }
+  return true;
+}
+
+/// Whether layouts that are known to be compatible broadcast to exactly the shape of `target`.
+WEFT_NOINLINE inline bool broadcast_fills(std::span<const Layout* const> layouts,
+                                          const Layout& target) {
+  bool reached = false;
+  for (const Layout* layout : layouts) {
+    if (layout->rank() > target.rank() || !broadcasts_to(*layout, target)) return false;
+    reached = reached || layout->shape() == target.shape();
+  }
+  return reached || broadcast_shape(layouts) == target.shape();
+}
+
+[[noreturn]] WEFT_COLD inline void fail_to_broadcast(const char* operation,
+                                                     std::span<const Layout* const> earlier,
+                                                     std::span<const Layout* const> next) {
+  fail(operation, "shapes ", broadcast_shape(earlier), " and ", broadcast_shape(next),
+       " do not broadcast");
+}
+
 /// Checks that the arguments of an operation broadcast. Argument `i` is made of the next
 /// `counts[i]` layouts, which agree among themselves.
 WEFT_NOINLINE inline void require_broadcast(const char* operation, const Layout* const* layouts,
                                             std::span<const std::size_t> counts) {
-  Shape shape;
+  std::size_t done = 0;
   for (const std::size_t count : counts) {
-    const Shape next = broadcast_shape({layouts, count});
-    if (next != shape && !broadcast_into(shape, next)) {
-      fail(operation, "shapes ", shape, " and ", next, " do not broadcast");
+    for (std::size_t i = done; i < done + count; ++i) {
+      for (std::size_t j = 0; j < done; ++j) {
+        if (!broadcast_together(*layouts[i], *layouts[j]))
+          fail_to_broadcast(operation, {layouts, done}, {layouts + done, count});
+      }
     }
-    layouts += count;
+    done += count;
   }
 }
 

@@ -11,6 +11,7 @@
 #include <utility>
 #include <vector>
 
+#include "weft/core/block_cache.hpp"
 #include "weft/core/element.hpp"
 #include "weft/core/error.hpp"
 
@@ -32,7 +33,8 @@ inline std::pmr::memory_resource* current_resource() {
   return scoped_resource ? scoped_resource : std::pmr::get_default_resource();
 }
 
-/// The tasks of a loop share their caller's resource, which need not be thread-safe.
+/// Held during each call of a resource from a task. The tasks of a loop share their caller's
+/// resource, which need not be thread-safe.
 struct ResourceLock {
   ResourceLock() { lock(true); }
   ResourceLock(const ResourceLock&) = delete;
@@ -43,19 +45,26 @@ struct ResourceLock {
   }
 };
 
-WEFT_NOINLINE inline void* allocate(std::pmr::memory_resource* resource, std::size_t bytes,
-                                    std::size_t alignment = alignof(std::max_align_t)) {
-  const ResourceLock turn;
-  void* block = nullptr;
+// NOLINTNEXTLINE(misc-no-recursion): once, after the cache was emptied
+inline void* allocate_uncached(std::pmr::memory_resource* resource, std::size_t bytes,
+                               std::size_t alignment) {
 #if WEFT_EXCEPTIONS
   try {
-    block = resource->allocate(bytes, alignment);
+    return resource->allocate(bytes, alignment);
   } catch (const std::bad_alloc&) {
+    if (block_cache.clear()) return allocate_uncached(resource, bytes, alignment);
     fail("allocate", "out of memory for ", bytes, " bytes");
   }
 #else
-  block = resource->allocate(bytes, alignment);
+  return resource->allocate(bytes, alignment);
 #endif
+}
+
+WEFT_NOINLINE inline void* allocate(std::pmr::memory_resource* resource, std::size_t bytes,
+                                    std::size_t alignment = alignof(std::max_align_t)) {
+  const ResourceLock lock;
+  void* block = BlockCache::serves(resource, bytes) ? block_cache.take(bytes, alignment) : nullptr;
+  if (!block) block = allocate_uncached(resource, bytes, alignment);
   const auto size = static_cast<Int>(bytes);
   const Int now = bytes_in_use.fetch_add(size, std::memory_order_relaxed) + size;
   Int most = most_bytes_in_use.load(std::memory_order_relaxed);
@@ -68,7 +77,8 @@ WEFT_NOINLINE inline void deallocate(std::pmr::memory_resource* resource, void* 
                                      std::size_t bytes,
                                      std::size_t alignment = alignof(std::max_align_t)) {
   bytes_in_use.fetch_sub(static_cast<Int>(bytes), std::memory_order_relaxed);
-  const ResourceLock turn;
+  if (BlockCache::serves(resource, bytes)) return block_cache.give(block, bytes, alignment);
+  const ResourceLock lock;
   resource->deallocate(block, bytes, alignment);
 }
 
@@ -131,6 +141,9 @@ class Scratch final : public std::pmr::memory_resource {
     }
   }
 
+  /// How many more bytes fit on the stack.
+  Int room() const { return static_cast<Int>(Bytes - used_); }
+
   /// Room for `count` objects, aligned and uninitialized.
   template <class T = std::byte>
   T* take(Int count) {
@@ -186,6 +199,9 @@ inline std::int64_t current_memory_allocated() { return detail::bytes_in_use.loa
 
 /// The most bytes held at once since the program began, or since `reset_peak_memory_stats`.
 inline std::int64_t peak_memory_allocated() { return detail::most_bytes_in_use.load(); }
+
+/// Frees the large blocks that Weft keeps for reuse. They do not count as allocated.
+inline void empty_cache() { detail::block_cache.clear(); }
 
 /// Restarts the peak from what is held now.
 inline void reset_peak_memory_stats() { detail::most_bytes_in_use = current_memory_allocated(); }

@@ -39,6 +39,23 @@ class Shared {
   template <class T>
   friend class Ref;
 
+  /// The memory of an object that is being built. It is freed if the constructor fails.
+  struct Allocation {
+    ~Allocation() {
+      if (block) deallocate(resource, block, bytes);
+    }
+
+    void hand_to(Shared& object) {
+      object.resource_ = resource;
+      object.bytes_ = bytes;
+      block = nullptr;
+    }
+
+    std::pmr::memory_resource* resource;
+    std::size_t bytes;
+    void* block = allocate(resource, bytes);
+  };
+
   std::atomic<Int> owners_{1};
   std::pmr::memory_resource* resource_ = nullptr;
   std::size_t bytes_ = 0;
@@ -64,22 +81,22 @@ class Ref {
     if (object_) release(object_);
   }
 
-  /// Builds a `T` in the current resource, followed by `extra` bytes for its own use.
-  template <class... Args>
+  /// Builds a `U`, which is a kind of `T`, in the current resource. It is followed by `extra` bytes
+  /// for
+  /// its own use.
+  template <class U = T, class... Args>
   static Ref make_with_room(std::size_t extra, Args&&... args) {
-    static_assert(alignof(T) <= alignof(std::max_align_t));
-    Unclaimed memory{current_resource(), sizeof(T) + extra};
+    static_assert(alignof(U) <= alignof(std::max_align_t));
+    Shared::Allocation memory{current_resource(), sizeof(U) + extra};
     Ref ref;
-    ref.object_ = ::new (memory.block) T(WEFT_FORWARD(args)...);
-    ref.object_->resource_ = memory.resource;
-    ref.object_->bytes_ = memory.bytes;
-    memory.block = nullptr;
+    ref.object_ = ::new (memory.block) U(WEFT_FORWARD(args)...);
+    memory.hand_to(*ref.object_);
     return ref;
   }
 
-  template <class... Args>
+  template <class U = T, class... Args>
   static Ref make(Args&&... args) {
-    return make_with_room(0, WEFT_FORWARD(args)...);
+    return make_with_room<U>(0, WEFT_FORWARD(args)...);
   }
 
   WEFT_INLINE T* get() const { return object_; }
@@ -91,21 +108,12 @@ class Ref {
   template <class U>
   friend class Ref;
 
-  // Out of line, so that the destructors of expressions stay small enough to vanish.
+  // Out of line, so that the destructors of expressions stay small enough to vanish. The only owner
+  // needs no atomic update, since nobody else could be making a copy.
   WEFT_NOINLINE static void release(T* object) noexcept {
-    if (object->owners_.fetch_sub(1, std::memory_order_acq_rel) == 1) T::destroy(object);
+    if (object->owners() == 1 || object->owners_.fetch_sub(1, std::memory_order_acq_rel) == 1)
+      T::destroy(object);
   }
-
-  /// Frees the block if the constructor fails.
-  struct Unclaimed {
-    std::pmr::memory_resource* resource;
-    std::size_t bytes;
-    void* block = allocate(resource, bytes);
-
-    ~Unclaimed() {
-      if (block) deallocate(resource, block, bytes);
-    }
-  };
 
   T* object_ = nullptr;
 };

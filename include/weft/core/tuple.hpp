@@ -46,28 +46,38 @@ WEFT_INLINE constexpr decltype(auto) unpack(const Slots<std::index_sequence<I...
   return f(static_cast<const Slot<I, T>&>(tuple).value...);
 }
 
-template <class Left, class Right>
-struct Concatenation;
+/// The base `Slot<I, T>` of a tuple, as the same kind of reference.
+template <class Reference, std::size_t I, class T>
+using SlotOf =
+    std::conditional_t<std::is_lvalue_reference_v<Reference>, const Slot<I, T>&, Slot<I, T>&&>;
+
+/// The same for an entry of type `T`.
+template <class Reference, class T>
+using EntryAs = std::conditional_t<std::is_lvalue_reference_v<Reference>,
+                                   const std::remove_reference_t<T>&, T&&>;
+
+/// `of(tuples...)` gives the entries of all, by value: copied from lvalues and moved from rvalues.
+template <class A, class B = Tuple<>, class... Rest>
+struct Concatenation {
+  using First = Concatenation<A, B>;
+  using Others = Concatenation<typename First::Result, Rest...>;
+  using Result = typename Others::Result;
+
+  WEFT_INLINE static Result of(auto&& a, auto&& b, auto&&... rest) {
+    return Others::of(First::of(WEFT_FORWARD(a), WEFT_FORWARD(b)), WEFT_FORWARD(rest)...);
+  }
+};
 
 template <std::size_t... I, class... A, std::size_t... J, class... B>
 struct Concatenation<Slots<std::index_sequence<I...>, A...>,
                      Slots<std::index_sequence<J...>, B...>> {
   using Result = Tuple<std::remove_cvref_t<A>..., std::remove_cvref_t<B>...>;
 
-  WEFT_INLINE static Result of([[maybe_unused]] auto&& a, [[maybe_unused]] auto&& b) {
-    return {{at<I>(WEFT_FORWARD(a))}..., {at<J>(WEFT_FORWARD(b))}...};
+  template <class Left, class Right = Tuple<>>
+  WEFT_INLINE static Result of([[maybe_unused]] Left&& a, [[maybe_unused]] Right&& b = {}) {
+    return {{static_cast<EntryAs<Left, A>>(static_cast<SlotOf<Left, I, A>>(a).value)}...,
+            {static_cast<EntryAs<Right, B>>(static_cast<SlotOf<Right, J, B>>(b).value)}...};
   }
 };
-
-/// The entries of all the tuples, by value: copied from lvalues and moved from rvalues.
-template <class A, class B = Tuple<>, class... Rest>
-WEFT_INLINE auto concatenate(A&& a, B&& b = {}, Rest&&... rest) {
-  using Both = Concatenation<std::remove_cvref_t<A>, std::remove_cvref_t<B>>;
-  if constexpr (sizeof...(Rest) == 0) {
-    return Both::of(WEFT_FORWARD(a), WEFT_FORWARD(b));
-  } else {
-    return concatenate(Both::of(WEFT_FORWARD(a), WEFT_FORWARD(b)), WEFT_FORWARD(rest)...);
-  }
-}
 
 }  // namespace weft::detail

@@ -60,17 +60,17 @@ struct Application<Rule, std::index_sequence<I...>, X...> {
   using Argument = typename Rule::template Argument<K, Y, Common>;
 
   WEFT_INLINE static constexpr auto now(const Rule& rule, const X&... x) {
-    constexpr Tier tier = std::max({tier_of<X>...});
+    constexpr Role role = std::max({Role::number, role_of<X>...});
     constexpr std::size_t lanes = std::max({lanes_of<X>...});
     if constexpr ((is_reads<X> || ...)) {
       return Reads<Pack<Result, 1>>{(bits_read(x) | ...)};
-    } else if constexpr (tier != Tier::element && (tier != Tier::dual || !Rule::takes_numbers)) {
-      return Arithmetic<tier>::apply(rule, x...);
-    } else if constexpr (lanes > 0 && tier == Tier::element) {
+    } else if constexpr (role != Role::number && (role != Role::dual || !Rule::takes_numbers)) {
+      return Arithmetic<role>::apply(rule, x...);
+    } else if constexpr (lanes > 0 && role == Role::number) {
       return compute<Result>(rule, pack_of<Argument<I, X>, lanes>(x)...);
     } else if constexpr (Rule::takes_numbers) {
       const auto y = rule.on_numbers(as_number<Argument<I, X>>(x)...);
-      if constexpr (tier == Tier::dual && kind_of<Result> < Kind::real) {
+      if constexpr (role == Role::dual && kind_of<Result> < Kind::real) {
         return unwrap(as_number<Result>(y));
       } else {
         return as_number<Result>(y);
@@ -86,7 +86,7 @@ struct Application<Rule, std::index_sequence<I...>, X...> {
   template <class... Y>
   WEFT_INLINE static auto lazily(const char* operation, const Rule& rule, Y&&... x) {
     static_assert(
-        ((role_of<X> != Role::number) && ...),
+        (!Number<X> && ...),
         "weft: a lambda given to map() cannot use a tensor; pass it to map() as an argument");
     (require_fresh(operation, WEFT_FORWARD(x)), ...);
     using F = Call<Rule, Result, decltype(formula_of<Argument<I, X>>(x))...>;
@@ -94,8 +94,8 @@ struct Application<Rule, std::index_sequence<I...>, X...> {
                   "weft: a statement reads at most 64 tensors; name a part of it with eval()");
     Summary summary{~std::uint64_t{0}, 0};
     (summarize(summary, x), ...);
-    auto result = make_expression(F{rule, {{formula_of<Argument<I, X>>(x)}...}}, summary,
-                                  [&] { return concatenate(leaves_of(WEFT_FORWARD(x))...); });
+    ExpressionFor<F, decltype(leaves_of(WEFT_FORWARD(x)))...> result(
+        F{rule, {{formula_of<Argument<I, X>>(x)}...}}, summary, leaves_of(WEFT_FORWARD(x))...);
     if constexpr ((int{Operand<X>} + ...) > 1) {
       if (summary.dense_key == 0) {
         const std::size_t counts[] = {leaf_count<X>...};

@@ -8,7 +8,7 @@
 
 #include "weft/expr/expression.hpp"
 #include "weft/expr/loops.hpp"
-#include "weft/loop/pointwise.hpp"
+#include "weft/loop/drivers.hpp"
 
 namespace weft::inline WEFT_TARGET {
 namespace detail {
@@ -27,21 +27,12 @@ WEFT_INLINE auto ports_of(const Slots<std::index_sequence<I...>, Leaves...>& lea
   return std::array<Port, sizeof...(I) + 1>{port_of(at<I>(leaves))..., output};
 }
 
-template <std::size_t... I, class... Leaves>
-WEFT_INLINE void run_on_leaves(const char* operation, Kernel kernel,
-                               const Slots<std::index_sequence<I...>, Leaves...>& leaves,
-                               Port target) {
-  if (run_dense(kernel, target, port_of(at<I>(leaves))...)) return;
-  auto ports = ports_of(leaves, target);
-  run_statement(operation, Kernel(kernel), ports);
-}
-
 /// Writes the plain `source`, converted and broadcast, into the elements of `target`.
 template <class C, class X>
 WEFT_INLINE void store(const char* operation, const C& target, const X& source) {
   const auto formula = formula_of<ElementOf<C>>(source);
-  run_on_leaves(operation, pointwise_kernel(formula), leaves_of(source),
-                port_of(target, Access::write));
+  auto ports = ports_of(leaves_of(source), port_of(target, Access::write));
+  run_statement(operation, pointwise_kernel(formula), ports);
 }
 
 /// Uninitialized elements.

@@ -34,9 +34,12 @@ class [[nodiscard]] Expression : public Members<Expression<F, Leaves...>> {
  public:
   using value_type = typename F::value_type;
 
-  /// `make_leaves` is called for the leaves, which saves moving them.
-  WEFT_INLINE Expression(const F& f, Summary about, const auto& make_leaves)
-      : formula(f), leaves(make_leaves()), summary(about) {}
+  /// The leaves are those of the tuples `parts`, one after another.
+  template <class... Parts>
+  WEFT_INLINE Expression(const F& f, Summary about, Parts&&... parts)
+      : formula(f),
+        leaves(Concatenation<std::remove_cvref_t<Parts>...>::of(WEFT_FORWARD(parts)...)),
+        summary(about) {}
   Expression(const Expression&) = default;
   Expression(Expression&&) = default;  // NOLINT(performance-noexcept-move-constructor)
   WEFT_INLINE ~Expression() = default;
@@ -78,32 +81,34 @@ WEFT_REFUSE_WRITE((Lazy E, class X), void operator/=(E&&, X&&))
 #undef WEFT_REFUSE_WRITE
 
 template <class F, class Leaves>
-struct ExpressionFor;
+struct ExpressionWith;
 template <class F, class Indices, class... Leaves>
-struct ExpressionFor<F, Slots<Indices, Leaves...>> {
+struct ExpressionWith<F, Slots<Indices, Leaves...>> {
   using type = Expression<F, Leaves...>;
 };
 
-template <class F, class MakeLeaves>
-WEFT_INLINE auto make_expression(const F& formula, Summary summary, const MakeLeaves& make_leaves) {
-  return typename ExpressionFor<F, decltype(make_leaves())>::type(formula, summary, make_leaves);
-}
+/// The expression whose leaves are those of the tuples `Parts`.
+template <class F, class... Parts>
+using ExpressionFor =
+    typename ExpressionWith<F, typename Concatenation<std::remove_cvref_t<Parts>...>::Result>::type;
 
 template <std::size_t... I, class... Leaves>
 WEFT_INLINE auto layouts_of(const Slots<std::index_sequence<I...>, Leaves...>& leaves) {
-  return std::array<const Layout*, sizeof...(I)>{&Internals::layout(at<I>(leaves))...};
+  return std::array<const Layout*, sizeof...(I)>{
+      &Internals::layout(static_cast<const Slot<I, Leaves>&>(leaves).value)...};
 }
 
 template <std::size_t... I, class... Leaves>
 WEFT_INLINE std::uint64_t versions_of(const Slots<std::index_sequence<I...>, Leaves...>& leaves) {
-  return (Internals::version(at<I>(leaves)) + ... + 0);
+  return (Internals::version(static_cast<const Slot<I, Leaves>&>(leaves).value) + ... + 0);
 }
 
 /// How many of the leaves have this very `layout`, as copies of one Tensor do.
 template <std::size_t... I, class... Leaves>
 WEFT_INLINE Int count_leaves(const Slots<std::index_sequence<I...>, Leaves...>& leaves,
                              const Layout& layout) {
-  return (Int{&Internals::layout(at<I>(leaves)) == &layout} + ...);
+  return (Int{&Internals::layout(static_cast<const Slot<I, Leaves>&>(leaves).value) == &layout} +
+          ...);
 }
 
 // The next three let scalars, containers and expressions be treated alike.
@@ -152,9 +157,9 @@ WEFT_INLINE constexpr void require_fresh([[maybe_unused]] const char* operation,
 template <class X, class Transform>
 auto transform_leaves(const X& x, const Transform& transform) {
   return unpack(leaves_of(x), [&](const auto&... leaves) {
-    auto result = make_expression(formula_of<ElementOf<X>>(x), {}, [&] {
-      return Tuple<decltype(transform(leaves))...>{{transform(leaves)}...};
-    });
+    const auto formula = formula_of<ElementOf<X>>(x);
+    Expression<std::remove_const_t<decltype(formula)>, decltype(transform(leaves))...> result(
+        formula, {}, Tuple<decltype(transform(leaves))...>{{transform(leaves)}...});
     result.summary = {0, versions_of(result.leaves)};
     return result;
   });
@@ -185,7 +190,7 @@ WEFT_INLINE constexpr auto detached(const X& x) {
     return x;
   } else if constexpr (Lazy<X>) {
     return transform_leaves(x, [](const auto& leaf) { return detached(leaf); });
-  } else if constexpr (role_of<X> == Role::number) {
+  } else if constexpr (role_of<X> == Role::dual) {
     return detached(x.value);
   } else if constexpr (is_fixed<X>) {
     return map_entries(x, [](const auto& entry) WEFT_LAMBDA { return detached(entry); });

@@ -8,6 +8,7 @@
 #include <utility>
 
 #include "weft/core/extents.hpp"
+#include "weft/core/unroll.hpp"
 #include "weft/expr/apply.hpp"
 #include "weft/expr/view.hpp"
 
@@ -64,17 +65,6 @@ WEFT_INLINE constexpr auto& entry(X&& x, [[maybe_unused]] Int i) {
   }
 }
 
-/// Calls `f(0)` to `f(Count - 1)`, without a loop unless they are many.
-template <Int Count, class F>
-WEFT_INLINE constexpr void unroll(const F& f) {
-  if constexpr (Count <= 64) {
-    [&]<Int... I>(std::integer_sequence<Int, I...>)
-        WEFT_LAMBDA { (f(I), ...); }(std::make_integer_sequence<Int, Count>{});
-  } else {
-    for (Int i = 0; i < Count; ++i) f(i);
-  }
-}
-
 /// The `Fixed` of shape `S` whose entry `i` is `f(i)`.
 template <Extents S, class F>
 WEFT_INLINE constexpr auto tabulate(const F& f) {
@@ -93,7 +83,7 @@ template <class X>
 WEFT_INLINE constexpr decltype(auto) fixed_of(const X& x) {
   if constexpr (is_fixed<X>) {
     return x;
-  } else if constexpr (role_of<X> == Role::fixed) {
+  } else if constexpr (FixedShape<X>) {
     return (Internals::state(x).value);
   } else {
     return Fixed<Unwrapped<X>>(unwrap(x));
@@ -103,7 +93,7 @@ WEFT_INLINE constexpr decltype(auto) fixed_of(const X& x) {
 /// Entry `i` of `x` broadcast to `S`, as a number. What is no `Fixed` is the same everywhere.
 template <Extents S, class X>
 WEFT_INLINE constexpr decltype(auto) number_at(const X& x, [[maybe_unused]] Int i) {
-  if constexpr (role_of<X> == Role::fixed) {
+  if constexpr (FixedShape<X>) {
     constexpr Pattern pattern = Pattern::dense(extents_of<X>).expanded(S);
     return number(entry(fixed_of(x), positions_in<pattern>.data()[i]));
   } else {
@@ -112,7 +102,7 @@ WEFT_INLINE constexpr decltype(auto) number_at(const X& x, [[maybe_unused]] Int 
 }
 
 template <>
-struct Arithmetic<Tier::fixed> {
+struct Arithmetic<Role::fixed> {
   template <class Rule, class... X>
   WEFT_INLINE static constexpr auto apply(const Rule& rule, const X&... x) {
     static_assert(common_extents<X...>.rank >= 0,
@@ -219,10 +209,9 @@ constexpr auto gather(const X& x, Int offset = 0);
 
 /// A number or a scalar that converts to an entry of type `T`.
 template <class X, class T>
-concept EntryFor =
-    (Scalar<X> || Number<X> || (role_of<X> == Role::fixed && extents_of<X>.rank == 0)) &&
-    kind_of<ElementOf<X>> <= kind_of<ElementOf<T>> && (Tracked<T> || !Tracked<X>) &&
-    tier_of<std::remove_cvref_t<X>> != Tier::traced;
+concept EntryFor = (Scalar<X> || Number<X> || (FixedShape<X> && extents_of<X>.rank == 0)) &&
+                   kind_of<ElementOf<X>> <= kind_of<ElementOf<T>> && (Tracked<T> || !Tracked<X>) &&
+                   role_of<X> != Role::traced;
 
 }  // namespace detail
 
@@ -363,7 +352,7 @@ class Fixed
       static_assert(broadcast(own, extents_of<X>) == own,
                     "weft: this shape does not fit the Fixed that it is written to; take a part "
                     "with slice_c, or build one with stack()");
-      static_assert(tier_of<std::remove_cvref_t<X>> != Tier::traced,
+      static_assert(role_of<X> != Role::traced,
                     "weft: a Fixed cannot hold a value that grad() tracks; build one with stack()");
       // A copy, since `x` may be one of these rows.
       const std::remove_cvref_t<X> source = x;

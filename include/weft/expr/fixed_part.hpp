@@ -3,22 +3,9 @@
 
 #include <utility>
 
-#include "weft/expr/fixed.hpp"
+#include "weft/expr/primitive.hpp"
 
 namespace weft::detail {
-
-/// A primitive on Fixed values has `value(x...)`, and `pullback(Wrt<I>, y, x...)`, which gives the
-/// function from the cotangent of y to that of argument I, holding only what that needs. Forward
-/// mode needs no rule: it runs `value` on `Dual` entries.
-template <class Primitive, class... X>
-WEFT_INLINE constexpr auto apply_fixed(const Primitive& primitive, const X&... x) {
-  constexpr Tier tier = std::max({tier_of<X>...});
-  if constexpr (tier == Tier::traced) {
-    return Arithmetic<tier>::primitive(primitive, x...);
-  } else {
-    return primitive.value(fixed_of(x)...);
-  }
-}
 
 /// A value that a pullback keeps. It is copied entry by entry, which lets the compiler see through
 /// all the copies of a graph and leave its numbers in registers. Blocks of memory it would really
@@ -53,26 +40,29 @@ WEFT_INLINE constexpr decltype(auto) term(const T& x) {
 template <Pattern P, Extents Source>
 struct Collect;
 
-template <Pattern P>
-struct Gather {
-  Int offset;
+/// Picks the elements that `P` names, from `offset` on, out of an array of shape `Source`.
+template <Pattern P, Extents Source>
+struct Gather : LinearPrimitive {
+  static constexpr bool on_fixed = true;
+
+  Captured<Int> offset;
 
   WEFT_INLINE constexpr auto value(const auto& x) const {
     return tabulate<P.result>(
-        [&](Int i) WEFT_LAMBDA { return entry(x, offset + positions_in<P>.data()[i]); });
+        [&](Int i) WEFT_LAMBDA { return entry(x, offset.value + positions_in<P>.data()[i]); });
   }
 
-  template <class X>
-  WEFT_INLINE constexpr auto pullback(First, const auto& /*y*/, const X& /*x*/) const {
-    return [at = Captured(offset)](const auto& g)
-               WEFT_LAMBDA { return Collect<P, extents_of<X>>{at.value}.value(g); };
+  WEFT_INLINE constexpr auto pullback(First, const auto& g) const {
+    return Collect<P, Source>{{}, offset}.value(g);
   }
 };
 
 /// The transpose of `Gather`: adds each element to its place in an array of shape `Source`.
 template <Pattern P, Extents Source>
-struct Collect {
-  Int offset;
+struct Collect : LinearPrimitive {
+  static constexpr bool on_fixed = true;
+
+  Captured<Int> offset;
 
   template <class X>
   WEFT_INLINE constexpr auto value(const X& x) const {
@@ -80,15 +70,14 @@ struct Collect {
     // Adding to -0 changes no number, so the compiler drops it.
     auto total = tabulate<Source>([](Int /*i*/) WEFT_LAMBDA { return negative_zero<T>(); });
     unroll<P.result.count()>([&](Int i) WEFT_LAMBDA {
-      T& place = entry(total, offset + positions_in<P>.data()[i]);
+      T& place = entry(total, offset.value + positions_in<P>.data()[i]);
       place = unwrap(term(place) + term(entry(x, i)));
     });
     return total;
   }
 
-  WEFT_INLINE constexpr auto pullback(First, const auto& /*y*/, const auto& /*x*/) const {
-    return [at = Captured(offset)](const auto& g)
-               WEFT_LAMBDA { return Gather<P>{at.value}.value(g); };
+  WEFT_INLINE constexpr auto pullback(First, const auto& g) const {
+    return Gather<P, Source>{{}, offset}.value(g);
   }
 
  private:
@@ -101,7 +90,7 @@ struct Collect {
 template <Pattern P, class X>
 WEFT_INLINE constexpr auto gather(const X& x, Int offset) {
   static_assert(P.result.count() > 0, "weft: a Fixed cannot be empty");
-  return apply_fixed(Gather<P>{offset}, x);
+  return apply_primitive(Gather<P, extents_of<X>>{{}, offset}, x);
 }
 
 template <class Whole, Pattern P>

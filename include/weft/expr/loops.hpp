@@ -8,8 +8,15 @@
 #include <utility>
 
 #include "weft/expr/apply.hpp"
+#include "weft/loop/drivers.hpp"
+#include "weft/loop/parallel_for.hpp"
+#include "weft/simd/accumulators.hpp"
+
+#if !WEFT_COMPILED
 #include "weft/loop/move.hpp"
 #include "weft/loop/reduce.hpp"
+#include "weft/loop/statement.hpp"
+#endif
 
 namespace weft::detail {
 
@@ -64,27 +71,6 @@ WEFT_INLINE Kernel pointwise_kernel(const F& formula) {
   return {pointwise_loop<F>, &formula, lanes_for<F, typename F::value_type>};
 }
 
-/// Partial results that take turns, which hides the latency of each without unrolling the loop.
-template <class P>
-class Accumulators {
- public:
-  static constexpr Int size = 4;
-
-  WEFT_INLINE explicit Accumulators(const P& start) : a_(start), b_(start), c_(start), d_(start) {}
-
-  WEFT_INLINE const P& oldest() const { return a_; }
-
-  /// Replaces the oldest.
-  WEFT_INLINE void pass(const P& next) { a_ = b_, b_ = c_, c_ = d_, d_ = next; }
-
-  WEFT_INLINE P total(const auto& combine) const {
-    return combine(combine(a_, b_), combine(c_, d_));
-  }
-
- private:
-  P a_, b_, c_, d_;
-};
-
 /// The total of the next `Count` terms, a power of two, as straight-line code.
 template <Int Count>
 WEFT_INLINE auto fold_pairs(const auto& next, const auto& combine) {
@@ -107,7 +93,8 @@ WEFT_KERNEL void fold_loop(const void* erased, const Stream* streams, Int rows, 
   const auto combine = [](const P& a, const P& b)
                            WEFT_LAMBDA { return compute<T>(typename Reduction::Combine{}, a, b); };
   Local<F> formula = *static_cast<const F*>(erased);
-  // With nothing to compute, starting and ending a relay would take most of a short row's time.
+  // With nothing to compute, starting and ending the accumulators would take most of a short row's
+  // time.
   if constexpr (std::same_as<F, Input<T>>) {
     if (packs <= fold_run && packs % fold_block == 0) {
       const Stream own[] = {streams[0], streams[1]};
@@ -134,11 +121,11 @@ WEFT_KERNEL void fold_loop(const void* erased, const Stream* streams, Int rows, 
     for (Int left = packs; left > 0; left -= run) {
       Accumulators<P> totals(identity);
       const auto take = [&]() WEFT_LAMBDA {
-        totals.pass(combine(totals.oldest(), formula.value(Cursor<lanes>{cursor.at})));
+        totals.push(combine(totals.oldest(), formula.value(Cursor<lanes>{cursor.at})));
         cursor.advance();
       };
       Int i = std::min(left, run);
-      // With nothing to compute, passing the relay on would cost more than the terms do.
+      // With nothing to compute, rotating the accumulators would cost more than the terms do.
       if constexpr (std::same_as<F, Input<T>>) {
         WEFT_UNROLL(1)
         for (; i >= Accumulators<P>::size; i -= Accumulators<P>::size)

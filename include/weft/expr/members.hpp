@@ -43,14 +43,16 @@ void cast() = delete;
 class LayoutMap {
  public:
   template <std::invocable<const Layout&> F>
-  LayoutMap(const F& f)
-      : function_(&f), call_([](const void* erased, const Layout& layout) -> Layout {
-          return (*static_cast<const F*>(erased))(layout);
-        }) {}
+  LayoutMap(const F& f) : function_(&f), call_(call<F>) {}
 
   Layout apply(const Layout& layout) const { return call_(function_, layout); }
 
  private:
+  template <class F>
+  static Layout call(const void* erased, const Layout& layout) {
+    return (*static_cast<const F*>(erased))(layout);
+  }
+
   const void* function_;
   Layout (*call_)(const void*, const Layout&);
 };

@@ -24,7 +24,7 @@ template <class T>
 struct Traits<Single<T>> : TraitsOf<Role::number, T> {};
 
 template <class X>
-concept Number = role_of<X> == Role::number;
+concept Number = role_of<X> == Role::number || role_of<X> == Role::dual;
 
 /// An element of a `Fixed` or a `Dual` as a number, and back.
 template <class X>
@@ -103,14 +103,9 @@ WEFT_INLINE constexpr To convert_number(const X& x) {
   }
 }
 
-/// Values that are computed at once contain one another in this order. An operation goes to the
-/// `Arithmetic` of its outermost argument, which comes back with what that is made of.
-enum class Tier : std::uint8_t { element, dual, fixed, traced };
-
-template <class X>
-inline constexpr Tier tier_of = role_of<X> == Role::fixed ? Tier::fixed : Tier::element;
-
-template <Tier>
+/// How operations are done on duals, `Fixed` values or traced values. An operation goes to the
+/// highest role among its arguments, which applies it again to what that is made of.
+template <Role>
 struct Arithmetic;
 
 }  // namespace weft::detail

@@ -21,13 +21,18 @@ struct Plain {};
 template <class Tag>
 struct Forward;
 
+/// What kind of thing an argument is. From `number` to `traced`, operations are computed at once,
+/// and each kind is made of those before it: a traced value holds a `Fixed`, whose entries may be
+/// dual numbers, whose parts may be packs.
 enum class Role : std::uint8_t {
-  foreign,
-  scalar,
-  number,  // computed at once: a pack or a dual number
-  fixed,   // computed at once, and an operand too
-  container,
-  expression,
+  foreign,  // none of Weft's business
+  scalar,   // a C++ number
+  number,   // a `Pack`, or a `Single` element
+  dual,
+  fixed,
+  traced,      // a `Fixed` under reverse mode
+  container,   // a `Tensor`, a `View`, or a tracked tensor
+  expression,  // a pointwise computation on containers that has not run yet
 };
 
 template <Role R, class T = void, class L = Plain>
@@ -179,7 +184,7 @@ namespace detail {
 
 /// An operand whose shape is part of its type.
 template <class X>
-concept FixedShape = Operand<X> && role_of<X> == Role::fixed;
+concept FixedShape = Operand<X> && role_of<X> < Role::container;
 
 /// An operand whose shape is not.
 template <class X>

@@ -1,40 +1,73 @@
-// What an operation that is not pointwise is.
+// What an operation that is not pointwise is. This one has two arguments and two results:
 //
-// A primitive is an object that holds its settings and gives, in terms of tensor operations,
+//     struct SumAndDifference {
+//       static auto value(const auto& a, const auto& b) {
+//         return std::tuple{eval(a + b), eval(a - b)};
+//       }
+//       template <std::size_t I>
+//       static auto pullback(Wrt<I>, const auto& g, const auto& /*y*/, const auto&... /*x*/) {
+//         return eval(std::get<0>(g) + (I == 0 ? 1 : -1) * std::get<1>(g));
+//       }
+//       template <std::size_t I>
+//       static auto pushforward(Wrt<I>, const auto& t, const auto& /*y*/, const auto&... /*x*/) {
+//         return std::tuple{t, eval((I == 0 ? 1 : -1) * t)};
+//       }
+//     };
 //
-//   value(x...)                     its result y, on plain containers;
-//   pullback(Wrt<I>, g, y, x...)    what the cotangent g of y contributes to that of argument I;
-//   pushforward(Wrt<I>, t, y, x...) what the tangent t of argument I contributes to that of y.
+//     auto [s, d] = apply_primitive(SumAndDifference{}, a, b);
 //
-// A pullback runs on plain tensors. A pushforward may run on tracked ones, for second derivatives.
+// A primitive is an object that holds its settings, and gives three functions:
+//
+//   value(x...)                      its result y, which is a new container or a `std::tuple` of
+//   them; pullback(Wrt<I>, g, y, x...)     what the cotangent g of y contributes to that of
+//   argument I; pushforward(Wrt<I>, t, y, x...)  what the tangent t of argument I contributes to
+//   that of y.
+//
+// `value` and `pullback` get plain values. `pushforward` may get tracked ones, for second
+// derivatives, so it must be written in differentiable operations. `g` and the result of
+// `pushforward` have the form of `y`, and the result of `pullback` has the shape of the argument.
+//
+// A primitive that says `static constexpr bool on_fixed = true` takes and gives `Fixed` values. It
+// needs no `pushforward`, since forward mode runs its `value` on entries that are dual numbers.
 //
 // Operations composed from primitives, views and pointwise rules need no derivatives of their own.
 #pragma once
 
+#include <algorithm>
 #include <concepts>
+#include <tuple>
 
-#include "weft/expr/evaluate.hpp"
+#include "weft/expr/fixed.hpp"
 
 namespace weft::detail {
 
-/// A primitive that is linear in all its arguments together. It gives `pullback(Wrt<I>, g)` alone,
-/// since it is its own pushforward, and a graph keeps none of its values. One that reads only some
-/// elements of its one argument gives instead `add_pullback(g, total, layout)`, which adds to the
-/// gradient of those alone.
+template <class X>
+inline constexpr bool is_tuple = false;
+template <class... X>
+inline constexpr bool is_tuple<std::tuple<X...>> = true;
+
+/// The base of a primitive with one result that is linear in all its arguments together. It gives
+/// `pullback(Wrt<I>, g)` alone, since it is its own pushforward, and a graph keeps none of its
+/// values. One that reads only some elements of a tensor gives instead
+/// `add_pullback(g, total, layout)`, which adds to the gradient of those alone.
 struct LinearPrimitive {};
 
 template <class Primitive>
 concept Linear = std::derived_from<Primitive, LinearPrimitive>;
 
-/// A primitive that is linear in each of two arguments of one element type. It gives
+/// The base of a primitive with one result that is linear in each of its two arguments. It gives
 /// `pullback(Wrt<I>, g, other)` alone, and a graph keeps an argument only for the sake of the other
-/// one.
+/// one. Tensors must have the same element type.
 struct BilinearPrimitive {};
 
 template <class Primitive>
 concept Bilinear = std::derived_from<Primitive, BilinearPrimitive>;
 
-/// Runs `primitive`. Plain expressions reach it unevaluated, so that it may fuse them.
+template <class Primitive>
+concept OnFixed = Primitive::on_fixed;
+
+/// Runs `primitive`, and hands it to the transform that tracks its arguments, if any does. Plain
+/// expressions reach `value` unevaluated, so that it may fuse them.
 template <class Primitive, class... X>
 auto apply_primitive(const Primitive& primitive, const X&... x) {
   if constexpr ((Tracked<X> || ...)) {
@@ -42,6 +75,16 @@ auto apply_primitive(const Primitive& primitive, const X&... x) {
                                                        eval_unchecked(attach_to_graph(x))...);
   } else {
     return primitive.value(x...);
+  }
+}
+
+template <OnFixed Primitive, class... X>
+WEFT_INLINE constexpr auto apply_primitive(const Primitive& primitive, const X&... x) {
+  constexpr Role role = std::max({role_of<X>...});
+  if constexpr (role == Role::traced) {
+    return Arithmetic<role>::primitive(primitive, x...);
+  } else {
+    return primitive.value(fixed_of(x)...);
   }
 }
 

@@ -152,10 +152,10 @@ class Tensor : public detail::Writes<Tensor<T>, detail::Elements<Tensor<T>, T>> 
       if constexpr (!std::is_lvalue_reference_v<X>) owners += count_leaves(x.leaves, layout());
       if (!detail::is_private(*header(), owners)) return false;
       if (x.summary.dense_key != 0) return x.summary.dense_key == layout().dense_key();
-    } else if (!is_private()) {
-      return false;
+      return detail::broadcast_fills(layouts_of(x.leaves), layout());
+    } else {
+      return is_private() && x.shape() == this->shape();
     }
-    return x.shape() == this->shape();
   }
 
   template <class X>

@@ -12,7 +12,7 @@ namespace weft::detail {
 
 /// What the Dual `D` meets without a conversion: the type of its value, and the innermost one.
 template <class S, class D>
-concept EigenConstantFor = tier_of<D> == Tier::dual && (std::same_as<S, ElementOf<D>> ||
+concept EigenConstantFor = role_of<D> == Role::dual && (std::same_as<S, ElementOf<D>> ||
                                                         std::same_as<S, typename D::value_type>);
 
 template <class M>

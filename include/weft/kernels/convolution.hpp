@@ -11,9 +11,9 @@
 #include <cstddef>
 #include <optional>
 
-#include "weft/kernels/product.hpp"
-#include "weft/ops/index/places.hpp"
-#include "weft/ops/nn/arguments.hpp"
+#include "weft/expr/view.hpp"
+#include "weft/kernels/gemm.hpp"
+#include "weft/kernels/window.hpp"
 
 namespace weft::detail {
 
@@ -49,8 +49,8 @@ class Convolver {
     piece_ = round_up((length_ - 1) / pieces + 1, lanes);
     pitch_ = round_up(pieces * piece_, few_registers * lanes);
     together_ = std::clamp<Int>(cached_elements / (channels_ * channel_size_), 1, groups.size());
-    planes_ = filled<T>(name(), together_ * channels_ * channel_size_ + pitch_, 0);
-    grid_ = filled<T>(name(), {together_ * filters_, pitch_}, 0);
+    planes_ = cleared(together_ * channels_ * channel_size_ + pitch_);
+    grid_ = cleared({together_ * filters_, pitch_});
   }
 
   /// The weights are contiguous, here and below.
@@ -129,6 +129,8 @@ class Convolver {
   Int places(Int d) const { return shapes_.output[d + 2]; }
   Int step(Int d) const { return places(d) > 1 ? window_.stride[d] : 1; }
 
+  Tensor<T> cleared(const Shape& shape) const { return allocate_tensor<T>(name(), shape).zero_(); }
+
   /// The grid wastes nothing along its outermost dimension, so that is the one that would waste
   /// most.
   void lay_out_planes() {
@@ -185,11 +187,13 @@ class Convolver {
                                            splice(cell_strides_, {}, pitch_), 0));
   }
 
-  /// The grid of one filter, with 1 for a result and 0 for a cell that is cropped.
+  /// The grid of one filter, with 1 in each part of a result, and 0 for a cell that is cropped.
   Tensor<T> marks_of_results() const {
-    Tensor<T> marks = filled<T>(name(), pitch_, 0);
+    Tensor<T> marks = cleared(pitch_);
     const Layout results(splice(shapes_.output, {0, 2}, {}), cell_strides_, 0);
-    store(name(), Internals::make<View<T>>(data_of(marks), results), T{1});
+    T mark{1};
+    if constexpr (Complex<T>) mark = {1, 1};
+    store(name(), Internals::make<View<T>>(data_of(marks), results), mark);
     return marks;
   }
 
@@ -243,12 +247,19 @@ class Convolver {
 
   /// Cropped cells are left out, since their zeros would turn an infinite weight into NaN.
   WEFT_KERNEL static void add_run(T* totals, const T* terms, const T* marks, Int count) {
-    const auto load = [](const T* from) WEFT_LAMBDA { return simd::load<T, lanes>(from); };
-    for (Int i = 0; i < count; i += lanes)
-      simd::store(totals + i, load(totals + i) + where(load(marks + i) != 0, load(terms + i), 0));
+    using Part = simd::LaneOf<T>;
+    using R = simd::Register<Part>;
+    constexpr Int parts = Complex<T> ? 2 : 1;
+    const auto load = [](const T* from, Int i) WEFT_LAMBDA {
+      return R::load_unaligned(reinterpret_cast<const Part*>(from) + i);
+    };
+    for (Int i = 0; i < count * parts; i += lanes) {
+      (load(totals, i) + xsimd::select(load(marks, i) != R(0), load(terms, i), R(0)))
+          .store_unaligned(reinterpret_cast<Part*>(totals) + i);
+    }
   }
 
-  Scratch<4096> scratch_;
+  Scratch<2048> scratch_;
   const ConvolutionShapes& shapes_;
   Range images_;
   Range groups_;
@@ -287,5 +298,37 @@ void with_convolvers(const ConvolutionShapes& shapes, Images order, const auto& 
     work(convolver);
   });
 }
+
+/// Writes the convolution of `x` with the contiguous `weights` to `y`.
+template <class T>
+void convolve(const ConvolutionShapes& shapes, const View<const T>& x, const T* weights,
+              const View<T>& y) {
+  with_convolvers<T>(shapes, Images::apart,
+                     [&](Convolver<T>& convolver) { convolver.forward(x, weights, y); });
+}
+
+/// Its transpose, which writes the elements of `x` that the kernel reaches.
+template <class T>
+void convolve_to_input(const ConvolutionShapes& shapes, const View<const T>& y, const T* weights,
+                       const View<T>& x) {
+  with_convolvers<T>(shapes, Images::apart,
+                     [&](Convolver<T>& convolver) { convolver.to_input(y, weights, x); });
+}
+
+/// Its other transpose, which adds to weights that lie as [group, channel and tap, filter].
+template <class T>
+void convolve_to_weights(const ConvolutionShapes& shapes, const View<const T>& x,
+                         const View<const T>& y, T* weights, Cells cells) {
+  with_convolvers<T>(shapes, Images::in_order,
+                     [&](Convolver<T>& convolver) { convolver.to_weights(x, y, weights, cells); });
+}
+
+#define WEFT_CONVOLUTION_KERNELS(prefix, T)                                                       \
+  prefix void convolve(const ConvolutionShapes&, const View<const T>&, const T*, const View<T>&); \
+  prefix void convolve_to_input(const ConvolutionShapes&, const View<const T>&, const T*,         \
+                                const View<T>&);                                                  \
+  prefix void convolve_to_weights(const ConvolutionShapes&, const View<const T>&,                 \
+                                  const View<const T>&, T*, Cells);
+WEFT_DECLARE_COMPILED(WEFT_CONVOLUTION_KERNELS)
 
 }  // namespace weft::detail

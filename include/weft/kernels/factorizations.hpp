@@ -14,7 +14,6 @@
 #include <utility>
 
 #include "weft/kernels/range.hpp"
-#include "weft/ops/linalg/batch.hpp"
 
 namespace weft::detail {
 
@@ -23,13 +22,7 @@ using EigenMatrix = Eigen::Matrix<T, Eigen::Dynamic, Eigen::Dynamic>;
 template <class T>
 using Mapped = Eigen::Map<EigenMatrix<T>>;
 
-/// A copy in which each matrix lies column by column, as Eigen prefers.
-template <class T>
-Tensor<T> by_columns(const Tensor<T>& x) {
-  return flipped(clone(flipped(x)));
-}
-
-/// The `i`th matrix of such a copy.
+/// The `i`th of a batch of matrices, each of which lies column by column.
 template <class T>
 Mapped<T> matrix_at(const Tensor<T>& x, Int i) {
   return {data_of(x) + i * x.size(-2) * x.size(-1), x.size(-2), x.size(-1)};

@@ -1,215 +1,104 @@
-// The product of two strided matrices.
-//
-// A block of the right factor is packed into panels as wide as a few registers, and stays in the
-// second-level cache. A few rows of the left factor then meet each panel, with all their sums held
-// in registers. The order of every sum depends on the inner size alone.
+// Batches of matrix products. Small ones are done in place, and the others by `Gemm`.
 #pragma once
 
 #include <algorithm>
 #include <concepts>
-#include <cstddef>
-#include <cstring>
-#include <initializer_list>
 
-#include "weft/expr/fixed.hpp"
-#include "weft/ops/pointwise/complex.hpp"
+#include "weft/core/index.hpp"
+#include "weft/kernels/gemm.hpp"
+#include "weft/simd/partial.hpp"
 
 namespace weft::detail {
 
-template <class T>
-struct Matrix {
-  T* row(Int r) const { return data + (row_offsets ? row_offsets[r] : r * row_stride); }
+/// The sizes of a product of [m, k] and [k, n].
+struct ProductSizes {
+  /// Whether packing would cost more than the product. Its sums are also short enough to be
+  /// accurate without a tree.
+  template <class T>
+  bool is_small() const {
+    constexpr Int most = 2048;
+    return std::floating_point<T> && k > 0 && k <= 64 && m <= most && n <= most &&
+           m * n * k <= most;
+  }
 
-  T* data;
-  Int row_stride;
-  Int column_stride = 1;
-  const Int* row_offsets = nullptr;  // where rows of adjacent elements start, if not evenly spaced
+  Int m;
+  Int n;
+  Int k;
 };
 
-template <class P>
-WEFT_INLINE P multiply_add(const P& a, const P& b, P total) {
-  if constexpr (std::floating_point<typename P::value_type>) {
-    total.registers[0] = xsimd::fma(a.registers[0], b.registers[0], total.registers[0]);
-    return total;
-  } else {
-    return total + a * b;
-  }
-}
-
-/// The work of so many products of numbers, as `parallel_for` counts it.
-inline Int cost_of_products(std::initializer_list<Int> factors) {
-  double cost = 1.0 / 16;
-  for (const Int factor : factors) cost *= static_cast<double>(factor);
-  return static_cast<Int>(std::min(cost, static_cast<double>(max_elements)));
-}
-
-/// Multiplies matrices of [m, k] and [k, n], none of which is 0, as often as it is called.
+/// `c = a b` for a small product, with `c` in row-major order.
 template <class T>
-class Gemm {
- public:
-  Gemm(Int m, Int n, Int k)
-      : m_(m),
-        n_(n),
-        k_(k),
-        depth_((k - 1) / ((k - 1) / most_depth + 1) + 1),
-        block_(std::min(round_up(n, lanes),
-                        std::max<Int>(block_bytes / size / depth_ / width, 1) * width)),
-        panels_(scratch_.take<T>(depth_ * block_ + Int{simd::register_bytes})),
-        strip_(scratch_.take<T>(depth_ * height)) {}
-
-  /// `c = a b`, or `c += a b`. The rows of `c` have adjacent elements.
-  WEFT_NOINLINE void operator()(Matrix<const T> a, Matrix<const T> b, Matrix<T> c, bool adds) {
-    // Threads take whole tiles of the longer side. All but the first need panels of their own.
-    const Int side = std::max(m_, n_);
-    const Int unit = n_ >= m_ ? width : height;
-    parallel_for((side - 1) / unit + 1, cost_of_products({m_, n_, k_}), [&](Range tiles) {
-      const Range part{tiles.begin * unit, std::min(tiles.end * unit, side)};
-      const Range rows = n_ >= m_ ? Range{0, m_} : part;
-      const Range columns = n_ >= m_ ? part : Range{0, n_};
-      if (part.begin == 0) return run(a, b, c, adds, rows, columns);
-      run_afresh(a, b, c, adds, rows, columns);
-    });
-  }
-
- private:
-  static constexpr Int size = sizeof(T);
-  static constexpr Int lanes = simd::Register<T>::size;
-  // The sums, one row of the panel and one element must fit in the processor's 16 or 32 registers.
-  static constexpr Int height = 6;
-  static constexpr Int registers = (simd::register_bytes == 64 ? 4 : 2) / (Complex<T> ? 2 : 1);
-  static constexpr Int width = registers * lanes;
-  static constexpr Int most_depth = 1536 / size;
-  static constexpr Int block_bytes = 256 * 1024;
-
-  using P = Pack<T, simd::Register<T>::size>;
-
-  struct Tile {
-    Int depth;
-    bool adds;
-    Int rows = 0;
-    Int columns = 0;
-    const T* left[height] = {};
-    Int step = 1;
-    Matrix<const T> panel = {};
-    Matrix<T> result = {};
-  };
-
-  WEFT_NOINLINE void run(Matrix<const T> a, Matrix<const T> b, Matrix<T> c, bool adds, Range rows,
-                         Range all_columns) {
-    for (Int column = all_columns.begin; column < all_columns.end; column += block_) {
-      const Int columns = std::min(block_, all_columns.end - column);
-      for (Int first = 0; first < k_; first += depth_) {
-        Tile tile{.depth = std::min(depth_, k_ - first), .adds = adds || first > 0};
-        const Int in_place = repays_packing(b) ? 0 : columns / width * width;
-        pack(b, first, tile.depth, column + in_place, columns - in_place);
-        for (Int row = rows.begin; row < rows.end; row += height) {
-          tile.rows = std::min(height, rows.end - row);
-          aim(tile, a, row, first);
-          for (Int done = 0; done < columns; done += width) {
-            tile.columns = std::min(width, columns - done);
-            tile.panel = done < in_place
-                             ? Matrix<const T>{b.row(first) + column + done, b.row_stride}
-                             : Matrix<const T>{panels_ + (done - in_place) * tile.depth,
-                                               round_up(tile.columns, lanes)};
-            tile.result = {c.row(row) + column + done, c.row_stride};
-            multiply<registers>(tile);
-          }
+WEFT_NOINLINE void multiply_small(ProductSizes sizes, const Matrix<const T>& a,
+                                  const Matrix<const T>& b, T* c) {
+  using R = simd::Register<T>;
+  constexpr Int lanes = R::size;
+  const auto [m, n, k] = sizes;
+  for (Int i = 0; i < m; ++i, c += n) {
+    const T* left = a.data + i * a.row_stride;
+    if (b.column_stride == 1 && n > 2) {
+      // A row of c is a weighted sum of the rows of b. Spare lanes repeat the last column.
+      for (Int j = 0; j < n; j += lanes) {
+        const Int count = std::min(lanes, n - j);
+        R total(0);
+        for (Int p = 0; p < k; ++p) {
+          const T* right = b.data + p * b.row_stride + j;
+          total = xsimd::fma(R(left[p * a.column_stride]),
+                             simd::load_first(right, count, R(right[count - 1])), total);
         }
+        simd::store_first(c + j, count, total);
       }
+      continue;
     }
-  }
-
-  WEFT_NOINLINE void run_afresh(auto... arguments) const { Gemm(m_, n_, k_).run(arguments...); }
-
-  /// A few rows are streams that the processor follows, and are read in place if seldom reused.
-  bool repays_packing(Matrix<const T> b) const {
-    return b.column_stride != 1 || b.row_offsets || k_ > 16 || m_ > 4 * height;
-  }
-
-  void pack(Matrix<const T> b, Int first, Int depth, Int column, Int columns) {
-    const ElementMover& mover = copying<sizeof(T)>;
-    for (Int done = 0; done < columns; done += width) {
-      const Int count = std::min(width, columns - done);
-      const Int pitch = round_up(count, lanes);
-      T* panel = panels_ + done * depth;
-      auto* bytes = reinterpret_cast<std::byte*>(panel);
-      const auto start = [&](Int r) {
-        return b.row(first + r) + (column + done) * b.column_stride;
-      };
-      if (b.column_stride != 1) {
-        mover.gather({reinterpret_cast<std::byte*>(const_cast<T*>(start(0))), depth, count,
-                      b.row_stride, b.column_stride},
-                     bytes, pitch);
-      } else if (count == width) {
-        for (Int r = 0; r < depth; ++r) std::memcpy(panel + r * width, start(r), width * size);
-      } else {
-        for (Int r = 0; r < depth; ++r) std::copy_n(start(r), count, panel + r * pitch);
+    // Each element is an inner product.
+    for (Int j = 0; j < n; ++j) {
+      const T* right = b.data + j * b.column_stride;
+      T total = 0;
+      Int p = 0;
+      if (a.column_stride == 1 && b.row_stride == 1 && k >= lanes) {
+        R totals(0);
+        for (; p + lanes <= k; p += lanes)
+          totals = xsimd::fma(R::load_unaligned(left + p), R::load_unaligned(right + p), totals);
+        total = xsimd::reduce_add(totals);
       }
-      if (count < pitch) mover.pad({bytes, depth, count, pitch, 1}, bytes, pitch);
+      WEFT_UNROLL(1)
+      for (; p < k; ++p) total += left[p * a.column_stride] * right[p * b.row_stride];
+      c[j] = total;
     }
   }
+}
 
-  /// Rows beyond the last repeat it. Scattered rows are first copied together, or each of their
-  /// elements would cost a cache line for every panel.
-  void aim(Tile& tile, Matrix<const T> a, Int row, Int first) {
-    for (Int r = 0; r < height; ++r)
-      tile.left[r] = a.row(row + std::min(r, tile.rows - 1)) + first * a.column_stride;
-    tile.step = a.column_stride;
-    if (tile.step == 1 || n_ <= width) return;
-    for (Int i = 0; i < tile.depth; ++i) {
-      for (Int r = 0; r < height; ++r) strip_[i * height + r] = tile.left[r][i * tile.step];
+/// `c = a b` for each matrix of [..., m, k] and [..., k, n], with `c` in row-major order. The
+/// batches have the same shape, and no size is 0.
+template <class T>
+void multiply_batches(const T* a, const Layout& left, const T* b, const Layout& right, T* c) {
+  const Int rank = left.rank();
+  const ProductSizes sizes{left.size(rank - 2), right.size(rank - 1), left.size(rank - 1)};
+  const auto matrix = [rank](const T* data, const Layout& layout) {
+    return Matrix<const T>{data, layout.stride(rank - 2), layout.stride(rank - 1)};
+  };
+  const Layout left_batch = part_of(left, {0, rank - 2});
+  const Layout right_batch = part_of(right, {0, rank - 2});
+  const auto for_each_product = [&](Range some, auto&& multiply) {
+    for (Int i = some.begin; i < some.end; ++i) {
+      multiply(matrix(a + left_batch.position_of(i), left),
+               matrix(b + right_batch.position_of(i), right), c + i * sizes.m * sizes.n);
     }
-    for (Int r = 0; r < height; ++r) tile.left[r] = strip_ + r;
-    tile.step = height;
-  }
-
-  template <Int Registers>
-  static void multiply(const Tile& tile) {
-    if constexpr (Registers > 1) {
-      if (tile.columns <= (Registers - 1) * lanes) return multiply<Registers - 1>(tile);
+  };
+  const Int count = left_batch.numel();
+  parallel_for_items(count, cost_of_products({count, sizes.m, sizes.n, sizes.k}), [&](Range some) {
+    if constexpr (std::floating_point<T>) {
+      if (sizes.is_small<T>())
+        return for_each_product(some,
+                                [&](auto x, auto y, T* z) { multiply_small(sizes, x, y, z); });
     }
-    if (tile.columns == Registers * lanes) return kernel<Registers>(tile, tile.result);
-    alignas(buffer_alignment) T whole[height * Registers * lanes] = {};
-    for (Int r = 0; tile.adds && r < tile.rows; ++r)
-      std::copy_n(tile.result.row(r), tile.columns, whole + r * Registers * lanes);
-    kernel<Registers>(tile, {whole, Registers * lanes});
-    for (Int r = 0; r < tile.rows; ++r)
-      std::copy_n(whole + r * Registers * lanes, tile.columns, tile.result.row(r));
-  }
+    Gemm<T> gemm(sizes.m, sizes.n, sizes.k);
+    for_each_product(some, [&](auto x, auto y, T* z) { gemm(x, y, {z, sizes.n}, false); });
+  });
+}
 
-  template <Int Registers>
-  WEFT_KERNEL static void kernel(const Tile& given, Matrix<T> result) {
-    const Tile tile = given;
-    P sums[height * Registers];
-    unroll<height * Registers>([&](Int i) WEFT_LAMBDA { sums[i] = 0; });
-    const T* panel = tile.panel.data;
-    for (Int left = tile.depth, at = 0; left > 0;
-         --left, at += tile.step, panel += tile.panel.row_stride) {
-      P right[Registers];
-      unroll<Registers>([&](Int c)
-                            WEFT_LAMBDA { right[c] = simd::load<T, lanes>(panel + c * lanes); });
-      unroll<height>([&](Int r) WEFT_LAMBDA {
-        const P factor = tile.left[r][at];
-        unroll<Registers>([&](Int c) WEFT_LAMBDA {
-          sums[r * Registers + c] = multiply_add(factor, right[c], sums[r * Registers + c]);
-        });
-      });
-    }
-    unroll<height * Registers>([&](Int i) WEFT_LAMBDA {
-      if (i / Registers >= tile.rows) return;
-      T* place = result.data + i / Registers * result.row_stride + i % Registers * lanes;
-      simd::store(place, tile.adds ? sums[i] + simd::load<T, lanes>(place) : sums[i]);
-    });
-  }
-
-  LoopScratch scratch_;
-  Int m_;
-  Int n_;
-  Int k_;
-  Int depth_;  // of a block
-  Int block_;  // its columns
-  T* panels_;
-  T* strip_;
-};
+#define WEFT_PRODUCT_KERNELS(prefix, T)                                                         \
+  prefix void multiply_small(ProductSizes, const Matrix<const T>&, const Matrix<const T>&, T*); \
+  prefix void multiply_batches(const T*, const Layout&, const T*, const Layout&, T*);
+WEFT_DECLARE_COMPILED(WEFT_PRODUCT_KERNELS)
 
 }  // namespace weft::detail

@@ -1,73 +1,73 @@
 // Several passes over one row while it is in cache, for operations that reduce a row and then use
 // the result on it. A composite would go through the whole tensor for each pass.
+//
+//     const Rows<float> rows(width);
+//     const auto total = rows.sum([&](Int i) { return rows.load(in + i); });
+//     rows.store(out, [&](Int i) { return rows.load(in + i) / total; });
 #pragma once
 
+#include <algorithm>
 #include <concepts>
-#include <cstddef>
-#include <utility>
 
-#include "weft/ops/reduce/extremum.hpp"
+#include "weft/loop/drivers.hpp"
+#include "weft/simd/accumulators.hpp"
+#include "weft/simd/strict.hpp"
 
 namespace weft::detail {
 
-/// Rows of `width` adjacent elements. A ragged end is done as a pack that ends where the row does.
+/// Rows of `width` adjacent elements. A ragged end is done as a register that ends where the row
+/// does.
 template <std::floating_point T>
 class Rows {
  public:
-  using P = Pack<T, simd::Register<T>::size>;
+  using R = simd::Register<T>;
 
-  /// Whether `reduced` takes the rows of a contiguous tensor, and they suit. In longer ones a sum's
-  /// chain of roundings would grow.
-  static bool suit(const Reduced& reduced) {
-    const Int last = reduced.spread.rank() - 1;
-    return reduced.terms >= lanes && reduced.terms <= 32 * run && reduced.reduced.contains(last) &&
-           reduced.terms == reduced.spread.size(last);
-  }
+  /// Whether rows of this width suit. In longer ones a sum's chain of roundings would grow.
+  static bool suit(Int width) { return width >= lanes && width <= 32 * run; }
 
   explicit Rows(Int width) : last_(width - lanes), whole_(width & -lanes) {}
 
-  WEFT_INLINE static P load(const T* from) { return simd::load<T, P::lanes>(from); }
+  WEFT_INLINE static R load(const T* from) { return R::load_unaligned(from); }
 
-  /// The total of the packs `f(i)`, in every lane.
-  template <class Reduction>
-  WEFT_INLINE P fold(const auto& f) const {
-    const auto combine = [](const P& a, const P& b) WEFT_LAMBDA {
-      return compute<T>(typename Reduction::Combine{}, a, b);
-    };
-    const P identity = simd::hidden(Reduction::template identity<T>);
-    P total = identity;
-    for (Int start = 0; start < whole_; start += run) {
-      Accumulators<P> totals(identity);
-      for (Int i = start; i < std::min(start + run, whole_); i += lanes)
-        totals.pass(combine(totals.oldest(), f(i)));
-      total = combine(total, totals.total(combine));
-    }
-    if (last_ + lanes > whole_)
-      total = combine(total, where(numbers() < whole_ - last_, identity, f(last_)));
-    const auto lanewise = [](auto a, auto b)
-                              WEFT_LAMBDA { return Reduction::Combine::value(a, b); };
-    return xsimd::reduce(lanewise, total.registers[0]);
+  /// The total of the registers `f(i)`, in every lane.
+  WEFT_INLINE R sum(const auto& f) const {
+    return fold(0, [](auto a, auto b) WEFT_LAMBDA { return simd::pinned(a + b); }, f);
   }
 
-  /// Writes the packs `f(i)`, which may read what they replace.
+  /// The greatest of them. A NaN may be lost.
+  WEFT_INLINE R greatest(const auto& f) const {
+    return fold(-infinity<T>(), [](auto a, auto b) WEFT_LAMBDA { return xsimd::max(a, b); }, f);
+  }
+
+  /// Writes the registers `f(i)`, which may read what they replace.
   WEFT_INLINE void store(T* row, const auto& f) const {
-    const P end = f(last_);
-    for (Int i = 0; i < last_; i += lanes) simd::store(row + i, f(i));
-    simd::store(row + last_, end);
+    const R end = f(last_);
+    for (Int i = 0; i < last_; i += lanes) f(i).store_unaligned(row + i);
+    end.store_unaligned(row + last_);
   }
 
  private:
-  static constexpr Int lanes = P::lanes;
-  static constexpr Int run = Accumulators<P>::size * fold_run * lanes;
+  static constexpr Int lanes = R::size;
+  static constexpr Int run = Accumulators<R>::size * fold_run * lanes;
 
-  WEFT_INLINE static P numbers() {
-    P pack;
-    pack.registers[0] = simd::lane_numbers<T>();
-    return pack;
+  WEFT_INLINE R fold(const T& start, const auto& combine, const auto& f) const {
+    const R identity(start);
+    R total = identity;
+    for (Int first = 0; first < whole_; first += run) {
+      Accumulators<R> totals(identity);
+      for (Int i = first; i < std::min(first + run, whole_); i += lanes)
+        totals.push(combine(totals.oldest(), f(i)));
+      total = combine(total, totals.total(combine));
+    }
+    if (last_ + lanes > whole_) {
+      const auto counted = simd::lane_numbers<T>() < R(static_cast<T>(whole_ - last_));
+      total = combine(total, xsimd::select(counted, identity, f(last_)));
+    }
+    return R(xsimd::reduce(combine, total));
   }
 
-  Int last_;   // where the last pack starts
-  Int whole_;  // where the whole packs end
+  Int last_;   // where the last register starts
+  Int whole_;  // where the whole registers end
 };
 
 }  // namespace weft::detail

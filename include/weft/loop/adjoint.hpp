@@ -14,12 +14,6 @@
 
 namespace weft::detail {
 
-/// Plain summation of one element type.
-struct Summation {
-  Kernel kernel;
-  const Fold* fold;
-};
-
 /// A copy of a loop's ports, in which some outputs go to temporaries that are summed into them
 /// later.
 class PartialSums {
@@ -77,7 +71,7 @@ class PartialSums {
     Int step;           // in bytes, to that of the next
   };
 
-  Scratch<1024> scratch_;
+  Scratch<256> scratch_;
   std::pmr::vector<Port> ports_;
   std::pmr::vector<Diverted> diverted_{&scratch_};
   std::span<const Summation* const> summations_;
@@ -156,11 +150,8 @@ inline Partition partition_along(Int d, const Layout& space, std::span<const Por
           reach > 0 ? 2 : 1};
 }
 
-/// Runs `kernel` over a `shape` that is not empty. The last ports are the outputs, one for
-/// each of the `summations`.
-WEFT_NOINLINE inline void run_adjoint(const Kernel& kernel, const Shape& shape,
-                                      std::span<const Port> ports,
-                                      std::span<const Summation* const> summations) {
+WEFT_DRIVER void run_adjoint(const Kernel& kernel, const Shape& shape, std::span<const Port> ports,
+                             std::span<const Summation* const> summations) {
   const Layout space = Layout::dense("backward", shape);
   const auto outputs = ports.last(summations.size());
   Partition cut;

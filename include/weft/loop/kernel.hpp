@@ -1,4 +1,10 @@
 // What passes between a statement's kernel, which knows its types, and the drivers, which do not.
+//
+// For `y = a * b[{Slice(), 0, newaxis}]` the compiler generates one `Kernel`, a loop that
+// multiplies packs from two `Stream`s into a third. The statement hands it to a driver, with a
+// `Port` for each of `a`, `b` and `y`. The driver cuts the shape into tiles, and points the streams
+// at each: straight into `a` and `y`, and at a buffer into which it has gathered the strided column
+// of `b`.
 #pragma once
 
 #include <bit>
@@ -14,6 +20,9 @@ inline constexpr std::size_t max_inputs = 64;
 
 /// An adjoint loop has each input, an output for each, and the cotangent.
 inline constexpr std::size_t max_ports = 2 * max_inputs + 1;
+
+/// The least multiple of `lanes`, a power of two, that is not below `n`.
+constexpr Int round_up(Int n, Int lanes) { return (n + lanes - 1) & -lanes; }
 
 /// Rows of packs in memory. Within a pack the elements are adjacent; a step of 0 repeats a pack.
 struct Stream {
@@ -56,8 +65,8 @@ struct ElementMover {
   Int size;  // of an element, in bytes
   /// May write up to a register's worth beyond each row of the buffer.
   void (*gather)(const Block& from, std::byte* buffer, Int pitch);
-  /// Fills columns `from.columns` to `pitch` of the buffer with the last element of each row.
-  void (*pad)(const Block& from, std::byte* buffer, Int pitch);
+  /// The same, but fills each row of the buffer up to `pitch` with its last element.
+  void (*gather_padded)(const Block& from, std::byte* buffer, Int pitch);
   void (*scatter)(const Block& to, const std::byte* buffer, Int pitch);
 };
 

@@ -7,8 +7,10 @@
 #include <cstring>
 #include <utility>
 
+#include "weft/loop/drivers.hpp"
 #include "weft/loop/kernel.hpp"
 #include "weft/simd/pack.hpp"
+#include "weft/simd/partial.hpp"
 
 namespace weft::detail {
 
@@ -38,32 +40,33 @@ class Packer {
     }
   }
 
-  WEFT_NOINLINE static void pad(const Block& from, std::byte* buffer, Int pitch) {
-    for (Int r = 0; r < from.rows; ++r) {
-      const Word last =
-          read(from.data, r * from.row_stride + (from.columns - 1) * from.column_stride);
-      std::byte* row = buffer + r * pitch * size;
-      Int c = pitch;
-      for (; c - lanes >= from.columns; c -= lanes) store(Words(last), row, c - lanes);
-      if (c < lanes) {
-        while (c > from.columns) write(row, --c, last);
-      } else if (c > from.columns) {
-        const auto own =
-            simd::lane_numbers<Word>() < Words(static_cast<Word>(from.columns + lanes - c));
-        store(xsimd::select(own, load(row, c - lanes), Words(last)), row, c - lanes);
-      }
+  WEFT_NOINLINE static void gather_padded(const Block& block, std::byte* buffer, Int pitch) {
+    const Block from = block;
+    if (from.column_stride != 1 && from.columns > 1) {
+      gather(from, buffer, pitch);
+      return pad(buffer, from.rows, from.columns, pitch);
+    }
+    for (Int r = 0; r < from.rows; ++r, buffer += pitch * size) {
+      const std::byte* row = from.data + r * from.row_stride * size;
+      const Words last(read(row, from.columns - 1));
+      Int c = 0;
+      for (; c + lanes <= from.columns; c += lanes) store(load(row, c), buffer, c);
+      for (; c < pitch; c += lanes)
+        store(c < from.columns ? simd::load_first(row + c * size, from.columns - c, last) : last,
+              buffer, c);
     }
   }
 
   WEFT_NOINLINE static void scatter(const Block& block, const std::byte* buffer, Int pitch) {
     const Block to = block;
-    for (Int r = 0; r < to.rows; ++r) {
+    for (Int r = 0; r < to.rows; ++r, buffer += pitch * size) {
       std::byte* row = to.data + r * to.row_stride * size;
-      if (to.column_stride == 1 && to.columns >= 8) {
-        std::memcpy(row, buffer + r * pitch * size, static_cast<std::size_t>(to.columns * size));
+      if (to.column_stride != 1) {
+        for (Int c = 0; c < to.columns; ++c) write(row, c * to.column_stride, read(buffer, c));
+      } else if (to.columns <= lanes) {
+        simd::copy_few(row, buffer, static_cast<std::size_t>(to.columns * size));
       } else {
-        for (Int c = 0; c < to.columns; ++c)
-          write(row, c * to.column_stride, read(buffer, r * pitch + c));
+        std::memcpy(row, buffer, static_cast<std::size_t>(to.columns * size));
       }
     }
   }
@@ -93,6 +96,20 @@ class Packer {
   template <class R>
   WEFT_INLINE static void store(R words, std::byte* to, Int i) {
     words.store_unaligned(reinterpret_cast<typename R::value_type*>(to + i * size));
+  }
+
+  /// Repeats the last of the `columns` of each row up to `pitch`.
+  static void pad(std::byte* row, Int rows, Int columns, Int pitch) {
+    for (; rows > 0 && columns < pitch; --rows, row += pitch * size) {
+      const Words last(read(row, columns - 1));
+      const Int whole = columns & -lanes;
+      if (pitch < lanes) {  // the pack of a narrower target's kernel
+        for (Int c = columns; c < pitch; ++c) write(row, c, read(row, columns - 1));
+        continue;
+      }
+      store(simd::load_first(row + whole * size, columns - whole, last), row, whole);
+      for (Int c = whole + lanes; c < pitch; c += lanes) store(last, row, c);
+    }
   }
 
   static void skip_rows(Block& block, std::byte*& buffer, Int pitch, Int rows) {
@@ -174,9 +191,9 @@ class Packer {
     return groups * group;
   }
 
-  /// Turns the square at row `r` and column `c`, and keeps its first `rows`.
-  WEFT_INLINE static void turn(const Block& from, Int r, Int c, Int rows, std::byte* to,
-                               Int pitch) {
+  /// Transposes the square at row `r` and column `c`, and keeps its first `rows`.
+  WEFT_INLINE static void transpose_square(const Block& from, Int r, Int c, Int rows, std::byte* to,
+                                           Int pitch) {
     using R = xsimd::make_sized_batch_t<std::conditional_t<Size == 4, float, double>, square>;
     R lines[square];
     for (Int i = 0; i < square; ++i)
@@ -195,8 +212,8 @@ class Packer {
     const Int columns = rows < square ? from.columns - 1 : from.columns;
     for (Int column = 0; column < columns; column += square) {
       for (Int row = 0; row < from.rows; row += square)
-        turn(from, std::min(row, from.rows - rows), std::min(column, columns - square), rows, to,
-             pitch);
+        transpose_square(from, std::min(row, from.rows - rows), std::min(column, columns - square),
+                         rows, to, pitch);
     }
     for (Int r = 0; columns < from.columns && r < rows; ++r)
       write(to, r * pitch + columns, read(from.data, columns * from.column_stride + r));
@@ -213,7 +230,8 @@ class Packer<16> {
     }
   }
 
-  static void pad(const Block& from, std::byte* buffer, Int pitch) {
+  static void gather_padded(const Block& from, std::byte* buffer, Int pitch) {
+    gather(from, buffer, pitch);
     gather({at(from, 0, from.columns - 1), from.rows, pitch - from.columns, from.row_stride, 0},
            buffer + from.columns * size, pitch);
   }
@@ -270,10 +288,10 @@ WEFT_NOINLINE void scatter_add(const Block& block, const std::byte* buffer, Int 
 }
 
 template <std::size_t Size>
-inline constexpr ElementMover copying{Size, Packer<Size>::gather, Packer<Size>::pad,
-                                      Packer<Size>::scatter};
+const ElementMover copying{Size, Packer<Size>::gather, Packer<Size>::gather_padded,
+                           Packer<Size>::scatter};
 
 template <class T>
-inline constexpr ElementMover adding{sizeof(T), nullptr, nullptr, scatter_add<T>};
+const ElementMover adding{sizeof(T), nullptr, nullptr, scatter_add<T>};
 
 }  // namespace weft::detail

@@ -1,4 +1,8 @@
 // The order in which a loop visits its elements, and the tiles that it visits them in.
+//
+// For `y = a + b`, with `a` and `y` of [8, 100, 30] and `b` of [30], the `Plan` merges the first
+// two dimensions, which all three operands allow, and has 800 rows of 30 columns. The `Grid` cuts
+// those into numbered `Tile`s that are small enough for the buffers.
 #pragma once
 
 #include <algorithm>
@@ -11,16 +15,13 @@
 
 namespace weft::detail {
 
-/// The drivers' working memory, about a first-level cache. Tiles are sized to stay within it, so a
-/// pointwise statement allocates nothing.
-using LoopScratch = Scratch<32 * 1024>;
-
-/// How many bytes of buffers a tile may use.
-inline constexpr Int tile_budget = 20 * 1024;
+/// The drivers' working memory, which is most of the stack that a statement needs. Tiles are sized
+/// to stay within it, so a pointwise statement allocates nothing.
+using LoopScratch = Scratch<19 * 1024>;
 
 /// A port, with its strides in the loop's order of dimensions.
 struct PlannedPort : Port {
-  Int strides[max_rank];
+  Int* strides;
 
   /// Whether a row is neither adjacent elements nor one element repeated.
   bool scattered() const { return strides[0] != 1 && (strides[0] != 0 || access != Access::read); }
@@ -35,7 +36,11 @@ class Plan {
   WEFT_NOINLINE Plan(const Shape& shape, std::span<const Port> ports, std::size_t leader,
                      LoopScratch& scratch)
       : ports_(scratch.take<PlannedPort>(std::ssize(ports)), ports.size()) {
-    for (std::size_t i = 0; i < ports.size(); ++i) static_cast<Port&>(ports_[i]) = ports[i];
+    const Int most_rank =
+        std::max<Int>(rank_of(shape) - std::count(shape.begin(), shape.end(), 1), 2);
+    Int* strides = scratch.take<Int>(most_rank * std::ssize(ports));
+    for (std::size_t i = 0; i < ports.size(); ++i, strides += most_rank)
+      ports_[i] = {ports[i], strides};
     for (Int d = rank_of(shape); d-- > 0;) {
       if (shape.data()[d] == 1) continue;
       for (PlannedPort& c : ports_) c.strides[rank_] = c.layout->stride_within(rank_of(shape), d);

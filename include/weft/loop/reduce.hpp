@@ -1,5 +1,9 @@
 // The driver of reductions.
 //
+// For `sum(x)` of [1000, 1000], each tile of a few rows gives one pack for each row. The packs of
+// two tiles are added, then those of two pairs of tiles, and so on up a tree. The lanes are added
+// last.
+//
 // A reduction's kernel folds each row of packs into one pack. Where the columns are reduced, those
 // are a tile's rows, and the lanes are folded last. Where the columns are kept, the kernel gets the
 // tile on its side and walks down the columns. Either way a tile leaves a short vector of partial
@@ -13,28 +17,14 @@
 #include <span>
 #include <utility>
 
+#include "weft/loop/drivers.hpp"
 #include "weft/loop/parallel_for.hpp"
 #include "weft/loop/stage.hpp"
 
 namespace weft::detail {
 
-/// A kernel folds runs of this many packs, and then at most as many groups of four runs, so that no
-/// chain of roundings is longer.
-inline constexpr Int fold_run = 16;
-
-/// A run is fastest where it is a multiple of this.
-inline constexpr Int fold_block = 8;
-
-/// An associative operation on one element type.
-struct Fold {
-  void (*combine)(std::byte* totals, const std::byte* terms, Int count);
-  void (*reset)(std::byte* totals, Int count);  // to the identity
-  const ElementMover* mover;
-};
-
 class Reducer {
  public:
-  /// The last port is the result. It has stride 0, or no dimension, wherever `shape` is reduced.
   WEFT_NOINLINE Reducer(const Kernel& kernel, const Fold& fold, const Shape& shape,
                         std::span<const Port> ports)
       : kernel_(kernel),
@@ -258,25 +248,37 @@ class Reducer {
   Tile tile_;
 };
 
-/// Reduces over a `shape` that is not empty.
-WEFT_NOINLINE inline void run_reduction(const Kernel& kernel, const Fold& fold, const Shape& shape,
-                                        std::span<const Port> ports) {
+/// Calls `use` with a new Reducer. It is large, so no two are on one stack at a time.
+WEFT_NOINLINE void with_reducer(const Kernel& kernel, const Fold& fold, const Shape& shape,
+                                std::span<const Port> ports, const auto& use) {
   Reducer reducer(kernel, fold, shape, ports);
+  use(reducer);
+}
+
+WEFT_DRIVER void run_reduction(const Kernel& kernel, const Fold& fold, const Shape& shape,
+                               std::span<const Port> ports) {
+  const auto with = [&](const auto& use) { with_reducer(kernel, fold, shape, ports, use); };
   Int cost = 1;
   for (const Int size : shape) cost *= size;
   const Int threads = threads_for(cost);
   if (threads == 1 || may_repeat_elements(*ports.back().layout, Broadcasts::ignored))
-    return reducer.run({0, reducer.trees()});
+    return with([](Reducer& reducer) { reducer.run({0, reducer.trees()}); });
 
-  const Int each = reducer.branches(8 * threads);
-  const Int count = reducer.trees() * each;
+  Int each = 0;
+  Int count = 0;
   Scratch<64> scratch;
-  std::byte* totals = each > 1 ? scratch.take(count * reducer.branch_bytes()) : nullptr;
-  parallel_for(count, cost, [&](Range some) {
-    Reducer own(kernel, fold, shape, ports);
-    totals ? own.fold_branches(some, each, totals) : own.run(some);
+  std::byte* totals = nullptr;
+  with([&](const Reducer& reducer) {
+    each = reducer.branches(8 * threads);
+    count = reducer.trees() * each;
+    if (each > 1) totals = scratch.take(count * reducer.branch_bytes());
   });
-  if (totals) reducer.join_branches(each, totals);
+  parallel_for(count, cost, [&](Range some) {
+    with([&](Reducer& reducer) {
+      totals ? reducer.fold_branches(some, each, totals) : reducer.run(some);
+    });
+  });
+  if (totals) with([&](Reducer& reducer) { reducer.join_branches(each, totals); });
 }
 
 }  // namespace weft::detail

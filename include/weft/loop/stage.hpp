@@ -1,5 +1,9 @@
 // Presents a tile to a kernel as streams: in place where the layout allows, and otherwise through
 // small buffers.
+//
+// In `y = a + t(b) * column`, the streams of `y` and `a` point into the tensors themselves. The
+// tile of `t(b)` is transposed into a buffer. Each element of `column` becomes one pack, which the
+// kernel reads for a whole row. `Route` lists these cases.
 #pragma once
 
 #include <algorithm>
@@ -11,11 +15,14 @@
 
 namespace weft::detail {
 
-constexpr Int round_up(Int n, Int lanes) { return (n + lanes - 1) & -lanes; }
+/// How many bytes of buffers a tile may use. Each of the `ports` needs some slack after its buffer.
+inline Int buffer_budget(const LoopScratch& scratch, Int ports) {
+  return scratch.room() - ports * 2 * Int{buffer_alignment};
+}
 
 class Stage {
  public:
-  /// Serves the plan's first `count` channels. If `flat`, a tile's rows are laid end to end as one
+  /// Serves the plan's first `count` ports. If `flat`, a tile's rows are laid end to end as one
   /// row, which keeps the lanes full where rows are short.
   WEFT_NOINLINE Stage(const Plan& plan, Int count, Int lanes, bool flat, LoopScratch& scratch)
       : plan_(plan),
@@ -27,7 +34,8 @@ class Stage {
         lanes_(lanes),
         flat_(flat),
         period_(lanes) {
-    for (Int i = 0; i < count; ++i) buffers_[i] = {.route = route_of(i), .twin = twin_of(i)};
+    for (Int i = 0; i < count; ++i)
+      buffers_[i] = {.route = route_of(i), .twin = static_cast<int>(twin_of(i))};
     for (Int i = count; i-- > 0;) {
       if (buffers_[i].twin == i && trails_another(i)) buffers_[i].route = Route::buffered;
     }
@@ -49,6 +57,7 @@ class Stage {
     }
 
     // Any port may need room for the ragged end: one pack a row, or `lanes` rows if they are flat.
+    const Int tile_budget = buffer_budget(scratch_, count_);
     if (flat_) {
       while (2 * period_ * columns * std::max<Int>(patterns, 4) <= pattern_budget) period_ *= 2;
       const Int room =
@@ -57,7 +66,8 @@ class Stage {
       rows = std::min(round_up(rows, lanes_),
                       std::max(most & -(most < period_ ? lanes_ : period_), lanes_));
     } else {
-      const Int budget = buffered == 0 || transposes ? tile_budget : streaming_budget;
+      const Int budget =
+          buffered == 0 || transposes ? tile_budget : std::min(tile_budget, streaming_budget);
       // A tile that is transposed is a square, or as wide as its few rows leave room for.
       const Int widest = buffered == 0 ? columns
                          : transposes  ? std::max<Int>(64, streaming_budget / (buffered * rows))
@@ -70,7 +80,7 @@ class Stage {
     columns_ = columns;
   }
 
-  /// One stream for each channel, and room for one more.
+  /// One stream for each port, and room for one more.
   Stream* streams() const { return streams_; }
 
   /// What a kernel is to run over: `length` is a multiple of its lanes.
@@ -146,10 +156,10 @@ class Stage {
 
   struct StagingBuffer {
     Route route;
-    Int twin;  // the first channel with the same elements and direction, whose stream this shares
+    bool pending = false;  // whether the buffer holds results that are yet to be delivered
+    int twin;  // the first port with the same elements and direction, whose stream this shares
     std::byte* buffer = nullptr;
     Block held = {};  // what the buffer stands for
-    bool pending = false;
   };
 
   Route route_of(Int i) const {
@@ -206,12 +216,10 @@ class Stage {
   }
 
   void pack(const ElementMover& mover, const Block& block, std::byte* buffer, Int padded) const {
+    if (!flat_ && block.columns < padded) return mover.gather_padded(block, buffer, padded);
     mover.gather(block, buffer, pitch_);
-    if (flat_ && block.rows * block.columns < padded) {
-      mover.pad({buffer, 1, block.rows * block.columns, 0, 1}, buffer, padded);
-    } else if (!flat_ && block.columns < padded) {
-      mover.pad(block, buffer, padded);
-    }
+    if (flat_ && block.rows * block.columns < padded)
+      mover.gather_padded({buffer, 1, block.rows * block.columns, 0, 1}, buffer, padded);
   }
 
   const Plan& plan_;

@@ -96,14 +96,38 @@ WEFT_INLINE R general_pow(R x, R y) {
   return patch(result, ~usual, [](auto a, auto b) { return std::pow(a, b); }, x, y);
 }
 
-/// The exponents 0 to 3 are products, whatever the other lanes hold.
+/// Whole and half exponents from -4 to 4 are products, a root and a quotient, whatever the other
+/// lanes hold. Except for the exponents 0 to 3, the base must be so moderate that no step leaves
+/// the range.
 template <RealRegister R>
 WEFT_INLINE R pow(R x, R y) {
-  const auto easy = (y == R(0)) | (y == R(1)) | (y == R(2)) | (y == R(3));
-  R product(1);
-  for (const R least : {R(1), R(2), R(3)}) product *= xsimd::select(easy & (y >= least), x, R(1));
-  if (xsimd::all(easy)) return product;
-  return xsimd::select(easy, product, general_pow(xsimd::select(easy, R(1), x), y));
+  const auto plain = (y == R(0)) | (y == R(1)) | (y == R(2)) | (y == R(3));
+  const R degree = xsimd::abs(y);
+  const auto multiplied = [&](R product, const R& base) WEFT_LAMBDA {
+    for (const R least : {R(1), R(2), R(3), R(4)})
+      product = pinned(product * xsimd::select(degree >= least, base, R(1)));
+    return product;
+  };
+  if (xsimd::all(plain)) return multiplied(R(1), x);
+
+  constexpr auto limit = Real<R>::pick(0x1p31, 0x1p255);
+  const R halves = R(2) * xsimd::select(degree <= R(4), degree, R(0.25F));
+  const auto has_root = nearest(degree) != degree;
+  const R size = xsimd::select(has_root, x, xsimd::abs(x));
+  const auto moderate = (size < R(limit)) & ((size > R(1 / limit)) | ((x == R(0)) & (y > R(0))));
+  const auto quick = plain | ((nearest(halves) == halves) & moderate);
+  R result(1);
+  if (xsimd::any(quick)) {
+    const R base = xsimd::select(quick, xsimd::select(has_root, xsimd::abs(x), x), R(1));
+    if (xsimd::any(has_root)) result = simd::sqrt(xsimd::select(has_root, base, R(1)));
+    result = multiplied(result, base);
+    const auto inverted = y < R(0);
+    if (xsimd::any(inverted))
+      result = xsimd::select(inverted, divide(R(1), guard(xsimd::select(inverted, result, R(1)))),
+                             result);
+    if (xsimd::all(quick)) return result;
+  }
+  return xsimd::select(quick, result, general_pow(xsimd::select(quick, R(1), x), y));
 }
 
 /// Integers, by squaring. A negative exponent truncates the quotient: 0 unless the base is 1 or -1.

@@ -19,10 +19,7 @@ namespace weft {
 namespace detail {
 
 template <class T, std::size_t N, class Tag>
-struct Traits<Dual<T, N, Tag>> : TraitsOf<Role::number, ElementOf<T>, Forward<Tag>> {};
-
-template <class T, std::size_t N, class Tag>
-inline constexpr Tier tier_of<Dual<T, N, Tag>> = Tier::dual;
+struct Traits<Dual<T, N, Tag>> : TraitsOf<Role::dual, ElementOf<T>, Forward<Tag>> {};
 
 /// How many layers of `X` have this `Tag`. Users nest duals without tags, so depth tells those
 /// apart.
@@ -42,7 +39,7 @@ inline constexpr bool same_layer<Dual<U, M, Tag>, Dual<T, N, Tag>> =
 /// Whether a `T` has room for all the derivatives in an `X`.
 template <class T, class X>
 inline constexpr bool has_room_for =
-    tier_of<X> == Tier::element && (lanes_of<X> == 0 || lanes_of<T> > 0);
+    role_of<X> < Role::dual && (lanes_of<X> == 0 || lanes_of<T> > 0);
 template <class T, std::size_t N, class Tag, class X>
 inline constexpr bool has_room_for<Dual<T, N, Tag>, X> = [] {
   if constexpr (same_layer<X, Dual<T, N, Tag>>) {
@@ -117,8 +114,8 @@ struct ForSlope;
 
 template <class A, class B>
 constexpr bool lies_outside() {
-  if constexpr (tier_of<A> != Tier::dual || tier_of<B> != Tier::dual) {
-    return tier_of<A> == Tier::dual;
+  if constexpr (role_of<A> != Role::dual || role_of<B> != Role::dual) {
+    return role_of<A> == Role::dual;
   } else if constexpr (std::same_as<LevelOf<A>, LevelOf<B>>) {
     return has_room_for<typename A::value_type, B>;
   } else {
@@ -238,7 +235,7 @@ struct DualStep<Rule, Dual<Any, N, Tag>, std::index_sequence<I...>, X...> {
 };
 
 template <>
-struct Arithmetic<Tier::dual> {
+struct Arithmetic<Role::dual> {
   template <class Rule, class... X>
   WEFT_INLINE static constexpr auto apply(const Rule& rule, const X&... x) {
     using Step =

@@ -23,16 +23,14 @@ template <class Values, class Graph, class Tag>
 class Traced;
 
 template <class Values, class Graph, class Tag>
-struct Traits<Traced<Values, Graph, Tag>> : TraitsOf<Role::fixed, ElementOf<Values>, Reverse<Tag>> {
+struct Traits<Traced<Values, Graph, Tag>>
+    : TraitsOf<Role::traced, ElementOf<Values>, Reverse<Tag>> {
   static constexpr Extents shape = extents_of<Values>;
   using Entry = EntryOf<Values>;
 };
 
-template <class Values, class Graph, class Tag>
-inline constexpr Tier tier_of<Traced<Values, Graph, Tag>> = Tier::traced;
-
 template <class X>
-concept IsTraced = tier_of<std::remove_cvref_t<X>> == Tier::traced;
+concept IsTraced = role_of<X> == Role::traced;
 
 template <class Tag, class Values, class Graph>
 WEFT_INLINE constexpr Traced<Values, Graph, Tag> trace_of(const Values& value, const Graph& graph) {
@@ -104,7 +102,7 @@ WEFT_INLINE constexpr auto sum_to(const G& g) {
   if constexpr (S == extents_of<G>) {
     return g;
   } else {
-    return Collect<Pattern::dense(S).expanded(extents_of<G>), S>{0}.value(g);
+    return Collect<Pattern::dense(S).expanded(extents_of<G>), S>{{}, 0}.value(g);
   }
 }
 
@@ -174,8 +172,33 @@ WEFT_INLINE constexpr auto record(const auto& y, const auto& pullback_for,
   }
 }
 
+/// The pullback of argument `K` of a primitive, with the values that it reads. Of several results,
+/// it is that of number `Result`, and the others get cotangents of zero.
+template <class Primitive, std::size_t K, std::size_t Result, class... Values>
+struct PrimitivePullback {
+  WEFT_INLINE constexpr auto operator()(const auto& g) const {
+    return unpack(values, [&](const auto&... held) WEFT_LAMBDA {
+      return primitive.pullback(Wrt<K>{}, among_results(g, held.value...), held.value...);
+    });
+  }
+
+  WEFT_INLINE static constexpr const auto& among_results(const auto& g, const auto&... /*values*/) {
+    return g;
+  }
+  template <class... Y>
+  WEFT_INLINE static constexpr auto among_results(const auto& g, const std::tuple<Y...>& /*y*/,
+                                                  const auto&... /*x*/) {
+    std::tuple<Y...> all;
+    std::get<Result>(all) = g;
+    return all;
+  }
+
+  Primitive primitive;
+  Tuple<Captured<Values>...> values;
+};
+
 template <>
-struct Arithmetic<Tier::traced> {
+struct Arithmetic<Role::traced> {
   template <class Rule, class... X>
   WEFT_INLINE static constexpr auto apply(const Rule& rule, const X&... x) {
     return pointwise(rule, std::index_sequence_for<X...>{}, x...);
@@ -184,13 +207,38 @@ struct Arithmetic<Tier::traced> {
   template <class Primitive, class... X>
   WEFT_INLINE static constexpr auto primitive(const Primitive& operation, const X&... x) {
     const auto y = operation.value(fixed_of(x)...);
-    const auto pullback_for = [&](auto which) WEFT_LAMBDA {
-      return operation.pullback(which, y, fixed_of(x)...);
-    };
-    return record(y, pullback_for, std::index_sequence_for<X...>{}, x...);
+    if constexpr (is_tuple<std::remove_const_t<decltype(y)>>) {
+      return [&]<std::size_t... J>(std::index_sequence<J...>) WEFT_LAMBDA {
+        return std::tuple{result_of<J>(operation, std::get<J>(y), y, x...)...};
+      }(std::make_index_sequence<std::tuple_size_v<decltype(y)>>{});
+    } else {
+      return result_of<0>(operation, y, y, x...);
+    }
   }
 
  private:
+  /// The result `own`, which is number `J` among all of them, `y`.
+  template <std::size_t J, class Primitive, class... X>
+  WEFT_INLINE static constexpr auto result_of(const Primitive& operation, const auto& own,
+                                              [[maybe_unused]] const auto& y, const X&... x) {
+    const auto pullback_for = [&]<std::size_t K>(Wrt<K>) WEFT_LAMBDA {
+      if constexpr (Linear<Primitive>) {
+        return pullback_with<K, J>(operation);
+      } else if constexpr (Bilinear<Primitive>) {
+        return pullback_with<K, J>(operation, fixed_of(at<1 - K>(Tuple<const X&...>{{x}...})));
+      } else {
+        return pullback_with<K, J>(operation, y, fixed_of(x)...);
+      }
+    };
+    return record(own, pullback_for, std::index_sequence_for<X...>{}, x...);
+  }
+
+  template <std::size_t K, std::size_t J, class Primitive, class... Values>
+  WEFT_INLINE static constexpr auto pullback_with(const Primitive& operation,
+                                                  const Values&... values) {
+    return PrimitivePullback<Primitive, K, J, Values...>{operation, {{values}...}};
+  }
+
   template <class Rule, std::size_t... I, class... X>
   WEFT_INLINE static constexpr auto pointwise(const Rule& rule, std::index_sequence<I...> operands,
                                               const X&... x) {

@@ -136,19 +136,19 @@ struct Forward {
     const auto formula = formula_of<ElementOf<X>>(x);
     using F = std::remove_const_t<decltype(formula)>;
     const auto values = without_level<Forward>(x);
-    auto inputs =
-        concatenate(leaves_of(values), with_members<active>(leaves, [](const auto&... leaf) {
-                      return Tuple<decltype((Internals::state(leaf).tangent))...>{
-                          {Internals::state(leaf).tangent}...};
-                    }));
+    const auto tangents = with_members<active>(leaves, [](const auto&... leaf) {
+      return Tuple<decltype((Internals::state(leaf).tangent))...>{
+          {Internals::state(leaf).tangent}...};
+    });
+    const ExpressionFor<Tangent<F, active>, decltype(leaves_of(values)), decltype(tangents)> lazy(
+        {formula}, {}, leaves_of(values), tangents);
     if constexpr (Tracked<decltype(values)>) {
       const auto tangent = [&](const auto&... input) {
         return map(TangentFunction<F, active>{formula}, input...);
       };
-      return track(evaluate(values), evaluate(unpack(inputs, tangent)));
+      return track(evaluate(values), evaluate(unpack(lazy.leaves, tangent)));
     } else {
-      return track(evaluate(values), evaluate(make_expression(Tangent<F, active>{formula}, {},
-                                                              [&] { return std::move(inputs); })));
+      return track(evaluate(values), evaluate(lazy));
     }
   }
 
@@ -170,9 +170,30 @@ struct Forward {
         }
       };
       return [&]<std::size_t... I>(std::index_sequence<I...>) {
-        return track(value, eval((term(Wrt<I>{}, x) + ...)));
+        return track_sum(value, term(Wrt<I>{}, x)...);
       }(std::index_sequence_for<X...>{});
     }
+  }
+
+  /// `value` with the sum of the `terms` as its tangent. Tuples are taken entry by entry.
+  static auto track_sum(const auto& value, auto&&... terms) {
+    return track(value, eval((WEFT_FORWARD(terms) + ...)));
+  }
+  template <class... Y>
+  static auto track_sum(const std::tuple<Y...>& values, auto&&... terms) {
+    const auto entry_of = []<std::size_t J, class Term>(Wrt<J>, const Term& term) {
+      if constexpr (is_tuple<Term>) {
+        return std::get<J>(term);
+      } else {
+        return term;  // the 0 of an argument without a tangent
+      }
+    };
+    const auto one = [&]<std::size_t J>(Wrt<J> which) {
+      return track(std::get<J>(values), copy_to_tensor("jvp", (entry_of(which, terms) + ...)));
+    };
+    return [&]<std::size_t... J>(std::index_sequence<J...>) {
+      return std::tuple{one(Wrt<J>{})...};
+    }(std::index_sequence_for<Y...>{});
   }
 
   /// `put_into` for a container of this level. It is linear, so the tangent is written alike.

@@ -150,6 +150,30 @@ auto record_call(std::string_view name, const Results& results, const Arguments&
   return map_tree(track, results);
 }
 
+/// A primitive with several results is a call, whose first argument is those results.
+template <class Level, class Primitive, class Results, class... X>
+auto record_results(const Primitive& primitive, const Results& results, const X&... x) {
+  const auto backward = [primitive](const auto& cotangents, const auto& values) {
+    const auto gradient = [&]<std::size_t I, class Y>([[maybe_unused]] Wrt<I> argument,
+                                                      std::type_identity<Y>) {
+      if constexpr (Tracked<Y>) {
+        return std::apply(
+            [&](const auto&... each) {
+              return eval(primitive.pullback(argument, cotangents, each...));
+            },
+            values);
+      } else {
+        return 0;
+      }
+    };
+    return [&]<std::size_t... I>(std::index_sequence<I...>) {
+      return std::tuple{std::get<0>(values), gradient(Wrt<I>{}, std::type_identity<X>{})...};
+    }(std::index_sequence_for<X...>{});
+  };
+  return record_call<Level>(class_name<Primitive>(), results,
+                            std::tuple<Results, X...>{results, x...}, backward);
+}
+
 /// The outermost level in a tree.
 template <class Tree>
 struct TreeLevel : std::type_identity<LevelOf<Tree>> {};

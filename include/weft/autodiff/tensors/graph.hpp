@@ -12,9 +12,14 @@
 #include <utility>
 
 #include "weft/autodiff/tensors/saved.hpp"
-#include "weft/loop/adjoint.hpp"
+#include "weft/loop/drivers.hpp"
+#include "weft/loop/overlap.hpp"
 #include "weft/ops/create.hpp"
 #include "weft/ops/reduce/sum.hpp"
+
+#if !WEFT_COMPILED
+#include "weft/loop/adjoint.hpp"
+#endif
 
 namespace weft::detail_abi {
 WEFT_PER_PROGRAM inline constinit thread_local std::int64_t latest_height = 0;

@@ -82,9 +82,9 @@ struct Copier {
     for (Int d = 0; d < packed.rank(); ++d) distinct[d] = packed.stride(d) == 0 ? 1 : distinct[d];
     const Layout from(distinct, source.layout.strides(), 0);
     const Layout to(distinct, packed.strides(), 0);
-    const Port ports[] = {{source.data, &from, mover, Access::read},
-                          {copy->data, &to, mover, Access::write}};
-    run_pointwise(kernel, ports, Recompute::harmless);
+    Port ports[] = {{source.data, &from, mover, Access::read},
+                    {copy->data, &to, mover, Access::write}};
+    run_statement("clone", kernel, ports);
     return copy;
   }
 };

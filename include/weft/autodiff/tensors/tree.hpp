@@ -9,14 +9,9 @@
 #include <vector>
 
 #include "weft/core/memory.hpp"
-#include "weft/expr/operand.hpp"
+#include "weft/expr/primitive.hpp"
 
 namespace weft::detail {
-
-template <class X>
-inline constexpr bool is_tuple = false;
-template <class... X>
-inline constexpr bool is_tuple<std::tuple<X...>> = true;
 
 template <class X>
 inline constexpr bool is_vector = false;
@@ -37,16 +32,16 @@ auto list_like(const std::vector<X, A>& /*list*/) {
 /// A tree like `tree`, of `f` applied to each of its leaves and to those of `others`.
 template <class F, class Tree, class... Others>
 WEFT_INLINE constexpr auto map_tree(const F& f, Tree& tree, const Others&... others) {
-  using Unwrapped = std::remove_const_t<Tree>;
-  if constexpr (is_tuple<Unwrapped>) {
+  using Type = std::remove_const_t<Tree>;
+  if constexpr (is_tuple<Type>) {
     const auto one = [&]<std::size_t I>(std::integral_constant<std::size_t, I>) WEFT_LAMBDA {
       return map_tree(f, std::get<I>(tree), std::get<I>(others)...);
     };
     return [&]<std::size_t... I>(std::index_sequence<I...>) WEFT_LAMBDA {
       return std::tuple<decltype(one(std::integral_constant<std::size_t, I>{}))...>{
           one(std::integral_constant<std::size_t, I>{})...};
-    }(std::make_index_sequence<std::tuple_size_v<Unwrapped>>{});
-  } else if constexpr (is_vector<Unwrapped>) {
+    }(std::make_index_sequence<std::tuple_size_v<Type>>{});
+  } else if constexpr (is_vector<Type>) {
     if (((others.size() != tree.size()) || ...))
       fail("transform", "two lists of tensors differ in length");
     auto result = list_like<decltype(map_tree(f, tree[0], others[0]...))>(tree);

@@ -50,6 +50,10 @@ class BridgeNode final : public NodeOf<ElementOf<Values>> {
   Graph graph_;
 };
 
+/// The tuple of `results` of a primitive, tracked. It is defined in function.hpp.
+template <class Level, class Primitive, class Results, class... X>
+auto record_results(const Primitive& primitive, const Results& results, const X&... x);
+
 /// The level of reverse mode. `Tag` tells one transform from another, and is void for a user's
 /// `Var`.
 template <class Tag>
@@ -74,32 +78,34 @@ struct ReverseMode {
         return typename Statement::Inputs{save(leaf, doomed)...};
       });
     };
-    const auto make = [&]<class Kind>(std::type_identity<Kind>) {
-      return Ref<Kind>::make(formula, save_inputs, edges_of<active>(leaves),
-                             Internals::layout(value), spread);
-    };
     Ref<Node> node;
     if constexpr (calls_user_function<F>) {
       node = with_members<active>(leaves, [&]<class... Y>(const Y&... /*tracked*/) {
         using Mapped = MapStatement<F, active, Working<ElementOf<Y>>...>;
-        return Mapped::finish(make(std::type_identity<Mapped>{}));
+        return Mapped::finish(Ref<Mapped>::make(formula, save_inputs, edges_of<active>(leaves),
+                                                Internals::layout(value), spread));
       });
     } else {
-      node = make(std::type_identity<Statement>{});
+      node = Ref<Node>::make<Statement>(formula, save_inputs, edges_of<active>(leaves),
+                                        Internals::layout(value), spread);
     }
     return track(std::move(value), std::move(node));
   }
 
   template <class Primitive, class... X>
   static auto primitive(const Primitive& operation, const X&... x) {
-    constexpr InputSet active = tracked_inputs<Level, Tuple<X...>>;
     const auto value = operation.value(detached(x)...);
-    auto edges = edges_of<active>(Tuple<const X&...>{{x}...});
-    using Step = PrimitiveNode<Primitive, active, ElementOf<decltype(value)>, ElementOf<X>...>;
-    if constexpr (requires { operation.template node<Step, active>(edges, value, x...); }) {
-      return track(value, operation.template node<Step, active>(edges, value, x...));
+    if constexpr (is_tuple<std::remove_const_t<decltype(value)>>) {
+      return record_results<Level>(operation, value, x...);
     } else {
-      return track(value, Ref<Step>::make(operation, std::move(edges), value, x...));
+      constexpr InputSet active = tracked_inputs<Level, Tuple<X...>>;
+      auto edges = edges_of<active>(Tuple<const X&...>{{x}...});
+      using Step = PrimitiveNode<Primitive, active, ElementOf<decltype(value)>, ElementOf<X>...>;
+      if constexpr (requires { operation.template node<Step, active>(edges, value, x...); }) {
+        return track(value, operation.template node<Step, active>(edges, value, x...));
+      } else {
+        return track(value, Ref<Node>::make<Step>(operation, std::move(edges), value, x...));
+      }
     }
   }
 

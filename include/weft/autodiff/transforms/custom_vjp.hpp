@@ -14,6 +14,8 @@ namespace detail {
 /// `custom_vjp` on numbers and Fixed values.
 template <class F, class Backward>
 struct CustomRule {
+  static constexpr bool on_fixed = true;
+
   constexpr auto value(const auto&... x) const {
     static_assert(!Tracked<decltype(f(x...))>,
                   "weft: custom_vjp takes no part in second derivatives, and no tracked captures");
@@ -22,13 +24,11 @@ struct CustomRule {
 
   template <std::size_t I>
   constexpr auto pullback(Wrt<I>, const auto&... values) const {
-    return [rule = backward, values...](const auto& g) {
-      return fixed_of(std::get<I>(as_tuple(rule(g, values...))));
-    };
+    return fixed_of(std::get<I>(as_tuple(backward(values...))));
   }
 
-  const F& f;
-  const Backward& backward;
+  const F& f;  // only for `value`, which runs at once
+  Backward backward;
 };
 
 /// The backward function of `custom_vjp` on tensors.
@@ -70,7 +70,7 @@ auto custom_vjp(F f, Backward backward) {
     if constexpr (!is_reverse<Level>) {
       return f(WEFT_FORWARD(x)...);
     } else if constexpr (!(Dynamic<X> || ...)) {
-      return apply_fixed(CustomRule<F, Backward>{f, backward}, x...);
+      return apply_primitive(CustomRule<F, Backward>{f, backward}, x...);
     } else {
       const std::tuple arguments{AsArgument{}(x)...};
       const auto y = owned_result(std::apply(f, map_tree(AsPlain{}, arguments)));

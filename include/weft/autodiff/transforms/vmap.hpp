@@ -10,6 +10,7 @@
 
 #include "weft/autodiff/transforms/generic.hpp"
 #include "weft/autodiff/transforms/jacobian.hpp"
+#include "weft/loop/plan.hpp"
 
 namespace weft::inline WEFT_TARGET {
 namespace detail {
@@ -68,8 +69,7 @@ struct Vmap {
       const ElementMover& mover = copying<sizeof(ElementOf<Item>)>;
       const Block source{reinterpret_cast<std::byte*>(const_cast<ElementOf<Item>*>(items)),
                          Item::numel(), count, 1, Item::numel()};
-      mover.gather(source, bytes(), block);
-      if (count < block) mover.pad(source, bytes(), block);
+      mover.gather_padded(source, bytes(), block);
     }
 
     WEFT_INLINE Lanes<Item> load(Int first) const {

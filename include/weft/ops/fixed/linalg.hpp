@@ -20,7 +20,9 @@ WEFT_INLINE constexpr auto add_up(const auto& f) {
   return total;
 }
 
-struct MatrixProduct {
+struct MatrixProduct : BilinearPrimitive {
+  static constexpr bool on_fixed = true;
+
   template <class A, class B>
   WEFT_INLINE static constexpr auto value(const A& a, const B& b) {
     constexpr Int inner = extents_of<A>.sizes[1];
@@ -35,17 +37,17 @@ struct MatrixProduct {
     });
   }
 
-  WEFT_INLINE static constexpr auto pullback(First, const auto& /*y*/, const auto& /*a*/,
-                                             const auto& b) {
-    return [kept = Captured(b)](const auto& g) WEFT_LAMBDA { return value(g, t(kept.value)); };
+  WEFT_INLINE static constexpr auto pullback(First, const auto& g, const auto& b) {
+    return value(g, t(b));
   }
-  WEFT_INLINE static constexpr auto pullback(Second, const auto& /*y*/, const auto& a,
-                                             const auto& /*b*/) {
-    return [kept = Captured(a)](const auto& g) WEFT_LAMBDA { return value(t(kept.value), g); };
+  WEFT_INLINE static constexpr auto pullback(Second, const auto& g, const auto& a) {
+    return value(t(a), g);
   }
 };
 
-struct CrossProduct {
+struct CrossProduct : BilinearPrimitive {
+  static constexpr bool on_fixed = true;
+
   template <class A, class B>
   WEFT_INLINE static constexpr auto value(const A& a, const B& b) {
     static_assert(common_extents<A, B>.rank > 0 && A::size(-1) == 3 && B::size(-1) == 3,
@@ -59,13 +61,11 @@ struct CrossProduct {
     });
   }
 
-  WEFT_INLINE static constexpr auto pullback(First, const auto& /*y*/, const auto& /*a*/,
-                                             const auto& b) {
-    return [kept = Captured(b)](const auto& g) WEFT_LAMBDA { return value(kept.value, g); };
+  WEFT_INLINE static constexpr auto pullback(First, const auto& g, const auto& b) {
+    return value(b, g);
   }
-  WEFT_INLINE static constexpr auto pullback(Second, const auto& /*y*/, const auto& a,
-                                             const auto& /*b*/) {
-    return [kept = Captured(a)](const auto& g) WEFT_LAMBDA { return value(g, kept.value); };
+  WEFT_INLINE static constexpr auto pullback(Second, const auto& g, const auto& a) {
+    return value(g, a);
   }
 };
 
@@ -83,7 +83,7 @@ WEFT_INLINE constexpr auto matmul(const A& a, const B& b) {
   } else if constexpr (B::dim() == 1) {
     return flatten(matmul(a, unsqueeze(b, dim_c<1>)));
   } else {
-    return apply_fixed(MatrixProduct{}, a, b);
+    return apply_primitive(MatrixProduct{}, a, b);
   }
 }
 
@@ -106,7 +106,7 @@ namespace linalg {
 /// The cross product along the last dimension, which has size 3.
 WEFT_INLINE constexpr auto cross(const detail::FixedShape auto& a,
                                  const detail::FixedShape auto& b) {
-  return detail::apply_fixed(detail::CrossProduct{}, a, b);
+  return detail::apply_primitive(detail::CrossProduct{}, a, b);
 }
 
 }  // namespace linalg
@@ -134,7 +134,7 @@ WEFT_INLINE constexpr auto norm(const X& x, detail::DimConstant<D>... /*dim*/) {
   using namespace detail;
   static_assert(kind_of<ElementOf<X>> >= Kind::real,
                 "weft: a norm needs real elements; cast<float>() first");
-  return rounded_like<X>(apply_fixed(FixedNorm<Folding<X, D...>>{}, working(x)));
+  return rounded_like<X>(apply_primitive(FixedNorm<Folding<X, D...>>{}, working(x)));
 }
 
 /// A vector, or each row, scaled to unit length. A length below 1e-12 counts as that.
@@ -150,7 +150,7 @@ WEFT_INLINE constexpr auto normalize(const X& x) {
   const auto plain_length = [=](const auto& v) WEFT_LAMBDA {
     return apply_rule("normalize", Length{}, sum(squared_size(v), dim));
   };
-  if constexpr (tier_of<X> == Tier::traced) {
+  if constexpr (role_of<X> == Role::traced) {
     const auto fails = unsqueeze(overflows(plain_length(detached(whole))), dim);
     const auto v = whole * where(fails, Fixed<PartOf<ElementOf<decltype(whole)>>>(shrink), 1);
     return rounded_like<X>(unit(v, plain_length(v)));

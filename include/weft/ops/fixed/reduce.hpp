@@ -37,13 +37,13 @@ struct Folding<X, D> {
 
 template <class Along, class X>
 WEFT_INLINE constexpr auto fixed_sum(const X& x) {
-  constexpr Collect<Along::spread, Along::result> collect{0};
+  constexpr Collect<Along::spread, Along::result> collect{{}, 0};
   if constexpr (std::integral<ElementOf<X>>) {
-    return apply_fixed(collect, cast<std::int64_t>(x));
+    return apply_primitive(collect, cast<std::int64_t>(x));
   } else if constexpr (Narrow<ElementOf<X>>) {
-    return cast<ElementOf<X>>(apply_fixed(collect, cast<float>(x)));
+    return cast<ElementOf<X>>(apply_primitive(collect, cast<float>(x)));
   } else {
-    return apply_fixed(collect, x);
+    return apply_primitive(collect, x);
   }
 }
 
@@ -59,7 +59,7 @@ WEFT_INLINE constexpr auto without_overflow(const X& x, const auto& f) {
     if constexpr (Degree == 1) return y * factor;
     if constexpr (Degree == 2) return y * factor * factor;
   };
-  if constexpr (tier_of<X> == Tier::traced) {
+  if constexpr (role_of<X> == Role::traced) {
     // A graph is a type, and so cannot branch.
     const auto factor = where(overflows(f(detached(x))), Fixed<PartOf<ElementOf<X>>>(room), 1);
     return grown(f(x * gather<Along::spread>(1 / factor)), factor);
@@ -119,6 +119,8 @@ WEFT_INLINE constexpr auto fixed_arg(const X& x) {
 
 template <class Along>
 struct FixedProduct {
+  static constexpr bool on_fixed = true;
+
   template <class X>
   WEFT_INLINE static constexpr auto value(const X& x) {
     const auto y = fixed_fold<Product, Along>(x);
@@ -141,32 +143,33 @@ struct FixedProduct {
 
   /// The slope for each term is the product of the others.
   template <class X>
-  WEFT_INLINE static constexpr auto pullback(First, const auto& /*y*/, const X& x) {
+  WEFT_INLINE static constexpr auto pullback(First, const auto& g, const auto& /*y*/, const X& x) {
     const auto others = tabulate<extents_of<X>>([&](Int i) WEFT_LAMBDA {
       X rest = x;
       entry(rest, i) = convert_number<EntryOf<X>>(1);
       return EntryOf<X>(entry(value(rest), positions_in<Along::spread>.data()[i]));
     });
-    return [slope = Captured(others)](const auto& g)
-               WEFT_LAMBDA { return chain(gather<Along::spread>(g), slope.value); };
+    return chain(gather<Along::spread>(g), others);
   }
 };
 
 template <class Along, class X>
 WEFT_INLINE constexpr auto fixed_prod(const X& x) {
   if constexpr (std::integral<ElementOf<X>>) {
-    return apply_fixed(FixedProduct<Along>{}, cast<std::int64_t>(x));
+    return apply_primitive(FixedProduct<Along>{}, cast<std::int64_t>(x));
   } else {
-    return rounded_like<X>(apply_fixed(FixedProduct<Along>{}, working(x)));
+    return rounded_like<X>(apply_primitive(FixedProduct<Along>{}, working(x)));
   }
 }
 
 /// The root of the sum of squares, whose slope at 0 is 0.
 template <class Along>
 struct FixedNorm {
+  static constexpr bool on_fixed = true;
+
   template <class X>
   WEFT_INLINE static constexpr auto value(const X& x) {
-    if constexpr (tier_of<EntryOf<X>> == Tier::dual) {
+    if constexpr (role_of<EntryOf<X>> == Role::dual) {
       return scaled(x);  // a branch would drive all the tangents out of their registers
     } else {
       constexpr auto least = LimitsOf<X>::min() / LimitsOf<X>::epsilon();
@@ -182,9 +185,8 @@ struct FixedNorm {
     return apply_rule("norm", Length{}, squares) * (1 / scale);
   }
 
-  WEFT_INLINE static constexpr auto pullback(First, const auto& y, const auto& x) {
-    return [direction = Captured(x / gather<Along::spread>(where(y == 0, 1, y)))](const auto& g)
-               WEFT_LAMBDA { return chain(gather<Along::spread>(g), direction.value); };
+  WEFT_INLINE static constexpr auto pullback(First, const auto& g, const auto& y, const auto& x) {
+    return chain(gather<Along::spread>(g), x / gather<Along::spread>(where(y == 0, 1, y)));
   }
 };
 
@@ -203,7 +205,7 @@ WEFT_INLINE constexpr auto fixed_var(const auto& x) {
 template <class Along>
 WEFT_INLINE auto fixed_std(const auto& x) {
   return without_overflow<1, Along>(x, [](const auto& terms) WEFT_LAMBDA {
-    return apply_fixed(FixedNorm<Along>{}, deviations<Along>(terms)) /
+    return apply_primitive(FixedNorm<Along>{}, deviations<Along>(terms)) /
            std::sqrt(static_cast<double>(terms_along<Along> - 1));
   });
 }
@@ -211,24 +213,16 @@ WEFT_INLINE auto fixed_std(const auto& x) {
 template <class Along>
 WEFT_INLINE auto fixed_logsumexp(const auto& x) {
   const auto peak = finite_or_zero(fixed_extremum<Greatest, Along>(detached(x)));
-  return log(fixed_sum<Along>(exp(x - gather<Along::spread>(peak)))) + peak;
+  const auto total = [](const auto& terms) WEFT_LAMBDA { return fixed_sum<Along>(terms); };
+  return log_of_total(x - gather<Along::spread>(peak), total) + peak;
 }
 
-template <class Along>
-WEFT_INLINE auto below_peak(const auto& x) {
-  return x - gather<Along::spread>(fixed_extremum<Greatest, Along>(detached(x)));
-}
-
-template <class Along>
+template <bool Logarithm, class Along>
 WEFT_INLINE auto fixed_softmax(const auto& x) {
-  const auto weights = exp(below_peak<Along>(x));
-  return weights / gather<Along::spread>(fixed_sum<Along>(weights));
-}
-
-template <class Along>
-WEFT_INLINE auto fixed_log_softmax(const auto& x) {
-  const auto shifted = below_peak<Along>(x);
-  return shifted - gather<Along::spread>(log(fixed_sum<Along>(exp(shifted))));
+  const auto spread = [](const auto& y) WEFT_LAMBDA { return gather<Along::spread>(y); };
+  const auto total = [](const auto& terms) WEFT_LAMBDA { return fixed_sum<Along>(terms); };
+  return softmax_of_shifted<Logarithm>(x - spread(fixed_extremum<Greatest, Along>(detached(x))),
+                                       total, spread);
 }
 
 }  // namespace detail
@@ -264,8 +258,8 @@ WEFT_FIXED_REDUCTION(count_nonzero, fixed_sum<Along>(cast<bool>(x)))
 WEFT_FIXED_REDUCTION(var, rounded_like<X>(fixed_var<Along>(working(x))))
 WEFT_FIXED_REDUCTION(std, rounded_like<X>(fixed_std<Along>(working(x))))
 WEFT_FIXED_REDUCTION(logsumexp, rounded_like<X>(fixed_logsumexp<Along>(working(x))))
-WEFT_FIXED_ALONG(log_softmax, rounded_like<X>(fixed_log_softmax<Along>(working(x))))
-WEFT_FIXED_ALONG(softmax, rounded_like<X>(fixed_softmax<Along>(working(x))))
+WEFT_FIXED_ALONG(log_softmax, rounded_like<X>(fixed_softmax<true, Along>(working(x))))
+WEFT_FIXED_ALONG(softmax, rounded_like<X>(fixed_softmax<false, Along>(working(x))))
 
 #undef WEFT_FIXED_REDUCTION
 #undef WEFT_FIXED_ALONG

@@ -25,7 +25,7 @@ concept ClosedSystem =
 /// The entry `x`, with its derivatives, but with another value.
 template <class T>
 WEFT_INLINE constexpr T with_value(T x, const auto& value) {
-  if constexpr (tier_of<T> == Tier::dual) {
+  if constexpr (role_of<T> == Role::dual) {
     x.value = with_value(x.value, value);
     return x;
   } else {
@@ -34,6 +34,8 @@ WEFT_INLINE constexpr T with_value(T x, const auto& value) {
 }
 
 struct Determinant {
+  static constexpr bool on_fixed = true;
+
   template <class X>
   WEFT_INLINE static constexpr auto value(const X& x) {
     auto y = determinant_by_cofactors(x);
@@ -58,9 +60,9 @@ struct Determinant {
     return where(agree || any(x != x), quick, stable);
   }
 
-  WEFT_INLINE static constexpr auto pullback(First, const auto& /*y*/, const auto& x) {
-    return [slope = Captured(cofactors(x))](const auto& g)
-               WEFT_LAMBDA { return chain(g, slope.value); };
+  WEFT_INLINE static constexpr auto pullback(First, const auto& g, const auto& /*y*/,
+                                             const auto& x) {
+    return chain(g, cofactors(x));
   }
 };
 
@@ -92,6 +94,8 @@ WEFT_INLINE constexpr auto by_cofactors_or(const A& a, const auto& use, const au
 }
 
 struct Inverse {
+  static constexpr bool on_fixed = true;
+
   template <class X>
   WEFT_INLINE static constexpr X value(const X& x) {
     return by_cofactors_or(
@@ -116,15 +120,16 @@ struct Inverse {
     return anywhere(fails) ? X(where(fails, eliminate("inv", x, X(identity)), quick)) : quick;
   }
 
-  WEFT_INLINE static constexpr auto pullback(First, const auto& y, const auto& /*x*/) {
-    return [turned = Captured(t(y))](const auto& g) WEFT_LAMBDA {
-      return -MatrixProduct::value(MatrixProduct::value(turned.value, g), turned.value);
-    };
+  WEFT_INLINE static constexpr auto pullback(First, const auto& g, const auto& y,
+                                             const auto& /*x*/) {
+    return -MatrixProduct::value(MatrixProduct::value(t(y), g), t(y));
   }
 };
 
 /// For a matrix of right sides.
 struct Solution {
+  static constexpr bool on_fixed = true;
+
   template <class A, class B>
   WEFT_INLINE static constexpr auto value(const A& a, const B& b) {
     using X = decltype(MatrixProduct::value(a, b));
@@ -133,24 +138,23 @@ struct Solution {
         [a, b] { return eliminate("solve", a, X(b)); });
   }
 
-  WEFT_INLINE static constexpr auto pullback(First, const auto& y, const auto& a,
+  WEFT_INLINE static constexpr auto pullback(First, const auto& g, const auto& y, const auto& a,
                                              const auto& /*b*/) {
-    return [turned = Captured(t(a)), x = Captured(t(y))](const auto& g)
-               WEFT_LAMBDA { return -MatrixProduct::value(value(turned.value, g), x.value); };
+    return -MatrixProduct::value(value(t(a), g), t(y));
   }
 
-  WEFT_INLINE static constexpr auto pullback(Second, const auto& /*y*/, const auto& a,
-                                             const auto& /*b*/) {
-    return [turned = Captured(t(a))](const auto& g) WEFT_LAMBDA { return value(turned.value, g); };
+  WEFT_INLINE static constexpr auto pullback(Second, const auto& g, const auto& /*y*/,
+                                             const auto& a, const auto& /*b*/) {
+    return value(t(a), g);
   }
 };
 
 template <class X>
 WEFT_INLINE constexpr auto in_closed_form(auto operation, const X& x) {
   if constexpr (Narrow<ElementOf<X>>) {
-    return rounded_like<X>(apply_fixed(operation, working(x)));
+    return rounded_like<X>(apply_primitive(operation, working(x)));
   } else {
-    return apply_fixed(operation, x);
+    return apply_primitive(operation, x);
   }
 }
 
@@ -179,7 +183,7 @@ WEFT_INLINE constexpr auto solve(const A& a, const B& b) {
     return flatten(solve(a, unsqueeze(b, dim_c<1>)));
   } else {
     using T = CommonElement<A, B>;
-    return as_type<T>(apply_fixed(Solution{}, as_type<Working<T>>(a), as_type<Working<T>>(b)));
+    return as_type<T>(apply_primitive(Solution{}, as_type<Working<T>>(a), as_type<Working<T>>(b)));
   }
 }
 

@@ -21,7 +21,9 @@ constexpr Int fixed_dim() {
   return D < 0 ? D + Rank : D;
 }
 
-struct Stack {
+struct Stack : LinearPrimitive {
+  static constexpr bool on_fixed = true;
+
   template <class... X>
   WEFT_INLINE static constexpr auto value(const X&... x) {
     static_assert(((extents_of<X> == common_extents<X...>) && ...),
@@ -32,8 +34,8 @@ struct Stack {
   }
 
   template <std::size_t I>
-  WEFT_INLINE static constexpr auto pullback(Wrt<I>, const auto&... /*values*/) {
-    return [](const auto& g) WEFT_LAMBDA { return g[I]; };
+  WEFT_INLINE static constexpr auto pullback(Wrt<I>, const auto& g) {
+    return g[I];
   }
 };
 
@@ -103,7 +105,7 @@ WEFT_INLINE constexpr auto stack(const X&... rows) {
   using namespace detail;
   using Common =
       std::conditional_t<(Scalar<X> && ...), Promoted<ElementOf<X>...>, CommonElement<X...>>;
-  return apply_fixed(Stack{}, scalar_as_fixed<Common>(rows)...);
+  return apply_primitive(Stack{}, scalar_as_fixed<Common>(rows)...);
 }
 
 }  // namespace weft::inline WEFT_TARGET

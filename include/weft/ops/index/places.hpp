@@ -18,13 +18,6 @@
 
 namespace weft::detail {
 
-/// Some neighbouring dimensions of a layout, as one of their own.
-inline Layout part_of(const Layout& layout, Range dims) {
-  LayoutBuilder part("index", layout);
-  part.keep(dims.begin, dims.end);
-  return part.finish();
-}
-
 /// In a tensor of shape `source`, the slices across `dims` that have these row-major `positions`.
 struct Places {
   /// Of what they select.

@@ -69,6 +69,12 @@ C flipped(const C& x) {
   return transpose(x, -1, -2);
 }
 
+/// A copy in which each matrix lies column by column, as Eigen prefers.
+template <class T>
+Tensor<T> by_columns(const Tensor<T>& x) {
+  return flipped(clone(flipped(x)));
+}
+
 auto times(const auto& a, const auto& b) { return matrix_product("matmul", a, b); }
 
 /// Applies a solver of systems to matrices `a` and right sides `b`, whose batches broadcast.

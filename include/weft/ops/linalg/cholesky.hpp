@@ -1,6 +1,7 @@
 // The Cholesky factor of positive definite matrices.
 #pragma once
 
+#include "weft/ops/linalg/batch.hpp"
 #include "weft/ops/linalg/solve.hpp"
 
 namespace weft::inline WEFT_TARGET {

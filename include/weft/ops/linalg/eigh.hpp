@@ -7,6 +7,7 @@
 #include <utility>
 
 #include "weft/kernels/factorizations.hpp"
+#include "weft/ops/linalg/batch.hpp"
 #include "weft/ops/reduce/sum.hpp"
 
 namespace weft::inline WEFT_TARGET {

@@ -29,38 +29,49 @@ struct Matmul : BilinearPrimitive {
 
   template <class T>
   static Tensor<T> product(View<const T> a, View<const T> b) {
-    const Int m = a.size(-2);
-    const Int n = b.size(-1);
-    const Int k = a.size(-1);
-    Shape shape = a.shape();
-    shape[-1] = n;
+    const ProductSizes sizes{a.size(-2), b.size(-1), a.size(-1)};
     // A vector gives the kernel nothing to reuse, and the fused sum reads the matrix once.
-    if (m == 1 || n == 1 || k == 0) {
+    if (!sizes.is_small<T>() && (sizes.m == 1 || sizes.n == 1 || sizes.k == 0)) {
       const auto terms = unsqueeze(a, -1) * unsqueeze(b, -3);
       return fold<Sum, T>(terms, {"matmul", terms.shape(), -2, false});
     }
+    Shape shape = a.shape();
+    shape[-1] = sizes.n;
     Tensor<T> c = allocate_tensor<T>("matmul", shape);
-    if (c.numel() == 0) return c;
-    const Layout left = part_of(Internals::layout(a), {0, a.dim() - 2});
-    const Layout right = part_of(Internals::layout(b), {0, b.dim() - 2});
-    parallel_for_items(left.numel(), cost_of_products({c.numel(), k}), [&](Range some) {
-      Gemm<T> gemm(m, n, k);
-      for (Int i = some.begin; i < some.end; ++i) {
-        gemm({data_of(a) + left.position_of(i), a.stride(-2), a.stride(-1)},
-             {data_of(b) + right.position_of(i), b.stride(-2), b.stride(-1)},
-             {data_of(c) + i * m * n, n}, false);
-      }
-    });
+    if (c.numel() > 0)
+      multiply_batches(a.data(), Internals::layout(a), b.data(), Internals::layout(b), data_of(c));
     return c;
   }
 
-  bool second_is_transposed =
-      false;  // as a layer's weights are; its gradient is then laid out alike
+  /// Whether it lies as a layer's weights do. Its gradient is then laid out alike.
+  bool second_is_transposed = false;
 };
 
-/// `matmul`, under another name.
+/// The product of two small vectors or matrices, without the views that the general case makes. For
+/// any other arguments it has no elements.
+template <class T>
+WEFT_NOINLINE Tensor<T> small_product(const T* a, const Layout& left, const T* b,
+                                      const Layout& right) {
+  const Int last = left.rank() - 1;
+  if (last < 0 || last > 1 || right.rank() < 1 || right.rank() > 2) return {};
+  const bool has_rows = last == 1;
+  const bool has_columns = right.rank() == 2;
+  const ProductSizes sizes{has_rows ? left.size(0) : 1, has_columns ? right.size(1) : 1,
+                           left.size(last)};
+  if (right.size(0) != sizes.k || !sizes.is_small<T>()) return {};
+
+  Shape shape;
+  if (has_rows) shape.push_back(sizes.m);
+  if (has_columns) shape.push_back(sizes.n);
+  Tensor<T> c = allocate_tensor<T>("matmul", shape);
+  multiply_small<T>(sizes, {a, left.stride(0), left.stride(last)},
+                    {b, right.stride(0), has_columns ? right.stride(1) : 1}, data_of(c));
+  return c;
+}
+
+/// `matmul` of any operands, under the name of the `operation` that needs it.
 template <class A, class B>
-auto matrix_product(const char* operation, A&& first, B&& second) {
+auto general_product(const char* operation, A&& first, B&& second) {
   using T = CommonElement<A, B>;
   static_assert(!std::same_as<T, bool>, "weft: masks have no matrix product; cast<int>() first");
   const auto a = eval(as_type<Working<T>>(as_container(operation, WEFT_FORWARD(first))));
@@ -95,6 +106,21 @@ auto matrix_product(const char* operation, A&& first, B&& second) {
                                     expand(columns, splice(batch, end, {k, n})));
   if (c.shape() != shape) c = view(std::move(c), shape);
   return eval(as_type<T>(std::move(c)));
+}
+
+template <class X, class T>
+concept PlainContainerOf =
+    role_of<X> == Role::container && !Tracked<X> && std::same_as<ElementOf<X>, T>;
+
+template <class A, class B>
+auto matrix_product(const char* operation, A&& a, B&& b) {
+  using T = CommonElement<A, B>;
+  if constexpr (std::floating_point<T> && PlainContainerOf<A, T> && PlainContainerOf<B, T>) {
+    Tensor<T> c =
+        small_product<T>(data_of(a), Internals::layout(a), data_of(b), Internals::layout(b));
+    if (c.numel() > 0) return c;
+  }
+  return general_product(operation, WEFT_FORWARD(a), WEFT_FORWARD(b));
 }
 
 }  // namespace detail

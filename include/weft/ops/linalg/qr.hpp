@@ -4,6 +4,7 @@
 #include <algorithm>
 #include <string_view>
 
+#include "weft/ops/linalg/batch.hpp"
 #include "weft/ops/linalg/solve.hpp"
 
 namespace weft::inline WEFT_TARGET {
@@ -33,33 +34,28 @@ QrFactors<Tensor<T>> householder(const Tensor<T>& a, Int first, Int count) {
   return {q, triu(narrow(r, -2, 0, a.size(-1)))};
 }
 
-/// Q above R, since a primitive has one result, for matrices that are not wide. With b = da R^-1,
-/// Q^H b is the sum of Q^H dQ, which is skew, and dR R^-1, which is triangular.
+/// Q and R, for matrices that are not wide. With b = da R^-1, Q^H b is the sum of Q^H dQ, which is
+/// skew, and dR R^-1, which is triangular.
 struct Qr {
   template <class T>
-  static Tensor<T> value(const Tensor<T>& a) {
+  static auto value(const Tensor<T>& a) {
     const auto [q, r] = householder(a, 0, a.size(-1));
-    return cat({q, r}, -2);
+    return std::tuple{contiguous(q), contiguous(r)};
   }
 
   template <class C>
-  static QrFactors<C> factors(const C& y) {
-    const Int n = y.size(-1);
-    return {narrow(y, -2, 0, y.size(-2) - n), narrow(y, -2, y.size(-2) - n, n)};
-  }
-
-  template <class C>
-  static C pushforward(First, const C& t, const C& y, const C& /*a*/) {
-    const auto [q, r] = factors(y);
+  static std::tuple<C, C> pushforward(First, const C& t, const std::tuple<C, C>& y,
+                                      const C& /*a*/) {
+    const auto& [q, r] = y;
     const C b = flipped(divided_by_triangle(Form::lower, flipped(r), flipped(t)));
     const C s = adjoint_of(lower_half(hermitian_part(times(adjoint_of(q), eval(b + b)))));
-    return cat({eval(b - times(q, s)), times(s, r)}, -2);
+    return {eval(b - times(q, s)), times(s, r)};
   }
 
   template <class C>
-  static C pullback(First, const C& g, const C& y, const C& /*a*/) {
-    const auto [q, r] = factors(y);
-    const auto [gq, gr] = factors(g);
+  static C pullback(First, const auto& g, const auto& y, const C& /*a*/) {
+    const auto& [q, r] = y;
+    const auto& [gq, gr] = g;
     const C s = lower_half(eval(times(r, adjoint_of(gr)) - times(adjoint_of(gq), q)));
     const C b = gq + times(q, eval(s + adjoint_of(s)));
     return adjoint_of(divided_by_triangle(Form::upper, r, adjoint_of(b)));
@@ -96,7 +92,7 @@ QrFactors<C> qr_of(const C& a, std::string_view mode) {
   const int chosen = choice_of("qr", "mode", mode, {"reduced", "complete", "r"});
   const Int m = a.size(-2);
   const Int n = a.size(-1);
-  auto [q, r] = Qr::factors(apply_primitive(Qr{}, narrow(a, -1, 0, std::min(m, n))));
+  auto [q, r] = apply_primitive(Qr{}, narrow(a, -1, 0, std::min(m, n)));
   if (n > m) r = cat({r, times(adjoint_of(q), narrow(a, -1, m, n - m))}, -1);
   if (chosen == 1 && m > n)
     return {completed(q),

@@ -6,6 +6,7 @@
 #include <utility>
 
 #include "weft/kernels/lu.hpp"
+#include "weft/ops/linalg/batch.hpp"
 
 namespace weft::inline WEFT_TARGET {
 

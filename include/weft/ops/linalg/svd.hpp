@@ -39,7 +39,7 @@ struct SvdFactorsV {
 
 namespace detail {
 
-/// U above V, for matrices that are not wide. In U^H da V, the Hermitian part turns U and V alike,
+/// U and V, for matrices that are not wide. In U^H da V, the Hermitian part turns U and V alike,
 /// and the skew part turns them apart.
 template <class T>
 struct SingularVectors {
@@ -64,33 +64,28 @@ struct SingularVectors {
           [&] { rotate_to_diagonal(matrix_at(u, i), data_of(values) + i * n, matrix_at(v, i)); });
     }
     for (Int i = 0; i < count * n; ++i) data_of(values)[i] *= data_of(scales)[i / n];
-    stacked = cat({times(q, u), times(rough, v)}, -2);
+    vectors = {times(q, u), times(rough, v)};
   }
 
-  Tensor<T> value(const Tensor<T>& /*a*/) const { return stacked; }
+  auto value(const Tensor<T>& /*a*/) const { return vectors; }
+
+  static auto sides(const auto& y) { return y; }
 
   template <class C>
-  static std::pair<C, C> sides(const C& y) {
-    const Int n = y.size(-1);
-    return {narrow(y, -2, 0, y.size(-2) - n), narrow(y, -2, y.size(-2) - n, n)};
-  }
-
-  template <class C>
-  C pushforward(First, const C& t, const C& y, const C& a) const {
-    const auto [u, v] = sides(y);
+  std::tuple<C, C> pushforward(First, const C& t, const std::tuple<C, C>& y, const C& a) const {
+    const auto& [u, v] = y;
     const auto s = spectrum_of(*this, a);
     const C tv = times(t, v);
     const C p = times(adjoint_of(u), tv);
     const C alike = over_gaps(hermitian_part(p), s);
     const C apart = over_sums(p, s);
-    return cat(
-        {with_outside(times(u, eval(alike + apart)), tv, u, p, s), times(v, eval(alike - apart))},
-        -2);
+    return {with_outside(times(u, eval(alike + apart)), tv, u, p, s),
+            times(v, eval(alike - apart))};
   }
 
-  Tensor<T> pullback(First, const Tensor<T>& g, const Tensor<T>& y, const Tensor<T>& /*a*/) const {
-    const auto [u, v] = sides(y);
-    const auto [gu, gv] = sides(g);
+  Tensor<T> pullback(First, const auto& g, const auto& y, const Tensor<T>& /*a*/) const {
+    const auto& [u, v] = y;
+    const auto& [gu, gv] = g;
     const Tensor<T> left = times(adjoint_of(u), gu);
     const Tensor<T> right = times(adjoint_of(v), gv);
     const Tensor<T> p =
@@ -115,7 +110,7 @@ struct SingularVectors {
   }
 
   Tensor<PartOf<T>> values;
-  Tensor<T> stacked;
+  std::tuple<Tensor<T>, Tensor<T>> vectors;
 };
 
 /// The decomposition of matrices of any shape, with min(m, n) vectors on each side.
@@ -131,7 +126,7 @@ class Svd {
 
   /// U and V.
   std::pair<C, C> vectors() const {
-    const auto [u, v] = known_.sides(apply_primitive(known_, tall_));
+    const auto [u, v] = apply_primitive(known_, tall_);
     return {wide_ ? v : u, wide_ ? u : v};
   }
 

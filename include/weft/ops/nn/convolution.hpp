@@ -7,6 +7,8 @@
 #include <utility>
 
 #include "weft/kernels/convolution.hpp"
+#include "weft/ops/index/places.hpp"
+#include "weft/ops/nn/arguments.hpp"
 #include "weft/ops/pointwise/classify.hpp"
 #include "weft/ops/reduce/logical.hpp"
 
@@ -63,13 +65,11 @@ struct Convolution : BilinearPrimitive {
       return filled<T>(name, Transposed ? shapes.input : shapes.output, 0);
     Tensor<T> y =
         Transposed ? filled<T>(name, shapes.input, 0) : allocate_tensor<T>(name, shapes.output);
-    with_convolvers<T>(shapes, Images::apart, [&](Convolver<T>& convolver) {
-      if constexpr (Transposed) {
-        convolver.to_input(x, data_of(weights), view_of(y));
-      } else {
-        convolver.forward(x, data_of(weights), view_of(y));
-      }
-    });
+    if constexpr (Transposed) {
+      convolve_to_input<T>(shapes, x, data_of(weights), view_of(y));
+    } else {
+      convolve<T>(shapes, x, data_of(weights), view_of(y));
+    }
     return y;
   }
 
@@ -85,9 +85,8 @@ struct Convolution : BilinearPrimitive {
     Tensor<T> total;
     for (const Cells cells : {Cells::all, Cells::results}) {
       total = zeros<T>({shapes.groups, terms, shapes.weight[0] / shapes.groups});
-      with_convolvers<T>(shapes, Images::in_order, [&](Convolver<T>& convolver) {
-        convolver.to_weights(Transposed ? g : other, Transposed ? other : g, data_of(total), cells);
-      });
+      convolve_to_weights<T>(shapes, Transposed ? g : other, Transposed ? other : g, data_of(total),
+                             cells);
       if (!any(isnan(total)).item()) break;
     }
     return reshape(transpose(total, 1, 2), shapes.weight);

@@ -6,36 +6,41 @@
 #include <utility>
 
 #include "weft/kernels/range.hpp"
-#include "weft/kernels/rows.hpp"
+#include "weft/kernels/softmax.hpp"
 #include "weft/ops/pointwise/classify.hpp"
 #include "weft/ops/pointwise/exponential.hpp"
+#include "weft/ops/reduce/extremum.hpp"
 
 namespace weft::inline WEFT_TARGET {
 namespace detail {
 
 WEFT_INLINE constexpr auto finite_or_zero(const auto& x) { return where(isinf(x), 0, x); }
 
-/// `Greatest`, but free to lose a NaN, which the exponentials find again.
-struct Peak : Greatest {
-  struct Combine : ArithmeticRule {
-    static auto value(auto a, auto b) { return xsimd::max(a, b); }
-  };
-};
+// The next two serve tensors and `Fixed` values alike. `total` adds up along the chosen dimensions.
 
-struct LiftedExp : RealRule {
-  static auto value(auto x) { return simd::lifted_exp(x); }
-};
+/// log(total(exp(shifted))), where the peak is at 0. The peak's own weight of 1 is kept out of the
+/// sum, where it would round away the digits of a result near 0.
+template <class X>
+WEFT_INLINE auto log_of_total(const X& shifted, const auto& total) {
+  const auto at_peak = cast<ElementOf<X>>(shifted == 0);
+  return eval(log1p(total(exp(shifted) - at_peak) + (total(at_peak) - 1)));
+}
 
-/// Below this, a sum of weights has rounded away digits of all but the peak's, which is 1. Its
-/// logarithm then comes from the sum of those others.
-inline constexpr double dominated = 1.0625;
-
-/// The logarithms of the `totals` of these `weights`, of which some are `dominated`.
-template <class T>
-WEFT_NOINLINE Tensor<T> careful_logs(const Tensor<T>& totals, const Tensor<T>& weights,
-                                     const Reduced& reduced) {
-  const Tensor<T> others = sum_over(where(weights == 1, 0, weights), reduced);
-  return where(totals >= 1 && totals < dominated, log1p(others), log(totals));
+/// The softmax of values that are `shifted` by their peak. `spread` lays totals back over them.
+template <bool Logarithm>
+WEFT_INLINE auto softmax_of_shifted(const auto& shifted, const auto& total, const auto& spread) {
+  if constexpr (Logarithm) {
+    return eval(shifted - spread(log_of_total(shifted, total)));
+  } else {
+    auto weights = eval(exp(shifted));
+    const auto share = spread(eval(1 / total(weights)));
+    if constexpr (Dynamic<decltype(weights)>) {
+      weights *= share;
+      return weights;
+    } else {
+      return weights * share;
+    }
+  }
 }
 
 /// `softmax`, or its logarithm.
@@ -49,23 +54,18 @@ struct Softmax {
   template <class T>
   Tensor<T> of(const Tensor<T>& x) const {
     if (x.numel() == 0) return allocate_tensor<T>(reduced.operation, x.shape());
-    if (Rows<T>::suit(reduced) && x.is_contiguous()) {
+    const Int last = x.dim() - 1;
+    if (Rows<T>::suit(reduced.terms) && reduced.reduced.contains(last) && x.is_contiguous()) {
       Tensor<T> y = allocate_tensor<T>(reduced.operation, x.shape());
-      parallel_for(reduced.count(), x.numel(),
-                   [&](Range rows) { by_rows(data_of(x), data_of(y), reduced.terms, rows); });
+      parallel_for(reduced.count(), x.numel(), [&](Range rows) {
+        softmax_rows<Logarithm>(data_of(x), data_of(y), reduced.terms, rows);
+      });
       return y;
     }
-    const auto shifted = x - spread_back(fold<Greatest, T>(x, reduced), reduced);
-    if constexpr (Logarithm) {
-      const Tensor<T> totals = sum_over(exp(shifted), reduced);
-      const Tensor<T> logs = any_size_between(totals, 1, dominated)
-                                 ? careful_logs(totals, eval(exp(shifted)), reduced)
-                                 : eval(log(totals));
-      return shifted - spread_back(logs, reduced);
-    } else {
-      Tensor<T> weights = exp(shifted);
-      return weights *= spread_back(eval(1 / sum_over(weights, reduced)), reduced);
-    }
+    return softmax_of_shifted<Logarithm>(
+        x - spread_back(fold<Greatest, T>(x, reduced), reduced),
+        [&](const auto& terms) { return sum_over(terms, reduced); },
+        [&](const auto& y) { return spread_back(y, reduced); });
   }
 
   auto pullback(First, const auto& g, const auto& y, const auto& x) const {
@@ -89,34 +89,6 @@ struct Softmax {
 
   auto total(const auto& x) const { return spread_back(sum_over(x, reduced), reduced); }
 
-  template <class T>
-  WEFT_KERNEL static void by_rows(const T* x, T* y, Int width, Range some) {
-    const Rows<T> rows(width);
-    for (Int r = some.begin; r < some.end; ++r) {
-      const T* in = x + r * width;
-      T* out = y + r * width;
-      const T* next = r + 1 < some.end ? in + width : in;
-      const auto peak =
-          rows.template fold<Peak>([&](Int i) WEFT_LAMBDA { return rows.load(in + i); });
-      const auto sum = rows.template fold<Sum>([&](Int i) WEFT_LAMBDA {
-        const auto weight = compute<T>(LiftedExp{}, rows.load(in + i) - peak);
-        WEFT_PREFETCH(next + i);
-        simd::store(out + i, weight);
-        return weight;
-      });
-      auto last = Logarithm ? log(sum * (1 / simd::exp_lift)) : 1 / sum;
-      if (Logarithm && sum.registers[0].get(0) < static_cast<T>(dominated * simd::exp_lift)) {
-        const auto others = rows.template fold<Sum>([&](Int i) WEFT_LAMBDA {
-          return where(rows.load(in + i) == peak, 0, rows.load(out + i));
-        });
-        last = log1p(others * (1 / simd::exp_lift));
-      }
-      rows.store(out, [&](Int i) WEFT_LAMBDA {
-        return Logarithm ? rows.load(in + i) - peak - last : rows.load(out + i) * last;
-      });
-    }
-  }
-
   Reduced reduced;
 };
 
@@ -127,10 +99,15 @@ auto softmax_along(const char* operation, X&& x, Int dim) {
   return rounded_like<X>(apply_primitive(Softmax<Logarithm>{reduced}, working(WEFT_FORWARD(x))));
 }
 
-/// Whether the digits that such `totals` have lost would show once their `peaks` are added.
+/// `logsumexp` of a plain `x`, given the `totals` of its weights. The digits that those have lost
+/// show only where the peak is near 0.
 template <class T>
-bool needs_careful_logs(const Tensor<T>& totals, const Tensor<T>& peaks) {
-  return any_size_between(peaks, 0, 0.5) && any_size_between(totals, 1, dominated);
+Tensor<T> log_of_totals(const auto& x, const Tensor<T>& peak, const Tensor<T>& totals,
+                        const Reduced& reduced) {
+  if (!any_size_between(peak, 0, 0.5) || !any_size_between(totals, 1, dominated))
+    return log(totals) + peak;
+  const auto total = [&](const auto& terms) { return sum_over(terms, reduced); };
+  return log_of_total(Tensor<T>(x - spread_back(peak, reduced)), total) + peak;
 }
 
 /// Its derivative is `softmax`, for which the exponentials are worth keeping.
@@ -143,10 +120,7 @@ struct Logsumexp {
     totals = sum_over(weights, reduced);
   }
 
-  Tensor<T> value(const auto& /*x*/) const {
-    if (needs_careful_logs(totals, peak)) return careful_logs(totals, weights, reduced) + peak;
-    return log(totals) + peak;
-  }
+  Tensor<T> value(const auto& x) const { return log_of_totals(x, peak, totals, reduced); }
 
   auto pullback(First, const auto& g, const auto& /*y*/, const auto& /*x*/) const {
     return weights * spread_back(eval(g / totals), reduced);
@@ -172,11 +146,9 @@ auto logsumexp_over(const X& x, const Reduced& reduced) {
   } else {
     auto peak = fold<Greatest, T>(x, reduced);
     peak = finite_or_zero(peak);
-    const auto weights = exp(working(X(x)) - spread_back(peak, reduced));
-    const Tensor<T> totals = sum_over(weights, reduced);
-    if (needs_careful_logs(totals, peak))
-      return rounded_like<X>(careful_logs(totals, eval_unchecked(weights), reduced) + peak);
-    return rounded_like<X>(log(totals) + peak);
+    const auto whole = working(X(x));
+    const Tensor<T> totals = sum_over(exp(whole - spread_back(peak, reduced)), reduced);
+    return rounded_like<X>(log_of_totals(whole, peak, totals, reduced));
   }
 }
 

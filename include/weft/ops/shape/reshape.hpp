@@ -60,15 +60,6 @@ inline std::optional<Layout> try_view(const Layout& layout, const Shape& shape) 
   return Layout(shape, strides, layout.offset());
 }
 
-/// `shape` with the dimensions of `replaced` giving way to `sizes`.
-inline Shape splice(const Shape& shape, Range replaced, const Shape& sizes) {
-  Shape result;
-  for (Int d = 0; d < replaced.begin; ++d) result.push_back(shape[d]);
-  for (const Int size : sizes) result.push_back(size);
-  for (Int d = replaced.end; d < rank_of(shape); ++d) result.push_back(shape[d]);
-  return result;
-}
-
 /// Whether a container of this type can be handed out as a result without a copy.
 template <class X>
 concept Owning = role_of<X> == Role::container && !Borrowed<X>;

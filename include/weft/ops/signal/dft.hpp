@@ -8,6 +8,12 @@
 
 namespace weft::detail {
 
+#define WEFT_FOURIER_KERNELS(prefix, T)                                               \
+  prefix void fourier_transform(Int, const Lines<T>&, const Lines<std::complex<T>>&); \
+  prefix void fourier_transform(Int, const Lines<std::complex<T>>&, const Lines<T>&); \
+  prefix void fourier_transform(Int, const Lines<std::complex<T>>&, const Lines<std::complex<T>>&);
+WEFT_DECLARE_COMPILED(WEFT_FOURIER_KERNELS)
+
 /// A corner of the Fourier matrix of order `n`, applied along `dim`:
 ///
 ///   y[k] = scale sum_j x[j] exp(-2 pi i j k / n),   j < from <= n,   k < to <= n,

@@ -1,0 +1,19 @@
+// The products, convolutions and Fourier transforms of `float` and `double`, for the target
+// weft::compiled.
+
+// clang-format off
+#include "weft/core/prologue.hpp"
+#include "weft/kernels/convolution.hpp"
+#include "weft/kernels/product.hpp"
+#include "weft/ops/signal/dft.hpp"
+// clang-format on
+
+namespace weft::detail {
+
+#define WEFT_DEFINE(KERNELS) KERNELS(template, float) KERNELS(template, double)
+WEFT_DEFINE(WEFT_PRODUCT_KERNELS)
+WEFT_DEFINE(WEFT_CONVOLUTION_KERNELS)
+WEFT_DEFINE(WEFT_FOURIER_KERNELS)
+#undef WEFT_DEFINE
+
+}  // namespace weft::detail

@@ -1,0 +1,53 @@
+// The entry points of the drivers. None depends on a statement's types, so they are compiled once
+// in each file or, with weft::compiled, once in all.
+#pragma once
+
+#include <cstddef>
+#include <span>
+
+#include "weft/loop/kernel.hpp"
+
+namespace weft::detail {
+
+/// The movers of elements of `Size` bytes, and those that add real or complex numbers to their
+/// target. They are defined in move.hpp.
+template <std::size_t Size>
+extern const ElementMover copying;
+template <class T>
+extern const ElementMover adding;
+
+/// Writes the last port from the others, as if they were all read first. Nothing is written unless
+/// the shapes fit.
+void run_statement(const char* operation, const Kernel& kernel, std::span<Port> ports);
+
+/// A kernel folds runs of this many packs, and then at most as many groups of four runs, so that no
+/// chain of roundings is longer.
+inline constexpr Int fold_run = 16;
+
+/// A run is fastest where it is a multiple of this.
+inline constexpr Int fold_block = 8;
+
+/// An associative operation on one element type.
+struct Fold {
+  void (*combine)(std::byte* totals, const std::byte* terms, Int count);
+  void (*reset)(std::byte* totals, Int count);  // to the identity
+  const ElementMover* mover;
+};
+
+/// Reduces over a `shape` that is not empty. The last port is the result, which has stride 0, or no
+/// dimension, wherever `shape` is reduced.
+void run_reduction(const Kernel& kernel, const Fold& fold, const Shape& shape,
+                   std::span<const Port> ports);
+
+/// Plain summation of one element type.
+struct Summation {
+  Kernel kernel;
+  const Fold* fold;
+};
+
+/// Runs an adjoint loop over a `shape` that is not empty. The last ports are the outputs, one for
+/// each of the `summations`.
+void run_adjoint(const Kernel& kernel, const Shape& shape, std::span<const Port> ports,
+                 std::span<const Summation* const> summations);
+
+}  // namespace weft::detail

@@ -4,6 +4,7 @@
 #include <functional>
 #include <weft/interop/dlpack.hpp>
 #include <weft/interop/eigen.hpp>
+#include <weft/interop/span.hpp>
 #include <weft/npz.hpp>
 #include <weft/safetensors.hpp>
 
@@ -55,6 +56,10 @@ TEST_CASE("tutorial.md", "[manual]") {
 }
 
 TEST_CASE("tensors.md", "[manual]") {
+#include "tensors/top"
+#include "tensors/indexing_and_writing"
+  CHECK_THAT(x, Holds({2, 3}, {0, 2, 3, 0, 5, -1}));
+
   struct Vec3 {
     float x = 0, y = 0, z = 0;
   };
@@ -139,6 +144,15 @@ TEST_CASE("fixed.md", "[manual]") {
   }
 }
 
+TEST_CASE("operations.md", "[manual]") {
+#include "operations/top"
+#include "operations/pointwise"
+#include "operations/reductions"
+#include "operations/shape"
+#include "operations/indexing"
+  CHECK_THAT(means, Holds({3, 5}));
+}
+
 TEST_CASE("random.md", "[manual]") {
 #include "random/top"
   CHECK((default_generator().initial_seed() == 7 && own.offset() > 0));
@@ -150,6 +164,7 @@ TEST_CASE("linalg.md", "[manual]") {
 #include "linalg/top"
   CHECK_THAT(matmul(u * unsqueeze(s, 1), vh), Holds(a.shape(), numbers_of(a)).within(1e-4));
   CHECK_THAT(matmul(slope, gram)[7], Holds({1, 0, 0, 0, 1, 0, 0, 0, 1}).within(1e-3));
+#include "linalg/solvers_and_decompositions"
 }
 
 TEST_CASE_METHOD(InTemporaryFolder, "nn.md", "[manual]") {
@@ -171,7 +186,7 @@ TEST_CASE("signal.md", "[manual]") {
 
 TEST_CASE_METHOD(InTemporaryFolder, "files.md", "[manual]") {
   const Tensor x = tensor({1, 2}), w = tensor({-1, 3});
-#include "files/npy"
+#include "files/top"
 #include "files/npz"
 #include "files/safetensors"
   const auto read = [](const char* path) {
@@ -208,6 +223,10 @@ TEST_CASE("embedding.md", "[manual]") {
 }
 
 TEST_CASE("interop.md", "[manual]") {
+  SECTION("span") {
+#include "interop/top"
+    CHECK_THAT(x, Holds({7, 2, 3}));
+  }
   SECTION("Eigen") {
     manual_seed(0);
     const double expected = det(Fixed<float, 3, 3>(randn({3, 3})));
@@ -230,6 +249,16 @@ TEST_CASE("interop.md", "[manual]") {
     CHECK_THAT(from_dlpack<float>(out), Holds({2, 4}));
     CHECK(from_dlpack<float>(versioned).data() == x.data());
   }
+}
+
+TEST_CASE("porting.md", "[manual]") {
+#include "porting/top"
+  CHECK_THAT(y, Holds({2, 1}, {12, 24}));
+}
+
+TEST_CASE("accuracy.md", "[manual]") {
+#include "accuracy/top"
+  CHECK_THAT(powers, Holds({0x1p-140, 1, 0x1p100}));
 }
 
 namespace own_rule {

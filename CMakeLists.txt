@@ -30,6 +30,9 @@ target_link_libraries(weft INTERFACE xsimd $<$<NOT:$<PLATFORM_ID:Emscripten>>:Th
 target_compile_options(weft INTERFACE $<$<COMPILE_LANG_AND_ID:CXX,MSVC>:/bigobj>
   $<$<AND:$<PLATFORM_ID:Windows>,$<COMPILE_LANG_AND_ID:CXX,GNU>>:-Wa,-mbig-obj>)
 
+include(cmake/weft-build-time.cmake)
+weft_define_compiled_target("${PROJECT_SOURCE_DIR}/include" GLOBAL)
+
 # A build that only installs compiles nothing, and so needs no dependency.
 if(weft_has_programs OR NOT PROJECT_IS_TOP_LEVEL)
   include(cmake/library_dependencies.cmake)

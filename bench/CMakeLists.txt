@@ -2,7 +2,7 @@ weft_require_benchmark()
 weft_require_xtensor()
 
 add_executable(weft_bench table.cpp weft.cpp weft_layers.cpp weft_networks.cpp weft_simulation.cpp
-                          eigen.cpp xtensor.cpp by_hand.cpp)
+                          weft_small.cpp eigen.cpp xtensor.cpp by_hand.cpp)
 target_link_libraries(weft_bench PRIVATE weft_own xtensor xtl benchmark::benchmark)
 target_compile_definitions(weft_bench PRIVATE XTENSOR_USE_XSIMD)
 

@@ -5,6 +5,7 @@ The other arguments are the compiler and its flags.
 
 import subprocess
 import sys
+import tempfile
 import time
 from pathlib import Path
 
@@ -35,19 +36,36 @@ def microseconds(command: list[str], code: str) -> float:
     return 1e6 * (time.perf_counter() - start)
 
 
+def precompiled(command: list[str], folder: str) -> list[str]:
+    """The flags of a file that uses weft::compiled and a precompiled weft.hpp."""
+    header = Path(folder, "all.hpp")
+    header.write_text("#include <weft/weft.hpp>\n")
+    flags = ["-DWEFT_COMPILED=1"]
+    subprocess.run([*command, *flags, "-xc++-header", header, "-o", f"{header}.gch"], check=True)
+    return [*flags, "-include", str(header)]
+
+
 if __name__ == "__main__":
-    compiler = [*sys.argv[2:], "-std=c++20", "-O2", "-xc++", "-S", "-o", "-", "-"]
+    compiler = [*sys.argv[2:], "-std=c++20", "-O2"]
     tensor = f"#include <weft/tensor.hpp>\n{WEFT}"
-    sources = [
-        source(EIGEN, FIRST),
-        source(tensor, FIRST),
-        source(f"#include <weft/weft.hpp>\n{WEFT}", FIRST),
-        source(tensor, FIRST + "".join(f"y = {each};" for each in FURTHER)),
-    ]
-    rounds = [[microseconds(compiler, code) for code in sources] for _ in range(3)]
-    eigen, one, whole, more = map(min, zip(*rounds, strict=True))
+    everything = source(f"#include <weft/weft.hpp>\n{WEFT}", FIRST)
+    with tempfile.TemporaryDirectory() as scratch:
+        jobs: list[tuple[list[str], str]] = [
+            ([], source(EIGEN, FIRST)),
+            ([], source(tensor, FIRST)),
+            ([], everything),
+            (precompiled(compiler, scratch), everything),
+            ([], source(tensor, FIRST + "".join(f"y = {each};" for each in FURTHER))),
+        ]
+        to_assembly = ["-xc++", "-S", "-o", "-", "-"]
+        rounds = [
+            [microseconds([*compiler, *flags, *to_assembly], code) for flags, code in jobs]
+            for _ in range(3)
+        ]
+    eigen, one, whole, quick, more = map(min, zip(*rounds, strict=True))
     Path(sys.argv[1]).write_text(
         f"compile_tensor Weft {one}\ncompile_tensor Eigen {eigen}\n"
         f"compile_all Weft {whole}\ncompile_all Eigen {eigen}\n"
+        f"compile_quick Weft {quick}\ncompile_quick Eigen {eigen}\n"
         f"compile_further Weft {(more - one) / len(FURTHER)}\n"
     )

@@ -61,6 +61,7 @@ struct Entry {
 };
 
 std::vector<Entry> weft_entries();
+std::vector<Entry> weft_small_entries();
 std::vector<Entry> weft_network_entries();
 std::vector<Entry> weft_simulation_entries();
 std::vector<Entry> weft_layer_entries();
@@ -69,15 +70,18 @@ std::vector<Entry> one_thread_entries();
 std::vector<Entry> fixed_loop_entries();
 std::vector<Entry> ceres_entries();
 std::vector<Entry> eigen_entries();
+
+std::vector<Entry> by_roots_entries();
 std::vector<Entry> xtensor_entries();
 std::vector<Entry> by_hand_entries();
 
-// The sizes and inputs that rows share.
-inline constexpr std::int64_t vector_size = 65536;
-inline constexpr std::int64_t huge_size = 8 << 20;
-inline constexpr std::int64_t side = 1024;
-inline constexpr std::int64_t batch = 256;
-inline constexpr std::int64_t features = 512;
+// The sizes and inputs that rows share. No size is a power of two, at which a peer may thrash the
+// cache or never meet a ragged end.
+inline constexpr std::int64_t vector_size = 70000;
+inline constexpr std::int64_t huge_size = 8'000'000;
+inline constexpr std::int64_t side = 1000;
+inline constexpr std::int64_t batch = 250;
+inline constexpr std::int64_t features = 500;
 inline constexpr std::int64_t particles = 50000;
 inline constexpr std::int64_t unknowns = 100000;
 inline constexpr std::int64_t tetrahedra = 100000;

@@ -38,6 +38,37 @@ void arithmetic(Heat& heat, Eigen::Index n) {
   compute<Vector>(heat, [&](Vector& y) { y = a * b + c * d - 0.5F; });
 }
 
+/// Times `y = statement()`, which makes a new array.
+void make_anew(Heat& heat, const auto& statement) {
+  auto y = statement();
+  heat.time([&] { y = statement(); });
+  heat.report(y.data(), y.size());
+}
+
+void affine(Heat& heat, Eigen::Index n) {
+  const Vector a = vector(n, 1), b = vector(n, 2);
+  make_anew(heat, [&] { return Vector(a * b - 2); });
+}
+
+using RowMajor = Eigen::Matrix<float, Eigen::Dynamic, Eigen::Dynamic, Eigen::RowMajor>;
+
+void small_broadcast(Heat& heat) {
+  const auto m = input<RowMajor>(5, 5, 1);
+  const auto v = input<Eigen::RowVectorXf>(1, 5, 2);
+  make_anew(heat, [&] { return RowMajor(m.rowwise() + v); });
+}
+
+void small_product(Heat& heat) {
+  const Eigen::MatrixXf m = input<RowMajor>(5, 5, 1);
+  const auto v = input<Eigen::VectorXf>(5, 1, 2);
+  make_anew(heat, [&] { return Eigen::VectorXf(m * v); });
+}
+
+void absolute_distance(Heat& heat) {
+  const Vector a = vector(unknowns, 1), b = vector(unknowns, 2);
+  compute<Vector>(heat, [&](Vector& y) { y.setConstant(1, (a - b).abs().sum()); });
+}
+
 void transcendental(Heat& heat) {
   const Vector a = vector(vector_size, 1), b = vector(vector_size, 2), c = vector(vector_size, 3);
   compute<Vector>(heat, [&](Vector& y) { y = a.tanh() * (-b * b).exp() + c.logistic(); });
@@ -174,8 +205,15 @@ void fixed_normalize(Heat& heat) {
 }  // namespace
 
 std::vector<Entry> eigen_entries() {
-  return {{"arithmetic_16", [](Heat& heat) { arithmetic(heat, 16); }},
-          {"arithmetic_1024", [](Heat& heat) { arithmetic(heat, 1024); }},
+  return {{"affine_16", [](Heat& heat) { affine(heat, 16); }},
+          {"affine_1", [](Heat& heat) { affine(heat, 1); }},
+          {"affine_7", [](Heat& heat) { affine(heat, 7); }},
+          {"affine_15", [](Heat& heat) { affine(heat, 15); }},
+          {"small_broadcast", small_broadcast},
+          {"small_product", small_product},
+          {"absolute_distance", absolute_distance},
+          {"arithmetic_16", [](Heat& heat) { arithmetic(heat, 16); }},
+          {"arithmetic_1000", [](Heat& heat) { arithmetic(heat, 1000); }},
           {"arithmetic_8M", [](Heat& heat) { arithmetic(heat, huge_size); }},
           {"transcendental", transcendental},
           {"masked", masked},
@@ -192,8 +230,8 @@ std::vector<Entry> eigen_entries() {
           {"sum_0", column_sums},
           {"sum_1", row_sums},
           {"softmax", softmax},
-          {"matmul_64", [](Heat& heat) { product(heat, 64); }},
-          {"matmul_512", [](Heat& heat) { product(heat, 512); }},
+          {"matmul_60", [](Heat& heat) { product(heat, 60); }},
+          {"matmul_500", [](Heat& heat) { product(heat, 500); }},
           {"fixed_arithmetic", fixed_arithmetic},
           {"fixed_product", fixed_product},
           {"fixed_inverse", fixed_inverse},

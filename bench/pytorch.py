@@ -14,14 +14,14 @@ sys.path.append(str(Path(__file__).parents[1] / "examples"))
 import resnet18
 
 Job = Callable[[], Tensor]
-SQUARE = (1024, 1024)
+SQUARE = (1000, 1000)
 
 
 def chain(stiffness: Tensor) -> Tensor:
-    x = torch.linspace(0, 1, 256).square()
-    v = torch.zeros(256)
+    x = torch.linspace(0, 1, 250).square()
+    v = torch.zeros(250)
     for _ in range(1000):
-        tension = stiffness * (x[1:] - x[:-1] - 1 / 255)
+        tension = stiffness * (x[1:] - x[:-1] - 1 / 249)
         v[1:-1] += 0.05 * (tension[1:] - tension[:-1])
         x = x + 0.05 * v
     return x.square().sum()
@@ -29,14 +29,14 @@ def chain(stiffness: Tensor) -> Tensor:
 
 def wave(speed: Tensor) -> Tensor:
     i, low, high = slice(1, -1), slice(None, -2), slice(2, None)
-    before, now = torch.zeros(64, 64, 64), torch.zeros(64, 64, 64)
+    before, now = torch.zeros(60, 60, 60), torch.zeros(60, 60, 60)
     for step in range(100):
         here = now[i, i, i]
         around = now[low, i, i] + now[high, i, i] + now[i, low, i]
         around = around + now[i, high, i] + now[i, i, low] + now[i, i, high]
-        after = torch.zeros(64, 64, 64)
+        after = torch.zeros(60, 60, 60)
         after[i, i, i] = 2 * here - before[i, i, i] + speed * (around - 6 * here)
-        after[32, 32, 32] += math.sin(0.3 * step)
+        after[30, 30, 30] += math.sin(0.3 * step)
         after[0] = after[1]
         before, now = now, after
     return now.square().sum()
@@ -72,17 +72,17 @@ def statements() -> dict[str, Job]:
         around = u[:-2, 1:-1] + u[2:, 1:-1] + u[1:-1, :-2] + u[1:-1, 2:]
         return around - 4 * u[1:-1, 1:-1]
 
-    vector, twice, points, batch = (65536,), (131072,), (50000, 3), (256, 512)
+    vector, twice, points, batch = (70000,), (140000,), (50000, 3), (250, 500)
     return {
         "arithmetic_16": arithmetic(16),
-        "arithmetic_1024": arithmetic(1024),
-        "arithmetic_8M": arithmetic(8 << 20),
+        "arithmetic_1000": arithmetic(1000),
+        "arithmetic_8M": arithmetic(8_000_000),
         "transcendental": on(
             lambda a, b, c: a.tanh() * (-b * b).exp() + c.sigmoid(), *[vector] * 3
         ),
         "masked": on(lambda a, b: torch.where(a > 0, a * b, b * 0.1), vector, vector),
-        "row_broadcast": on(lambda x, m, g, b: (x - m) * g + b, batch, *[(512,)] * 3),
-        "column_broadcast": on(lambda x, s, t: (x - s) * t, batch, *[(256, 1)] * 2),
+        "row_broadcast": on(lambda x, m, g, b: (x - m) * g + b, batch, *[(500,)] * 3),
+        "column_broadcast": on(lambda x, s, t: (x - s) * t, batch, *[(250, 1)] * 2),
         "short_rows": on(lambda p, v, g: p + v * 0.01 + g, points, points, (3,)),
         "short_columns": on(lambda p, v, m: p + v * m, points, points, (50000, 1)),
         "transposed": on(lambda a, b: a + b.t(), SQUARE, SQUARE),
@@ -96,23 +96,23 @@ def statements() -> dict[str, Job]:
 
 
 def layers() -> dict[str, Job]:
-    labels, rows = indices(256, 1000), indices(4096, 10000)
+    labels, rows = indices(250, 1000), indices(4000, 10000)
     return {
         "layer_norm": on(
-            lambda x, w, b: F.layer_norm(x, (768,), w, b), (512, 768), (768,), (768,)
+            lambda x, w, b: F.layer_norm(x, (768,), w, b), (500, 768), (768,), (768,)
         ),
-        "gelu": on(F.gelu, (512, 768)),
-        "cross_entropy": on(lambda x: F.cross_entropy(x, labels), (256, 1000)),
+        "gelu": on(F.gelu, (500, 768)),
+        "cross_entropy": on(lambda x: F.cross_entropy(x, labels), (250, 1000)),
         "max_pool": on(lambda x: F.max_pool2d(x, 3, 2, 1), (1, 64, 112, 112)),
         "interpolate": on(
             lambda x: F.interpolate(x, scale_factor=2, mode="bilinear"),
-            (1, 16, 128, 128),
+            (1, 15, 120, 120),
         ),
         "cumsum": on(lambda a: a.cumsum(1), SQUARE),
         "argmax": on(lambda a: a.argmax(1), SQUARE),
-        "sort": on(lambda a: a.sort().values, (256, 1024)),
-        "index_select": on(lambda x: x.index_select(0, rows), (10000, 256)),
-        "cat": on(lambda a, b: torch.cat([a, b], 1), (1024, 512), (1024, 512)),
+        "sort": on(lambda a: a.sort().values, (250, 1000)),
+        "index_select": on(lambda x: x.index_select(0, rows), (10000, 250)),
+        "cat": on(lambda a, b: torch.cat([a, b], 1), (1000, 500), (1000, 500)),
     }
 
 
@@ -207,10 +207,10 @@ if __name__ == "__main__":
         statements()
         | layers()
         | {
-            "chain": gradient(chain, torch.linspace(1, 2, 255)),
-            "wave": gradient(wave, torch.full((62, 62, 62), 0.2)),
-            "matmul_64": product(64),
-            "matmul_512": product(512),
+            "chain": gradient(chain, torch.linspace(1, 2, 249)),
+            "wave": gradient(wave, torch.full((58, 58, 58), 0.2)),
+            "matmul_60": product(60),
+            "matmul_500": product(500),
             "conv_3x3": convolution(64, 1),
             "conv_depthwise": convolution(128, 128),
             "resnet18": network(),

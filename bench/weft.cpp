@@ -65,6 +65,23 @@ void distance(Heat& heat) {
   assign(heat, [&] { return sum(square(a - b)); });
 }
 
+void absolute_distance(Heat& heat) {
+  const Tensor a = input(unknowns, 1), b = input(unknowns, 2);
+  assign(heat, [&] { return sum(abs(a - b)); });
+}
+
+void on_positive(Heat& heat, const auto& f) {
+  const Tensor x = abs(input(vector_size, 1)) + 0.1;
+  assign(heat, [&] { return f(x); });
+}
+
+void power(Heat& heat) {
+  on_positive(heat, [](const auto& x) { return pow(x, -1.5); });
+}
+void power_by_roots(Heat& heat) {
+  on_positive(heat, [](const auto& x) { return rsqrt(x) / x; });
+}
+
 void sum_along(Heat& heat, int dim) {
   const Tensor a = input({side, side}, 1);
   assign(heat, [&] { return sum(a, dim); });
@@ -99,7 +116,7 @@ void soft_maximum(Heat& heat) {
 
 std::vector<Entry> weft_entries() {
   return {{"arithmetic_16", [](Heat& heat) { arithmetic(heat, 16); }},
-          {"arithmetic_1024", [](Heat& heat) { arithmetic(heat, 1024); }},
+          {"arithmetic_1000", [](Heat& heat) { arithmetic(heat, 1000); }},
           {"arithmetic_8M", [](Heat& heat) { arithmetic(heat, huge_size); }},
           {"transcendental", transcendental},
           {"masked", masked},
@@ -113,11 +130,15 @@ std::vector<Entry> weft_entries() {
           {"stencil", stencil},
           {"stepped", stepped},
           {"distance", distance},
+          {"absolute_distance", absolute_distance},
+          {"power", power},
           {"sum_0", [](Heat& heat) { sum_along(heat, 0); }},
           {"sum_1", [](Heat& heat) { sum_along(heat, 1); }},
           {"softmax", softmax_of_rows},
           {"rosenbrock", rosenbrock},
           {"logsumexp", soft_maximum}};
 }
+
+std::vector<Entry> by_roots_entries() { return {{"power", power_by_roots}}; }
 
 }  // namespace bench

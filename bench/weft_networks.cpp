@@ -63,8 +63,8 @@ void mixture(Heat& heat) {
 }  // namespace
 
 std::vector<Entry> weft_network_entries() {
-  return {{"matmul_64", [](Heat& heat) { product(heat, 64); }},
-          {"matmul_512", [](Heat& heat) { product(heat, 512); }},
+  return {{"matmul_60", [](Heat& heat) { product(heat, 60); }},
+          {"matmul_500", [](Heat& heat) { product(heat, 500); }},
           {"conv_3x3", [](Heat& heat) { convolution(heat, 64, 1); }},
           {"conv_depthwise", [](Heat& heat) { convolution(heat, 128, 128); }},
           {"resnet18", resnet18},

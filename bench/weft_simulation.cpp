@@ -84,10 +84,10 @@ void mesh_by_loop(Heat& heat) {
 const Slice inside(1, -1), head(none, -1), tail(1, none), low(none, -2), high(2, none);
 
 constexpr auto spring_chain = [](auto stiffness) {
-  auto x = track_like(stiffness, square(linspace(0, 1, 256)));
-  auto v = track_like(stiffness, zeros(256));
+  auto x = track_like(stiffness, square(linspace(0, 1, 250)));
+  auto v = track_like(stiffness, zeros(250));
   for (int step = 0; step < 1000; ++step) {
-    const auto tension = eval(stiffness * (x[tail] - x[head] - 1.0 / 255));
+    const auto tension = eval(stiffness * (x[tail] - x[head] - 1.0 / 249));
     v[inside] += 0.05 * (tension[tail] - tension[head]);
     x = x + 0.05 * v;
   }
@@ -96,16 +96,16 @@ constexpr auto spring_chain = [](auto stiffness) {
 
 constexpr auto wave = [](auto speed) {
   const Slice& i = inside;
-  auto before = track_like(speed, zeros({64, 64, 64}));
+  auto before = track_like(speed, zeros({60, 60, 60}));
   auto now = before;
   for (int step = 0; step < 100; ++step) {
     const auto here = now[{i, i, i}];
     const auto laplacian =
         eval(now[{low, i, i}] + now[{high, i, i}] + now[{i, low, i}] + now[{i, high, i}] +
              now[{i, i, low}] + now[{i, i, high}] - 6 * here);
-    auto after = track_like(speed, zeros({64, 64, 64}));
+    auto after = track_like(speed, zeros({60, 60, 60}));
     after[{i, i, i}] = 2 * here - before[{i, i, i}] + speed * laplacian;
-    after[{32, 32, 32}] += std::sin(0.3 * step);
+    after[{30, 30, 30}] += std::sin(0.3 * step);
     after[0] = after[1];
     before = std::exchange(now, after);
   }
@@ -151,8 +151,8 @@ std::vector<Entry> weft_simulation_entries() {
        [](Heat& heat) {
          time_tensor(heat, vmap<Fixed<float, 4, 3>>(neo_hookean_forces<float>()), mesh());
        }},
-      {"chain", [](Heat& heat) { time_tensor(heat, grad(spring_chain), linspace(1, 2, 255)); }},
-      {"wave", [](Heat& heat) { time_tensor(heat, grad(wave), full({62, 62, 62}, 0.2)); }}};
+      {"chain", [](Heat& heat) { time_tensor(heat, grad(spring_chain), linspace(1, 2, 249)); }},
+      {"wave", [](Heat& heat) { time_tensor(heat, grad(wave), full({58, 58, 58}, 0.2)); }}};
 }
 
 std::vector<Entry> fixed_loop_entries() { return {{"mesh", mesh_by_loop}}; }

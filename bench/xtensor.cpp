@@ -113,7 +113,7 @@ void softmax(Heat& heat) {
 
 std::vector<Entry> xtensor_entries() {
   return {{"arithmetic_16", [](Heat& heat) { arithmetic(heat, 16); }},
-          {"arithmetic_1024", [](Heat& heat) { arithmetic(heat, 1024); }},
+          {"arithmetic_1000", [](Heat& heat) { arithmetic(heat, 1000); }},
           {"arithmetic_8M", [](Heat& heat) { arithmetic(heat, huge_size); }},
           {"transcendental", transcendental},
           {"masked", masked},

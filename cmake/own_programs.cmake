@@ -40,3 +40,13 @@ if(WEFT_SANITIZE)
   target_compile_options(weft_own INTERFACE ${sanitizers})
   target_link_options(weft_own INTERFACE ${sanitizers})
 endif()
+
+# These make the same code, and spare GCC most of its garbage collection.
+if(CMAKE_CXX_COMPILER_ID STREQUAL "GNU")
+  target_compile_options(weft_own INTERFACE -pipe --param=ggc-min-heapsize=2097152)
+endif()
+
+# weft::compiled, built once for all the programs that link this.
+add_library(weft_own_compiled STATIC EXCLUDE_FROM_ALL)
+target_link_libraries(weft_own_compiled PUBLIC weft_own PRIVATE weft::compiled)
+target_compile_definitions(weft_own_compiled INTERFACE WEFT_COMPILED=1)

@@ -13,6 +13,11 @@ if(TARGET weft::weft)
 endif()
 include("${CMAKE_CURRENT_LIST_DIR}/weft-targets.cmake")
 
+include("${CMAKE_CURRENT_LIST_DIR}/weft-build-time.cmake")
+get_target_property(weft_include_dir weft::weft INTERFACE_INCLUDE_DIRECTORIES)
+weft_define_compiled_target("${weft_include_dir}")
+unset(weft_include_dir)
+
 if(WEFT_USE_EIGEN OR NOT DEFINED WEFT_USE_EIGEN)
   weft_find_eigen(weft_eigen_problem)
   if(NOT weft_eigen_problem)

@@ -28,3 +28,8 @@ else()
   add_executable(denoise ../../examples/denoise.cpp)
   target_link_libraries(denoise PRIVATE weft::weft miniz::miniz)
 endif()
+
+add_executable(quick_to_build without_eigen.cpp)
+target_link_libraries(quick_to_build PRIVATE weft::compiled)
+weft_precompile_headers(quick_to_build <weft/tensor.hpp>)
+add_custom_command(TARGET quick_to_build POST_BUILD COMMAND quick_to_build)

@@ -9,15 +9,20 @@
 
 namespace weft::detail {
 
-template const ElementMover copying<1>;
-template const ElementMover copying<2>;
-template const ElementMover copying<4>;
-template const ElementMover copying<8>;
-template const ElementMover copying<16>;
+#define WEFT_DEFINE_MOVER(size)                                           \
+  template void gather_block<size>(const Block&, std::byte*, Int);        \
+  template void gather_padded_block<size>(const Block&, std::byte*, Int); \
+  template void scatter_block<size>(const Block&, const std::byte*, Int);
+WEFT_DEFINE_MOVER(1)
+WEFT_DEFINE_MOVER(2)
+WEFT_DEFINE_MOVER(4)
+WEFT_DEFINE_MOVER(8)
+WEFT_DEFINE_MOVER(16)
+#undef WEFT_DEFINE_MOVER
 
-template const ElementMover adding<float>;
-template const ElementMover adding<double>;
-template const ElementMover adding<std::complex<float>>;
-template const ElementMover adding<std::complex<double>>;
+template void scatter_add<float>(const Block&, const std::byte*, Int);
+template void scatter_add<double>(const Block&, const std::byte*, Int);
+template void scatter_add<std::complex<float>>(const Block&, const std::byte*, Int);
+template void scatter_add<std::complex<double>>(const Block&, const std::byte*, Int);
 
 }  // namespace weft::detail

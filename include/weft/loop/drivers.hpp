@@ -9,12 +9,24 @@
 
 namespace weft::detail {
 
-/// The movers of elements of `Size` bytes, and those that add real or complex numbers to their
-/// target. They are defined in move.hpp.
+// The functions of the movers, which are defined in move.hpp.
 template <std::size_t Size>
-extern const ElementMover copying;
+void gather_block(const Block& from, std::byte* buffer, Int pitch);
+template <std::size_t Size>
+void gather_padded_block(const Block& from, std::byte* buffer, Int pitch);
+template <std::size_t Size>
+void scatter_block(const Block& to, const std::byte* buffer, Int pitch);
 template <class T>
-extern const ElementMover adding;
+void scatter_add(const Block& block, const std::byte* buffer, Int pitch);
+
+/// The mover of any elements of `Size` bytes.
+template <std::size_t Size>
+inline constexpr ElementMover copying{Size, gather_block<Size>, gather_padded_block<Size>,
+                                      scatter_block<Size>};
+
+/// The mover that adds real or complex numbers to its target.
+template <class T>
+inline constexpr ElementMover adding{sizeof(T), nullptr, nullptr, scatter_add<T>};
 
 /// Writes the last port from the others, as if they were all read first. Nothing is written unless
 /// the shapes fit.

@@ -40,7 +40,7 @@ class Packer {
     }
   }
 
-  WEFT_NOINLINE static void gather_padded(const Block& block, std::byte* buffer, Int pitch) {
+  static void gather_padded(const Block& block, std::byte* buffer, Int pitch) {
     const Block from = block;
     if (from.column_stride != 1 && from.columns > 1) {
       gather(from, buffer, pitch);
@@ -57,7 +57,7 @@ class Packer {
     }
   }
 
-  WEFT_NOINLINE static void scatter(const Block& block, const std::byte* buffer, Int pitch) {
+  static void scatter(const Block& block, const std::byte* buffer, Int pitch) {
     const Block to = block;
     for (Int r = 0; r < to.rows; ++r, buffer += pitch * size) {
       std::byte* row = to.data + r * to.row_stride * size;
@@ -274,7 +274,7 @@ WEFT_INLINE Int add_registers(T* row, const T* terms, Int c, Int columns) {
 
 /// Adds a buffer to a block, one element after another, so that the block may repeat elements.
 template <class T>
-WEFT_NOINLINE void scatter_add(const Block& block, const std::byte* buffer, Int pitch) {
+void scatter_add(const Block& block, const std::byte* buffer, Int pitch) {
   const Block to = block;
   for (Int r = 0; r < to.rows; ++r) {
     T* row = reinterpret_cast<T*>(to.data) + r * to.row_stride;
@@ -288,10 +288,18 @@ WEFT_NOINLINE void scatter_add(const Block& block, const std::byte* buffer, Int 
 }
 
 template <std::size_t Size>
-const ElementMover copying{Size, Packer<Size>::gather, Packer<Size>::gather_padded,
-                           Packer<Size>::scatter};
+void gather_block(const Block& from, std::byte* buffer, Int pitch) {
+  Packer<Size>::gather(from, buffer, pitch);
+}
 
-template <class T>
-const ElementMover adding{sizeof(T), nullptr, nullptr, scatter_add<T>};
+template <std::size_t Size>
+void gather_padded_block(const Block& from, std::byte* buffer, Int pitch) {
+  Packer<Size>::gather_padded(from, buffer, pitch);
+}
+
+template <std::size_t Size>
+void scatter_block(const Block& to, const std::byte* buffer, Int pitch) {
+  Packer<Size>::scatter(to, buffer, pitch);
+}
 
 }  // namespace weft::detail

@@ -13,6 +13,7 @@
 
 namespace weft::inline WEFT_TARGET {
 
+/// The options of `linspace`.
 struct LinspaceOptions {
   detail::NamedOnly named_only = {};
   detail::AnyInteger steps;
@@ -40,7 +41,7 @@ Tensor<T> generate(const char* operation, Int count, const auto& f) {
   return result;
 }
 
-/// A number, or braces around more of these.
+/// One level of the nested braces that `tensor` takes: a number, or a list of further levels.
 template <class T>
 class Braces {
  public:
@@ -124,8 +125,8 @@ class NestedReader {
 
 }  // namespace detail
 
-/// A tensor of the numbers in nested braces: `tensor<float>({{1, 2}, {3, 4}})`. A lone number is
-/// 0-d.
+/// A tensor of the numbers in nested braces: `tensor<float>({{1, 2}, {3, 4}})`. A lone
+/// number is 0-d.
 template <Element T = float>
 Tensor<T> tensor(const std::type_identity_t<detail::Braces<T>>& numbers) {
   return detail::NestedReader<T>::read(numbers);
@@ -144,40 +145,45 @@ Tensor<T> empty(const Shape& shape) {
   return detail::allocate_tensor<T>("empty", shape);
 }
 
+/// A tensor of zeros.
 template <Element T = float>
 Tensor<T> zeros(const Shape& shape) {
   return detail::filled<T>("zeros", shape, 0);
 }
 
+/// A tensor of ones.
 template <Element T = float>
 Tensor<T> ones(const Shape& shape) {
   return detail::filled<T>("ones", shape, 1);
 }
 
-/// Every element `value`. Unless named, the type is `bool`, `std::int64_t`, `float` or
-/// `std::complex<float>`, by its kind.
+/// A tensor in which every element is `value`. Unless the element type is named, it is `bool`,
+/// `std::int64_t`, `float` or `std::complex<float>`, according to the kind of `value`.
 template <class T = void, detail::Scalar S>
 auto full(const Shape& shape, S value) {
   return detail::filled<detail::NamedOr<T, detail::DefaultElement<S>>>("full", shape, value);
 }
 
-/// These four take the shape of `x` and, unless one is named, its element type. They are never
-/// tracked.
+/// An uninitialized tensor with the shape of `x` and, unless another is named, its element type.
+/// The result of a `_like` function is never tracked.
 template <class T = void, Operand X>
 auto empty_like(const X& x) {
   return empty<detail::NamedOr<T, detail::ElementOf<X>>>(x.shape());
 }
 
+/// A tensor filled with `value`, with the shape and by default the element type of `x`.
 template <class T = void, Operand X>
 auto full_like(const X& x, detail::Scalar auto value) {
   return full<detail::NamedOr<T, detail::ElementOf<X>>>(x.shape(), value);
 }
 
+/// Zeros, with the shape and by default the element type of `x`.
 template <class T = void>
 auto zeros_like(const Operand auto& x) {
   return full_like<T>(x, 0);
 }
 
+/// Ones, with the shape and by default the element type of `x`.
 template <class T = void>
 auto ones_like(const Operand auto& x) {
   return full_like<T>(x, 1);
@@ -186,22 +192,25 @@ auto ones_like(const Operand auto& x) {
 /// Another name of `full_like`.
 auto fill(const Operand auto& x, detail::Scalar auto value) { return full_like(x, value); }
 
-/// These four take the element type of `x`, unless one is named.
+/// An uninitialized tensor of `shape`, by default with the element type of the first argument.
 template <class T = void, Operand X>
 auto new_empty(const X& /*x*/, const Shape& shape) {
   return empty<detail::NamedOr<T, detail::ElementOf<X>>>(shape);
 }
 
+/// A tensor of `shape` filled with `value`, by default with the element type of the first argument.
 template <class T = void, Operand X>
 auto new_full(const X& /*x*/, const Shape& shape, detail::Scalar auto value) {
   return full<detail::NamedOr<T, detail::ElementOf<X>>>(shape, value);
 }
 
+/// Zeros of `shape`, by default with the element type of `x`.
 template <class T = void>
 auto new_zeros(const Operand auto& x, const Shape& shape) {
   return new_full<T>(x, shape, 0);
 }
 
+/// Ones of `shape`, by default with the element type of `x`.
 template <class T = void>
 auto new_ones(const Operand auto& x, const Shape& shape) {
   return new_full<T>(x, shape, 1);
@@ -241,7 +250,7 @@ auto arange(A start, B end, C step = 1) {
   if (stride > 0 ? last < first : last > first) fail("arange", "the step leads away from the end");
 
   if constexpr (std::integral<Exact>) {
-    // Unsigned, since the distance between two int64s need not be one.
+    // The arithmetic is unsigned, since the distance between two int64s may not fit in one.
     const auto word = [](Int i) { return static_cast<std::uint64_t>(i); };
     const std::uint64_t distance = stride > 0 ? word(last) - word(first) : word(first) - word(last);
     const AnyInteger count =
@@ -250,7 +259,7 @@ auto arange(A start, B end, C step = 1) {
       return static_cast<Int>(word(first) + word(i) * word(stride));
     });
   } else {
-    // Halves, where the ends may be further apart than the greatest number.
+    // The ends are halved where their distance could overflow.
     const double unit = std::max(std::abs(first), std::abs(last)) > 0x1p1000 ? 2 : 1;
     const double steps = (last / unit - first / unit) / stride * unit;
     const double count = steps == 0 && first != last ? 1 : std::ceil(steps);
@@ -274,7 +283,8 @@ auto arange(detail::Scalar auto end) {
 template <Element T = float>
 Tensor<T> linspace(double start, double end, std::int64_t steps) {
   const auto gaps = static_cast<double>(std::max<std::int64_t>(steps, 2) - 1);
-  // The distance between the ends may overflow, or a step underflow. Weights for the ends do not.
+  // Where the distance between the ends could overflow, or a step underflow, each number is a
+  // weighted mean of the ends instead.
   if (std::max(std::abs(start), std::abs(end)) > 0x1p1000 || std::abs(end - start) < 0x1p-900) {
     return detail::generate<T>("linspace", steps, [&](std::int64_t i) {
       const auto taken = static_cast<double>(i);

@@ -75,11 +75,13 @@ inline Int given_once(const char* operation, const char* name, OptionalInteger p
 
 namespace weft::inline WEFT_TARGET {
 
+/// Names one dimension, as in `softmax(x, {.dim = 1})`.
 struct DimOptions {
   detail::NamedOnly named_only = {};
   detail::AnyInteger dim;
 };
 
+/// Names several dimensions, as in `flip(x, {.dims = {0, 1}})`.
 struct DimsOptions {
   detail::NamedOnly named_only = {};
   Dims dims;

@@ -14,6 +14,7 @@
 
 namespace weft::inline WEFT_TARGET {
 
+/// The options of `one_hot`.
 struct OneHotOptions {
   detail::NamedOnly named_only = {};
   detail::AnyInteger num_classes = -1;
@@ -21,7 +22,8 @@ struct OneHotOptions {
 
 namespace detail {
 
-/// The slices along `dim` that a vector of indices names. A 0-d tensor is its own only slice.
+/// The places of the slices along `dim` that a vector of indices names. A 0-d tensor counts as
+/// having one slice.
 Places slices_at(const char* operation, const Shape& shape, Int dim, auto&& index,
                  Negative negative) {
   const Int d = wrap_dim_or_scalar(operation, dim, rank_of(shape));
@@ -36,7 +38,8 @@ Places slices_at(const char* operation, const Shape& shape, Int dim, auto&& inde
           view(positions, shape.empty() ? Shape{} : Shape{positions.numel()})};
 }
 
-/// The elements at the coordinates of each index, except along `dim`, where its value counts.
+/// The places that `gather` and `scatter` use. Each index names the element at its own coordinates,
+/// except along `dim`, where the coordinate is the value of the index.
 Places elements_at(const char* operation, const Shape& source, Int dim, auto&& index,
                    Negative negative = Negative::refused) {
   const Tensor<Int> positions = index_values(operation, WEFT_FORWARD(index));
@@ -65,7 +68,7 @@ Places elements_at(const char* operation, const Shape& source, Int dim, auto&& i
   return {operation, source, {0, rank_of(source)}, positions};
 }
 
-/// Elements by their row-major positions.
+/// The places of the elements whose row-major positions are `index`.
 Places elements_numbered(const char* operation, const Shape& shape, auto&& index) {
   Places places{
       operation, shape, {0, rank_of(shape)}, index_values(operation, WEFT_FORWARD(index))};
@@ -73,7 +76,7 @@ Places elements_numbered(const char* operation, const Shape& shape, auto&& index
   return places;
 }
 
-/// One slice of `values` for each of the places, which do not broadcast.
+/// Writes one slice of `values` to each of the places. The values do not broadcast.
 void put_slices(auto&& x, const Places& places, auto&& values, PutMode how) {
   if (with_rank(values.shape(), 1) != with_rank(places.shape(), 1)) {
     fail(places.operation, "values of shape ", values.shape(), " do not fit the slices of shape ",
@@ -82,7 +85,8 @@ void put_slices(auto&& x, const Places& places, auto&& values, PutMode how) {
   put_into(WEFT_FORWARD(x), places, WEFT_FORWARD(values), how);
 }
 
-/// A scalar for all the places, or the corner of `values` that has the shape of the indices.
+/// Writes a scalar to all the places, or the leading part of `values` that has the shape
+/// of the indices.
 template <class X, class V>
 void put_elements(X&& x, const Places& places, V&& values, PutMode how) {
   if constexpr (Scalar<V>) {
@@ -146,7 +150,7 @@ auto take_along_dim(Operand auto&& x, Operand auto&& index, std::int64_t dim) {
 }
 WEFT_DIM_BY_NAME(take_along_dim)
 
-/// Adds the slices of `values` along `dim` to those that `index` names.
+/// Adds the slices of `values` along `dim` to the slices of `x` that `index` names.
 void index_add_(Operand auto&& x, std::int64_t dim, Operand auto&& index, Operand auto&& values) {
   using namespace detail;
   put_slices(WEFT_FORWARD(x),
@@ -154,7 +158,7 @@ void index_add_(Operand auto&& x, std::int64_t dim, Operand auto&& index, Operan
              WEFT_FORWARD(values), PutMode::adds);
 }
 
-/// Replaces them instead.
+/// Copies the slices of `values` along `dim` to the slices of `x` that `index` names.
 void index_copy_(Operand auto&& x, std::int64_t dim, Operand auto&& index, Operand auto&& values) {
   using namespace detail;
   put_slices(WEFT_FORWARD(x),
@@ -162,7 +166,7 @@ void index_copy_(Operand auto&& x, std::int64_t dim, Operand auto&& index, Opera
              WEFT_FORWARD(values), PutMode::replaces);
 }
 
-/// Fills them with a scalar, or with the value of a 0-d tensor.
+/// Fills the slices along `dim` that `index` names with a scalar, or the value of a 0-d tensor.
 template <Operand X>
 void index_fill_(X&& x, std::int64_t dim, Operand auto&& index, auto&& value) {
   using namespace detail;
@@ -178,7 +182,7 @@ void scatter_(Operand auto&& x, std::int64_t dim, Operand auto&& index, auto&& v
                WEFT_FORWARD(values), PutMode::replaces);
 }
 
-/// The same with `+=`.
+/// `x(i, index(i, j)) += values(i, j)` for `dim` 1, and so on. `values` may be a scalar.
 void scatter_add_(Operand auto&& x, std::int64_t dim, Operand auto&& index, auto&& values) {
   using namespace detail;
   put_elements(WEFT_FORWARD(x), elements_at("scatter_add", x.shape(), dim, WEFT_FORWARD(index)),
@@ -193,10 +197,15 @@ void scatter_add_(Operand auto&& x, std::int64_t dim, Operand auto&& index, auto
     return result;                                                                  \
   }
 
+/// A copy of `x` to which `index_add_` has been applied.
 WEFT_ON_A_COPY(index_add)
+/// A copy of `x` to which `index_copy_` has been applied.
 WEFT_ON_A_COPY(index_copy)
+/// A copy of `x` to which `index_fill_` has been applied.
 WEFT_ON_A_COPY(index_fill)
+/// A copy of `x` to which `scatter_` has been applied.
 WEFT_ON_A_COPY(scatter)
+/// A copy of `x` to which `scatter_add_` has been applied.
 WEFT_ON_A_COPY(scatter_add)
 
 #undef WEFT_ON_A_COPY
@@ -216,8 +225,8 @@ auto index_add(Operand auto&& x, std::int64_t dim, Operand auto&& index, V&& val
                    add(detail::ElementOf<V>{}, WEFT_FORWARD(values), options));
 }
 
-/// For each of the integers `x`, a row of `num_classes` that is 1 there and 0 elsewhere. By default
-/// there are as many classes as the greatest needs.
+/// For each integer in `x`, a row of `num_classes` that is 1 at that position and 0 elsewhere. By
+/// default `num_classes` is the greatest integer plus 1.
 Tensor<std::int64_t> one_hot(Operand auto&& x, std::int64_t num_classes = -1) {
   using namespace detail;
   const auto classes = index_values("one_hot", WEFT_FORWARD(x));

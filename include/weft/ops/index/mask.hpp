@@ -55,7 +55,7 @@ void masked_scatter_(Operand auto&& x, Operand auto&& mask, Operand auto&& value
            PutMode::replaces);
 }
 
-/// The same on a copy.
+/// A copy of `x`, with the leading elements of `values` where `mask` is true.
 template <Operand V>
 auto masked_scatter(Operand auto&& x, Operand auto&& mask, V&& values) {
   using namespace detail;
@@ -79,7 +79,8 @@ Tensor<std::int64_t> nonzero(Operand auto&& x) {
   return result;
 }
 
-/// The same as a list with one vector for each dimension, which `index` takes.
+/// The coordinates of `nonzero` as a list with one vector for each dimension, as
+/// `index` takes them.
 auto nonzero_numpy(Operand auto&& x) {
   return unbind(nonzero(expand(WEFT_FORWARD(x), detail::with_rank(x.shape(), 1))), 1);
 }

@@ -1,8 +1,17 @@
 // Elements chosen at run time, and the two primitives that read and write them.
 //
+// For `x` of shape [4, 5, 6], `index_select(x, 1, tensor<int>({3, 0, 3}))` builds
+//
+//     Places{.source = {4, 5, 6}, .dims = {1, 2}, .positions = [3, 0, 3]}
+//
+// in which `dims` is a half-open range. That selects shape [4, 3, 6]. `Take` copies those slices
+// out. Its pullback adds the cotangent back into the same places, so slice 3 gets two terms. Where
+// several dimensions are indexed, a position counts through all of them: `x[{i, j}]` covers
+// dimensions 0 and 1, with the positions 5 i + j.
+//
 // Every operation that takes index tensors first turns them into `Places`, checking each index, so
-// nothing is written unless all are good. Places count elements, not bytes, and so serve a tensor,
-// its tangent and its gradient, whatever their strides.
+// nothing is written unless all are good. Places do not depend on strides, so the same ones serve a
+// tensor, its tangent and its gradient.
 #pragma once
 
 #include <algorithm>
@@ -18,16 +27,18 @@
 
 namespace weft::detail {
 
-/// Some neighbouring dimensions of a layout, as one of their own.
+/// The layout of the consecutive dimensions `dims` alone.
 inline Layout part_of(const Layout& layout, Range dims) {
   LayoutBuilder part("index", layout);
   part.keep(dims.begin, dims.end);
   return part.finish();
 }
 
-/// In a tensor of shape `source`, the slices across `dims` that have these row-major `positions`.
+/// A selection from a tensor of shape `source`. The consecutive dimensions `dims` are numbered as
+/// one, in row-major order, and `positions` says which slices across them are selected.
 struct Places {
-  /// Of what they select.
+  /// The shape of the selection: that of `source`, with the shape of `positions` in
+  /// place of `dims`.
   Shape shape() const { return splice(source, dims, positions.shape()); }
 
   /// Calls `visit(element, i)` for the `i`th of the elements selected from `data`, in order.
@@ -38,7 +49,7 @@ struct Places {
     });
   }
 
-  /// The same with `visit(first, count, i)`, for elements that are neighbours in memory.
+  /// Like `for_each`, but calls `visit(first, count, i)` once for each run of adjacent elements.
   template <class T>
   void for_each_run(T* data, const Layout& layout, const auto& visit) const {
     const Layout outer = part_of(layout, {0, dims.begin});
@@ -72,7 +83,8 @@ struct Places {
   Tensor<Int> positions;  // contiguous, in range, and never written again
 };
 
-/// Returns `auto`, so that Clang instantiates it while it still knows the caller.
+/// Refuses indices that are not integers. It returns `auto` so that Clang instantiates it at once,
+/// and the error names the caller's line.
 template <class T>
 auto require_indices() {
   static_assert(
@@ -87,7 +99,7 @@ Tensor<Int> index_values(const char* operation, I&& index) {
   require_indices<T>();
   require_fresh(operation, WEFT_FORWARD(index));
   if constexpr (std::is_unsigned_v<T> && sizeof(T) == sizeof(Int)) {
-    // A huge one must not pass for a negative one.
+    // An index of 2^63 or more must not wrap to a negative one, which could be valid.
     return copy_as<Tensor<Int>>(clamp_max(WEFT_FORWARD(index), std::numeric_limits<Int>::max()));
   } else {
     return copy_as<Tensor<Int>>(index);
@@ -124,7 +136,7 @@ inline Tensor<Int> true_positions(const char* operation, const bool* mask, Int s
 
 enum class PutMode : bool { replaces, adds };
 
-/// Adds `values` to 16-bit reals. The total of each place is taken in `float`, and rounded once.
+/// Adds `values` to 16-bit reals. The total for each place is summed in `float`, and rounded once.
 template <Narrow T>
 void add_in_float(T* data, const Layout& layout, const Places& places, const T* values) {
   const char* name = places.operation;
@@ -152,7 +164,8 @@ void add_in_float(T* data, const Layout& layout, const Places& places, const T* 
   distinct.for_each(data, layout, [&](T& x, Int i) { x = convert_scalar<T>(totals[i]); });
 }
 
-/// Stores contiguous `values` in order, so that of those that share a place, the last stays.
+/// Writes or adds the contiguous `values` to the places, in order. Where a place is written more
+/// than once, the last value stays.
 template <class T>
 void deposit(T* data, const Layout& layout, const Places& places, const T* values, PutMode how) {
   if (how == PutMode::replaces)
@@ -182,13 +195,14 @@ struct Take : LinearPrimitive {
   Places places;
 };
 
-/// The pullback of `deposit`. It turns the cotangent `g` of the target into that of its earlier
-/// values, and gives that of the values that were deposited.
+/// The pullback of the function `deposit`. It returns the cotangent of the values that were
+/// written, and changes `g`, the target's cotangent after the write, into its cotangent before it.
 template <class X, class T = ElementOf<X>>
 Tensor<T> withdraw(const X& g, const Places& places, PutMode how) {
   if (how == PutMode::adds) return Take{{}, places}.value(g);
 
-  // A value that a later one replaced gets nothing, since what it would get is cleared first.
+  // A value that a later one replaced must get no gradient. So the places are visited backwards,
+  // and each is cleared as it is read.
   Places backwards = places;
   const Int count = places.positions.numel();
   backwards.positions = generate<Int>(
@@ -199,7 +213,7 @@ Tensor<T> withdraw(const X& g, const Places& places, PutMode how) {
   return reshape(slice(taken, places.dims.begin, none, none, -1), places.shape());
 }
 
-/// A copy of `x` with `values`, which have the shape of the places, deposited there.
+/// A copy of `x` with `values`, which have the shape of the selection, written or added to it.
 struct Put : LinearPrimitive {
   template <class X, class T = ElementOf<X>>
   Tensor<T> value(const X& x, const auto& values) const {
@@ -228,8 +242,8 @@ auto take_from(const auto& x, Places places) {
   return apply_primitive(Take{{}, std::move(places)}, x);
 }
 
-/// Writes `values`, broadcast and converted, as if they were all read first. This costs only
-/// the places, in both passes.
+/// Writes `values` to the places, broadcast and converted, as if they were all read first. In both
+/// the forward and the backward pass, the cost depends only on the number of places.
 template <class C, class V>
 void put_into(C&& target, const Places& places, V&& values, PutMode how) {
   using T = ElementOf<C>;
@@ -252,7 +266,7 @@ void put_into(C&& target, const Places& places, V&& values, PutMode how) {
   }
 }
 
-/// A copy of `x` into which `values` can be written.
+/// A copy of `x`, in a container that can also hold the derivatives of values of type `V`.
 template <class V, class X>
 auto copy_for(const char* operation, X&& x) {
   require_fresh(operation, WEFT_FORWARD(x));

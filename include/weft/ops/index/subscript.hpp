@@ -1,4 +1,9 @@
 // Tensors and masks between square brackets.
+//
+// `x[{Slice(1, none), i}]` is done in two steps. The entries that are not tensors make a view, here
+// `x[{Slice(1, none), Slice()}]`, and the tensors become `Places` in that view. The result is a
+// `Selected`: a copy of those elements that remembers where they came from, so that assigning to
+// it writes `x`.
 #pragma once
 
 #include <algorithm>
@@ -18,6 +23,7 @@
 
 namespace weft::inline WEFT_TARGET {
 
+/// The options of `index_put_` and `index_put`.
 struct IndexPutOptions {
   detail::NamedOnly named_only = {};
   bool accumulate = false;  ///< whether values are added, those of repeated indices too
@@ -25,7 +31,7 @@ struct IndexPutOptions {
 
 namespace detail {
 
-/// Integers that index one dimension, or a mask that indexes as many as it has.
+/// A tensor used as an index. Integers index one dimension, and a mask as many as it has itself.
 class IndexTensor {
  public:
   template <Operand X>
@@ -46,7 +52,7 @@ class IndexTensor {
     return values_.dim() == 0 ? std::optional(*data_of(values_)) : none;
   }
 
-  /// Carries `places` on through the next dimensions.
+  /// Extends `places` over the next dimensions of the source, which this tensor indexes.
   void extend(Places& places) const {
     const Range own{places.dims.end, places.dims.end + dims()};
     if (own.end > rank_of(places.source))
@@ -72,7 +78,7 @@ class IndexTensor {
   std::optional<Shape> mask_;
 };
 
-/// What a list of indices, which broadcast, selects from dimension `first` on.
+/// The places that a list of index tensors selects, from dimension `first` on. They broadcast.
 Places places_of(const char* operation, const Shape& source, Int first, const auto& list) {
   Scratch<1024> scratch;
   std::pmr::vector<Deferred<IndexTensor, decltype(list)>> indices(&scratch);
@@ -99,8 +105,9 @@ class AnyIndex {
     if (const std::optional<Int> number = tensor_->number()) *this = AnyIndex(*number);
   }
 
-  /// Applies the other entries first, as a view. As in NumPy, tensors that are then neighbours keep
-  /// their place, and otherwise their dimensions go to the front.
+  /// Gives `[view, places]`: the view that the entries other than tensors make, and the places in
+  /// it that the tensors select. As in NumPy, the dimensions of adjacent tensors stay where they
+  /// are, and otherwise they go to the front.
   template <class Entries>
   static auto locate(auto&& x, const Entries& entries) {
     Scratch<2048> scratch;
@@ -141,7 +148,7 @@ class AnyIndex {
   }
 
  private:
-  /// How many of the source's dimensions it names.
+  /// How many dimensions of the source this entry indexes.
   Int taken() const {
     if (tensor_) return tensor_->dims();
     return basic_.kind_ == TensorIndex::Kind::position || basic_.kind_ == TensorIndex::Kind::slice
@@ -178,7 +185,7 @@ class Selected : public Writes<Selected<Target>, SelectedValues<Target>> {
   Selected(const Selected&) = default;
   Selected(Selected&&) noexcept = default;
 
-  /// A named one is rebound, like any other.
+  /// Assigning to a named selection rebinds it, as for any tensor, and leaves the target alone.
   template <Operand X>
   Selected& operator=(X&& x) & {
     own() = WEFT_FORWARD(x);
@@ -245,7 +252,7 @@ auto index(Operand auto&& x, const List& indices) {
   return take_from(whole, places_of("index", whole.shape(), 0, indices));
 }
 
-/// `x[{i, j, ...}] = values` for such a list.
+/// `x[{i, j, ...}] = values` for a list of tensors or masks, or `+=` with `accumulate`.
 template <class List = detail::IndexList>
 void index_put_(Operand auto&& x, const List& indices, auto&& values,
                 const IndexPutOptions& options = {}) {
@@ -254,7 +261,7 @@ void index_put_(Operand auto&& x, const List& indices, auto&& values,
            options.accumulate ? PutMode::adds : PutMode::replaces);
 }
 
-/// The same on a copy.
+/// A copy of `x` to which `index_put_` has been applied.
 template <class List = detail::IndexList, class V>
 auto index_put(Operand auto&& x, const List& indices, V&& values,
                const IndexPutOptions& options = {}) {

@@ -1,4 +1,4 @@
-// The activations of neural networks. At a kink each takes PyTorch's side.
+// The activations of neural networks. At a kink, each has the slope that PyTorch gives it.
 #pragma once
 
 #include <cmath>
@@ -16,34 +16,40 @@
 
 namespace weft::inline WEFT_TARGET {
 
+/// The options of `leaky_relu`.
 struct LeakyReluOptions {
   detail::NamedOnly named_only = {};
   detail::AnyReal negative_slope = 0.01;
 };
 
+/// The options of `hardtanh`.
 struct HardtanhOptions {
   detail::NamedOnly named_only = {};
   detail::AnyReal min_val = -1;
   detail::AnyReal max_val = 1;
 };
 
+/// The options of `hardsigmoid`.
 struct HardsigmoidOptions {
   detail::NamedOnly named_only = {};
   detail::AnyReal alpha = 1.0 / 6;  ///< the slope
   detail::AnyReal beta = 0.5;       ///< the value at 0
 };
 
+/// The options of `hardshrink` and `softshrink`.
 struct ShrinkOptions {
   detail::NamedOnly named_only = {};
   detail::AnyReal lambd = 0.5;
 };
 
+/// The options of `softplus`.
 struct SoftplusOptions {
   detail::NamedOnly named_only = {};
   detail::AnyReal beta = 1;
   detail::AnyReal threshold = 20;  ///< of beta * x, beyond which the result is `x`
 };
 
+/// The options of `gelu`.
 struct GeluOptions {
   detail::NamedOnly named_only = {};
   std::string_view approximate = "none";  ///< or "tanh"
@@ -72,7 +78,7 @@ struct Prelu : RealRule {
   }
 };
 
-/// Unlike `clamp`, it is flat at its bounds.
+/// Unlike `clamp`, this has slope 0 at the bounds themselves.
 struct Hardtanh : NumberRule {
   static constexpr auto value(auto x, auto low, auto high) {
     return simd::minimum(simd::maximum(x, low), high);
@@ -150,7 +156,7 @@ struct Softplus : Composed<> {
   double limit;
 };
 
-/// Beyond 1 it is the distance from sgn(x) that is computed, so that the slope does not cancel.
+/// For |x| > 1 this is computed as sgn(x) minus a small term, so that its slope does not cancel.
 struct Softsign : Composed<> {
   static constexpr auto on_numbers(auto x) {
     const auto large = abs(x) > 1;
@@ -162,7 +168,7 @@ struct Softsign : Composed<> {
 /// Beyond plus or minus this, every gate of an activation is 1 or 0, even in `double`.
 inline constexpr int gate_limit = 1000;
 
-/// x * Gate(x), for a gate that rises from 0 to 1. A closed gate wins over an infinite `x`.
+/// x * Gate(x), for a gate that rises from 0 to 1. At minus infinity the result is 0, not NaN.
 template <class Gate>
 struct SelfGated : RealRule {
   template <class R>
@@ -330,6 +336,7 @@ WEFT_UNARY(selu, Selu)
 
 /// log(sigmoid(x)), without underflow.
 WEFT_UNARY(log_sigmoid, LogSigmoid)
+/// Another name for `log_sigmoid`.
 WEFT_UNARY(logsigmoid, LogSigmoid)
 
 /// log(1 + exp(beta * x)) / beta.

@@ -12,11 +12,13 @@
 
 namespace weft::inline WEFT_TARGET {
 
+/// The factor `alpha` of `add`, `sub`, `rsub`, `index_add`, `elu` and `celu`.
 struct AlphaOptions {
   detail::NamedOnly named_only = {};
-  detail::AnyReal alpha = 1;  ///< a factor: for `add` and `sub`, whole if the elements are
+  detail::AnyReal alpha = 1;  ///< must be whole when adding or subtracting integers
 };
 
+/// The options of `addcmul` and `addcdiv`.
 struct ValueOptions {
   detail::NamedOnly named_only = {};
   detail::AnyReal value = 1;  ///< the factor of the product or the quotient
@@ -100,8 +102,8 @@ WEFT_INLINE constexpr auto add_term(const char* operation, const auto& term, X&&
   }
 }
 
-/// Each half of the way is measured from its own end, so that both ends are exact. Where the whole
-/// way is too long for the type, half of it is not.
+/// The result is measured from the nearer end, so that both ends are exact. Where `end - start`
+/// overflows, half of it is used with twice the weight.
 struct Lerp : Composed<> {
   template <class X>
   static constexpr auto on_numbers(X start, auto end, auto weight) {
@@ -117,7 +119,8 @@ struct Div : RealRule {
   static constexpr auto value(auto a, auto b) { return simd::divide(a, b); }
   static constexpr auto times_slope(First, auto d, auto /*a*/, auto b, auto /*y*/) { return d / b; }
 
-  /// -d y / b. A great `b` divides the greater of the two, and a small one the lesser.
+  /// -d y / b, in an order that stays in range: a `b` above 1 divides the larger of `d` and `y`,
+  /// and a `b` below 1 divides the smaller.
   static constexpr auto times_slope(Second, auto d, auto /*a*/, auto b, auto y) {
     const auto divides_d = (abs(d) > abs(y)) == (abs(b) > 1);
     return -chain(where(divides_d, d, y) / b, where(divides_d, y, d));
@@ -216,14 +219,21 @@ WEFT_UNARY(sqrt, Sqrt)
 /// 1 / sqrt(x).
 WEFT_UNARY(rsqrt, Rsqrt)
 
-/// Other names of the above.
+/// Another name for `sub`.
 WEFT_BINARY(subtract, Sub)
+/// Another name for `mul`.
 WEFT_BINARY(multiply, Mul)
+/// Another name for `div`.
 WEFT_BINARY(divide, Div)
+/// Another name for `div`, without a rounding mode.
 WEFT_BINARY(true_divide, Div)
+/// Another name for `neg`.
 WEFT_UNARY(negative, Neg)
+/// Another name for `neg`.
 WEFT_UNARY(negate, Neg)
+/// Another name for `abs`.
 WEFT_UNARY(absolute, Abs)
+/// Another name for `abs`.
 WEFT_UNARY(fabs, Abs)
 
 #define WEFT_WITH_ALPHA(name, first, second, sign)                              \

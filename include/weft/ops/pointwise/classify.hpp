@@ -14,6 +14,7 @@
 
 namespace weft::inline WEFT_TARGET {
 
+/// The options of `nan_to_num`.
 struct NanToNumOptions {
   detail::NamedOnly named_only = {};
   detail::AnyReal nan = 0;
@@ -21,6 +22,7 @@ struct NanToNumOptions {
   std::optional<double> neginf = none;  ///< by default, the least
 };
 
+/// The options of `isclose` and `allclose`.
 struct CloseOptions {
   detail::NamedOnly named_only = {};
   detail::AnyReal rtol = 1e-5;
@@ -75,9 +77,10 @@ struct Isclose : Composed<ClassificationRule> {
 
 }  // namespace detail
 
-// Microsoft's C runtime declares `template <class T> bool isnan(T)` and the like, with which the
-// usual `X&&` would tie. The same parameter wins by its constraint. An expression, which must not
-// lose whether it was named, wins by being more specialized.
+// Microsoft's C runtime declares `template <class T> bool isnan(T)` and the like, which would be
+// ambiguous with the usual `X&&`. So the first overload also takes its argument by value, and wins
+// by its constraint. Expressions have overloads of their own, which keep track of whether they are
+// temporaries and win by being more specialized.
 #define WEFT_CLASSIFICATION(name, Rule)                              \
   template <class X>                                                 \
     requires(detail::Arguments<X> && !detail::Lazy<X>)               \
@@ -93,11 +96,15 @@ struct Isclose : Composed<ClassificationRule> {
     return detail::apply_rule(#name, detail::Rule{}, std::move(x));  \
   }
 
-/// Masks of the special values. A complex number is NaN or infinite if either part is.
+/// Where `x` is NaN. A complex number is NaN if either part is.
 WEFT_CLASSIFICATION(isnan, Isnan)
+/// Where `x` is infinite. A complex number is infinite if either part is.
 WEFT_CLASSIFICATION(isinf, Isinf)
+/// Where `x` is neither infinite nor NaN.
 WEFT_CLASSIFICATION(isfinite, Isfinite)
+/// Where `x` is plus infinity.
 WEFT_UNARY(isposinf, Isposinf)
+/// Where `x` is minus infinity.
 WEFT_UNARY(isneginf, Isneginf)
 
 #undef WEFT_CLASSIFICATION

@@ -77,7 +77,8 @@ WEFT_UNARY_OPERATOR(bitwise_not, ~, Not<detail::BitwiseRule>)
 /// a << b. A distance that is negative, or the width of the type or more, gives 0.
 WEFT_BINARY_OPERATOR(bitwise_left_shift, <<, ShiftLeft)
 
-/// a >> b, which keeps the sign. Such a distance gives 0 or -1.
+/// a >> b, which keeps the sign. A distance that is negative, or the width of the type or more,
+/// gives 0 or -1.
 WEFT_BINARY_OPERATOR(bitwise_right_shift, >>, ShiftRight)
 
 }  // namespace weft::inline WEFT_TARGET

@@ -41,13 +41,13 @@ WEFT_INLINE constexpr Single<std::complex<T>> from_parts(const Single<T>& re, co
 
 inline constexpr std::complex<float> imaginary_unit{0, 1};
 
-/// From complex numbers to real ones.
+/// The base of rules that take complex numbers and give real ones.
 struct PartRule : RealRule {
   template <class Common>
   using Result = PartOf<RealOf<Common>>;
 };
 
-/// From two real numbers to a complex one.
+/// The base of rules that take two real numbers and give a complex one.
 struct PairRule : RealRule {
   template <class Common>
   static constexpr bool accepts = !Complex<Common>;
@@ -96,7 +96,7 @@ struct Polar : PairRule {
   }
 };
 
-/// The same function of the real parts, and of the imaginary ones.
+/// Applies `rule` to the real parts and to the imaginary parts separately.
 WEFT_INLINE constexpr auto by_parts(const auto& rule, const auto&... z) {
   return from_parts(apply_rule("", rule, parts(z).re...), apply_rule("", rule, parts(z).im...));
 }
@@ -134,8 +134,8 @@ WEFT_INLINE constexpr auto on_complex(Mul, const auto& z, const auto& w) {
   return from_parts(a * c - b * d, a * d + b * c);
 }
 
-/// Smith's method: both are divided by the greater part of `w`, so that nothing is squared. Before
-/// that, they are moved away from whichever end of the range they may be near.
+/// z / w by Smith's method: both are divided by the larger part of `w`, so that nothing is squared.
+/// Before that, both are scaled away from whichever end of the range they may be near.
 template <class Z>
 WEFT_INLINE constexpr auto on_complex(Div, const Z& z, const Z& w) {
   const auto [a, b] = parts(z);
@@ -173,7 +173,7 @@ WEFT_UNARY(imag, Imag)
 /// The angle from the positive real axis, in [-pi, pi].
 WEFT_UNARY(angle, Angle)
 
-/// The complex conjugate. Other numbers are their own.
+/// The complex conjugate. Numbers that are not complex are returned unchanged.
 template <class X>
   requires detail::Arguments<X>
 WEFT_INLINE constexpr auto conj(X&& x) {

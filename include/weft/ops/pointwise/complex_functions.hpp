@@ -13,7 +13,8 @@
 
 namespace weft::detail {
 
-/// a * b, where a `b` of 0 wins over an infinite `a`: the real axis stays real.
+/// a * b, except that a `b` of 0 gives 0 even for an infinite `a`. This keeps a function of a real
+/// argument real when it overflows.
 WEFT_INLINE auto scaled_part(const auto& a, const auto& b) {
   return where(b == 0, copysign(1, a), a) * b;
 }
@@ -26,7 +27,8 @@ WEFT_INLINE auto scaled_by(const auto& z, double factor) {
   return from_parts(parts(z).re * factor, parts(z).im * factor);
 }
 
-/// The greater part of the root is a sum of positive terms, and the other follows from it.
+/// The larger part of the root is a sum of positive terms, which cannot cancel. The other part is y
+/// divided by twice that.
 template <class Z>
 WEFT_INLINE auto on_complex(Sqrt, const Z& z) {
   const auto [x, y] = parts(z);
@@ -40,8 +42,8 @@ WEFT_INLINE auto on_complex(Sqrt, const Z& z) {
                     copysign(where(x < 0 && !endless, major, minor), y));
 }
 
-/// `f(x)`, which is a multiple of exp(|x|) where `large` holds. That may overflow although both
-/// parts of `f` are in range, so there a factor of it is applied last.
+/// `f(x)`, for an `f` that is proportional to exp(|x|) where `large` holds. That exponential may
+/// overflow although both parts of `f` are in range, so there a factor exp(64) is applied last.
 template <class X>
 WEFT_INLINE auto with_late_factor(const X& x, const auto& large, const auto& f) {
   constexpr double exp_of_64 = 6.235149080811617e27;

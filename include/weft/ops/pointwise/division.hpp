@@ -11,6 +11,7 @@
 
 namespace weft::inline WEFT_TARGET {
 
+/// The options of `div` and `divide`.
 struct DivOptions {
   detail::NamedOnly named_only = {};
   std::string_view rounding_mode;  ///< "trunc" or "floor"
@@ -68,8 +69,8 @@ struct WholeQuotient : Composed<NumberRule> {
   bool floors;
 };
 
-/// A kernel would find a zero among integer divisors too, but only after it had written some
-/// results.
+/// Checks integer divisors for 0 before anything is written. The kernel checks too, but only after
+/// it may have written some results.
 template <class Rule, class A, class B>
 WEFT_INLINE constexpr auto divide_by(const char* operation, const Rule& rule, A&& a, B&& b) {
   using T = CommonElement<A, B>;
@@ -97,6 +98,7 @@ WEFT_DIVISION(fmod, "fmod", Fmod{})
 
 /// The remainder that has the sign of `b`, as in Python.
 WEFT_DIVISION(remainder, "remainder", Remainder{})
+/// `remainder(a, b)`. Unlike C++'s operator on integers, its result has the sign of `b`.
 WEFT_DIVISION(operator%, "remainder", Remainder{})
 
 /// The floor of a / b, in the type of the arguments.

@@ -12,6 +12,7 @@
 
 namespace weft::inline WEFT_TARGET {
 
+/// The options of `logit`.
 struct LogitOptions {
   detail::NamedOnly named_only = {};
   std::optional<double> eps = none;  ///< if given, `x` is first limited to [eps, 1 - eps]
@@ -39,7 +40,7 @@ struct Logaddexp2 : Composed<> {
   }
 };
 
-/// An `x` of 0 wins over a logarithm that is infinite or not real.
+/// x log(y), which is 0 where `x` is 0, even if the logarithm is infinite or not real.
 struct Xlogy : RealRule {
   template <class R>
   static R value(R x, R y) {
@@ -55,7 +56,7 @@ struct Xlogy : RealRule {
   static constexpr auto argument(auto x, auto y) { return where(ignores(x, y), 1, y); }
 };
 
-/// Near 1/2 the odds are near 1, so there it is their distance from 1 that is computed.
+/// log(p / (1 - p)). Near p = 1/2 the odds are near 1, so there it is log1p of the odds minus 1.
 struct LogOdds : RealRule {
   template <class R>
   static R value(R p) {
@@ -79,7 +80,7 @@ struct Logit : Composed<> {
 /// log(exp(a) + exp(b)), without overflow.
 WEFT_BINARY(logaddexp, Logaddexp)
 
-/// The same in base 2.
+/// log2(2^a + 2^b), without overflow.
 WEFT_BINARY(logaddexp2, Logaddexp2)
 
 /// a * log(b), and 0 where `a` is 0 and `b` is not NaN.

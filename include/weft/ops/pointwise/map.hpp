@@ -12,7 +12,8 @@
 namespace weft::inline WEFT_TARGET {
 namespace detail {
 
-/// Each tensor keeps its own element type. A scalar takes the one that it would promote to.
+/// The element type in which `map` passes an argument. A tensor keeps its own, and a scalar takes
+/// the common type of all the arguments.
 template <class X, class Common>
 using MapArgument = std::conditional_t<Scalar<X>, Common, ElementOf<X>>;
 
@@ -38,7 +39,7 @@ WEFT_INLINE constexpr auto cast(X&& x) {
   return detail::apply_rule("cast", detail::Cast<T>{}, WEFT_FORWARD(x));
 }
 
-/// The elements of `x` as those of `other`.
+/// `x`, converted to the element type of `other`.
 template <Operand Other>
 constexpr auto type_as(Operand auto&& x, const Other& /*other*/) {
   return cast<detail::ElementOf<Other>>(WEFT_FORWARD(x));
@@ -63,12 +64,13 @@ auto map(F f, X&&... x) {
   }
 }
 
-// Numbers, such as those packs, may also be updated in place.
+// Defines a compound assignment for `Pack`s and `Dual`s.
 #define WEFT_NUMBER_ASSIGNMENT(symbol)                              \
   template <detail::Number A, class B>                              \
   WEFT_INLINE constexpr A& operator symbol##=(A & a, const B & b) { \
     return a = a symbol b;                                          \
   }
+/// Compound assignment for numbers such as `Pack`s and `Dual`s: `a += b` is `a = a + b`.
 WEFT_NUMBER_ASSIGNMENT(+)
 WEFT_NUMBER_ASSIGNMENT(-)
 WEFT_NUMBER_ASSIGNMENT(*)

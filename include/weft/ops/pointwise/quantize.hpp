@@ -12,7 +12,8 @@
 
 namespace weft::inline WEFT_TARGET {
 
-/// Integers that stand for `(values - zero_point) * scale`. The last two broadcast to the first.
+/// Integers that stand for `(values - zero_point) * scale`. The scale and the zero point broadcast
+/// to the shape of the values.
 template <class T>
 struct Quantized {
   Tensor<T> values;
@@ -88,7 +89,7 @@ auto fake_quantize_per_tensor_affine(X&& x, double scale, std::int64_t zero_poin
   return apply_rule(name, FakeQuantize{}, WEFT_FORWARD(x), scale, zero_point, quant_min, quant_max);
 }
 
-/// The same with a scale and a zero point for each slice along `axis`.
+/// `fake_quantize_per_tensor_affine` with a scale and a zero point for each slice along `axis`.
 template <Operand X>
 auto fake_quantize_per_channel_affine(X&& x, Operand auto&& scales, Operand auto&& zero_points,
                                       std::int64_t axis, std::int64_t quant_min,
@@ -111,7 +112,7 @@ Quantized<T> quantize_per_tensor(Operand auto&& x, double scale, std::int64_t ze
                               full<detail::Deferred<std::int64_t, T>>({}, zero_point));
 }
 
-/// The same with a scale and a zero point for each slice along `axis`.
+/// `quantize_per_tensor` with a scale and a zero point for each slice along `axis`.
 template <class T>
 Quantized<T> quantize_per_channel(Operand auto&& x, Operand auto&& scales,
                                   Operand auto&& zero_points, std::int64_t axis) {

@@ -1,4 +1,4 @@
-// Whole numbers, and the rest.
+// Rounding to whole numbers or to decimal places, and the fractional part.
 #pragma once
 
 #include <algorithm>
@@ -14,6 +14,7 @@
 
 namespace weft::inline WEFT_TARGET {
 
+/// The options of `round`.
 struct RoundOptions {
   detail::NamedOnly named_only = {};
   detail::AnyInteger decimals = 0;  ///< places after the point, or before it if negative
@@ -21,7 +22,7 @@ struct RoundOptions {
 
 namespace detail {
 
-/// Steps are flat, and leave integers as they are.
+/// The base of the rounding rules. Their slope is 0, and they leave integers as they are.
 template <class Step>
 struct Rounding : NumberRule {
   template <class R>
@@ -85,6 +86,7 @@ WEFT_UNARY(ceil, Ceil)
 
 /// The nearest whole number towards zero.
 WEFT_UNARY(trunc, Trunc)
+/// Another name for `trunc`.
 WEFT_UNARY(fix, Trunc)
 
 /// The nearest whole number. Ties go to the even one, unlike those of `std::round`.

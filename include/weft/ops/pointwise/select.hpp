@@ -81,8 +81,8 @@ concept Absent = std::same_as<std::remove_cvref_t<X>, std::nullopt_t>;
 template <class X>
 concept Bound = Absent<X> || role_of<X> != Role::foreign;
 
-/// An optional bound as a `T`. One that is absent, or beyond what `T` holds, is the end of its
-/// range.
+/// An optional bound as a `T`. One that is absent, or beyond what `T` holds, is the end
+/// of its range.
 template <class T>
 constexpr T bound_as(std::optional<double> bound, bool upper) {
   using Limits = std::numeric_limits<T>;
@@ -99,8 +99,8 @@ constexpr T bound_as(std::optional<double> bound, bool upper) {
   }
 }
 
-/// An argument of `minimum` or the like among integers `T`. A scalar that wrapped would change
-/// sides.
+/// An argument of `minimum` or the like whose common type is `T`. An integer scalar that `T` cannot
+/// hold is clamped to its range, since wrapping would reverse the comparison.
 template <class T, class X>
 WEFT_INLINE constexpr decltype(auto) unwrapped(X&& x) {
   if constexpr (kind_of<T> == Kind::integer && std::integral<std::remove_cvref_t<X>>) {
@@ -143,11 +143,12 @@ WEFT_BY_ORDER(fmax, Fmax)
 /// The lesser of two, element by element; NaN only if both are.
 WEFT_BY_ORDER(fmin, Fmin)
 
-/// `maximum` and `minimum`, for two tensors.
+/// With two tensors, `max` is `maximum`.
 WEFT_INLINE constexpr auto max(Operand auto&& a, Operand auto&& b) {
   return maximum(WEFT_FORWARD(a), WEFT_FORWARD(b));
 }
 
+/// With two tensors, `min` is `minimum`.
 WEFT_INLINE constexpr auto min(Operand auto&& a, Operand auto&& b) {
   return minimum(WEFT_FORWARD(a), WEFT_FORWARD(b));
 }
@@ -178,13 +179,14 @@ WEFT_INLINE constexpr auto clamp(X&& x, Low&& low, High&& high = none) {
   }
 }
 
+/// The options of `clamp`.
 struct ClampOptions {
   detail::NamedOnly named_only = {};
   std::optional<double> min = none;
   std::optional<double> max = none;
 };
 
-/// The same with named bounds, which take the element type of `x`: `clamp(x, {.max = 1})`.
+/// `clamp` with named bounds, which take the element type of `x`: `clamp(x, {.max = 1})`.
 template <class X>
   requires detail::Arguments<X>
 WEFT_INLINE constexpr auto clamp(X&& x, const ClampOptions& options) {

@@ -88,7 +88,7 @@ struct Igammac : RealRule {
   }
 };
 
-/// The slope is the mean of the neighbouring orders, which unlike I0 - I1 / x is sound at 0.
+/// The slope is the mean of the two neighbouring orders. Unlike I0 - I1 / x, that is defined at 0.
 template <int N>
 struct BesselI : RealRule {
   static auto value(auto x) { return simd::bessel_i<N>(x); }
@@ -141,7 +141,7 @@ WEFT_INLINE constexpr auto polygamma(std::int64_t n, X&& x) {
   return detail::apply_rule("polygamma", detail::Polygamma{}, n, WEFT_FORWARD(x));
 }
 
-/// The order in which the member `x.polygamma(n)` has them.
+/// `polygamma(n, x)` with the arguments exchanged, which the member `x.polygamma(n)` calls.
 template <class X>
   requires detail::Arguments<X>
 WEFT_INLINE constexpr auto polygamma(X&& x, detail::Integer auto n) {

@@ -33,7 +33,8 @@ struct Tan : RealRule {
   static constexpr auto slope(auto /*x*/, auto y) { return 1 + y * y; }
 };
 
-/// 1 - x^2 cancels near 1, and the derivative of (1 - x) (1 + x) near 0.
+/// 1 - x^2, in the form that is accurate for each x. The plain form cancels near 1, and the
+/// derivative of (1 - x) (1 + x) cancels near 0.
 WEFT_INLINE constexpr auto one_minus_square(const auto& x) {
   return where(abs(x) < 0.5, 1 - x * x, (1 - x) * (1 + x));
 }
@@ -48,7 +49,7 @@ struct Acos : RealRule {
   static constexpr auto slope(auto x, auto y) { return -Asin::slope(x, y); }
 };
 
-/// Where 1 + x^2 rounds to x^2, which may overflow.
+/// Whether 1 + x^2 rounds to x^2. Callers then avoid the square, which may overflow.
 WEFT_INLINE constexpr auto dwarfs_one(const auto& x) { return abs(x) > 0x1p27; }
 
 struct Atan : RealRule {
@@ -140,7 +141,7 @@ struct Atanh : RealRule {
 struct Sinc : RealRule {
   static auto value(auto x) { return simd::sinc(x); }
 
-  /// The Taylor series of the slope in u = (pi x)^2, from term `K` on and over that term.
+  /// The Taylor series of the slope in u = (pi x)^2, from term `K` on, divided by that term.
   template <int K = 1>
   static constexpr auto slope_series(auto u) {
     if constexpr (K == 8) {

@@ -13,6 +13,7 @@
 
 namespace weft::inline WEFT_TARGET {
 
+/// The options of `multinomial`.
 struct MultinomialOptions {
   detail::NamedOnly named_only = {};
   detail::OptionalInteger num_samples = none;  ///< if it is not given by position
@@ -36,8 +37,8 @@ WEFT_INLINE auto below(const auto& count, const auto& first, const auto& second)
   return carry;
 }
 
-/// `rand`, with finer steps towards 0, which it never reaches. So it is below a small probability
-/// no more often than that says.
+/// A uniform number like those of `rand`, but with finer steps near 0, and never 0 itself. The
+/// steps of `rand` would make `u < p` true too often for a tiny probability `p`.
 template <class T, class W>
 WEFT_INLINE auto fine_unit(Bits<W> bits) {
   const auto coarse = bits.template unit<T>();
@@ -50,7 +51,7 @@ WEFT_INLINE auto fine_unit(Bits<W> bits) {
   }
 }
 
-/// Whether each element is chosen, with these probabilities.
+/// A random mask of `shape`, in which each element is true with its probability in `p`.
 template <class P>
 Tensor<bool> chosen(const char* operation, const Shape& shape, const P& p, AnyGenerator generator) {
   require_all(operation, p >= 0 && p <= 1, "a probability must be between 0 and 1");
@@ -79,20 +80,21 @@ Tensor<T> randint(std::int64_t low, std::int64_t high, const Shape& shape,
       [=](const auto& first, const auto& second) { return below(count, first, second) + low; }));
 }
 
-/// The same from 0.
+/// Uniform among the integers from 0 up to but not including `high`.
 template <Element T = std::int64_t, std::convertible_to<Shape> S = detail::IntegerList>
   requires(!std::integral<S>)
 Tensor<T> randint(std::int64_t high, const S& shape, const RandomOptions& options = {}) {
   return randint<T>(0, high, shape, options);
 }
 
+/// `randint` in the shape of `x` and, unless another is named, its element type.
 template <class T = void, Operand X>
 auto randint_like(const X& x, std::int64_t low, std::int64_t high,
                   const RandomOptions& options = {}) {
   return randint<detail::NamedOr<T, detail::ElementOf<X>>>(low, high, x.shape(), options);
 }
 
-/// 0 to `n - 1` in an order of which each is equally likely.
+/// The integers from 0 to `n - 1` in a random order. All orders are equally likely.
 template <detail::Integer T = std::int64_t>
 Tensor<T> randperm(std::int64_t n, const RandomOptions& options = {}) {
   using namespace detail;
@@ -117,7 +119,8 @@ Tensor<detail::ElementOf<X>> bernoulli(X&& p, const RandomOptions& options = {})
   return chosen("bernoulli", chances.shape(), chances, options.generator);
 }
 
-/// Fills `x` in the same way. `p` is a number, or broadcasts to `x`. This is also a member.
+/// Fills `x` with 1 with probability `p`, and otherwise with 0. `p` is a number, or broadcasts to
+/// `x`. This is also a member.
 template <class P = double>
 void bernoulli_(Operand auto&& x, P&& p = 0.5, const RandomOptions& options = {}) {
   using namespace detail;
@@ -144,7 +147,8 @@ Tensor<std::int64_t> multinomial(X&& x, std::int64_t num_samples,
     fail(name, "each row needs ", needed, " weights above 0");
 
   if (!options.replacement) {
-    // The order in which exponential clocks with these rates ring.
+    // Each position gets an exponential delay whose rate is its weight. Taking the shortest delays
+    // in order is the same as drawing without replacement.
     const auto delays = standard_exponential<double>(name, weights.shape(), options.generator);
     return leading_indices(name, eval(log(weights) - log(delays)), -1, count, true);
   }

@@ -1,7 +1,14 @@
 // Filling a tensor from a generator.
 //
-// Element i of n takes blocks i, n + i, ... of the stream, so its value does not depend on how many
-// lanes or threads compute it.
+// A generator is a seed and an offset into a stream of 64-bit blocks, where block k is
+// `threefry(seed, k)`. Drawing 3 elements that need 2 blocks each, at offset 10, uses
+//
+//     element         0    1    2
+//     first block    10   11   12
+//     second block   13   14   15
+//
+// and leaves the offset at 16. No block depends on another, so the values are the same however many
+// lanes or threads compute them.
 #pragma once
 
 #include <algorithm>
@@ -48,7 +55,8 @@ struct Bits {
     simd::threefry(key, lower, upper);
   }
 
-  /// A multiple of 2^-digits in [0, 1). No step rounds, so all instruction sets agree.
+  /// A uniform `T` in [0, 1), which is a multiple of 2^-digits. No step rounds, so all instruction
+  /// sets give the same result.
   template <class T>
   WEFT_INLINE auto unit() const {
     constexpr int digits = std::numeric_limits<T>::digits;
@@ -59,7 +67,7 @@ struct Bits {
     }
   }
 
-  /// The same from the first `Count` bits of one word.
+  /// A uniform `T` in [0, 1), made from the top `Count` bits of one word.
   template <class T, int Count>
   WEFT_INLINE static auto leading(W words) {
     words.registers[0] >>= 32 - Count;
@@ -85,7 +93,8 @@ WEFT_KERNEL void draw_loop(const F& f, std::uint64_t key, std::uint64_t first, T
   }
 }
 
-/// A tensor whose elements are `f` of so many `Blocks` each. `T` is at least 32 bits wide.
+/// A tensor in which each element is `f` of its own `Blocks` random blocks, which `f` receives as
+/// `Bits`. `T` is at least 32 bits wide.
 template <class T, std::size_t Blocks, class F>
 Tensor<T> draw(const char* operation, const Shape& shape, AnyGenerator source, const F& f) {
   Tensor<T> result = allocate_tensor<T>(operation, shape);
@@ -102,6 +111,7 @@ Tensor<T> draw(const char* operation, const Shape& shape, AnyGenerator source, c
 
 }  // namespace detail
 
+/// The generator that a random function draws from.
 struct RandomOptions {
   detail::NamedOnly named_only = {};
   detail::AnyGenerator generator = {};  ///< a `Generator`; by default, `default_generator()`

@@ -11,6 +11,7 @@
 
 namespace weft::inline WEFT_TARGET {
 
+/// The options of `dropout` and its forms for whole channels.
 struct DropoutOptions {
   detail::NamedOnly named_only = {};
   detail::AnyReal p = 0.5;  ///< the probability of dropping
@@ -18,6 +19,7 @@ struct DropoutOptions {
   detail::AnyGenerator generator = {};
 };
 
+/// The options of `alpha_dropout` and `feature_alpha_dropout`.
 struct AlphaDropoutOptions {
   detail::NamedOnly named_only = {};
   detail::AnyReal p = 0.5;
@@ -25,6 +27,7 @@ struct AlphaDropoutOptions {
   detail::AnyGenerator generator = {};
 };
 
+/// The options of `rrelu`.
 struct RreluOptions {
   detail::NamedOnly named_only = {};
   detail::AnyReal lower = 1.0 / 8;
@@ -35,8 +38,9 @@ struct RreluOptions {
 
 namespace detail {
 
-/// Dropout of the slices across all but the first `dims` dimensions. The alpha form sets them to
-/// the lower bound of `selu`, and then restores a mean of 0 and a variance of 1.
+/// Dropout that makes one choice for each position in the first `dims` dimensions. The alpha form
+/// sets what it drops to the lower bound of `selu`, and then restores a mean of 0 and a
+/// variance of 1.
 template <class X, class Options>
 auto dropped(const char* operation, X&& x, Int dims, const Options& options) {
   constexpr bool ordinary = std::same_as<Options, DropoutOptions>;
@@ -76,22 +80,25 @@ auto dropped(const char* operation, X&& x, Int dims, const Options& options) {
 /// Zeroes each element with probability `p`, and scales the others by 1 / (1 - p).
 WEFT_DROPOUT(dropout, DropoutOptions, x.dim())
 
-/// The same for whole channels of [batch, channel, ...]. The last three also take one item that
-/// has no batch dimension, except that `dropout2d`, like PyTorch's, reads three dimensions as a
-/// batch.
+/// `dropout` of whole channels of [batch, channel, ...].
 WEFT_DROPOUT(feature_dropout, DropoutOptions, 2)
+/// `dropout` of whole channels of [batch, channel, length] or [channel, length].
 WEFT_DROPOUT(dropout1d, DropoutOptions, x.dim() == 2 ? 1 : 2)
+/// `dropout` of whole channels of [batch, channel, height, width]. As in PyTorch, three dimensions
+/// are also read as [batch, channel, ...].
 WEFT_DROPOUT(dropout2d, DropoutOptions, 2)
+/// `dropout` of whole channels of [batch, channel, depth, height, width], or of one such item.
 WEFT_DROPOUT(dropout3d, DropoutOptions, x.dim() == 4 ? 1 : 2)
 
 /// The dropout for `selu` networks, which keeps a mean of 0 and a variance of 1.
 WEFT_DROPOUT(alpha_dropout, AlphaDropoutOptions, x.dim())
+/// `alpha_dropout` of whole channels of [batch, channel, ...].
 WEFT_DROPOUT(feature_alpha_dropout, AlphaDropoutOptions, 2)
 
 #undef WEFT_DROPOUT
 
-/// `leaky_relu` with slopes drawn from [lower, upper) in training, and otherwise with the middle
-/// one.
+/// `leaky_relu` with slopes that are drawn from [lower, upper) in training. Otherwise the slope is
+/// the middle of that interval.
 template <Operand X>
 auto rrelu(X&& x, const RreluOptions& options = {}) {
   using namespace detail;
@@ -105,6 +112,7 @@ auto rrelu(X&& x, const RreluOptions& options = {}) {
   return eval(apply_rule("rrelu", Prelu{}, WEFT_FORWARD(x), slopes));
 }
 
+/// Writes `rrelu(x)` into `x`.
 void rrelu_(Operand auto&& x, const RreluOptions& options = {}) {
   auto result = rrelu(x, options);
   detail::Internals::write(WEFT_FORWARD(x), "rrelu_", std::move(result));

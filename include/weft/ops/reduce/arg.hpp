@@ -1,5 +1,5 @@
-// Where the greatest and the least element are. The first of equals wins, and so does the first
-// NaN.
+// The positions of the greatest and the least elements. The first of equals wins, and a NaN wins
+// over any number.
 #pragma once
 
 #include <algorithm>
@@ -11,6 +11,7 @@
 
 namespace weft::inline WEFT_TARGET {
 
+/// Selected elements, and their positions along the dimension that they were selected from.
 template <class X>
 struct ValuesAndIndices {
   X values;
@@ -40,7 +41,8 @@ Tensor<Int> arg_over(const auto& x, const Reduced& reduced) {
               reduced.result);
 }
 
-/// The term of each result that `choose(rows)` gives the column of. It alone gets the derivative.
+/// Reduces by picking one term for each result. `choose(rows)` gets a row of terms for each result,
+/// and gives the column to pick. Only that term gets a derivative.
 auto pick_terms(auto&& x, const Reduced& reduced, const auto& choose) {
   require_fresh(reduced.operation, WEFT_FORWARD(x));
   reduced.require_terms();
@@ -62,7 +64,7 @@ auto extremum_and_index(auto&& x, const Reduced& reduced) {
 /// The position of the greatest element along `dim`, or among all in row-major order.
 WEFT_REDUCTION(argmax, arg_over<Greatest>)
 
-/// The position of the least.
+/// The position of the least element along `dim`, or among all in row-major order.
 WEFT_REDUCTION(argmin, arg_over<Least>)
 
 #define WEFT_PICK(name, ...)                                                                     \
@@ -80,7 +82,7 @@ WEFT_REDUCTION(argmin, arg_over<Least>)
 /// `[values, indices]` of the greatest elements along `dim`.
 WEFT_PICK(max, extremum_and_index<Greatest>(WEFT_FORWARD(x), reduced))
 
-/// `[values, indices]` of the least.
+/// `[values, indices]` of the least elements along `dim`.
 WEFT_PICK(min, extremum_and_index<Least>(WEFT_FORWARD(x), reduced))
 
 /// 1 at the `argmax` along `dim`, and 0 elsewhere.

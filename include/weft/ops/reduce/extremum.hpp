@@ -11,6 +11,7 @@
 
 namespace weft::inline WEFT_TARGET {
 
+/// The result of `aminmax`.
 template <class X>
 struct MinAndMax {
   X min;
@@ -31,7 +32,8 @@ struct Least {
   static constexpr T identity = Limits::has_infinity ? Limits::infinity() : Limits::max();
 };
 
-/// Elements that tie for the extremum share its derivative equally. If that is NaN, the NaNs do.
+/// Elements that tie for the extremum share its derivative equally. If the extremum is NaN, the
+/// elements that are NaN share it.
 template <class Reduction>
 struct Extremum {
   template <class X>

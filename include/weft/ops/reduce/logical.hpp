@@ -25,13 +25,13 @@ auto truth_of(const auto& x) { return as_type<bool>(detached(x)); }
 
 }  // namespace detail
 
-/// Whether every element along `dims`, or of all, is true. With no elements it is.
+/// Whether every element along `dims`, or of all, is true. With no elements, the result is true.
 WEFT_REDUCTION_WITH(all, ReduceOptions, fold<Every, bool>(truth_of(operand), reduced))
 
-/// Whether any is.
+/// Whether any element along `dims`, or of all, is true.
 WEFT_REDUCTION_WITH(any, ReduceOptions, fold<Some, bool>(truth_of(operand), reduced))
 
-/// How many are.
+/// The number of elements that are not zero, along `dims` or among all.
 WEFT_REDUCTION_WITH(count_nonzero, ReduceOptions, sum_over(truth_of(operand), reduced))
 
 }  // namespace weft::inline WEFT_TARGET

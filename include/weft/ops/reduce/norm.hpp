@@ -11,6 +11,7 @@
 
 namespace weft::inline WEFT_TARGET {
 
+/// The options of `norm`.
 struct NormOptions {
   detail::NamedOnly named_only = {};
   detail::AnyReal p = 2;  ///< any number, or an infinity; 0 counts the elements that are not zero
@@ -18,6 +19,7 @@ struct NormOptions {
   bool keepdim = false;
 };
 
+/// The options of `vector_norm`.
 struct VectorNormOptions {
   detail::NamedOnly named_only = {};
   detail::AnyReal ord = 2;
@@ -25,6 +27,7 @@ struct VectorNormOptions {
   bool keepdim = false;
 };
 
+/// The options of `normalize`.
 struct NormalizeOptions {
   detail::NamedOnly named_only = {};
   detail::AnyReal p = 2;
@@ -32,12 +35,14 @@ struct NormalizeOptions {
   detail::AnyReal eps = 1e-12;
 };
 
+/// The options of `cosine_similarity`.
 struct CosineOptions {
   detail::NamedOnly named_only = {};
   detail::AnyInteger dim = 1;
   detail::AnyReal eps = 1e-8;
 };
 
+/// The options of `pairwise_distance`.
 struct PairwiseOptions {
   detail::NamedOnly named_only = {};
   detail::AnyReal p = 2;
@@ -45,6 +50,7 @@ struct PairwiseOptions {
   bool keepdim = false;
 };
 
+/// The options of `dist` and `cdist`.
 struct DistanceOptions {
   detail::NamedOnly named_only = {};
   detail::AnyReal p = 2;
@@ -52,7 +58,7 @@ struct DistanceOptions {
 
 namespace detail {
 
-/// A power that is flat at 0, whatever the exponent.
+/// x^p, which is given slope 0 at x = 0 whatever the exponent.
 struct SizePower : Pow {
   static constexpr auto slope(First, auto x, auto p, auto /*y*/) {
     return only_where(x != 0, p * pow(where(x != 0, x, 1), p - 1));
@@ -92,7 +98,8 @@ auto norm_over(const X& x, const Reduced& reduced, double p) -> decltype(length_
 /// Whether `norms` are so far from both ends of the range that one can divide by them.
 bool fit_for_division(const auto& norms) { return all_moderate(detached(norms), 4); }
 
-/// `x` over its norms, which `norm_of` finds, and which count as at least `eps`, at any scale.
+/// `x` divided by its norms, for values of any scale. `norm_of` computes the norms, and one below
+/// `eps` counts as `eps`.
 template <class X>
 auto careful_direction(const X& x, const Reduced& reduced, double eps, const auto& norm_of) {
   const auto units = units_over(x, reduced, eps);
@@ -122,7 +129,7 @@ auto norm(Operand auto&& x, S p, const Dims& dim = {}) {
 
 namespace linalg {
 
-/// `norm`, under the names of this module.
+/// `weft::norm`, with the option `ord` in place of `p`.
 auto vector_norm(Operand auto&& x, const VectorNormOptions& options) {
   return weft::norm(WEFT_FORWARD(x),
                     {.p = options.ord, .dim = options.dim, .keepdim = options.keepdim});

@@ -1,9 +1,10 @@
 // Sums of powers and their roots, at any scale.
 //
-// The 2-norm of {3e20, 4e20} is u * sqrt(sum((x / u)^2)), where the constant u is near the greatest
-// element. Written so, it would multiply a cotangent by u and divide it again, and that could
-// overflow instead. So the rules here change units in the same step that takes the power, and the
-// sum is held in a second unit that is as near to u as its range allows.
+// In `float`, the 2-norm of {3e20, 4e20} overflows in the squares. It equals u * sqrt(sum((x /
+// u)^2)) for a constant *unit* u near the greatest element. But the derivative of that formula
+// multiplies a cotangent by u and divides it again, which could overflow instead. So the rules here
+// change units in the same step that takes the power, and the sum is held in a second unit that is
+// as near to u as its range allows.
 #pragma once
 
 #include <algorithm>
@@ -31,7 +32,7 @@ struct NonzeroSquare : Square {
   }
 };
 
-/// A rule whose arguments after the first are constants.
+/// The base of rules whose arguments after the first are constant scales, which have no slope.
 struct InUnits : RealRule {
   template <std::size_t I>
     requires(I > 0)
@@ -94,7 +95,8 @@ auto sum_of_squares(const auto& x, const Reduced& reduced) {
   return sum_over(added_over_parts(x, squares), reduced);
 }
 
-/// Whether nothing has left the range in these sums, or will in two derivatives of their roots.
+/// Whether these sums are far enough from both ends of the range for their roots, and for the first
+/// two derivatives of those.
 bool fit_for_roots(const auto& sums) { return all_moderate(detached(sums), 4); }
 
 /// `f` of each element of a contiguous tensor.
@@ -105,7 +107,8 @@ Tensor<T> transformed(const Tensor<T>& x, const auto& f) {
   return y;
 }
 
-/// For each result, the `unit_for` the greatest part of any of its terms, or for `least`.
+/// A power of 2 for each result of the reduction, near the largest real or imaginary part of its
+/// terms, or near `least` if that is larger.
 template <class X, class T = PartOf<ElementOf<X>>>
 Tensor<T> units_over(const X& x, const Reduced& reduced, double least = 0) {
   const auto sizes = []<class V>(const V& values) {
@@ -127,7 +130,7 @@ Tensor<T> units_of_sums(const Tensor<T>& units) {
   });
 }
 
-/// The roots of the sums of |x|^2 over `divisor`, at any scale.
+/// sqrt(sum(|x|^2) / divisor), at any scale.
 template <class X>
 auto careful_length(const X& x, const Reduced& reduced, double divisor = 1) {
   using T = PartOf<ElementOf<X>>;
@@ -142,8 +145,8 @@ auto careful_length(const X& x, const Reduced& reduced, double divisor = 1) {
                  transformed(to, [&](T unit) { return unit * static_cast<T>(divisor); }), from));
 }
 
-/// sum(sizes^p)^(1 / p), at any scale. The unit is the size whose power is the greatest, unless `p`
-/// is so near 0 that sizes of any ratio count.
+/// sum(sizes^p)^(1 / p), at any scale. The unit is the size whose power is the greatest. For `p`
+/// between -1/4 and 1 it is 1, since terms of very different sizes then all contribute.
 template <class X>
 auto root_of_powers(const X& sizes, const Reduced& reduced, double p) {
   using T = ElementOf<X>;

@@ -1,4 +1,8 @@
-// Products, and running products. One may leave the range of its type on the way and come back.
+// Products, and running products.
+//
+// In `float`, the product of {1e30, 1e30, 1e-30} overflows on the way, although the result is in
+// range. So a product that comes out infinite or NaN is computed again with `Unbounded` numbers.
+// Running products always use those.
 #pragma once
 
 #include <array>
@@ -21,7 +25,8 @@ struct Product {
   static constexpr T identity = 1;
 };
 
-/// A product that is not finite if any step of it underflowed, as it is if one overflowed.
+/// A product in which an underflow gives infinity, so that one test of the result detects both
+/// underflow and overflow.
 struct CheckedProduct : Product {
   struct Combine : Composed<ArithmeticRule> {
     template <class X>
@@ -56,8 +61,9 @@ struct Jet {
   std::array<Unbounded<T>, all + 1> terms;
 };
 
-/// The running products of `x` or, given directions, their derivative along all of those. So its
-/// derivatives are of the same form. None divides, and all hold where a factor is 0.
+/// The running products of `x` or, given directions, their mixed derivative along all of those.
+/// Each further derivative is thus this primitive with one more direction. Nothing is divided, so
+/// all of them are right where a factor is 0.
 struct RunningProduct {
   template <class X, class... D>
   auto value(const X& x, const D&... directions) const {
@@ -84,7 +90,7 @@ struct RunningProduct {
     }
   }
 
-  /// A function from a position to the factor there.
+  /// A function that gives the factor at a position, as a `Jet` of its value and its directions.
   template <class T, std::size_t N>
   static auto factors_in(const std::array<Tensor<T>, N>& x) {
     std::array<const T*, N> data{};
@@ -107,7 +113,9 @@ struct RunningProduct {
     return y;
   }
 
-  /// Each factor is multiplied by the product of those before it, and by what comes after it.
+  /// The gradient of each factor is the product of the factors before it, times the sum of the
+  /// later cotangents, each weighted by the factors in between. That takes one scan
+  /// in each direction.
   template <class T, std::size_t N>
   Tensor<T> gradient(std::size_t argument, const Tensor<T>& g,
                      const std::array<Tensor<T>, N>& x) const {
@@ -141,7 +149,7 @@ auto running_product(const ScanAxis& axis, const X& x) {
   }
 }
 
-/// Multiplies the rows of a contiguous matrix again whose `products` are not finite.
+/// Recomputes each of the `products` that is not finite from its row, with unbounded exponents.
 template <class T>
 WEFT_COLD void mend_products(const Tensor<T>& products, const Tensor<T>& rows) {
   const Int width = rows.size(1);
@@ -154,7 +162,8 @@ WEFT_COLD void mend_products(const Tensor<T>& products, const Tensor<T>& rows) {
   }
 }
 
-/// Under differentiation it is the last of the running products, whose slopes hold at zeros.
+/// The product over the reduced dimensions. Under differentiation it is the last of the running
+/// products, whose derivatives are right even where a factor is 0.
 template <class X>
 auto product_over(const X& x, const Reduced& reduced) {
   if constexpr (Tracked<X>) {

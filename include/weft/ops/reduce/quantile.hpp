@@ -10,6 +10,7 @@
 
 namespace weft::inline WEFT_TARGET {
 
+/// The options of `quantile`.
 struct QuantileOptions {
   detail::NamedOnly named_only = {};
   Dims dim = {};  ///< by default, all
@@ -19,7 +20,8 @@ struct QuantileOptions {
 
 namespace detail {
 
-/// The rank among `terms` at which the quantile `q` lies. A fraction is between two.
+/// The position of the quantile `q` among `terms` sorted elements. It is fractional if the quantile
+/// lies between two of them.
 inline double rank_at(double q, Int terms, std::string_view interpolation) {
   require_between("quantile", "q", q, 0, 1);
   const double rank = q * static_cast<double>(terms - 1);
@@ -29,8 +31,8 @@ inline double rank_at(double q, Int terms, std::string_view interpolation) {
                          {"linear", "lower", "higher", "midpoint", "nearest"})];
 }
 
-/// `lerp` with a weight below 1, for ends that may be infinite, or further apart than the greatest
-/// number.
+/// `lerp` with a weight below 1, for ends that may be infinite, or further apart than
+/// the greatest number.
 struct Between : Composed<> {
   static constexpr auto on_numbers(auto low, auto high, auto weight) {
     const auto near = abs(high * 0.5 - low * 0.5) < eighths_of_range<ElementOf<decltype(low)>>(7);
@@ -42,8 +44,8 @@ struct Between : Composed<> {
 
 }  // namespace detail
 
-/// The value below which the share `q` of the elements lies; NaN if any is. A tensor of shares
-/// puts its dimensions in front.
+/// The value below which the fraction `q` of the elements lies; NaN if any element is. If `q` is a
+/// tensor, its dimensions come first in the result.
 template <Operand X, class Q>
   requires(Operand<Q> || detail::Scalar<Q>)
 auto quantile(X&& x, Q&& q, const QuantileOptions& options = {}) {

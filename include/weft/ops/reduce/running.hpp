@@ -1,4 +1,4 @@
-// What compares each element with those before it along a dimension.
+// Running maxima and minima, and differences between neighbours.
 #pragma once
 
 #include <algorithm>
@@ -11,6 +11,7 @@
 
 namespace weft::inline WEFT_TARGET {
 
+/// The options of `diff`.
 struct DiffOptions {
   detail::NamedOnly named_only = {};
   detail::AnyInteger n = 1;  ///< how many times the difference is taken
@@ -41,19 +42,20 @@ auto running_extremum(const char* operation, X&& x, Int dim, bool greatest) {
 
 }  // namespace detail
 
-/// `[values, indices]` of the greatest element so far along `dim`: the last of equals, or of NaNs.
+/// `[values, indices]` of the greatest element so far along `dim`. Of equal elements, or of NaNs,
+/// the index is that of the last.
 auto cummax(Operand auto&& x, std::int64_t dim) {
   return detail::running_extremum("cummax", WEFT_FORWARD(x), dim, true);
 }
 WEFT_BY_NAME(cummax, DimOptions, dim)
 
-/// The same of the least.
+/// `[values, indices]` of the least element so far along `dim`; otherwise like `cummax`.
 auto cummin(Operand auto&& x, std::int64_t dim) {
   return detail::running_extremum("cummin", WEFT_FORWARD(x), dim, false);
 }
 WEFT_BY_NAME(cummin, DimOptions, dim)
 
-/// Each element less the one before it along `dim`. Of masks, whether they differ.
+/// Each element minus the one before it along `dim`. For masks, whether the two differ.
 template <Operand X>
 auto diff(X&& x, const DiffOptions& options = {}) {
   using namespace detail;

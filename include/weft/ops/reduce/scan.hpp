@@ -17,7 +17,7 @@ namespace detail {
 template <class T>
 using Total = std::conditional_t<std::integral<T>, Int, T>;
 
-/// A direction along one dimension of a contiguous tensor.
+/// The dimension of a contiguous tensor that a scan runs along, and its direction.
 struct ScanAxis {
   const char* operation;
   Int dim;
@@ -25,7 +25,7 @@ struct ScanAxis {
 
   ScanAxis reversed() const { return {operation, dim, !backwards}; }
 
-  /// The values of `total = step(total, x)` along the way.
+  /// The value after each step of `total = step(total, x)` along the axis, starting from `initial`.
   template <class T>
   Tensor<T> scan(int initial, const auto& step, const Tensor<T>& x) const {
     using Wide = std::conditional_t<std::integral<T>, std::uint64_t, Promoted<T, double>>;
@@ -43,7 +43,8 @@ struct ScanAxis {
         out[at] = convert_scalar<T>(total);
       };
       Int start = 0;
-      // Each step of a line waits for the one before, so two lines take no longer than one.
+      // Each step must wait for the one before it, so scanning two lines at once takes no longer
+      // than scanning one.
       for (; width == 1 && start + 2 * size <= layout.numel(); start += 2 * size) {
         auto upper = convert_scalar<Wide>(initial);
         auto lower = upper;
@@ -69,7 +70,8 @@ struct ScanAxis {
     return y;
   }
 
-  /// Calls `visit(state, position)` for each element along the way. Each line has its own state.
+  /// Calls `visit(state, position)` for each element in the order of the scan. Each line along the
+  /// axis has its own state.
   template <class State>
   void walk(const Shape& shape, const State& initial, const auto& visit) const {
     const Layout layout = Layout::dense(operation, shape);
@@ -104,7 +106,8 @@ struct Cumsum : LinearPrimitive {
   template <class T>
   Tensor<T> sums(const Tensor<T>& x) const {
     Tensor<T> y = axis.scan(0, [](auto total, auto term) { return total + term; }, x);
-    // Only a sum of `double`s has no wider type, in which it could overflow and come back.
+    // Other types are summed in `double`, but a running sum of `double`s may overflow and then come
+    // back into range. Such a scan is done again with unbounded exponents.
     if constexpr (std::same_as<PartOf<T>, double>) {
       if (all_finite(y)) return y;
       const auto add = [in = data_of(x), out = data_of(y)](Unbounded<T>& total, Int at) {

@@ -12,25 +12,29 @@
 
 namespace weft::inline WEFT_TARGET {
 
+/// The options of `searchsorted` and `bucketize`.
 struct SearchOptions {
   detail::NamedOnly named_only = {};
   bool right = false;  ///< whether a value goes after those that it equals
 };
 
+/// The options of `unique` and `unique_consecutive`.
 struct UniqueOptions {
   detail::NamedOnly named_only = {};
   detail::OptionalInteger dim = none;  ///< to compare the slices along it, instead of the elements
 };
 
+/// The options of `bincount`.
 struct BincountOptions {
   detail::NamedOnly named_only = {};
   detail::AnyInteger minlength = 0;
 };
 
+/// The result of `unique` and `unique_consecutive`.
 template <class X>
 struct UniqueResult {
   X values;
-  Tensor<std::int64_t> inverse;  ///< for each of the argument's, its position among the values
+  Tensor<std::int64_t> inverse;  ///< each input element's position among the values
   Tensor<std::int64_t> counts;   ///< for each value, how often it occurs
 };
 
@@ -60,8 +64,8 @@ Tensor<Int> search(const char* operation, S&& sorted, X&& x, bool right) {
   return view(generate<Int>(operation, values.numel(), place), values.shape());
 }
 
-/// The runs of equal rows of a contiguous matrix, as a `UniqueResult` of the first row of each. NaN
-/// equals nothing.
+/// Finds the runs of equal rows in a contiguous matrix, after sorting the rows if `sorts` is set.
+/// The `values` of the result are the index of each run's first row. NaN equals nothing.
 template <class T>
 UniqueResult<Tensor<Int>> runs_of(const char* operation, const Tensor<T>& rows, bool sorts) {
   const Int count = rows.size(0);
@@ -125,8 +129,8 @@ auto binned(auto&& x, W&& weights, Int minlength) {
 
 }  // namespace detail
 
-/// Where each of `values` would go in the last dimension of `sorted`, which is one row for all or
-/// has a row for each of theirs.
+/// The position at which each of `values` would be inserted into the last dimension of `sorted`.
+/// That is a single row, or has one row for each row of `values`.
 template <class X>
   requires(Operand<X> || detail::Scalar<X>)
 Tensor<std::int64_t> searchsorted(Operand auto&& sorted, X&& values,
@@ -134,7 +138,7 @@ Tensor<std::int64_t> searchsorted(Operand auto&& sorted, X&& values,
   return detail::search("searchsorted", WEFT_FORWARD(sorted), WEFT_FORWARD(values), options.right);
 }
 
-/// The same, with the arguments the other way round and one row of `boundaries`.
+/// `searchsorted(boundaries, values)`, for a vector of `boundaries`.
 template <class X>
   requires(Operand<X> || detail::Scalar<X>)
 Tensor<std::int64_t> bucketize(X&& values, Operand auto&& boundaries,
@@ -144,12 +148,12 @@ Tensor<std::int64_t> bucketize(X&& values, Operand auto&& boundaries,
   return detail::search("bucketize", WEFT_FORWARD(boundaries), WEFT_FORWARD(values), options.right);
 }
 
-/// `[values, inverse, counts]` of the distinct elements, in order.
+/// `[values, inverse, counts]` of the distinct elements, in ascending order.
 auto unique(Operand auto&& x, const UniqueOptions& options = {}) {
   return detail::distinct("unique", WEFT_FORWARD(x), options.dim, true);
 }
 
-/// The same for the runs of equal neighbours, as they come.
+/// `[values, inverse, counts]` of the runs of equal neighbours, in the order in which they occur.
 auto unique_consecutive(Operand auto&& x, const UniqueOptions& options = {}) {
   return detail::distinct("unique_consecutive", WEFT_FORWARD(x), options.dim, false);
 }
@@ -159,7 +163,8 @@ Tensor<std::int64_t> bincount(Operand auto&& x, const BincountOptions& options =
   return detail::binned(WEFT_FORWARD(x), ones<std::int64_t>({}), options.minlength);
 }
 
-/// The sum of the weights of each: in `float` if they are, and otherwise in `double`.
+/// The sum of the weights of each of 0, 1, ... in a vector of integers. The result is `float` for
+/// `float` weights, and otherwise `double`.
 template <Operand W>
 auto bincount(Operand auto&& x, W&& weights, const BincountOptions& options = {}) {
   using namespace detail;

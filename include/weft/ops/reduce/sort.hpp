@@ -1,4 +1,5 @@
-// Elements by their rank. Sorting is stable, NaN ranks above everything, and -0 equals 0.
+// Sorting, and selecting elements by rank. Sorting is stable, NaN ranks above everything, and
+// -0 equals 0.
 #pragma once
 
 #include <algorithm>
@@ -13,24 +14,26 @@
 
 namespace weft::inline WEFT_TARGET {
 
+/// The options of `sort` and `argsort`.
 struct SortOptions {
   detail::NamedOnly named_only = {};
   detail::AnyInteger dim = -1;
   bool descending = false;
-  bool stable = false;  ///< it is, either way
+  bool stable = false;  ///< has no effect, since sorting is always stable
 };
 
+/// The options of `topk`.
 struct TopkOptions {
   detail::NamedOnly named_only = {};
   detail::OptionalInteger k = none;  ///< if it is not given by position
   detail::AnyInteger dim = -1;
   bool largest = true;
-  bool sorted = true;  ///< they are, either way
+  bool sorted = true;  ///< has no effect, since the results are always sorted
 };
 
 namespace detail {
 
-/// An unsigned integer that compares as `x` ranks.
+/// A key for `x`: unsigned integers that compare in the order in which their numbers sort.
 template <class T>
 constexpr std::uint64_t rank_key(T x) {
   static_assert(!Complex<T>, "weft: complex numbers have no order; take abs()");
@@ -65,7 +68,7 @@ Tensor<Int> ranked_columns(const char* operation, const Tensor<T>& rows, Range w
   return columns;
 }
 
-/// The positions along `dim` of the first `count` in rank, or of all.
+/// The positions along `dim` of the first `count` elements in sorted order, or of all of them.
 Tensor<Int> leading_indices(const char* operation, const auto& x, Int dim, OptionalInteger count,
                             bool descending) {
   const Reduced lines(operation, x.shape(), dim, false);
@@ -112,7 +115,7 @@ auto sort(Operand auto&& x, const SortOptions& options = {}) {
 }
 WEFT_FIRST_OPTION(sort, SortOptions, dim)
 
-/// Those indices alone.
+/// The indices that sort `x` along `dim`.
 Tensor<std::int64_t> argsort(Operand auto&& x, const SortOptions& options = {}) {
   return detail::leading_indices("argsort", detail::as_container("argsort", WEFT_FORWARD(x)),
                                  options.dim, none, options.descending);
@@ -148,12 +151,13 @@ auto kthvalue(Operand auto&& x, std::int64_t k, const ReduceOptions& options) {
                   {.keepdim = options.keepdim});
 }
 
-/// `[values, indices]` of the middle element along `dim`: the lower, if two are, and NaN if any is.
+/// `[values, indices]` of the middle element along `dim`. Of two middle elements it is the lower,
+/// and it is NaN if any element is.
 WEFT_PICK(median, middle_term(WEFT_FORWARD(x), reduced))
 
 #undef WEFT_PICK
 
-/// The value of the middle one of all elements. That of no real numbers is NaN.
+/// The median of all elements. For an empty tensor of real numbers, it is NaN.
 auto median(Operand auto&& x) {
   if constexpr (detail::kind_of<detail::ElementOf<decltype(x)>> == detail::Kind::real) {
     if (x.numel() == 0) return mean(WEFT_FORWARD(x), Dims());

@@ -10,6 +10,7 @@
 
 namespace weft::inline WEFT_TARGET {
 
+/// The options of `var`, `std`, `var_mean` and `std_mean`.
 struct VarOptions {
   detail::NamedOnly named_only = {};
   Dims dim = {};  ///< the dimensions, if they are not given by position
@@ -20,12 +21,14 @@ struct VarOptions {
   detail::NumPyName keepdims = {};
 };
 
+/// The result of `var_mean`.
 template <class Spread, class Mean>
 struct VarAndMean {
   Spread var;
   Mean mean;
 };
 
+/// The result of `std_mean`.
 template <class Spread, class Mean>
 struct StdAndMean {
   Spread std;
@@ -59,13 +62,14 @@ bool fit_for_variances(const Tensor<Part>& sums, const Tensor<T>& means, Int ter
   return !drowned && fit_for_roots(sums);
 }
 
-/// The distances of the terms from their means, as `values` times a unit for each mean.
+/// The distances of the terms from their means, held as `values * units` with a unit for each mean.
 template <class C>
 struct Deviations {
   using Part = PartOf<ElementOf<C>>;
 
-  /// The distances from the rounded `means` have a mean of their own, which is taken away too. Far
-  /// from 0 they are in units of 4, since they may be twice the greatest number.
+  /// The `means` are rounded, so the distances from them have a small mean of their own, which is
+  /// subtracted too. Where a mean exceeds 1 the unit is 4, since a distance may be twice the
+  /// greatest finite number.
   Deviations(const C& x, const Tensor<ElementOf<C>>& means, const Reduced& reduced)
       : units(transformed(copy_as<Tensor<Part>>(abs(means)),
                           [](Part size) { return static_cast<Part>(size > 1 ? 4 : 1); })),
@@ -76,7 +80,7 @@ struct Deviations {
     return x - spread_back(mean_over(x, reduced), reduced);
   }
 
-  /// Moves to units in which the greatest distance is near 1, but by a factor of `limit` at most.
+  /// Changes the units so that the greatest distance is near 1, but by a factor of `limit` at most.
   void rescale(const Reduced& reduced, double limit) {
     const Tensor<Part> step = transformed(units_over(values, reduced), [&](Part unit) {
       return static_cast<Part>(std::clamp<double>(unit, 1 / limit, limit));
@@ -103,7 +107,7 @@ WEFT_NOINLINE auto careful_spread(const C& x, const Tensor<ElementOf<C>>& means,
   }
 }
 
-/// The variance or its `Root`, and the mean, as a `Result`.
+/// The variance, or with `Root` the standard deviation, and the mean, in a `Result`.
 template <template <class, class> class Result, bool Root, class X>
 auto moments_over(const X& x, const Reduced& reduced, double correction) {
   static_assert(kind_of<ElementOf<X>> >= Kind::real,
@@ -137,13 +141,14 @@ auto std_over(const auto& x, const Reduced& reduced, double correction) {
 /// The variance over `dims`, or of all elements.
 WEFT_REDUCTION_WITH(var, VarOptions, var_over(operand, reduced, options.correction).var)
 
-/// Its root, with slope 0 at 0. Write `weft::std(x)`, since the name alone is also the namespace's.
+/// The standard deviation, with slope 0 at 0. Write `weft::std(x)`, since `std` alone also
+/// names the namespace.
 WEFT_REDUCTION_WITH(std, VarOptions, std_over(operand, reduced, options.correction).std)
 
-/// `[var, mean]`.
+/// `[var, mean]`: the variance and the mean over `dims`, or of all elements.
 WEFT_REDUCTION_WITH(var_mean, VarOptions, var_over(operand, reduced, options.correction))
 
-/// `[std, mean]`.
+/// `[std, mean]`: the standard deviation and the mean over `dims`, or of all elements.
 WEFT_REDUCTION_WITH(std_mean, VarOptions, std_over(operand, reduced, options.correction))
 
 }  // namespace weft::inline WEFT_TARGET

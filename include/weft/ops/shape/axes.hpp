@@ -72,10 +72,11 @@ auto transpose(Operand auto&& x, std::int64_t dim0, std::int64_t dim1) {
   });
 }
 
-/// Other names of `transpose`.
+/// Another name for `transpose`.
 auto swapaxes(Operand auto&& x, std::int64_t axis0, std::int64_t axis1) {
   return transpose(WEFT_FORWARD(x), axis0, axis1);
 }
+/// Another name for `transpose`.
 auto swapdims(Operand auto&& x, std::int64_t dim0, std::int64_t dim1) {
   return transpose(WEFT_FORWARD(x), dim0, dim1);
 }

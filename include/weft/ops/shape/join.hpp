@@ -17,12 +17,14 @@
 
 namespace weft::inline WEFT_TARGET {
 
+/// The options of `cat` and `stack`.
 struct JoinOptions {
   detail::NamedOnly named_only = {};
   detail::AnyInteger dim = 0;
   detail::NumPyName axis = {};
 };
 
+/// The options of `meshgrid`.
 struct MeshgridOptions {
   detail::NamedOnly named_only = {};
   std::string_view indexing = "ij";  ///< or "xy", which exchanges the first two dimensions
@@ -30,8 +32,8 @@ struct MeshgridOptions {
 
 namespace detail {
 
-/// Lays the tensors end to end along `dim`, where each counts as having the shape that `as_part`
-/// makes of its own by adding dimensions of size 1. Those that it gives no shape are left out.
+/// Lays the tensors end to end along `dim`. `as_part(shape)` gives the shape that a tensor takes in
+/// the result, which may have more dimensions of size 1, or `none` to leave the tensor out.
 template <class List>
 auto join(const char* operation, const List& list, Int dim, const auto& as_part) {
   std::optional<Shape> shape;
@@ -66,7 +68,7 @@ auto join(const char* operation, const List& list, Int dim, const auto& as_part)
   return result;
 }
 
-/// Each tensor, given the shape that `as_part(i, its shape)` says, and all broadcast together.
+/// Views each tensor `i` in the shape `as_part(i, its shape)`, and broadcasts them all together.
 template <class List>
 auto broadcast_list(const char* operation, const List& list, const auto& as_part) {
   std::pmr::vector<CommonContainer<List>> parts(current_resource());
@@ -111,7 +113,7 @@ auto broadcast_tensors(const List& list) {
                                 [](std::int64_t /*i*/, const Shape& shape) { return shape; });
 }
 
-/// Views of the vectors on the grid that has one dimension for each.
+/// Views of the vectors, each broadcast over a grid that has one dimension for each vector.
 template <detail::OperandList List>
 auto meshgrid(const List& list, const MeshgridOptions& options = {}) {
   using namespace detail;
@@ -126,7 +128,7 @@ auto meshgrid(const List& list, const MeshgridOptions& options = {}) {
   });
 }
 
-// The same for braces, and with `dim` given by position.
+// The overloads that take a list in braces, or `dim` by position.
 #define WEFT_JOIN(name)                                                       \
   template <Operand X>                                                        \
   auto name(std::initializer_list<X> list, const JoinOptions& options = {}) { \

@@ -1,5 +1,5 @@
-// Lists of tensors: braces or a range where they have one type, and a `std::tuple` where they
-// differ.
+// Lists of tensors: braces or a range where they have one type, and a `std::tuple`
+// where they differ.
 #pragma once
 
 #include <array>
@@ -37,7 +37,7 @@ struct ListTraits<R>
     : ListTraits<std::tuple<std::remove_cvref_t<decltype(*std::begin(std::declval<const R&>()))>>> {
 };
 
-/// The container that can hold any of them.
+/// The container type that can hold any tensor of the list.
 template <class List>
 using CommonContainer = typename ListTraits<List>::Container;
 

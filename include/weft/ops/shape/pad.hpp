@@ -1,4 +1,4 @@
-// Borders.
+// Padding a tensor with a border.
 #pragma once
 
 #include <algorithm>
@@ -10,6 +10,7 @@
 
 namespace weft::inline WEFT_TARGET {
 
+/// The options of `pad`.
 struct PadOptions {
   detail::NamedOnly named_only = {};
   std::string_view mode = "constant";  ///< or "reflect", "replicate" or "circular"
@@ -51,7 +52,7 @@ template <class X>
 auto padded(const char* operation, X&& x, const Border& border, Scalar auto value) {
   using T = ElementOf<X>;
   const Shape source = x.shape();
-  // What the source and the result have in common, in the coordinates of either.
+  // Selects the elements that the source and the result share, from the layout of either one.
   const auto common = [&](bool in_result) {
     return [&, in_result](const Layout& layout) {
       LayoutBuilder part(operation, layout);
@@ -78,7 +79,8 @@ auto padded_along(const char* operation, const auto& x, Int dim, Int before, Int
 
 enum class Extension : std::uint8_t { constant, reflect, replicate, circular };
 
-/// Which of `size` elements stands at position `i`, which is at most one period outside them.
+/// The index of the element that appears at position `i` when `size` elements are extended by
+/// `mode`. `i` is at most one period outside them.
 constexpr Int extended(Extension mode, Int i, Int size) {
   if (mode == Extension::replicate) return std::clamp<Int>(i, 0, size - 1);
   if (mode == Extension::circular) return (i + size) % size;
@@ -97,8 +99,9 @@ auto constant_pad_nd(Operand auto&& x, const Shape& widths) {
   return constant_pad_nd(WEFT_FORWARD(x), widths, 0);
 }
 
-/// The same, with a border that may also mirror, repeat or wrap the elements. A mirrored one is
-/// narrower than its dimension, and a wrapped one no wider.
+/// `x` within a border that is constant, or that reflects, replicates or wraps the elements.
+/// `widths` is as for `constant_pad_nd`. A reflected border must be narrower than its dimension,
+/// and a circular one no wider.
 template <Operand X>
 auto pad(X&& x, const Shape& widths, const PadOptions& options = {}) {
   using namespace detail;

@@ -13,6 +13,7 @@
 
 namespace weft::inline WEFT_TARGET {
 
+/// The options of `diagonal`.
 struct DiagonalOptions {
   detail::NamedOnly named_only = {};
   detail::AnyInteger offset = 0;  ///< above the main diagonal if positive
@@ -66,7 +67,7 @@ inline Layout unfolded(const Layout& layout, Int dim, Int size, Int step) {
   return result.finish_checked();
 }
 
-/// The list of `make(x, i)` for `i` below `count`, where `x` has been evaluated.
+/// The list of `make(x, i)` for `i` below `count`. An expression `x` is evaluated once, beforehand.
 auto list_of(auto&& x, Int count, const auto& make) {
   const auto whole =
       restride("split", eval(WEFT_FORWARD(x)), [](const Layout& same) { return same; });
@@ -94,8 +95,8 @@ auto slice(Operand auto&& x, std::int64_t dim = 0, detail::OptionalInteger start
                                 });
 }
 
-/// `length` slices from `start` along `dim`. Unlike `slice`, it is an error if they are not all
-/// there.
+/// `length` slices from `start` along `dim`. Unlike with `slice`, a range that goes past the end
+/// is an error.
 auto narrow(Operand auto&& x, std::int64_t dim, std::int64_t start, std::int64_t length) {
   const std::int64_t size = x.shape()[detail::wrap_dim("narrow", dim, x.dim())];
   const std::int64_t first = start < 0 ? start + size : start;
@@ -118,8 +119,8 @@ auto diagonal(Operand auto&& x, detail::Integer auto offset, std::int64_t dim1 =
   return diagonal(WEFT_FORWARD(x), {.offset = offset, .dim1 = dim1, .dim2 = dim2});
 }
 
-/// The windows of `size` that start every `step` along `dim`. A new last dimension runs within
-/// them.
+/// The windows of `size` that start every `step` along `dim`. A new last dimension
+/// runs within them.
 auto unfold(Operand auto&& x, std::int64_t dim, std::int64_t size, std::int64_t step) {
   return detail::restride("unfold", WEFT_FORWARD(x), [&](const detail::Layout& layout) {
     return unfolded(layout, dim, size, step);

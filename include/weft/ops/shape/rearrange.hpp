@@ -10,12 +10,14 @@
 
 namespace weft::inline WEFT_TARGET {
 
+/// The options of `roll`.
 struct RollOptions {
   detail::NamedOnly named_only = {};
   Dims shifts;
   Dims dims = {};
 };
 
+/// The options of `depth_to_space`.
 struct DepthToSpaceOptions {
   detail::NamedOnly named_only = {};
   std::string_view mode =
@@ -24,8 +26,8 @@ struct DepthToSpaceOptions {
 
 namespace detail {
 
-/// Sees the last three dimensions as the five `parts`, puts those in `order`, and sees them as
-/// `merged`.
+/// Splits the last three dimensions into five of sizes `parts`, permutes those by `order`, and
+/// merges them into three of sizes `merged`.
 auto shuffled(const char* operation, auto&& x, const Shape& parts, const Dims& order,
               const Shape& merged) {
   const Shape shape = x.shape();
@@ -68,7 +70,7 @@ auto to_depth(const char* operation, auto&& x, Int k, bool channel_first) {
 
 }  // namespace detail
 
-/// A copy that runs backwards along `dims`. A slice with a negative step is the same as a view.
+/// A copy that is reversed along `dims`. For a reversed view, use a slice with a negative step.
 template <std::convertible_to<Dims> D = detail::IntegerList>
 auto flip(Operand auto&& x, const D& dims) {
   using namespace detail;
@@ -115,8 +117,8 @@ auto roll(Operand auto&& x, const S& shifts, const DimsOptions& options) {
   return roll(WEFT_FORWARD(x), shifts, options.dims);
 }
 
-/// Each slice along `dim`, or each element, `repeats` times in a row. That is one number, or a
-/// vector with one for each.
+/// Repeats each slice along `dim`, or without `dim` each element, `repeats` times in a row.
+/// `repeats` is one number, or a vector with a number for each slice.
 template <class R>
   requires(Operand<R> || detail::Integer<std::remove_cvref_t<R>>)
 auto repeat_interleave(Operand auto&& x, R&& repeats, detail::OptionalInteger dim = none) {
@@ -144,12 +146,12 @@ auto repeat_interleave(Operand auto&& x, R&& repeats, detail::OptionalInteger di
 }
 WEFT_DIM_BY_NAME(repeat_interleave)
 
-/// [..., c * k * k, h, w] as [..., c, h * k, w * k].
+/// Rearranges [..., c * k * k, h, w] into [..., c, h * k, w * k].
 auto pixel_shuffle(Operand auto&& x, std::int64_t k) {
   return detail::to_space("pixel_shuffle", WEFT_FORWARD(x), k, true);
 }
 
-/// Its inverse.
+/// The inverse of `pixel_shuffle`.
 auto pixel_unshuffle(Operand auto&& x, std::int64_t k) {
   return detail::to_depth("pixel_unshuffle", WEFT_FORWARD(x), k, true);
 }
@@ -160,7 +162,7 @@ auto depth_to_space(Operand auto&& x, std::int64_t k, const DepthToSpaceOptions&
   return detail::to_space("depth_to_space", WEFT_FORWARD(x), k, mode == 1);
 }
 
-/// The inverse of its default.
+/// The inverse of `depth_to_space` in its default mode.
 auto space_to_depth(Operand auto&& x, std::int64_t k) {
   return detail::to_depth("space_to_depth", WEFT_FORWARD(x), k, false);
 }

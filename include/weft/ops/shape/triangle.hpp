@@ -12,11 +12,13 @@
 
 namespace weft::inline WEFT_TARGET {
 
+/// The options of `diag_embed`.
 struct DiagEmbedOptions {
   detail::NamedOnly named_only = {};
   detail::AnyInteger offset = 0;  ///< above the main diagonal if positive
 };
 
+/// The options of `tril`, `triu` and `diag`.
 struct TriangleOptions {
   detail::NamedOnly named_only = {};
   detail::AnyInteger diagonal = 0;  ///< above the main one if positive
@@ -24,7 +26,8 @@ struct TriangleOptions {
 
 namespace detail {
 
-/// `x` on the diagonals that `keeps`, and 0 on the others. The mask has one element for each.
+/// `x` on each diagonal k for which `keeps(k)` holds, and 0 on the others. The mask stores one
+/// element for each diagonal, and strides of {-1, 1} spread it over the matrix.
 template <class X>
 auto on_diagonals(const char* operation, X&& x, const auto& keeps) {
   if (x.dim() < 2) fail(operation, "shape ", x.shape(), " is no matrix");

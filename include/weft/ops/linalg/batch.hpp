@@ -15,15 +15,15 @@ inline Shape batch_shape(const Shape& shape) {
   return splice(shape, {rank_of(shape) - 2, rank_of(shape)}, {});
 }
 
-/// The same batch, with `sizes` in place of its matrices.
+/// The batch dimensions of `shape`, followed by `sizes`.
 inline Shape batch_shape(const Shape& shape, const Shape& sizes) {
   return splice(shape, {rank_of(shape) - 2, rank_of(shape)}, sizes);
 }
 
-/// How many matrices have any element to work on.
+/// The number of matrices in the batch, or 0 if they are empty.
 Int matrix_count(const auto& x) { return x.numel() == 0 ? 0 : x.numel() / x.size(-2) / x.size(-1); }
 
-/// Fails with what is wrong with the `i`th matrix of `shape`.
+/// Fails with a message that names the `i`th matrix of a batch of `shape`, followed by `parts`.
 template <class... Parts>
 [[noreturn]] void fail_at(const char* operation, const Shape& shape, Int i, const Parts&... parts) {
   Shape index = batch_shape(shape);
@@ -32,7 +32,7 @@ template <class... Parts>
   fail(operation, "batch element ", index, " of shape ", shape, parts...);
 }
 
-/// The argument `x` as a container of matrices, with elements in which `T` is computed.
+/// The argument `x` as a container of matrices, converted to the working type of `T`.
 template <class T, class X>
 auto matrices(const char* operation, X&& x) {
   static_assert(kind_of<T> >= Kind::real,
@@ -52,7 +52,7 @@ auto square_matrices(const char* operation, X&& x) {
   return matrices<T>(operation, WEFT_FORWARD(x));
 }
 
-/// A result for arguments with elements `T`: contiguous, rounded, and shared with nothing.
+/// `y` as a new contiguous container, rounded back to `T` if the arguments were 16-bit reals.
 template <class T, class Y>
 auto as_result(const Y& y) {
   return clone(as_type<std::conditional_t<Narrow<T>, T, ElementOf<Y>>>(Y(y)));
@@ -79,7 +79,7 @@ auto apply_solver(const auto& solver, const auto& a, const auto& b) {
                          expand(b, batch_shape(shape, {-1, -1})));
 }
 
-/// Identity matrices that share their elements.
+/// A batch of identity matrices, which are broadcast from a single one.
 template <class T>
 Tensor<T> identities(const Shape& shape) {
   const bool empty = std::count(shape.begin(), shape.end(), 0) > 0;

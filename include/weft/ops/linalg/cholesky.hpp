@@ -5,6 +5,7 @@
 
 namespace weft::inline WEFT_TARGET {
 
+/// The options of `cholesky_solve` and `cholesky`.
 struct CholeskyOptions {
   detail::NamedOnly named_only = {};
   bool upper = false;  ///< whether the factor is U with `a = U^H U`, rather than L with `a = L L^H`
@@ -12,7 +13,7 @@ struct CholeskyOptions {
 
 namespace detail {
 
-/// Its derivatives are those among Hermitian matrices, so a gradient is Hermitian too.
+/// The primitive a = l l^H. Tangents are taken to be Hermitian, so the gradient is Hermitian too.
 struct Cholesky {
   template <class T>
   static Tensor<T> value(const Tensor<T>& a) {

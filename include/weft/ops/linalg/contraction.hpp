@@ -1,4 +1,13 @@
 // Sums of products over labelled dimensions, as a series of matrix products.
+//
+// For `einsum("ij,jk,k->i", a, b, v)`, each operand is added as a factor with its labels. Factors
+// are then multiplied in pairs, the cheapest pair first. With large square matrices, that is
+//
+//     b[jk] v[k] -> t[j]    k is summed, since no other factor has it, nor the output
+//     a[ij] t[j] -> y[i]
+//
+// Each step is one batched matrix product. A label of both factors is a batch dimension if it is
+// still needed afterwards, and is summed otherwise. The other labels are the rows and the columns.
 #pragma once
 
 #include <algorithm>
@@ -14,12 +23,12 @@
 
 namespace weft::detail {
 
-/// A label for each dimension: the code of a letter, or a number below all of those.
+/// A label for each dimension: the ASCII code of a letter, or a smaller number if it has no letter.
 using Labels = Shape;
 
 inline constexpr std::size_t label_count = 128;
 
-/// Where `label` first stands, or the number of labels if it is none of them.
+/// The first position of `label`, or the number of labels if it is absent.
 inline Int place_of(const Labels& labels, Int label) {
   return std::find(labels.begin(), labels.end(), label) - labels.begin();
 }
@@ -38,7 +47,8 @@ class Contraction {
     for (const Int label : output) ++about(label).uses;
   }
 
-  /// A repeated label takes a diagonal. Dimensions of size 1 are dropped, and so broadcast.
+  /// Adds a factor. A repeated label takes a diagonal. Dimensions of size 1 are dropped, which is
+  /// how they broadcast.
   void add(const C& x, const Labels& labels) {
     Labels kept;
     for (Int d = 0; d < x.dim(); ++d) {
@@ -76,7 +86,7 @@ class Contraction {
     Labels labels;
   };
 
-  /// What an element of an intermediate result costs, in multiplications.
+  /// The cost of storing and rereading one element of an intermediate result, in multiplications.
   static constexpr double cost_of_element = 8;
 
   struct Label {
@@ -119,8 +129,8 @@ class Contraction {
     if (!own.empty()) factor = {convert_to<C>(sum(factor.value, order_of(factor, own))), shared};
   }
 
-  /// The two whose product costs least: its multiplications, and its elements, which must be stored
-  /// and multiplied again. Outer products wait until last.
+  /// The two factors whose product costs least, counting its multiplications and the size of its
+  /// result. Pairs that share no label come last.
   std::pair<std::size_t, std::size_t> cheapest_pair() {
     std::pair<std::size_t, std::size_t> best{0, 1};
     std::pair<bool, double> least{true, infinity()};
@@ -143,7 +153,8 @@ class Contraction {
     return best;
   }
 
-  /// Of two factors that have been popped, so that a label without uses can be summed.
+  /// Multiplies two factors that have been popped. A label that they share is summed if neither the
+  /// output nor another factor uses it.
   Factor product(const Factor& a, const Factor& b) {
     Labels batch;
     Labels rows;

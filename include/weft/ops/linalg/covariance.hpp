@@ -1,4 +1,4 @@
-// How variables vary together. Each is a row of observations.
+// Covariance and correlation. Each row of the argument holds the observations of one variable.
 #pragma once
 
 #include <algorithm>
@@ -9,6 +9,7 @@
 
 namespace weft::inline WEFT_TARGET {
 
+/// The options of `cov`.
 struct CovOptions {
   detail::NamedOnly named_only = {};
   detail::AnyReal correction = 1;  ///< what is taken from the number of columns before dividing
@@ -16,15 +17,16 @@ struct CovOptions {
 
 namespace detail {
 
-/// The covariances of rows that were first divided by their `units`, if there are any.
+/// The covariances of rows that were first divided by `units`, which is empty if they were not.
 template <class C>
 struct Covariances {
   C scaled;
   Tensor<PartOf<ElementOf<C>>> units = {};
 };
 
-/// Units are needed only at extreme scales. If they are `bounded`, they stay so near 1 that the
-/// covariances can be multiplied by them again.
+/// Rows are scaled only if the plain formula would lose accuracy or leave the range. With
+/// `bounded`, the scales stay close enough to 1 that the covariances can be multiplied
+/// back by them.
 template <class X>
 auto covariances(const char* operation, X&& x, double correction, bool bounded) {
   if (x.dim() > 2) fail(operation, "shape ", x.shape(), " has more than 2 dimensions");
@@ -50,7 +52,7 @@ auto covariances(const char* operation, X&& x, double correction, bool bounded) 
 
 }  // namespace detail
 
-/// The covariance of each pair of rows. That of a single one is 0-d.
+/// The covariance of each pair of rows. For a single row, the result is 0-d.
 template <Operand X>
 auto cov(X&& x, const CovOptions& options = {}) {
   using namespace detail;

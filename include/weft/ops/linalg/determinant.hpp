@@ -29,7 +29,7 @@ Tensor<T> of_determinants(const Solve<T>& lu, T (*f)(Unbounded<T>)) {
   return results;
 }
 
-/// One number for each matrix, in a shape that broadcasts with the matrices.
+/// Reshapes one number for each matrix so that it broadcasts with the matrices.
 auto beside_matrices(const auto& x) { return unsqueeze(unsqueeze(x, -1), -1); }
 
 /// The trace of `a b`.
@@ -52,7 +52,8 @@ struct Adjugate {
     return eval(beside_matrices(trace_of_product(inverse, t)) * y - times(times(inverse, t), y));
   }
 
-  /// Second derivatives are symmetric.
+  /// The adjugate is the gradient of det, and a Hessian is symmetric, so the pullback can
+  /// reuse the pushforward.
   Tensor<T> pullback(First, const Tensor<T>& g, const Tensor<T>& y, const Tensor<T>& a) const {
     return adjoint_of(pushforward(First{}, adjoint_of(g), y, a));
   }
@@ -63,7 +64,7 @@ struct Adjugate {
 template <class T>
 struct Det {
   Tensor<T> value(const Tensor<T>& /*a*/) const {
-    // Adding 0 keeps an exchange of rows from making -0.
+    // Adding 0 turns the -0 that an exchange of rows can give into 0.
     return of_determinants<T>(lu, [](Unbounded<T> d) { return d.template rounded<T>() + T(0); });
   }
 
@@ -78,8 +79,8 @@ struct Det {
   Solve<T> lu;
 };
 
-/// log(det(a) / s), where the constant s is the sign here. So its value is real, and the imaginary
-/// part of its derivative turns the sign.
+/// log(det(a) / s), where s is the sign of det(a), held constant. The value is thus real. For
+/// complex matrices, the imaginary part of the derivative is the rate at which the sign rotates.
 template <class T>
 struct LogDet {
   Tensor<T> value(const Tensor<T>& /*a*/) const {

@@ -16,6 +16,7 @@
 
 namespace weft::inline WEFT_TARGET {
 
+/// The options of `tensordot`.
 struct TensordotOptions {
   detail::NamedOnly named_only = {};
   detail::AnyInteger dims = 2;
@@ -55,7 +56,8 @@ class Equation {
     return labels;
   }
 
-  /// Without an arrow: the ellipsis, and then the letters that appear once, in the order of ASCII.
+  /// The labels of the output. Without an arrow, they are those of the ellipsis and then the
+  /// letters that appear once, in ASCII order.
   Labels output() {
     if (arrow_ == std::string_view::npos) {
       Labels once;
@@ -125,7 +127,7 @@ class Equation {
   std::array<Label, label_count> labels_ = {};
 };
 
-/// The container in which the factors of a contraction meet.
+/// The container type to which all the factors of a contraction are converted.
 template <class... X>
 using FactorFor = ContainerFor<Working<CommonElement<X...>>, X...>;
 

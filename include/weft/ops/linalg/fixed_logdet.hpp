@@ -6,9 +6,9 @@
 
 namespace weft::detail {
 
-/// The matrix is balanced only if its determinant is extreme, because the logarithms of the scales
-/// would cancel in a result near 0. Derivatives always pass through the scales, since their graph
-/// is a type.
+/// The rows and columns are scaled only if the determinant is extreme, because the logarithms of
+/// the scales would cancel in a result near 0. A tracked matrix cannot branch, since its graph is a
+/// type, so it always takes the scaled path, with scales of 1 where none are needed.
 template <class X>
 auto fixed_logdet(const X& x) {
   if constexpr (kind_of<ElementOf<X>> < Kind::real) {

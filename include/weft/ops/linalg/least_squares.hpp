@@ -1,4 +1,4 @@
-// What treats small singular values as 0: the rank, the pseudoinverse and least squares.
+// The rank, the pseudoinverse and least squares, all of which treat small singular values as 0.
 #pragma once
 
 #include <algorithm>
@@ -13,7 +13,8 @@
 
 namespace weft::inline WEFT_TARGET {
 
-/// A singular value counts if it exceeds both `atol`, and `rtol` times the greatest.
+/// The options of `matrix_rank` and `pinv`. A singular value is treated as 0 unless it exceeds both
+/// `atol`, and `rtol` times the greatest singular value.
 struct RankOptions {
   detail::NamedOnly named_only = {};
   std::optional<detail::AnyReal> atol = none;  ///< by default 0
@@ -21,13 +22,14 @@ struct RankOptions {
   bool hermitian = false;                      ///< whether only the lower triangle is read
 };
 
+/// The options of `lstsq`.
 struct LstsqOptions {
   detail::NamedOnly named_only = {};
   std::optional<detail::AnyReal> rcond = none;  ///< `rtol`, as in `pinv`
   std::string_view driver = "gelsy";  ///< or "gels", "gelsd" or "gelss": which results are filled
 };
 
-/// What a driver does not give has shape [0].
+/// The result of `lstsq`. A field that the chosen driver does not fill has shape [0].
 template <class Solution, class Residuals, class Values>
 struct LeastSquares {
   Solution solution;
@@ -38,7 +40,8 @@ struct LeastSquares {
 
 namespace detail {
 
-/// A copy of plain matrices, by columns, in which each run of `length` elements is `rescale`d.
+/// A column-major copy of untracked matrices, in which each run of `length` elements has been
+/// divided by a scale near its greatest element. `units` holds those scales.
 template <class T>
 struct Rescaled {
   Rescaled(const Tensor<T>& x, Int length)
@@ -51,8 +54,9 @@ struct Rescaled {
   Tensor<PartOf<T>> units;
 };
 
-/// The decomposition of plain matrices, with the reciprocals of the singular values that count.
-/// Each matrix is first divided by a unit, so that neither values nor reciprocals leave the range.
+/// The SVD of untracked matrices, with the reciprocals of the singular values that are above the
+/// tolerance. Each matrix is first divided by a scale, so that neither the values nor their
+/// reciprocals leave the range.
 template <class T>
 struct Truncated {
   Truncated(const char* operation, const Tensor<T>& a, const RankOptions& options)
@@ -115,8 +119,8 @@ struct Truncated {
   Tensor<Int> rank;
 };
 
-/// Its derivative is Golub and Pereyra's, which holds while the rank stays the same, even where
-/// singular values are equal.
+/// The primitive of `pinv`. Its derivative is Golub and Pereyra's, which holds while the rank stays
+/// the same, even where singular values are equal.
 template <class T>
 struct Pseudoinverse {
   explicit Pseudoinverse(const Truncated<T>& a) : result(a.inverse()), units(a.units) {}
@@ -133,7 +137,9 @@ struct Pseudoinverse {
     return adjoint_of(pushforward(First{}, adjoint_of(g), p, a));
   }
 
-  /// -p t p + p p^H t^H (1 - a p) + (1 - p a) t^H p^H p, without any matrix of m by m.
+  /// The change of p = pinv(a) along t, computed without forming any m by m matrix:
+  ///
+  ///     -p t p + p p^H t^H (1 - a p) + (1 - p a) t^H p^H p.
   template <class C>
   C change(const C& t, const C& p, const C& a) const {
     const C pt = times(p, t);
@@ -209,7 +215,7 @@ auto ranked_matrices(const char* operation, X&& x, const RankOptions& options) {
 
 namespace linalg {
 
-/// How many singular values of each matrix count.
+/// The rank of each matrix: the number of its singular values that are above the tolerance.
 template <Operand X>
 Tensor<std::int64_t> matrix_rank(X&& x, const RankOptions& options = {}) {
   using namespace detail;

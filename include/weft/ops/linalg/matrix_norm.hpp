@@ -24,6 +24,7 @@ struct NormOrder {
 
 }  // namespace detail
 
+/// The options of `matrix_norm`.
 struct MatrixNormOptions {
   detail::NamedOnly named_only = {};
   detail::NormOrder ord = "fro";  ///< or "nuc", or 1, 2 or infinity of either sign
@@ -31,6 +32,7 @@ struct MatrixNormOptions {
   bool keepdim = false;
 };
 
+/// The options of `linalg::norm`.
 struct LinalgNormOptions {
   detail::NamedOnly named_only = {};
   detail::NormOrder ord = none;  ///< by default, the root of the sum of squares
@@ -40,8 +42,8 @@ struct LinalgNormOptions {
 
 namespace detail {
 
-/// Over the last two dimensions. A positive order takes the greatest of the sums of the columns
-/// (1), of the singular values (2) or of the sums of the rows (infinity), and a negative the least.
+/// The norm of each matrix in the last two dimensions. A positive order takes the greatest column
+/// sum (1), singular value (2) or row sum (infinity), and a negative order takes the least.
 template <class C>
 auto norm_of_matrices(const char* operation, const C& a, const NormOrder& order) {
   const auto singular = [&] { return Svd(operation, a).values(); };
@@ -80,7 +82,7 @@ auto matrix_norm(Operand auto&& x, const MatrixNormOptions& options) {
 }
 WEFT_FIRST_OPTION(matrix_norm, MatrixNormOptions, ord)
 
-/// The root of the sum of squares of each matrix. Unlike the other form, it compiles no SVD.
+/// The Frobenius norm of each matrix. Unlike the overload with options, it compiles no SVD.
 auto matrix_norm(Operand auto&& x) {
   if (x.dim() < 2) detail::fail("matrix_norm", "shape ", x.shape(), " is no matrix");
   return frobenius_norm(WEFT_FORWARD(x), {-2, -1});

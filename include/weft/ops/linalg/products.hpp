@@ -1,4 +1,4 @@
-// Products of vectors and matrices, under the names that say what their arguments are.
+// Products of vectors and matrices that take arguments of fixed ranks, such as `mm` and `dot`.
 #pragma once
 
 #include <algorithm>
@@ -10,12 +10,14 @@
 
 namespace weft::inline WEFT_TARGET {
 
+/// The options of `addmm`, `addmv` and `baddbmm`.
 struct AddmmOptions {
   detail::NamedOnly named_only = {};
   detail::AnyReal beta = 1;   ///< scales the input, which is not read if this is 0
   detail::AnyReal alpha = 1;  ///< scales the product
 };
 
+/// The options of `cross`.
 struct CrossOptions {
   detail::NamedOnly named_only = {};
   detail::OptionalInteger dim = none;

@@ -9,11 +9,13 @@
 
 namespace weft::inline WEFT_TARGET {
 
+/// The options of `solve`.
 struct SolveOptions {
   detail::NamedOnly named_only = {};
   bool left = true;  ///< whether the system is `a x = b`, rather than `x a = b`
 };
 
+/// The options of `solve_triangular`.
 struct SolveTriangularOptions {
   detail::NamedOnly named_only = {};
   std::optional<bool> upper = none;  ///< which triangle is read; it must be given
@@ -35,7 +37,8 @@ struct Solve {
     for (Int i = 0, count = matrix_count(a); i < count; ++i) {
       TriangularFactors<T> one = first.after(i);
       factor_lu(one.entries.data(), n, one.pivots);
-      // What overflows or underflows in the elimination shows in the pivots.
+      // An overflow or underflow during the elimination shows in the pivots. Such a matrix is
+      // factored again with unbounded exponents.
       if (one.has_moderate_diagonal()) continue;
       if (given.numel() == 0) given = by_columns(a);
       const T* matrix = matrix_at(given, i).data();
@@ -90,7 +93,7 @@ struct Solve {
     return apply_primitive(*this, a, eval(-times(t, x)));
   }
 
-  /// Applies it to the `a` that was factored and to `b`, whose batches broadcast.
+  /// Solves a x = b, where `a` is the matrix that was factored. The batches broadcast.
   auto operator()(const auto& a, const auto& b) const { return apply_solver(*this, a, b); }
 
   auto inverse_of(const auto& a) const {

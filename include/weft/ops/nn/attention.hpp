@@ -16,6 +16,7 @@
 
 namespace weft::inline WEFT_TARGET {
 
+/// The options of `scaled_dot_product_attention`.
 struct AttentionOptions {
   detail::NamedOnly named_only = {};
   detail::AnyReal dropout_p = 0;
@@ -27,7 +28,7 @@ struct AttentionOptions {
 
 namespace detail {
 
-/// A power of 2 for both `queries` and `keys` that keeps all their finite products within range.
+/// A power of 2 by which to multiply both `queries` and `keys`, so that no score overflows.
 template <class Q>
 double shrinking_factor(const Q& queries, const auto& keys, double scale) {
   const auto doublings = [](const auto& x) {
@@ -42,8 +43,9 @@ double shrinking_factor(const Q& queries, const auto& keys, double scale) {
 
 }  // namespace detail
 
-/// softmax(scale * query key^T + mask) value, for [..., queries, n], [..., keys, n] and [..., keys,
-/// m]. A mask of `bool` says which keys take part. A query that sees none gives zeros.
+/// softmax(scale * query key^T + mask) value. The shapes of the three are [..., queries, n],
+/// [..., keys, n] and [..., keys, m]. A mask of `bool` says which keys take part, and a query that
+/// sees no key gives zeros.
 template <Operand Q, Operand K, Operand V, detail::OptionalOperand M>
 auto scaled_dot_product_attention(Q&& query, K&& key, V&& value, [[maybe_unused]] M&& mask,
                                   const AttentionOptions& options = {}) {
@@ -71,8 +73,8 @@ auto scaled_dot_product_attention(Q&& query, K&& key, V&& value, [[maybe_unused]
   };
   auto scores = products(scale);
 
-  // If scores overflow, queries and keys both shrink, and only the distances below the greatest
-  // score of a row grow back.
+  // If scores overflow, queries and keys are both scaled down. The scale is undone after the
+  // greatest score of each row has been subtracted, which does not change the softmax.
   double shrink = 1;
   if (!simd::is_finite(sum(detached(scores)).item())) {
     shrink = shrinking_factor(detached(whole_query), detached(keys), scale);

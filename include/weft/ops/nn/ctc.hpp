@@ -1,4 +1,9 @@
 // Connectionist temporal classification, from Graves, Fernández, Gomez and Schmidhuber (2006).
+//
+// With `-` for the blank, the target "ab" has the states `- a - b -`. Over three steps, the paths
+// "aab", "abb", "-ab", "a-b" and "ab-" all spell it, and its likelihood is the sum of theirs. The
+// loop keeps the log-probability of being in each state, and advances all states at once. It is
+// composed of differentiable operations, so it needs no backward recursion of its own.
 #pragma once
 
 #include <algorithm>
@@ -11,6 +16,7 @@
 
 namespace weft::inline WEFT_TARGET {
 
+/// The options of `ctc_loss`.
 struct CtcOptions {
   detail::NamedOnly named_only = {};
   detail::AnyInteger blank = 0;
@@ -22,7 +28,7 @@ struct CtcOptions {
 namespace detail {
 
 /// The states of each target: its labels, with a blank before, between and after them. `targets`
-/// has a row for each, or has them end to end.
+/// has a row for each target, or is a vector that holds them end to end.
 template <class Indices>
 Indices ctc_states(const Indices& targets, const Indices& lengths, Int classes, Int blank) {
   const bool rows = targets.dim() == 2 && targets.size(0) == lengths.numel();
@@ -80,8 +86,8 @@ auto ctc_loss(X&& log_probs, Operand auto&& targets, Operand auto&& input_length
   const auto states =
       ctc_states(index_values(name, WEFT_FORWARD(targets)), lengths, logs.size(2), options.blank);
 
-  // A path stays, moves on by one state, or skips a blank between labels that differ. Two states
-  // that no path reaches lie in front, so that each of those moves is a slice.
+  // At each step a path stays, moves on by one state, or skips a blank between labels that differ.
+  // Two unreachable states are put in front, so that each of those moves reads a slice.
   const Int count = states.size(1);
   const auto skips = eval(
       states != constant_pad_nd(states, {2, count > 1 ? -2 : -1}, -1)[{Slice(), Slice(0, count)}]);

@@ -16,11 +16,13 @@
 
 namespace weft::inline WEFT_TARGET {
 
+/// The options of `embedding`.
 struct EmbeddingOptions {
   detail::NamedOnly named_only = {};
   detail::OptionalInteger padding_idx = none;  ///< a row that gets no gradient
 };
 
+/// The options of `embedding_bag`.
 struct EmbeddingBagOptions {
   detail::NamedOnly named_only = {};
   std::string_view mode = "mean";    ///< or "sum", or "max"
@@ -42,7 +44,7 @@ inline Int padding_row(const char* operation, const Shape& table, OptionalIntege
   return padding_idx ? wrap_index(operation, Layout::dense(operation, table), 0, *padding_idx) : -1;
 }
 
-/// The bag of each of `count` indices, or -1 for those after the last.
+/// The number of the bag of each of `count` indices, or -1 for those after the last bag.
 template <class Offsets>
 Offsets bags_from(const Offsets& offsets, Int count, bool ends) {
   const View starts = view_of(offsets);
@@ -56,8 +58,8 @@ Offsets bags_from(const Offsets& offsets, Int count, bool ends) {
   return ends ? Offsets(where(bags == offsets.numel() - 1, -1, bags)) : bags;
 }
 
-/// For each bag and column, which of the `rows` is greatest. An empty bag gets the row after the
-/// last.
+/// For each bag and column, which of the `rows` is greatest. An empty bag gets the row
+/// after the last.
 template <class T>
 Tensor<Int> greatest_rows(const Tensor<T>& rows, const Tensor<Int>& bags, Int count) {
   const Int width = rows.size(1);
@@ -104,9 +106,9 @@ auto embedding_renorm(Operand auto&& weight, Operand auto&& indices, double max_
                         where(length > max_norm, rows / (length + 1e-7) * max_norm, rows)));
 }
 
-/// The sum, mean or maximum of each bag of rows; that of an empty bag is 0. The bags are the runs
-/// of a vector of `indices` that start at `offsets`, or with `none` for those, the rows of a
-/// matrix.
+/// The sum, mean or maximum of each bag of rows of `weight`; an empty bag gives 0. The bags are the
+/// runs of the vector `indices` that start at `offsets`. If `offsets` is `none`, they are the rows
+/// of the matrix `indices`.
 template <Operand W, detail::OptionalOperand O, detail::OptionalOperand S>
 auto embedding_bag(Operand auto&& indices, W&& weight, [[maybe_unused]] O&& offsets,
                    S&& per_sample_weights, const EmbeddingBagOptions& options = {}) {

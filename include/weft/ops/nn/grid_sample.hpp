@@ -1,4 +1,9 @@
 // Reading images at real coordinates.
+//
+// Along one dimension, a coordinate that falls at pixel 2.25 gives two linear *taps*: pixel 2 with
+// weight 0.75, and pixel 3 with weight 0.25. A result is the sum over every choice of one tap for
+// each dimension, of that pixel times the product of the weights. The weights are computed from the
+// grid by ordinary operations, which gives the derivative with respect to the grid.
 #pragma once
 
 #include <cstdint>
@@ -12,6 +17,7 @@
 
 namespace weft::inline WEFT_TARGET {
 
+/// The options of `grid_sample`.
 struct GridSampleOptions {
   detail::NamedOnly named_only = {};
   std::string_view mode = "bilinear";       ///< or "nearest", or for two dimensions "bicubic"
@@ -22,7 +28,7 @@ struct GridSampleOptions {
 
 namespace detail {
 
-/// The pixels that coordinates `C` read along one dimension of an image.
+/// Turns the coordinates along one dimension of an image, held in a container `C`, into taps.
 template <class C>
 class Sampler {
  public:
@@ -43,7 +49,8 @@ class Sampler {
 
   void add_taps(Vector<Tap>& taps, const C& normalized, Int size) const {
     const auto last = static_cast<double>(size - 1);
-    // Far outside, all coordinates read the same: they are whole periods of the reflection.
+    // Clamping changes no result. Coordinates this large lie outside the image, and are whole
+    // periods of its reflection.
     C position = (clamp(normalized, -0x1p60, 0x1p60) * (aligned_ ? last : last + 1) + last) / 2;
     const auto add = [&](const C& pixel, const C& weight) {
       const auto whole = detached(pixel);
@@ -84,8 +91,9 @@ class Sampler {
 
 }  // namespace detail
 
-/// [batch, channel, height, width] at the points of a grid of [batch, ..., ..., 2], whose x and y
-/// run from -1 to 1 across the image; and the same in three dimensions.
+/// Samples images of [batch, channel, height, width] at the points of a grid of
+/// [batch, rows, columns, 2], whose x and y run from -1 to 1 across the image. Volumes work
+/// likewise, with three coordinates.
 template <Operand X, Operand G>
 auto grid_sample(X&& x, G&& grid, const GridSampleOptions& options = {}) {
   using namespace detail;

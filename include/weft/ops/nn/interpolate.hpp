@@ -1,4 +1,8 @@
 // Resizing images.
+//
+// `Interpolation` says which pixels each pixel of the result is made of, along one dimension at a
+// time, and resample.hpp does the sums. Doubling [a, b] linearly, result 1 lies at position (1 +
+// 0.5) / 2 - 0.5 = 0.25 of the source, and so is 0.75 a + 0.25 b.
 #pragma once
 
 #include <algorithm>
@@ -30,10 +34,11 @@ struct Factors {
 
 }  // namespace detail
 
+/// The options of `interpolate`.
 struct InterpolateOptions {
   detail::NamedOnly named_only = {};
-  Shape size = {};                    ///< of the result,
-  detail::Factors scale_factor = {};  ///< or its ratio to that of the image
+  Shape size = {};                    ///< the spatial sizes of the result
+  detail::Factors scale_factor = {};  ///< in place of `size`: its ratio to that of the image
   std::string_view mode =
       "nearest";  ///< or "nearest-exact", "area", "linear", "bilinear", "trilinear" or "bicubic"
   bool align_corners =
@@ -91,7 +96,7 @@ class Interpolation {
       for (Int k = 0; k < window.count; ++k)
         add(window.start + k, 1 / static_cast<double>(window.count));
     } else if (mode_ > Mode::bicubic) {
-      // In float, as PyTorch has it, since the rounding decides which pixel is meant.
+      // This is computed in float, as in PyTorch, since the rounding decides which pixel is chosen.
       const float source =
           static_cast<float>(mode_ == Mode::nearest ? at : at + 0.5) * static_cast<float>(ratio(d));
       add(std::min(static_cast<Int>(source), last), 1);
@@ -135,7 +140,7 @@ class Interpolation {
     return options_.scale_factor.values[options_.scale_factor.count > 1 ? d : 0];
   }
 
-  /// Pixels of the image to one of the result.
+  /// How many pixels of the image correspond to one of the result, along dimension `d`.
   double ratio(Int d) const {
     const auto from = static_cast<double>(image_[d]);
     const auto to = static_cast<double>(sizes_[d]);
@@ -158,7 +163,8 @@ class Interpolation {
 
 }  // namespace detail
 
-/// [batch, channel, ...] resized in its last 1 to 3 dimensions. Integers are rounded, and saturate.
+/// Resizes the 1 to 3 spatial dimensions of [batch, channel, ...]. Integer results are rounded, and
+/// saturate at the ends of their range.
 template <Operand X>
 auto interpolate(X&& x, const InterpolateOptions& options) {
   using namespace detail;

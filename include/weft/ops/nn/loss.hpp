@@ -16,35 +16,41 @@
 
 namespace weft::inline WEFT_TARGET {
 
+/// The options of the losses that have only a reduction to choose.
 struct LossOptions {
   detail::NamedOnly named_only = {};
   std::string_view reduction = "mean";  ///< or "sum", or "none"
 };
 
+/// The options of `huber_loss`.
 struct HuberOptions {
   detail::NamedOnly named_only = {};
   std::string_view reduction = "mean";
   detail::AnyReal delta = 1;  ///< the distance at which the parabola becomes a line
 };
 
+/// The options of `smooth_l1_loss`.
 struct SmoothL1Options {
   detail::NamedOnly named_only = {};
   std::string_view reduction = "mean";
-  detail::AnyReal beta = 1;  ///< the same
+  detail::AnyReal beta = 1;  ///< the distance at which the parabola becomes a line
 };
 
+/// The options of `kl_div`.
 struct KlDivOptions {
   detail::NamedOnly named_only = {};
-  std::string_view reduction = "mean";  ///< also "batchmean": the sum over the size of dimension 0
+  std::string_view reduction = "mean";  ///< also "batchmean": the sum divided by the batch size
   bool log_target = false;
 };
 
+/// The options of `nll_loss`.
 struct NllOptions {
   detail::NamedOnly named_only = {};
   detail::AnyInteger ignore_index = -100;  ///< a class whose samples do not count
   std::string_view reduction = "mean";
 };
 
+/// The options of `cross_entropy`.
 struct CrossEntropyOptions {
   detail::NamedOnly named_only = {};
   detail::AnyInteger ignore_index = -100;
@@ -54,8 +60,9 @@ struct CrossEntropyOptions {
 
 namespace detail {
 
-/// The terms of a loss, their sum, or that over `total_weight`, in the precision of `X`.
-/// `terms_times(share)` gives the terms times a power of 2, and overflows only where that does.
+/// Applies `reduction` to the terms of a loss, and rounds to the precision of `X`. The mean divides
+/// by `total_weight`. `terms_times(share)` gives the terms times `share`, a power of 2, and must
+/// scale early enough to overflow only where that product does.
 template <class X>
 auto reduced_loss(const char* operation, const auto& terms_times, std::string_view reduction,
                   const auto& total_weight) {
@@ -75,7 +82,7 @@ auto reduced_loss(const char* operation, const auto& terms_times, std::string_vi
   return rounded_like<X>(std::move(loss));
 }
 
-/// The loss whose terms, times a share, are `f(input, target, share)`.
+/// A loss whose terms, multiplied by `share`, are `f(input, target, share)`.
 template <class X, class Y>
 auto pointwise_loss(const char* operation, X&& input, Y&& target, std::string_view reduction,
                     const auto& f) {
@@ -86,7 +93,8 @@ auto pointwise_loss(const char* operation, X&& input, Y&& target, std::string_vi
                                            terms_times(1).numel());
 }
 
-/// weight * x, where a weight of 0 wins over an infinite `x`: what cannot happen costs nothing.
+/// weight * x, except that a weight of 0 gives 0 even for an infinite `x`. So a class of
+/// probability 0 adds nothing to a loss.
 struct TimesWeight : Mul {
   template <class R>
   static R value(R weight, R x) {
@@ -100,8 +108,8 @@ auto weighted(const char* operation, auto&& weight, auto&& x) {
   return apply_rule(operation, TimesWeight{}, WEFT_FORWARD(weight), WEFT_FORWARD(x));
 }
 
-/// Each term is d^2 / 2 up to a distance of `knee`, and then goes on along its tangent; all over
-/// `divisor`.
+/// d^2 / 2 for a difference d of at most `knee`, continued along its tangent beyond that. The
+/// result is divided by `divisor`.
 struct Huber : Composed<> {
   auto on_numbers(auto difference) const {
     const auto within = clamp(difference, -knee, knee);
@@ -121,8 +129,8 @@ auto huber_over(const char* operation, auto&& input, auto&& target, std::string_
                         });
 }
 
-/// -y log(p) - (1 - y) log(1 - p). As in PyTorch a logarithm is at least -100, so that a certain
-/// mistake costs a finite amount.
+/// -y log(p) - (1 - y) log(1 - p). As in PyTorch, each logarithm is at least -100, so that a wrong
+/// prediction of exactly 0 or 1 has a finite loss.
 struct BinaryCrossEntropy : RealRule {
   template <class R>
   static R value(R p, R y) {
@@ -144,8 +152,8 @@ struct BinaryCrossEntropy : RealRule {
   }
 };
 
-/// -no log(sigmoid(-x)) - yes log(sigmoid(x)). The two logarithms differ by `x`, and each is taken
-/// from the side on which nothing cancels.
+/// -no log(sigmoid(-x)) - yes log(sigmoid(x)), for the weights `no` and `yes`. The two logarithms
+/// differ by `x`, so both come from log1p(exp(-|x|)), in which nothing cancels.
 struct LogisticLoss : Composed<> {
   static auto on_numbers(auto x, auto no, auto yes) {
     return (no + yes) * log1p(exp(where(x < 0, x, -x))) + weighted("", where(x < 0, -yes, no), x);
@@ -168,8 +176,8 @@ inline void require_same_shape(const char* operation, const Shape& input, const 
     fail(operation, "a target of shape ", target, " does not fit an input of shape ", input);
 }
 
-/// The negative log-likelihood of classes, or of their probabilities. `X` is the type of the user's
-/// input.
+/// The negative log-likelihood of a target that holds class numbers or class probabilities. `X` is
+/// the type of the user's input, which decides the precision of the result.
 template <class X, class Y, class W>
 auto class_loss(const char* operation, const auto& logs, Y&& target, W&& weight,
                 const CrossEntropyOptions& options) {
@@ -224,11 +232,12 @@ auto class_loss(const char* operation, const auto& logs, Y&& target, W&& weight,
   }
 }
 
-/// The log-probabilities of `log_softmax` are accurate to a rounding of 1, which is too coarse for
-/// those that are this near to 0.
+/// `log_softmax` has an absolute error of about one rounding of 1, which is too coarse for a
+/// log-probability within this distance of 0.
 inline constexpr double near_certainty = 0x1p-7;
 
-/// `logs`, with those taken instead from the probabilities of the other classes.
+/// `logs`, with each entry near 0 recomputed as log1p(-q), where q is the total probability of
+/// the other classes.
 template <class C>
 C sharpened(const C& logs, Int dim) {
   const auto certain = eval(logs > -near_certainty);
@@ -238,7 +247,7 @@ C sharpened(const C& logs, Int dim) {
 
 }  // namespace detail
 
-/// (input - target)^2.
+/// The loss whose terms are (input - target)^2.
 auto mse_loss(Operand auto&& input, Operand auto&& target, const LossOptions& options = {}) {
   return detail::pointwise_loss("mse_loss", WEFT_FORWARD(input), WEFT_FORWARD(target),
                                 options.reduction, [](const auto& x, const auto& y, double share) {
@@ -246,7 +255,7 @@ auto mse_loss(Operand auto&& input, Operand auto&& target, const LossOptions& op
                                 });
 }
 
-/// |input - target|.
+/// The loss whose terms are |input - target|.
 auto l1_loss(Operand auto&& input, Operand auto&& target, const LossOptions& options = {}) {
   return detail::pointwise_loss(
       "l1_loss", WEFT_FORWARD(input), WEFT_FORWARD(target), options.reduction,
@@ -261,7 +270,7 @@ auto huber_loss(Operand auto&& input, Operand auto&& target, const HuberOptions&
                     options.delta, 1);
 }
 
-/// `huber_loss` over `beta`, whose lines thus have slope 1.
+/// `huber_loss` with a `delta` of `beta`, divided by `beta`, so that its linear parts have slope 1.
 auto smooth_l1_loss(Operand auto&& input, Operand auto&& target,
                     const SmoothL1Options& options = {}) {
   using namespace detail;
@@ -290,7 +299,8 @@ auto binary_cross_entropy(Operand auto&& input, Operand auto&& target,
 }
 WEFT_WITHOUT(binary_cross_entropy, LossOptions, 2)
 
-/// The same for the logits of those probabilities. `pos_weight` scales the first of the two terms.
+/// `binary_cross_entropy` of `sigmoid(input)`, computed stably. `pos_weight` scales the term of
+/// the positive class.
 auto binary_cross_entropy_with_logits(Operand auto&& input, Operand auto&& target,
                                       detail::OptionalOperand auto&& weight,
                                       detail::OptionalOperand auto&& pos_weight,
@@ -330,7 +340,7 @@ auto kl_div(X&& input, Y&& target, const KlDivOptions& options = {}) {
 }
 
 /// -weight[target] * input[target], for log-probabilities of [batch, class, ...] or [class]. The
-/// mean is over the total of those weights.
+/// mean divides by the total of those weights.
 template <Operand X, Operand Y>
 auto nll_loss(X&& input, Y&& target, detail::OptionalOperand auto&& weight,
               const NllOptions& options = {}) {
@@ -343,8 +353,8 @@ auto nll_loss(X&& input, Y&& target, detail::OptionalOperand auto&& weight,
 }
 WEFT_WITHOUT(nll_loss, NllOptions, 2)
 
-/// `nll_loss` of the `log_softmax` of logits. The target may also hold probabilities, in their
-/// shape.
+/// `nll_loss` of the `log_softmax` of logits. The target holds class numbers, or class
+/// probabilities in the shape of the input.
 template <Operand X>
 auto cross_entropy(X&& input, Operand auto&& target, detail::OptionalOperand auto&& weight,
                    const CrossEntropyOptions& options = {}) {

@@ -17,6 +17,7 @@
 
 namespace weft::inline WEFT_TARGET {
 
+/// The options of `batch_norm`.
 struct BatchNormOptions {
   detail::NamedOnly named_only = {};
   bool training = false;  ///< whether the batch's statistics are used, and the running ones updated
@@ -24,6 +25,7 @@ struct BatchNormOptions {
   detail::AnyReal eps = 1e-5;
 };
 
+/// The options of `instance_norm`.
 struct InstanceNormOptions {
   detail::NamedOnly named_only = {};
   bool use_input_stats = true;
@@ -31,12 +33,14 @@ struct InstanceNormOptions {
   detail::AnyReal eps = 1e-5;
 };
 
+/// The options of `layer_norm`, `rms_norm` and `group_norm`.
 struct EpsOptions {
   detail::NamedOnly named_only = {};
   std::optional<double> eps =
       none;  ///< added to the variance; by default 1e-5, or for `rms_norm` the type's epsilon
 };
 
+/// The options of `local_response_norm`.
 struct LocalResponseOptions {
   detail::NamedOnly named_only = {};
   detail::AnyReal alpha = 1e-4;
@@ -75,7 +79,8 @@ void write_running([[maybe_unused]] const char* operation, [[maybe_unused]] R& r
   }
 }
 
-/// Each channel, by its statistics over `dims` or else by the running ones.
+/// `batch_norm`, or with `per_image`, `instance_norm`. In training it uses the statistics of `x`
+/// and updates the running ones, and otherwise it uses the running ones.
 template <class X, class M, class V>
 auto channel_norm(const char* operation, X&& x, M& running_mean, V& running_var, auto&& weight,
                   auto&& bias, bool per_image, const BatchNormOptions& options) {
@@ -118,7 +123,8 @@ auto channel_norm(const char* operation, X&& x, M& running_mean, V& running_var,
       const auto [variance, centre] = moments();
       const auto next_mean = towards(old_mean, centre);
       const auto next_var = towards(old_var, variance * (count / (count - 1)));
-      // All that takes memory is done. This write changes nothing, and fails if the last one would.
+      // The update must be all or nothing. Everything is allocated by now, and this first write,
+      // which changes nothing, fails if `running_var` cannot be written.
       write_running(operation, running_var, clone(flatten(old_var)));
       write_running(operation, running_mean, next_mean);
       write_running(operation, running_var, next_var);
@@ -128,7 +134,7 @@ auto channel_norm(const char* operation, X&& x, M& running_mean, V& running_var,
   return standardized<Centre::mean>(operation, whole, dims, options.eps, finish);
 }
 
-/// `local_response_norm`, with each window of channels scaled to a peak near 1.
+/// `local_response_norm` for extreme values: each window of channels is scaled to a peak near 1.
 template <class X>
 auto local_response_by_windows(const char* operation, const X& x, Int size,
                                const LocalResponseOptions& options) {
@@ -149,8 +155,8 @@ auto local_response_by_windows(const char* operation, const X& x, Int size,
 
 }  // namespace detail
 
-/// Normalizes each channel of [batch, channel, ...] over the batch. Any tensor but `x` may be
-/// `none`.
+/// Normalizes each channel of [batch, channel, ...] over the batch. Any tensor but `x`
+/// may be `none`.
 auto batch_norm(Operand auto&& x, detail::OptionalOperand auto&& running_mean,
                 detail::OptionalOperand auto&& running_var, detail::OptionalOperand auto&& weight,
                 detail::OptionalOperand auto&& bias, const BatchNormOptions& options = {}) {
@@ -214,7 +220,7 @@ auto rms_norm(X&& x, const Shape& normalized_shape, detail::OptionalOperand auto
       });
 }
 
-/// Normalizes each of `num_groups` runs of channels of each image.
+/// Splits the channels of each image into `num_groups` consecutive groups, and normalizes each.
 template <Operand X>
 auto group_norm(X&& x, std::int64_t num_groups, detail::OptionalOperand auto&& weight,
                 detail::OptionalOperand auto&& bias, const EpsOptions& options = {}) {
@@ -236,7 +242,7 @@ auto group_norm(X&& x, std::int64_t num_groups, detail::OptionalOperand auto&& w
       });
 }
 
-// The same three without a bias, and without a weight.
+// The overloads of `layer_norm`, `group_norm` and `rms_norm` that omit the bias or the weight.
 #define WEFT_WITHOUT_BIAS(name, Size)                                           \
   auto name(Operand auto&& x, Size size, detail::OptionalOperand auto&& weight, \
             const EpsOptions& options = {}) {                                   \
@@ -282,7 +288,7 @@ auto local_response_norm(X&& x, std::int64_t size, const LocalResponseOptions& o
 template <Operand V>
 auto weight_norm(V&& direction, Operand auto&& magnitude, std::int64_t dim = 0) {
   using namespace detail;
-  // A dimension of size 1 is added, so that there are some to reduce even in a vector.
+  // A dimension of size 1 is added, so that even a vector has a dimension to reduce.
   const auto whole = unsqueeze(working(as_container("weight_norm", WEFT_FORWARD(direction))), -1);
   const Int d = wrap_dim("weight_norm", dim, whole.dim() - 1);
   const Dims others = splice(dims_from(whole.shape(), 0), {d, d + 1}, {});

@@ -9,6 +9,7 @@
 
 namespace weft::inline WEFT_TARGET {
 
+/// The options of `im2col` and `col2im`.
 struct PatchOptions {
   detail::NamedOnly named_only = {};
   Shape dilation = 1;
@@ -18,7 +19,7 @@ struct PatchOptions {
 
 namespace detail {
 
-/// The windows of images that are padded already, as [..., tap, place].
+/// The windows of already padded images, as [..., position in the window, window].
 auto windows_of(const auto& padded, const SlidingWindow& window, const Shape& places) {
   const Int outer = padded.dim() - 2;
   const auto sliding = [&](const Layout& layout) {
@@ -36,7 +37,8 @@ auto windows_of(const auto& padded, const SlidingWindow& window, const Shape& pl
 
 }  // namespace detail
 
-/// [..., channel, height, width] as [..., channel * tap, place]: PyTorch's `F.unfold`.
+/// The sliding windows of [..., channel, height, width], each flattened with its channels into one
+/// column. This is PyTorch's `F.unfold`.
 auto im2col(Operand auto&& x, const Shape& kernel_size, const PatchOptions& options = {}) {
   using namespace detail;
   const SlidingWindow window("im2col", 2, kernel_size, options.stride, options.padding,
@@ -49,7 +51,8 @@ auto im2col(Operand auto&& x, const Shape& kernel_size, const PatchOptions& opti
       -3, -2);
 }
 
-/// Its transpose, which adds the windows up into images of `output_size`: PyTorch's `F.fold`.
+/// The transpose of `im2col`: adds the columns up into images of `output_size`. This
+/// is PyTorch's `F.fold`.
 template <Operand X>
 auto col2im(X&& x, const Shape& output_size, const Shape& kernel_size,
             const PatchOptions& options = {}) {

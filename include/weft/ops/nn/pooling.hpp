@@ -1,4 +1,14 @@
 // The greatest element, the mean or a norm of each window of an image.
+//
+// Pooling is separable, so it runs along one dimension at a time. `max_pool2d(x, 2)` does
+//
+//     1 5 2 0
+//     3 4 8 6   -- down -->   3 5 8 6   -- across -->   5 8
+//
+// `windows(d, i)` gives the start, count and step of the `i`th window along dimension `d`, clipped
+// to the image. Sliding and adaptive pooling differ only in that function. Maxima carry their
+// positions along when those are asked for, and the derivative is a `gather` at those positions.
+// Means are weighted sums, which resample.hpp computes.
 #pragma once
 
 #include <algorithm>
@@ -17,6 +27,7 @@
 
 namespace weft::inline WEFT_TARGET {
 
+/// The options of `max_pool1d` to `max_pool3d`, with or without indices.
 struct MaxPoolOptions {
   detail::NamedOnly named_only = {};
   Shape kernel_size = {};  ///< if it is not given by position
@@ -26,6 +37,7 @@ struct MaxPoolOptions {
   bool ceil_mode = false;  ///< whether a last window may overhang
 };
 
+/// The options of `avg_pool1d`, `avg_pool2d` and `avg_pool3d`.
 struct AvgPoolOptions {
   detail::NamedOnly named_only = {};
   Shape kernel_size = {};  ///< if it is not given by position
@@ -36,6 +48,7 @@ struct AvgPoolOptions {
   detail::OptionalInteger divisor_override = none;
 };
 
+/// The options of `lp_pool1d`, `lp_pool2d` and `lp_pool3d`.
 struct LpPoolOptions {
   detail::NamedOnly named_only = {};
   Shape kernel_size = {};  ///< if it is not given by position
@@ -43,6 +56,7 @@ struct LpPoolOptions {
   bool ceil_mode = false;
 };
 
+/// The options of `roi_pool`.
 struct RoiPoolOptions {
   detail::NamedOnly named_only = {};
   detail::AnyReal spatial_scale = 1;  ///< from the boxes' coordinates to the image's
@@ -50,7 +64,8 @@ struct RoiPoolOptions {
 
 namespace detail {
 
-/// Windows that slide. `windows(d, i)` is the part of the image that the `i`th along `d` covers.
+/// Windows of one size, a stride apart. `windows(d, i)` is the part of the image that the `i`th
+/// window along dimension `d` covers.
 struct SlidingWindows {
   SlidingWindows(const char* operation, Int rank, const Shape& x, const Shape& kernel,
                  const MaxPoolOptions& options)
@@ -76,7 +91,7 @@ struct SlidingWindows {
     return {origin + taps_before(0) * gap, count, gap};
   }
 
-  /// The size of that window with its padding.
+  /// The size of the `i`th window along `d`, counting the padding that it covers.
   Int padded_size(Int d, Int i) const {
     return std::min(window.kernel[d], image[d] + 2 * window.before[d] - i * window.stride[d]);
   }
@@ -105,8 +120,8 @@ struct AdaptiveWindows {
   Shape counts;
 };
 
-/// Keeps the greatest of each window along one dimension, or its last NaN, and with `Tracks`
-/// carries its position along. Of equals, the earlier position stays.
+/// Replaces `best` by the maximum of each window along `dim`, or by the window's last NaN. With
+/// `Tracks`, the position of each maximum is kept too, and a tie goes to the earlier position.
 template <bool Tracks, class T>
 void pool_along(const char* operation, ValuesAndIndices<Tensor<T>>& best, Int dim, Int count,
                 const auto& window_at) {
@@ -151,7 +166,8 @@ void pool_along(const char* operation, ValuesAndIndices<Tensor<T>>& best, Int di
   around.width == 1 ? run(std::integral_constant<Int, 1>{}) : run(around.width);
 }
 
-/// `[values, indices]`, where an index counts within one channel. Without `Tracks` there are none.
+/// `[values, indices]` of the maxima, where an index counts within one channel. The indices may be
+/// left out unless `Tracks` is set.
 template <bool Tracks, class X>
 auto pool_maxima(const char* operation, X&& x, const Shape& counts, const auto& windows) {
   using T = ElementOf<X>;
@@ -178,7 +194,7 @@ auto pool_maxima(const char* operation, X&& x, const Shape& counts, const auto& 
   }
 }
 
-/// Each window's sum, over the product of `divisor(d, i, window)` for all `d`.
+/// The sum of each window, divided by the product of `divisor(d, i, window)` over the dimensions.
 template <class X>
 auto pool_means(const char* operation, X&& x, const auto& windows, const auto& divisor) {
   const auto weigh = [&](Int d, Int i, const auto& add) {
@@ -211,8 +227,9 @@ auto adaptive_means(const char* operation, Int rank, auto&& x, const Shape& size
                     [](Int /*d*/, Int /*i*/, Selection window) { return window.count; });
 }
 
-/// The p-norms of `windows`, each of which is first divided by the element that dominates it. One
-/// that overhangs counts as a whole one of the same mean.
+/// The p-norm of each window, for values whose powers would leave the range: each window is first
+/// divided by its dominant element. A window that overhangs the image counts as a full one with the
+/// same mean power.
 template <class X>
 auto scaled_norms(const char* operation, const X& x, double p, const SlidingWindows& windows) {
   using T = PartOf<ElementOf<X>>;
@@ -276,7 +293,8 @@ inline Shape kernel_of(const char* operation, const Shape& positional, const Sha
 
 }  // namespace detail
 
-// Given a `Shape`, GCC 12 would take `{.stride = 2}` for a kernel of 2.
+// The kernel's type is a template parameter because, for a `Shape` parameter, GCC 12 would read
+// `{.stride = 2}` as a kernel size of 2.
 #define WEFT_KERNEL_TYPE template <std::convertible_to<Shape> K = detail::IntegerList>
 #define WEFT_KERNEL_SIZE(name, n) detail::kernel_of(#name #n "d", kernel_size, options.kernel_size)
 #define WEFT_KERNEL_BY_NAME(name, Options)              \
@@ -318,11 +336,13 @@ inline Shape kernel_of(const char* operation, const Shape& positional, const Sha
     return lp_pool##n##d(WEFT_FORWARD(x), p, Shape(), options);                                 \
   }
 
-/// Pooling of [batch, channel, ...] or [channel, ...], by windows of a given size or, adaptively,
-/// to a given size. The `_with_indices` forms give `[values, indices]`, which count within a
-/// channel.
+/// Pooling of [batch, channel, length] or [channel, length], by windows of a given size or, in the
+/// adaptive forms, to a given size. The `_with_indices` forms give `[values, indices]`, where an
+/// index counts within one channel.
 WEFT_POOLS(1)
+/// The same kinds of pooling as in one dimension, over the height and width of images.
 WEFT_POOLS(2)
+/// The same kinds of pooling as in one dimension, over the depth, height and width of volumes.
 WEFT_POOLS(3)
 
 #undef WEFT_POOLS
@@ -331,15 +351,17 @@ WEFT_POOLS(3)
 #undef WEFT_KERNEL_SIZE
 #undef WEFT_KERNEL_TYPE
 
-/// Pooling of each whole channel of [batch, channel, ...], which keeps the dimensions.
+/// The mean of each channel of [batch, channel, ...]. The pooled dimensions stay, with size 1.
 auto global_avg_pool(Operand auto&& x) {
   return mean(WEFT_FORWARD(x), detail::image_dims("global_avg_pool", x.shape()), {.keepdim = true});
 }
 
+/// The maximum of each channel, in the shape that `global_avg_pool` gives.
 auto global_max_pool(Operand auto&& x) {
   return amax(WEFT_FORWARD(x), detail::image_dims("global_max_pool", x.shape()), {.keepdim = true});
 }
 
+/// The p-norm of each channel, in the shape that `global_avg_pool` gives.
 auto global_lp_pool(Operand auto&& x, double p = 2) {
   return norm(WEFT_FORWARD(x),
               {.p = p, .dim = detail::image_dims("global_lp_pool", x.shape()), .keepdim = true});

@@ -1,4 +1,9 @@
 // Recurrent layers, with PyTorch's order of gates and of weights.
+//
+// All layers run on packed steps, as sequence.hpp describes; an ordinary batch is the case in which
+// every sequence has the same length. With batch sizes [2, 2, 1], one product applies the input
+// weights to all five rows. The cell then runs three times, on 2, 2 and 1 rows of the state, and
+// the second sequence keeps the state that it ended with.
 #pragma once
 
 #include <algorithm>
@@ -17,6 +22,7 @@
 
 namespace weft::inline WEFT_TARGET {
 
+/// The options of `rnn_tanh`, `rnn_relu`, `gru` and `lstm`.
 struct RecurrentOptions {
   detail::NamedOnly named_only = {};
   detail::AnyInteger num_layers = 1;
@@ -27,19 +33,22 @@ struct RecurrentOptions {
   detail::AnyGenerator generator = {};
 };
 
+/// The hidden state and the cell state of an LSTM.
 template <class X>
 struct LstmState {
   X h;
   X c;
 };
 
-/// The last layer's `h` at every step, and each layer's and direction's state after its last.
+/// The result of a recurrent layer. `output` is the last layer's hidden state at every step, and
+/// `h` the final hidden state of each layer and direction.
 template <class Output, class X>
 struct RecurrentResult {
   Output output;
   X h;
 };
 
+/// The result of `lstm`: the fields of a `RecurrentResult`, and the final cell states `c`.
 template <class Output, class X>
 struct LstmResult {
   Output output;
@@ -49,7 +58,7 @@ struct LstmResult {
 
 namespace detail {
 
-// A cell gives the next state from the two linear maps, of the input and of `h`.
+// A cell computes the next state from the linear maps of the input and of the hidden state.
 
 template <class Activation>
 struct PlainCell {
@@ -84,8 +93,7 @@ struct LstmCell {
   }
 };
 
-/// The weights of one direction of one layer: for the input and for `h`, and then perhaps their
-/// biases.
+/// One direction of one layer. Its weights are w_ih and w_hh, and optionally b_ih and b_hh.
 template <class Cell, class C>
 class Recurrent {
  public:
@@ -144,7 +152,8 @@ void require_state(const char* operation, const std::array<C, N>& state, const S
   }
 }
 
-/// The container in which the steps on `C`s are computed. A state of 16 bits would stall.
+/// The container in which steps on `C` are computed. 16-bit reals are widened, since small changes
+/// to the state would otherwise round away.
 template <class C>
 using WideState = ContainerFor<Working<ElementOf<C>>, C>;
 
@@ -168,8 +177,8 @@ std::array<C, N> run_cell(const char* operation, const C& x, const std::array<C,
       cell.step(cell.from_input(convert_to<W>(x)), converted_state<W>(state)));
 }
 
-/// All layers on packed steps. `state` is [layer and direction, batch, size], and is replaced by
-/// the last.
+/// Runs all layers on packed steps. `state` is [layers * directions, batch, size], and is replaced
+/// by the final state.
 template <class Cell, class C, std::size_t N>
 C run_layers(const char* operation, const C& input, std::span<const Int> batch_sizes,
              std::array<C, N>& state, const auto& list, const RecurrentOptions& options) {
@@ -255,8 +264,8 @@ using StateFor =
 
 }  // namespace detail
 
-// `name(x, h, weights)` for sequences, and `name_cell(x, h, w_ih, w_hh[, b_ih, b_hh])` for one
-// step.
+// `name(x, h, weights)` for sequences, and `name_cell(x, h, w_ih, w_hh[, b_ih, b_hh])`
+// for one step.
 #define WEFT_RECURRENT(name, Cell)                                                       \
   template <class X, Operand H, detail::OperandList List>                                \
   auto name(X&& x, H&& h, const List& weights, const RecurrentOptions& options = {}) {   \
@@ -280,16 +289,20 @@ using StateFor =
                           std::array{convert_to<C>(WEFT_FORWARD(h))}, weights...)[0];    \
   }
 
-/// `[output, h]` of [time, batch, input], [time, input] or a `PackedSequence`, from an `h` of
-/// [layer and direction, batch, size]. The list has, for each layer and direction, w_ih and w_hh,
+/// A recurrent layer with tanh, or with `_cell`, one step of it. It gives `[output, h]` for `x` of
+/// [time, batch, input], [time, input] or a `PackedSequence`, and a first `h` of
+/// [layers * directions, batch, size]. For each layer and direction, `weights` has w_ih and w_hh,
 /// and then b_ih and b_hh if there are biases.
 WEFT_RECURRENT(rnn_tanh, PlainCell<Tanh>)
+/// A recurrent layer with relu, or one step of it. The arguments are those of `rnn_tanh`.
 WEFT_RECURRENT(rnn_relu, PlainCell<Relu>)
+/// A gated recurrent unit, or one step of it. The arguments are those of `rnn_tanh`.
 WEFT_RECURRENT(gru, GruCell)
 
 #undef WEFT_RECURRENT
 
-/// `[output, h, c]`: the same with two states.
+/// A long short-term memory, which gives `[output, h, c]`. The arguments are those of `rnn_tanh`,
+/// with a first cell state `c` in the shape of `h`.
 template <class X, Operand H, Operand S, detail::OperandList List>
 auto lstm(X&& x, H&& h, S&& c, const List& weights, const RecurrentOptions& options = {}) {
   using namespace detail;
@@ -306,7 +319,7 @@ auto lstm(auto&& x, Operand auto&& h, Operand auto&& c, std::initializer_list<W>
   return lstm(WEFT_FORWARD(x), WEFT_FORWARD(h), WEFT_FORWARD(c), std::span(weights), options);
 }
 
-/// `[h, c]` after one step.
+/// `[h, c]` after one step of an LSTM. The weights are w_ih and w_hh, and optionally b_ih and b_hh.
 template <Operand X, Operand H, Operand S, Operand... W>
   requires(sizeof...(W) == 2 || sizeof...(W) == 4)
 auto lstm_cell(X&& x, H&& h, S&& c, const W&... weights) {

@@ -1,5 +1,12 @@
-// Weighted sums of the slices along one dimension. Average pooling and interpolation are separable,
-// so each is one of these for every dimension.
+// Weighted sums of the slices along one dimension.
+//
+// Average pooling of [a, b, c, d] by windows of 2 is the list of taps
+//
+//     to 0 from 0 by 0.5,   to 0 from 1 by 0.5,   to 1 from 2 by 0.5,   to 1 from 3 by 0.5,
+//
+// which is a sparse matrix. The pullback is its transpose: the same taps, with `to` and `from`
+// exchanged. Average pooling and interpolation are separable, so each is one such list for
+// every spatial dimension.
 #pragma once
 
 #include <algorithm>
@@ -11,7 +18,7 @@
 
 namespace weft::detail {
 
-/// A contiguous tensor as [outer, size, width], where `size` is that of one dimension.
+/// The shape of a contiguous tensor as [outer, size, width], where `size` is that of `dim`.
 struct SplitShape {
   SplitShape(const Shape& shape, Int dim) {
     for (Int d = 0; d < rank_of(shape); ++d)
@@ -23,7 +30,7 @@ struct SplitShape {
   Int width = 1;
 };
 
-/// Slice `to` of a result has `weight` times slice `from` of the source.
+/// One term: `weight` times slice `from` of the source is added to slice `to` of the result.
 struct Tap {
   Int to;
   Int from;
@@ -38,7 +45,7 @@ struct Resample : LinearPrimitive {
     taps.reserve(static_cast<std::size_t>(count));
   }
 
-  /// A weight of 0 is left out, so that it does not spread an infinity.
+  /// A tap of weight 0 is left out, since it would turn an infinity in the source into NaN.
   void add(Int to, Int from, double weight) {
     if (weight != 0) taps.push_back({to, from, weight});
   }
@@ -50,7 +57,8 @@ struct Resample : LinearPrimitive {
     return apply(g, &Tap::from, &Tap::to, from_size);
   }
 
-  /// The terms are added one by one, so long sums need `double`: in `float` they drift, and stall.
+  /// Terms are added one by one, so long sums are taken in `double`. In `float` their error would
+  /// grow, and small terms would at last be lost altogether.
   Tensor<T> apply(const Tensor<T>& x, Int Tap::* target, Int Tap::* source, Int count) const {
     if (std::ssize(taps) / 256 <= count) return add_up<T>(x, target, source, count);
     return add_up<Promoted<T, double>>(x, target, source, count);
@@ -90,7 +98,8 @@ template <class T, class X>
 auto resampled(const char* operation, X&& x, const Shape& sizes, const auto& weigh) {
   auto y = convert_to<ContainerFor<T, X>>(WEFT_FORWARD(x));
   const Int first = y.dim() - rank_of(sizes);
-  // The last dimension is not vectorized, so it goes when the tensor is smallest.
+  // The pass along the last dimension is not vectorized, so it runs when the tensor is smallest:
+  // first if the image grows, and last if it shrinks.
   const bool grows =
       Layout::dense(operation, splice(y.shape(), {first, y.dim()}, sizes)).numel() > y.numel();
   for (Int step = 0; step < rank_of(sizes); ++step) {

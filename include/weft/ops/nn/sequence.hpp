@@ -1,4 +1,7 @@
 // Batches of sequences that differ in length.
+//
+// The sequences "abc" and "de" are packed as the data [a, d, b, e, c] with the batch sizes
+// [2, 2, 1]. So the sequences that are still running at any time are the first rows of the batch.
 #pragma once
 
 #include <algorithm>
@@ -10,8 +13,8 @@
 
 namespace weft::inline WEFT_TARGET {
 
-/// The steps of all sequences in order of time, and within one time from the longest sequence to
-/// the shortest.
+/// Sequences without padding. `data` holds their steps in order of time, and within one time from
+/// the longest sequence to the shortest.
 template <class X>
 struct PackedSequence {
   X data;
@@ -20,12 +23,14 @@ struct PackedSequence {
   Tensor<std::int64_t> unsorted_indices;  ///< the place of each in that order
 };
 
+/// The result of `pad_packed_sequence`: the padded sequences, and the length of each.
 template <class X>
 struct PaddedSequence {
   X values;
   Tensor<std::int64_t> lengths;
 };
 
+/// The options of `pack_padded_sequence`.
 struct PackPaddedOptions {
   detail::NamedOnly named_only = {};
   bool batch_first = false;
@@ -33,6 +38,7 @@ struct PackPaddedOptions {
       true;  ///< whether it is an error if a sequence is longer than one before it
 };
 
+/// The options of `pad_packed_sequence`.
 struct PadPackedOptions {
   detail::NamedOnly named_only = {};
   bool batch_first = false;
@@ -42,7 +48,7 @@ struct PadPackedOptions {
 
 namespace detail {
 
-/// The members of a `PackedSequence` are open to its user, so they are checked where they are read.
+/// A user can change the fields of a `PackedSequence`, so each function that takes one checks them.
 template <class X>
 void require_packed(const char* operation, const PackedSequence<X>& packed) {
   const auto sizes = view_of(packed.batch_sizes);
@@ -59,7 +65,7 @@ void require_packed(const char* operation, const PackedSequence<X>& packed) {
 
 }  // namespace detail
 
-/// The first `lengths[i]` steps of each sequence of [time, batch, ...].
+/// Packs the first `lengths[i]` steps of each sequence `i` of [time, batch, ...].
 auto pack_padded_sequence(Operand auto&& x, Operand auto&& lengths,
                           const PackPaddedOptions& options = {}) {
   using namespace detail;
@@ -82,7 +88,7 @@ auto pack_padded_sequence(Operand auto&& x, Operand auto&& lengths,
   return PackedSequence<decltype(data)>{std::move(data), sum(alive, 1), order, argsort(order)};
 }
 
-/// `[values, lengths]`: its inverse.
+/// The inverse of `pack_padded_sequence`, which gives `[values, lengths]`.
 template <class X>
 PaddedSequence<X> pad_packed_sequence(const PackedSequence<X>& packed,
                                       const PadPackedOptions& options = {}) {

@@ -1,9 +1,10 @@
 // The statistics that all normalizations divide by.
 //
-// The plain formulas fail on a group whose mean dwarfs its spread, since the mean is rounded, and
-// on one whose squares leave the range. A normalization does not change when a group is shifted, or
-// when it is scaled together with `eps`. So such a group is first moved to 0 and scaled to a spread
-// near 1, by amounts that are constants to every derivative. The other groups keep their bits.
+// The plain formulas fail on a group such as the floats {1e7, 1e7 + 1}, whose mean is rounded by as
+// much as its spread, and on one whose squares leave the range. But a normalization does not change
+// when a group is shifted, or when it is scaled together with `eps`. So such a group is first moved
+// to 0, here to {0, 1}, and scaled to a spread near 1. The shift and the scale are constants to
+// every derivative, and the results of the other groups stay the same to the bit.
 #pragma once
 
 #include <algorithm>
@@ -49,8 +50,9 @@ auto statistics(const X& x, const Reduced& groups) {
   return VarAndMean<decltype(variance), decltype(centre)>{std::move(variance), std::move(centre)};
 }
 
-/// Whether statistics can be used as they are. The bounds keep the second derivative of `rsqrt`
-/// within `float`, and the rounding of the mean within a few ULP of the result.
+/// Whether a group's statistics can be used without shifting or scaling. The bounds keep the second
+/// derivative of `rsqrt` within `float`, and the rounding of the mean within a few ULP
+/// of the result.
 struct Dependable : Composed<ClassificationRule> {
   auto on_numbers(auto variance, auto offset) const {
     return variance + eps >= 0x1p-44 && variance + eps <= 0x1p44 && offset <= 16 * sqrt(variance);
@@ -66,9 +68,9 @@ X first_of_groups(X x, const Dims& dims) {
   return x;
 }
 
-/// `finish(deviation, factor, moments)`. The container `x`, normalized over `dims`, is `deviation`
-/// times `factor`, which has one element for each group. `moments()` gives the untracked
-/// `[var, mean]` of the groups of `x`.
+/// Normalizes the container `x` over `dims`, and returns `finish(deviation, factor, moments)`. The
+/// normalized values are `deviation * factor`, where `factor` has one element for each group.
+/// `moments()` gives the untracked `[var, mean]` of the groups.
 template <Centre From, class X>
 auto standardized(const char* operation, const X& x, const Dims& dims, double eps,
                   const auto& finish) {

@@ -1,4 +1,8 @@
 // The primitive behind every Fourier transform.
+//
+// `rfft` of 8 real samples is a `Dft<float, complex>` with n = 8, from = 8 and to = 5. Its pullback
+// is the `Dft<complex, float>` with from = 5, to = 8 and the other sign. `irfft` is that one too,
+// but `mirrored`, and with a scale of 1 / 8.
 #pragma once
 
 #include "weft/expr/primitive.hpp"
@@ -30,7 +34,8 @@ struct Dft : LinearPrimitive {
     return y;
   }
 
-  /// The result, by way of sums that are divided by `headroom`, a power of 2.
+  /// Runs the transform with its input divided by `headroom`, a power of 2, and its output
+  /// multiplied by it.
   Tensor<Out> transformed(View<const In> x, double headroom) const {
     Shape shape = x.shape();
     shape[dim] = to;
@@ -61,8 +66,8 @@ struct Dft : LinearPrimitive {
     return Dft<Out, In>{{}, operation, dim, n, to, from, !inverse, mirrored, scale}.value(g);
   }
 
-  /// Elements 0 and n / 2 of a real signal's spectrum count once, and are real whatever the
-  /// rounding.
+  /// Elements 0 and n / 2 of a real signal's spectrum are their own mirror images. This makes them
+  /// exactly real and, if `mirrored`, halves them so that they count once.
   template <class Z>
   void mend_own_images(const Lines<Z>& spectra) const {
     const auto mend = [&](Z& z) { z = mirrored ? z.real() / 2 : z.real(); };

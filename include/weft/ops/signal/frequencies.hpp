@@ -9,11 +9,13 @@
 namespace weft::inline WEFT_TARGET {
 namespace fft {
 
+/// The options of `fftfreq` and `rfftfreq`.
 struct FftfreqOptions {
   detail::NamedOnly named_only = {};
   detail::AnyReal d = 1;  ///< the distance between samples
 };
 
+/// The options of `fftshift` and `ifftshift`.
 struct FftshiftOptions {
   detail::NamedOnly named_only = {};
   Dims dim = {};  ///< by default, all
@@ -58,7 +60,7 @@ Tensor<T> fftfreq(std::int64_t n, detail::Scalar auto d) {
   return fftfreq<T>(n, {.d = d});
 }
 
-/// The same for the n / 2 + 1 elements of an `rfft`.
+/// The frequency of each of the n / 2 + 1 elements of an `rfft` of length `n`.
 template <Element T = float>
 Tensor<T> rfftfreq(std::int64_t n, const FftfreqOptions& options = {}) {
   return detail::frequencies<T>("rfftfreq", n, options.d, true);

@@ -1,4 +1,9 @@
 // The short-time Fourier transform, and its inverse.
+//
+// With `n_fft` 8, a hop of 2 and no centring, 12 samples give the frames [0, 8), [2, 10) and [4,
+// 12). `stft` multiplies each by the window and transforms it. `istft` transforms each back,
+// multiplies by the window again, adds the frames up where they overlap, and divides by the same
+// sum of the squared window.
 #pragma once
 
 #include <algorithm>
@@ -12,6 +17,7 @@
 
 namespace weft::inline WEFT_TARGET {
 
+/// The options of `stft`.
 struct StftOptions {
   detail::NamedOnly named_only = {};
   detail::OptionalInteger hop_length = none;  ///< by default, n_fft / 4
@@ -19,17 +25,18 @@ struct StftOptions {
   bool center = true;                         ///< pads n_fft / 2 at each end of the signal
   std::string_view pad_mode = "reflect";      ///< any mode of `pad`
   bool normalized = false;                    ///< divides by sqrt(n_fft)
-  std::optional<bool> onesided = none;        ///< by default, unless an argument is complex
+  std::optional<bool> onesided = none;        ///< true by default, unless an argument is complex
   bool align_to_window = false;  ///< without `center`: the first window starts with the signal
 };
 
+/// The options of `istft`.
 struct IstftOptions {
   detail::NamedOnly named_only = {};
   detail::OptionalInteger hop_length = none;  ///< by default, n_fft / 4
   detail::OptionalInteger win_length = none;  ///< by default, n_fft
   bool center = true;
   bool normalized = false;
-  std::optional<bool> onesided = none;    ///< by default, unless there are n_fft frequencies
+  std::optional<bool> onesided = none;    ///< true by default, unless `x` has n_fft rows
   detail::OptionalInteger length = none;  ///< to which the signal is cut, or padded with zeros
 };
 
@@ -93,7 +100,7 @@ struct Framing {
   std::string_view norm;
 };
 
-/// `T`'s precision, and complex only if `Like` is.
+/// The type with the precision of `T` that is complex if `Like` is, and otherwise real.
 template <class T, class Like>
 using InPrecision = std::conditional_t<Complex<Like>, ComplexOf<T>, PartOf<ComplexOf<T>>>;
 
@@ -145,7 +152,7 @@ auto stft(X&& x, std::int64_t n_fft, W&& window, const StftOptions& options = {}
   return axes.transform<ComplexOf<T>>(frames, 0);
 }
 
-/// The same with a window of ones.
+/// `stft` with a window of ones.
 template <Operand X>
 auto stft(X&& x, std::int64_t n_fft, const StftOptions& options = {}) {
   return stft(WEFT_FORWARD(x), n_fft, detail::Framing("stft", n_fft, options).rectangle<X>(),
@@ -197,7 +204,7 @@ auto istft(X&& x, std::int64_t n_fft, W&& window, const IstftOptions& options = 
              : padded_along("istft", signal, -1, 0, length - signal.size(-1), 0);
 }
 
-/// The same with a window of ones.
+/// `istft` with a window of ones.
 template <class Named = void, Operand X>
 auto istft(X&& x, std::int64_t n_fft, const IstftOptions& options = {}) {
   return istft<Named>(WEFT_FORWARD(x), n_fft,

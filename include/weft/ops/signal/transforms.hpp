@@ -13,13 +13,15 @@
 namespace weft::inline WEFT_TARGET {
 namespace fft {
 
+/// The options of the transforms along one dimension.
 struct FftOptions {
   detail::NamedOnly named_only = {};
-  detail::OptionalInteger n = none;  ///< of the signal; the argument is cut or padded with zeros
+  detail::OptionalInteger n = none;  ///< the length to which the signal is cut or padded
   detail::AnyInteger dim = -1;
   std::string_view norm = "backward";  ///< the direction that divides by n, or "ortho"
 };
 
+/// The options of the transforms along two dimensions.
 struct Fft2Options {
   detail::NamedOnly named_only = {};
   Shape s = {};  ///< the signal's length along each of `dim`, or -1 for the default
@@ -27,6 +29,7 @@ struct Fft2Options {
   std::string_view norm = "backward";  ///< the direction that divides by n, or "ortho"
 };
 
+/// The options of the transforms along any dimensions.
 struct FftnOptions {
   detail::NamedOnly named_only = {};
   Shape s = {};   ///< the signal's length along each of `dim`, or -1 for the default
@@ -40,8 +43,8 @@ namespace detail {
 
 enum class Direction : bool { forward, inverse };
 
-/// Which side of a transform is only the first n / 2 + 1 elements along the last of its dimensions.
-/// The other side is then real.
+/// Which side of a transform is half a spectrum: only the first n / 2 + 1 elements along the last
+/// transformed dimension. The other side is then real.
 enum class Halved : std::uint8_t { neither, result, argument };
 
 /// The checked options of a transform.

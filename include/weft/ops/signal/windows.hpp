@@ -11,11 +11,13 @@
 
 namespace weft::inline WEFT_TARGET {
 
+/// The options of `hann_window`, `blackman_window` and `bartlett_window`.
 struct WindowOptions {
   detail::NamedOnly named_only = {};
   bool periodic = true;  ///< the symmetric window one longer, without its last element
 };
 
+/// The options of `hamming_window`.
 struct HammingWindowOptions {
   detail::NamedOnly named_only = {};
   bool periodic = true;  ///< the symmetric window one longer, without its last element
@@ -25,7 +27,7 @@ struct HammingWindowOptions {
 
 namespace detail {
 
-/// `profile(t)`, where t goes from 0 at either end to pi in the middle.
+/// A window whose elements are `profile(t)`, where t goes from 0 at either end to pi in the middle.
 template <class T>
 Tensor<T> window_of(const char* operation, Int length, bool periodic, const auto& profile) {
   static_assert(kind_of<T> == Kind::real, "weft: a window holds real numbers");
@@ -45,21 +47,21 @@ inline double versine(double t) {
 
 }  // namespace detail
 
-/// (1 - cos t) / 2, over one turn of t.
+/// The Hann window: (1 - cos t) / 2, for t from 0 to 2 pi.
 template <Element T = float>
 Tensor<T> hann_window(std::int64_t window_length, const WindowOptions& options = {}) {
   return detail::window_of<T>("hann_window", window_length, options.periodic,
                               [](double t) { return detail::versine(t) / 2; });
 }
 
-/// alpha - beta cos t, over one turn of t.
+/// The Hamming window: alpha - beta cos t, for t from 0 to 2 pi.
 template <Element T = float>
 Tensor<T> hamming_window(std::int64_t window_length, const HammingWindowOptions& options = {}) {
   return detail::window_of<T>("hamming_window", window_length, options.periodic,
                               [&](double t) { return options.alpha - options.beta * std::cos(t); });
 }
 
-/// 0.42 - 0.5 cos t + 0.08 cos 2t, over one turn of t.
+/// The Blackman window: 0.42 - 0.5 cos t + 0.08 cos 2t, for t from 0 to 2 pi.
 template <Element T = float>
 Tensor<T> blackman_window(std::int64_t window_length, const WindowOptions& options = {}) {
   // Factored, so that the ends are 0 and not slightly below.
@@ -68,7 +70,7 @@ Tensor<T> blackman_window(std::int64_t window_length, const WindowOptions& optio
   });
 }
 
-/// A triangle, from 0 up to 1 and back.
+/// The Bartlett window: a triangle, from 0 up to 1 and back.
 template <Element T = float>
 Tensor<T> bartlett_window(std::int64_t window_length, const WindowOptions& options = {}) {
   return detail::window_of<T>("bartlett_window", window_length, options.periodic,

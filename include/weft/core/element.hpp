@@ -42,8 +42,9 @@ concept Scalar = is_scalar<std::remove_cvref_t<X>>;
 template <class T>
 concept Integer = std::integral<T> && !std::same_as<T, bool>;
 
-/// `T`, but not until `Parameter` is known. What a template does with a type that it names outright
-/// is instantiated in every file that includes it.
+/// `T`, but dependent on `Parameter`. A template that names a concrete type instantiates what it
+/// does with that type in every file that includes it. This puts that off until the
+/// template is used.
 template <class T, class Parameter>
 using Deferred = std::enable_if_t<!std::is_void_v<Parameter>, T>;
 
@@ -110,11 +111,11 @@ struct Promotion {
 template <class A, class B, class... Rest>
 struct Promotion<A, B, Rest...> : Promotion<decltype(promote<A, B>()), Rest...> {};
 
-/// The element type in which tensors of types `T...` meet.
+/// The element type to which tensors of types `T...` promote.
 template <class... T>
 using Promoted = typename Promotion<T...>::type;
 
-/// The type in which tensors of type `T` meet scalars of type `S`, which count only by their kind.
+/// The element type to which a tensor of `T` and a scalar `S` promote. Only the kind of `S` counts.
 template <class T, class S>
 using WithScalar =
     std::conditional_t<(kind_of<S> <= kind_of<T>), T,

@@ -57,7 +57,8 @@ constexpr Extents broadcast(const Extents& a, const Extents& b, const Extents& c
   return broadcast(broadcast(a, b), c, rest...);
 }
 
-/// Which element of a row-major source each element of a result is.
+/// A view at compile time: the shape of a result, and the strides and the offset that locate each
+/// of its elements in a row-major source.
 ///
 /// Assign every stride, zeros too. GCC 12 skips those never assigned when it names a template
 /// argument, and would take strides {0, 1} for {1, 0}.
@@ -150,15 +151,17 @@ struct ShapeConstant {
 
 }  // namespace detail
 
-/// Arguments that decide a shape, spelled so that a `Fixed` gives a `Fixed`: `sum(m, dim_c<0>)`,
-/// `m[slice_c<0, 2>]`, `reshape(m, shape_c<3, 2>)`. Every container takes them.
+/// A dimension that is known at compile time, so that a `Fixed` gives a `Fixed`:
+/// `sum(m, dim_c<0>)`. Every container takes it.
 template <std::int64_t D>
 inline constexpr detail::DimConstant<D> dim_c;
 
+/// A slice that is known at compile time, so that a `Fixed` gives a `Fixed`: `m[slice_c<0, 2>]`.
 template <std::int64_t Start, std::int64_t Stop = std::numeric_limits<std::int64_t>::max(),
           std::int64_t Step = 1>
 inline constexpr detail::SliceConstant<Start, Stop, Step> slice_c;
 
+/// A shape that is known at compile time, as in `reshape(m, shape_c<3, 2>)`.
 template <std::int64_t... Sizes>
 inline constexpr detail::ShapeConstant<Sizes...> shape_c;
 

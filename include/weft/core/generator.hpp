@@ -36,6 +36,7 @@ class WEFT_PER_PROGRAM Generator {
       : seed_(static_cast<std::uint64_t>(seed)) {}
   Generator(const Generator& other) : seed_(other.initial_seed()), offset_(other.offset()) {}
 
+  /// Takes the seed and the offset of `other`.
   Generator& operator=(const Generator& other) {
     const std::uint64_t used = other.offset();
     manual_seed(other.initial_seed()).set_offset(used);
@@ -49,10 +50,12 @@ class WEFT_PER_PROGRAM Generator {
     return *this;
   }
 
+  /// The seed.
   std::uint64_t initial_seed() const { return seed_; }
 
-  /// How many blocks of 64 bits have been drawn. With the seed, it is all there is to save.
+  /// How many blocks of 64 bits have been drawn. This and the seed are the generator's whole state.
   std::uint64_t offset() const { return offset_; }
+  /// Moves to the position in the stream at which `blocks` have been drawn.
   void set_offset(std::uint64_t blocks) { offset_ = blocks; }
 
   /// Skips `blocks`, and returns the offset of the first of them.

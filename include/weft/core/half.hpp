@@ -26,6 +26,7 @@ class Float16 {
   template <int Other>
   WEFT_INLINE constexpr Float16(Float16<Other> x) : bits_(narrow(x)) {}
 
+  /// The value as a `float`, which is exact.
   WEFT_INLINE constexpr operator float() const {
     const Word size = (bits_ & 0x7fffU) << dropped;
     Word word = size + rebias;
@@ -36,11 +37,14 @@ class Float16 {
     return float_of(word | (bits_ & 0x8000U) << 16);
   }
 
+  /// The bit pattern.
   WEFT_INLINE constexpr std::uint16_t bits() const { return bits_; }
+  /// The number that has this bit pattern.
   WEFT_INLINE static constexpr Float16 from_bits(std::uint16_t bits) {
     return std::bit_cast<Float16>(bits);
   }
 
+  /// Compound assignment, which computes in `float` and rounds the result.
   constexpr Float16& operator+=(float x) { return *this = float{*this} + x; }
   constexpr Float16& operator-=(float x) { return *this = float{*this} - x; }
   constexpr Float16& operator*=(float x) { return *this = float{*this} * x; }

@@ -27,8 +27,8 @@ namespace detail {
 using OptionalInteger = std::optional<AnyInteger>;
 }
 
-/// Python's `start:stop:step`. Bounds may be `none`, negative or out of range, and the step
-/// negative.
+/// Python's `start:stop:step`. Bounds may be `none`, negative or out of range, and
+/// the step negative.
 struct Slice {
   constexpr Slice() = default;
   constexpr Slice(detail::OptionalInteger from, detail::OptionalInteger to = none,
@@ -40,7 +40,6 @@ struct Slice {
   std::int64_t step = 1;
 };
 
-/// One entry of `x[{...}]`: an integer, a `Slice`, `newaxis` or `ellipsis`.
 class TensorIndex;
 
 namespace detail {
@@ -48,6 +47,7 @@ class AnyIndex;
 inline Layout sliced_layout(const Layout& layout, std::span<const TensorIndex> indices);
 }  // namespace detail
 
+/// One entry of `x[{...}]`: an integer, a `Slice`, `newaxis` or `ellipsis`.
 class TensorIndex {
  public:
   template <detail::Integer I>
@@ -136,7 +136,7 @@ class LayoutBuilder {
 
   Layout finish() const { return {shape_, strides_, offset_}; }
 
-  /// For results that may have more elements than the source.
+  /// Like `finish`, but checks the size, for results that may have more elements than the source.
   Layout finish_checked() const { return Layout::checked(operation_, shape_, strides_, offset_); }
 
  private:
@@ -191,7 +191,7 @@ inline Int position_at(const Layout& layout, IntegerList coordinates) {
   return position;
 }
 
-/// That element as a 0-d tensor.
+/// The layout of the element with these coordinates, as a 0-d tensor.
 inline Layout element_at(const Layout& layout, IntegerList coordinates) {
   return {{}, {}, layout.offset() + position_at(layout, coordinates)};
 }

@@ -14,8 +14,8 @@
 namespace weft::inline WEFT_TARGET {
 namespace detail {
 
-/// A type as an array of elements: itself, or C arrays, `std::array`s and `Fixed` nested to any
-/// depth.
+/// Takes apart C arrays, `std::array`s and `Fixed`s, nested to any depth, into their sizes and the
+/// innermost type, `Leaf`. Any other type is its own leaf.
 template <class M>
 struct Nesting {
   using Leaf = M;
@@ -39,13 +39,13 @@ struct Nesting<Fixed<M, First, Rest...>>
 template <class M>
 struct Nesting<Fixed<M>> : Nesting<M> {};
 
-/// Arrays like Eigen's and xtensor's have `data()` and `size()` even where their elements have
-/// gaps.
+/// Arrays like Eigen's and xtensor's have `data()` and `size()` even where their
+/// elements have gaps.
 template <class R>
 concept HasStrides =
     requires(R& range) { range.innerStride(); } || requires(R& range) { range.strides(); };
 
-/// A contiguous range that does not take its elements with it when the statement ends.
+/// A contiguous range whose elements outlive the statement: a named one, or a view such as a span.
 template <class R>
 concept Borrowable = !Operand<R> && !HasStrides<R> && requires(R& range) {
   std::data(range);
@@ -59,8 +59,8 @@ Layout foreign_layout(const char* operation, T* data, const Layout& layout) {
   return layout;
 }
 
-/// `count` objects of type `M`, `Pitch` bytes apart, as elements of type `As` (or of `M`'s own
-/// type).
+/// A view of `count` objects of type `M` that lie `Pitch` bytes apart. Its elements have type `As`
+/// or, if that is void, the innermost type of `M`.
 template <class As, std::size_t Pitch, class M>
 auto borrow_objects(M* first, std::size_t count) {
   using Parts = Nesting<std::remove_const_t<M>>;
@@ -114,8 +114,8 @@ auto borrow(R&& structs, M Struct::* member) {
       count == 0 ? nullptr : std::addressof(std::data(structs)->*member), count);
 }
 
-/// A Tensor over the host's memory. `deleter(data)` runs when the last tensor that shares it is
-/// gone.
+/// A Tensor over the host's memory. `deleter(data)` runs when the last tensor that shares
+/// it is gone.
 template <Element T, std::invocable<T*> Deleter>
 Tensor<T> from_blob(T* data, const Shape& shape, const Strides& strides, Deleter deleter) {
   using namespace detail;

@@ -20,7 +20,7 @@ struct Traits<Fixed<T, Dims...>> : TraitsOf<Role::fixed, ElementOf<T>, LevelOf<T
   using Entry = T;
 };
 
-/// The shape of anything that is computed at once. Numbers and scalars are 0-d.
+/// The compile-time shape of a `Fixed`, tracked or not. Numbers and scalars are 0-d.
 template <class X>
 inline constexpr Extents extents_of{};
 template <FixedShape X>
@@ -100,7 +100,8 @@ WEFT_INLINE constexpr decltype(auto) fixed_of(const X& x) {
   }
 }
 
-/// Entry `i` of `x` broadcast to `S`, as a number. What is no `Fixed` is the same everywhere.
+/// Entry `i` of `x` broadcast to `S`, as a number. An `x` that is not a `Fixed` is returned
+/// as it is.
 template <Extents S, class X>
 WEFT_INLINE constexpr decltype(auto) number_at(const X& x, [[maybe_unused]] Int i) {
   if constexpr (role_of<X> == Role::fixed) {
@@ -140,14 +141,21 @@ WEFT_INLINE constexpr decltype(auto) scalar_as_fixed(const X& x) {
 template <class Self>
 class FixedMembers : public Members<Self> {
  public:
+  /// The size of each dimension.
   static constexpr const Shape& shape() { return layout().shape(); }
+  /// The distances between neighbours along each dimension, in elements. They are row-major.
   static constexpr const Strides& strides() { return layout().strides(); }
+  /// The number of dimensions.
   static constexpr std::int64_t dim() { return layout().rank(); }
+  /// The size of dimension `d`, which may count from the end.
   static constexpr std::int64_t size(std::int64_t d) { return shape()[wrap_dim("size", d, dim())]; }
+  /// The stride of dimension `d`, which may count from the end.
   static constexpr std::int64_t stride(std::int64_t d) {
     return strides()[wrap_dim("stride", d, dim())];
   }
+  /// The number of elements.
   static constexpr std::int64_t numel() { return layout().numel(); }
+  /// Always true, since the elements are adjacent and in row-major order.
   static constexpr bool is_contiguous() { return true; }
 
   /// The only element.
@@ -226,9 +234,10 @@ concept EntryFor =
 
 }  // namespace detail
 
-/// An array held inline, such as `Fixed<float, 3> p{1, 2, 3}` or `Fixed<float, 2, 2> m{{1, 2}, {3,
-/// 4}}`. Copying it copies the elements. Operations among Fixed values are unrolled, and give a
-/// Fixed at once. One with no dimensions, such as a `sum`, converts to its element.
+/// An array held inline, such as `Fixed<float, 3> p{1, 2, 3}` or
+/// `Fixed<float, 2, 2> m{{1, 2}, {3, 4}}`. Copying it copies the elements. Operations among Fixed
+/// values are unrolled, and give a Fixed at once. One with no dimensions, such as a `sum`, converts
+/// to its element.
 template <class T, std::int64_t... Dims>
 class Fixed
     : public detail::Writes<Fixed<T, Dims...>, detail::FixedMembers<Fixed<T, Dims...>>>,
@@ -244,6 +253,7 @@ class Fixed
                            Dims...>;
 
  public:
+  /// The element type.
   using value_type = T;
 
   /// Zeros.
@@ -284,6 +294,7 @@ class Fixed
     return *this;
   }
 
+  /// The element of a 0-d Fixed.
   WEFT_INLINE constexpr operator T() const
     requires(own.rank == 0)
   {
@@ -315,8 +326,8 @@ class Fixed
     return detail::gather<rows<Bounds...>>(*this);
   }
 
-  /// With indices that are known only at run time, a Fixed acts as a `View`.
   using detail::Members<Fixed>::operator[];
+  /// With indices that are known only at run time, a Fixed acts as a `View`.
   auto operator[](std::initializer_list<TensorIndex> indices) & WEFT_LIFETIMEBOUND {
     return View<T>(*this)[indices];
   }
@@ -327,13 +338,17 @@ class Fixed
     return View<T>(*this)[indices];
   }
 
+  /// A pointer to the first element.
   WEFT_INLINE constexpr T* data() { return &detail::entry(*this, 0); }
   WEFT_INLINE constexpr const T* data() const { return &detail::entry(*this, 0); }
+  /// The start of the elements, in row-major order.
   T* begin() { return data(); }
   const T* begin() const { return data(); }
+  /// The end of the elements.
   T* end() { return data() + own.count(); }
   const T* end() const { return data() + own.count(); }
 
+  /// Unchecked access to the elements, which must have `Rank` dimensions.
   template <std::size_t Rank>
   auto accessor() {
     return View<T>(*this).template accessor<Rank>();

@@ -26,10 +26,14 @@ class Accessor {
     }
   }
 
+  /// The first element.
   T* data() const { return data_; }
+  /// The size of dimension `d`, which cannot count from the end.
   std::int64_t size(std::int64_t d) const { return sizes_[d]; }
+  /// The distance between neighbours along dimension `d`, in elements.
   std::int64_t stride(std::int64_t d) const { return strides_[d]; }
 
+  /// The element at these coordinates.
   template <detail::Integer... I>
     requires(sizeof...(I) == Rank)
   T& operator()(I... i) const {
@@ -39,6 +43,8 @@ class Accessor {
     return data_[position];
   }
 
+  /// An accessor for slice `i` of the first dimension, or the element if that is
+  /// the only dimension.
   decltype(auto) operator[](detail::Integer auto i) const {
     if constexpr (Rank == 1) {
       return (*this)(i);

@@ -21,7 +21,7 @@ using EigenDerived = std::remove_cvref_t<decltype(std::declval<M&>().derived())>
 
 template <class M>
 inline constexpr bool eigen_may_own = std::derived_from<M, Eigen::PlainObjectBase<M>>;
-// It keeps a copy of what does not have its layout.
+// A `Ref` to const elements holds a copy of any argument that does not have its layout.
 template <class M, int Options, class Steps>
 inline constexpr bool eigen_may_own<Eigen::Ref<const M, Options, Steps>> = true;
 
@@ -32,7 +32,7 @@ concept EigenBorrowable =
     (Derived::Flags & Eigen::DirectAccessBit) != 0 &&
     (std::is_lvalue_reference_v<M> || !eigen_may_own<Derived>);
 
-/// A Fixed has its sizes in its type, and so has its matrix.
+/// The Eigen matrix type for `X`. It has fixed sizes if `X` is a Fixed.
 template <class X, class T = std::remove_const_t<LentElement<X>>>
 auto eigen_matrix_for() {
   if constexpr (FixedShape<X>) {
@@ -52,7 +52,8 @@ struct EigenAxis {
   Int stride = 0;
 };
 
-/// The stride to give Eigen, where the type demands `wanted`, and 0 there stands for `dense`.
+/// The stride to give Eigen for `axis`. `wanted` is the stride in Eigen's type: `Dynamic`, a fixed
+/// number that is checked, or 0, which stands for `dense`.
 inline Eigen::Index eigen_stride(const Layout& layout, EigenAxis axis, int wanted, Int dense) {
   const bool matters = axis.size > 1 && layout.numel() > 0;
   // Eigen::Ref would take a stride of 0 for the dense one, and read past the elements.
@@ -90,7 +91,7 @@ auto eigen_map(T* data, const Layout& layout) {
   require_size(" rows", rows.size, M::RowsAtCompileTime, M::MaxRowsAtCompileTime);
   require_size(" columns", columns.size, M::ColsAtCompileTime, M::MaxColsAtCompileTime);
 
-  // Unlike InnerStride and OuterStride, their base is always made of two numbers.
+  // `InnerStride` and `OuterStride` have different constructors, but their base always takes two.
   using Both = Eigen::Stride<Steps::OuterStrideAtCompileTime, Steps::InnerStrideAtCompileTime>;
   const EigenAxis inner = M::IsRowMajor ? columns : rows;
   const EigenAxis outer = M::IsRowMajor ? rows : columns;
@@ -129,7 +130,8 @@ auto as_eigen(X&& x) {
                                      detail::Internals::layout(x));
 }
 
-/// The same as a row-major matrix, in which 1 dimension is a column. A Fixed keeps its sizes.
+/// The elements as a row-major `Eigen::Map`, in which a 1-D tensor is a column. The map of a Fixed
+/// has fixed sizes.
 template <detail::Lendable X>
 auto as_eigen(X&& x) {
   constexpr int stride = detail::FixedShape<X> ? 0 : Eigen::Dynamic;

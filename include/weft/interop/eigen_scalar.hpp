@@ -10,7 +10,8 @@
 
 namespace weft::detail {
 
-/// What the Dual `D` meets without a conversion: the type of its value, and the innermost one.
+/// A constant that mixes with the Dual `D` without a conversion: the type of its value or, for
+/// nested Duals, the innermost scalar.
 template <class S, class D>
 concept EigenConstantFor = tier_of<D> == Tier::dual && (std::same_as<S, ElementOf<D>> ||
                                                         std::same_as<S, typename D::value_type>);

@@ -12,12 +12,12 @@ template <class X>
 concept Lendable = Operand<X> && !Lazy<X> && requires(X& x) { x.data(); } &&
                    (is_fixed<std::remove_cvref_t<X>> ? std::is_lvalue_reference_v<X> : !Tracked<X>);
 
-/// The elements of `X`, which are const if it may not write them.
+/// The element type of `X`, which is const if `X` does not allow writing.
 template <class X>
 using LentElement = std::remove_pointer_t<decltype(std::declval<X&>().data())>;
 
-/// The first element. Whether a temporary Tensor takes it along is known only at run time: `x[0]`
-/// does not, and `clone(x)` does.
+/// A pointer to the first element. It fails for a temporary Tensor that is the only owner of its
+/// elements, which is known only at run time: `clone(x)` is, and `x[0]` is not.
 template <Lendable X>
 LentElement<X>* lend([[maybe_unused]] const char* operation, X&& x) {
   if constexpr (!std::is_lvalue_reference_v<X> && !Borrowed<X>) {

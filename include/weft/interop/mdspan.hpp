@@ -30,8 +30,9 @@ concept StridedMdspan = std::same_as<typename M::data_handle_type, typename M::e
                         std::same_as<typename M::reference, typename M::element_type&> &&
                         Element<typename M::value_type> && M::mapping_type::is_always_strided();
 
-/// The same steps in the form that `layout_stride` demands: in some order of the dimensions, each
-/// stride is at least the one before times its size, and the first is positive.
+/// The strides of `layout` in the form that `layout_stride` demands: in some order of the
+/// dimensions, the first stride is positive, and each other is at least the previous stride times
+/// the previous size. Dimensions of size 1 are given a stride that fits.
 inline Strides nested_strides(const Layout& layout) {
   if (layout.numel() == 0) return Layout::dense("as_mdspan", layout.shape()).strides();
   Int beyond = 1;
@@ -130,7 +131,7 @@ M as_mdspan(X&& x) {
 }
 
 #if defined(__cpp_lib_mdspan)
-/// The same as a `std::mdspan` of `Rank` run-time extents and `layout_stride`.
+/// The elements as a `std::mdspan` of `Rank` run-time extents and `layout_stride`. Needs C++23.
 template <std::size_t Rank, detail::Lendable X>
 auto as_mdspan(X&& x) {
   using Sizes = std::dextents<std::int64_t, Rank>;

@@ -16,7 +16,7 @@
 
 namespace weft::detail {
 
-/// A format that lacks the type has an empty code for it.
+/// An element type, and its code in each file format. The code is empty if a format lacks the type.
 struct StoredType {
   std::string_view name;
   std::string_view npy;  // without the byte order
@@ -94,7 +94,8 @@ inline half stored_value(Float8E5M2 x) {
   return half::from_bits(static_cast<std::uint16_t>(x.bits << 8));
 }
 
-/// The same fields in a `half`, whose exponent has a bias that is greater by 8, give 2^-8 of it.
+/// Moves the fields into a `half`. Its exponent bias is greater by 8, so the result is
+/// multiplied by 2^8.
 inline float stored_value(Float8E4M3 x) {
   const int size = x.bits & 0x7F;
   const int bits = (x.bits & 0x80) << 8 | (size == 0x7F ? 0x7E00 : size << 7);
@@ -142,7 +143,8 @@ void require_loadable(const NamedFile& file, std::string_view subject, const Sto
             "; load it as it is, and cast");
 }
 
-/// The next elements of `file`, which is known to hold that many.
+/// Reads the next elements of `file` into a tensor. The caller has checked that the
+/// file has enough.
 template <class T>
 Tensor<T> read_elements(ByteSource& file, std::string_view subject, const StoredType& type,
                         bool swapped, const Shape& shape) {

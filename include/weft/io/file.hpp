@@ -14,7 +14,7 @@
 
 namespace weft::detail {
 
-/// The number in up to 8 bytes, of which the first counts least.
+/// The little-endian number in up to 8 bytes.
 inline std::uint64_t little_endian(std::string_view bytes) {
   std::uint64_t number = 0;
   for (std::size_t i = bytes.size(); i-- > 0;)

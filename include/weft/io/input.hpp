@@ -18,7 +18,7 @@
 
 namespace weft::detail {
 
-/// A file in memory. Text is never one, since it stands for a path.
+/// The bytes of a file in memory. A string does not count, since it is taken for a path.
 template <class B>
 concept FileBytes =
     !std::is_convertible_v<B, std::filesystem::path> &&
@@ -39,7 +39,7 @@ struct KeptBytes {
   std::shared_ptr<const void> owner;
 };
 
-/// Keeps the argument by value, so that a container lives on and only a span borrows.
+/// Stores the argument by value, so a container's bytes stay alive, and a span's are only borrowed.
 template <FileBytes B>
 KeptBytes keep_bytes(B&& bytes) {
   using Value = std::remove_cvref_t<B>;
@@ -117,7 +117,8 @@ class InputFile final : public ByteSource {
 
   using ByteSource::seek;
 
-  /// Returns whether it could, instead of failing, so that a C library may call it.
+  /// Reads `bytes` from `start`, and returns whether that worked. It never throws, so that a C
+  /// library may call it.
   bool read_at(Int start, void* to, Int bytes) {
     if (start < 0 || bytes < 0 || bytes > size() - start) return false;
     if (bytes == 0) return true;

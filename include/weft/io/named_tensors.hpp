@@ -13,8 +13,9 @@
 
 namespace weft::detail {
 
-/// An expression is computed, and a strided tensor copied, only while it is being written.
-/// `Format` names the operation, and refuses to compile for an element type that it lacks.
+/// A tensor to be saved, and its name. An expression is computed, and a strided tensor copied, only
+/// while it is being written. `Format` names the operation, and refuses at compile time the element
+/// types that it cannot store.
 template <class Format>
 struct NamedTensor {
   using Use = std::function<void(std::string_view bytes)>;

@@ -35,7 +35,7 @@ inline std::size_t utf8_length(std::string_view text) {
   return code >= least[length - 2] && code <= 0x10FFFF && !surrogate ? length : 0;
 }
 
-/// Foreign text for a message: quoted, escaped and abbreviated.
+/// Text from a file, made safe for an error message: quoted, escaped and abbreviated.
 inline std::string cited(std::string_view text) {
   constexpr std::size_t longest = 100;
   constexpr std::string_view special = "\"\\\n\r\t";
@@ -73,8 +73,8 @@ std::vector<std::string> names_in(const ByName<Value>& tensors) {
   return all;
 }
 
-/// Says that `name` is missing, and lists those that sort beside it. Of many names, they are the
-/// likeliest to have been meant.
+/// Fails because `name` is missing. The message lists the names nearest to it in sorted order,
+/// which are the likeliest to have been meant.
 template <class Value>
 [[noreturn]] void fail_to_find(const NamedFile& file, const ByName<Value>& tensors,
                                std::string_view name) {

@@ -21,7 +21,7 @@ constexpr void require_npy_storable() {
   static_assert(!std::same_as<T, bfloat16>, "weft: NumPy has no bfloat16; cast<float>() first");
 }
 
-/// The bytes of the elements that follow `header`, which `file` is checked to hold.
+/// Checks that `file` holds all the elements that `header` promises, and gives their size in bytes.
 inline Int require_npy_elements(const ByteSource& file, const NpyHeader& header,
                                 const StoredType& type) {
   Int count = std::count(header.shape.begin(), header.shape.end(), 0) > 0 ? 0 : 1;
@@ -65,8 +65,8 @@ Tensor<T> load_npy(const std::filesystem::path& path) {
   return detail::read_npy<T>(file, [](detail::Int /*bytes*/) {});
 }
 
-/// The same for a file in memory: a `std::span` or container of `std::byte` or `unsigned char`.
-/// The tensor does not refer to it.
+/// Reads a `.npy` file from memory: a `std::span` or container of `std::byte` or `unsigned char`.
+/// The tensor does not refer to those bytes.
 template <Element T = float, detail::FileBytes B = std::span<const std::byte>>
 Tensor<T> load_npy(const B& bytes) {
   detail::InputFile file("load_npy", detail::KeptBytes{detail::span_of_bytes(bytes), nullptr});

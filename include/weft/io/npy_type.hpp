@@ -13,8 +13,8 @@ namespace weft::detail {
 
 inline constexpr char native_order = std::endian::native == std::endian::little ? '<' : '>';
 
-/// The letters and names, between spaces, that stand for a kind and a size. As in NumPy, those
-/// of C's `long` and of pointers have the size that they have on the machine that reads them.
+/// NumPy's other letters and names for one kind and size, separated by spaces. As in NumPy, the
+/// sizes of C's `long` and of pointers are those of the machine that reads the file.
 struct NpySynonyms {
   char kind;
   std::size_t size;
@@ -61,8 +61,8 @@ struct NpyType {
 };
 
 inline NpyType npy_type(const NamedFile& file, std::string_view descr) {
-  // The type comes after a byte order, and after the shape "()" of a single number. Both are
-  // optional.
+  // The type comes after a byte order, and after the shape "()" of a single number.
+  // Both are optional.
   const std::string_view prefix = descr.substr(0, descr.find_first_not_of("<>|=()"));
   const std::string_view spelling = descr.substr(prefix.size());
   if (const StoredType* type = find_stored_type(&StoredType::npy, usual_npy_code(spelling)))

@@ -32,7 +32,7 @@ class Npz {
       : contents_(
             std::make_shared<detail::NpzContents>(detail::keep_bytes(std::forward<B>(bytes)))) {}
 
-  // There is no move, so that no object is ever without a file.
+  // Moving copies too, so that no object is ever left without a file.
   Npz(const Npz&) = default;
   Npz& operator=(const Npz&) = default;
 
@@ -58,7 +58,7 @@ class Npz {
   Tensor<T> load(std::string_view name) const {
     return contents_->read(name, [](detail::ZipMember& member) {
       Tensor<T> x = detail::read_npy<T>(member, [&](detail::Int bytes) {
-        // The checksum would need all of a surplus to be inflated.
+        // Surplus bytes are refused, since verifying the checksum would mean inflating them all.
         if (member.remaining() > bytes)
           member.fail("it has ", member.remaining() - bytes, " bytes more than its shape needs");
         member.require_credible_size();

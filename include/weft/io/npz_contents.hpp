@@ -45,7 +45,7 @@ class NpzContents {
       archive_.file().fail("this zip archive holds no .npy file");
     if (arrays_.empty()) return;
 
-    // What the first and the last of sorted names start with, all do.
+    // The names are sorted, so a prefix of both the first and the last is a prefix of all.
     const std::string& first = arrays_.begin()->first;
     const std::string& last = arrays_.rbegin()->first;
     const auto end = std::mismatch(first.begin(), first.end(), last.begin(), last.end()).first;

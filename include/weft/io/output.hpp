@@ -12,9 +12,9 @@
 
 namespace weft::detail {
 
-/// Writes beside the target, and takes its place only on `commit`. A symbolic link is followed, and
-/// the old file's permissions carry over. Devices and pipes cannot be replaced, so they are
-/// written.
+/// Writes to a temporary file beside the target, and renames it to the target on `commit`. A
+/// symbolic link is followed, and the old file's permissions carry over. Devices and pipes cannot
+/// be replaced, so they are written directly.
 class OutputFile : public NamedFile {
  public:
   OutputFile(const char* name, const std::filesystem::path& path)

@@ -37,7 +37,7 @@ class Safetensors {
       : contents_(std::make_shared<detail::SafetensorsContents>(
             detail::keep_bytes(std::forward<B>(bytes)))) {}
 
-  // There is no move, so that no object is ever without a file.
+  // Moving copies too, so that no object is ever left without a file.
   Safetensors(const Safetensors&) = default;
   Safetensors& operator=(const Safetensors&) = default;
 
@@ -53,7 +53,7 @@ class Safetensors {
   /// The element type of a tensor as the file spells it, such as "F32", "BF16" or "I64".
   std::string dtype(std::string_view name) const { return contents_->at(name).entry.dtype; }
 
-  /// The file's notes, which are empty if it has none.
+  /// The file's metadata, which is empty if it has none.
   const std::map<std::string, std::string>& metadata() const& { return contents_->metadata(); }
   std::map<std::string, std::string> metadata() const&& { return contents_->metadata(); }
 
@@ -95,9 +95,9 @@ struct SafetensorsFormat {
 
 }  // namespace detail
 
-/// Writes named tensors of any element types, and notes on them. Each list is braces, as in
-/// `{{"w", w}, {"b", b}}`, or a range of pairs. If that fails, a file already there stays as it
-/// was.
+/// Writes named tensors of any element types, and optional metadata. Each list is braces, as in
+/// `{{"w", w}, {"b", b}}`, or a range of pairs. If writing fails, an existing file is left
+/// as it was.
 inline void save_safetensors(
     const std::filesystem::path& path,
     const detail::NamedTensors<detail::SafetensorsFormat>& tensors,

@@ -50,8 +50,8 @@ class SafetensorsContents {
   const ByName<Place>& tensors() const { return tensors_; }
   const std::map<std::string, std::string>& metadata() const { return metadata_; }
 
-  /// The tensor of this name, or null. Of weights that are tied, `save_model` stores one, and for
-  /// each other name writes a note whose value is the name of the stored one.
+  /// The tensor of this name, or null. For tied weights, the Python library's `save_model` stores
+  /// one tensor, and a metadata entry that maps each other name to the stored one.
   const Place* find(std::string_view name) const {
     auto found = tensors_.find(name);
     if (found == tensors_.end()) {

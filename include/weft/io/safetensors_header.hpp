@@ -181,7 +181,8 @@ class SafetensorsParser {
   Shape numbers_;
 };
 
-/// The size of a type that Weft lacks is unknown, so only its offsets are checked.
+/// Checks an entry's offsets against the file and its shape. For an element type that Weft lacks,
+/// the size is unknown, so the two are not compared.
 inline void require_consistent(const ByteSource& file, std::string_view name,
                                const SafetensorsEntry& entry) {
   const auto refuse = [&](const auto&... parts) { file.fail("tensor ", cited(name), parts...); };
@@ -205,7 +206,7 @@ inline void require_consistent(const ByteSource& file, std::string_view name,
   }
 }
 
-/// The format has each byte after the header belong to exactly one tensor.
+/// Checks that each byte after the header belongs to exactly one tensor, as the format requires.
 inline void require_tiling(const ByteSource& file, const SafetensorsHeader& header) {
   std::vector<std::pair<std::pair<Int, Int>, std::string_view>> spans;
   spans.reserve(header.tensors.size() + 1);
@@ -244,7 +245,7 @@ inline SafetensorsHeader read_safetensors_header(ByteSource& file) {
   return header;
 }
 
-/// Padded with spaces, so that the elements start at a multiple of 8 bytes.
+/// The header's length and text, padded with spaces so that the elements start at a multiple of 8.
 inline std::string safetensors_header_bytes(const NamedFile& file,
                                             const SafetensorsHeader& header) {
   nlohmann::json object = nlohmann::json::object();

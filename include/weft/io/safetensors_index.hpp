@@ -30,8 +30,8 @@ inline bool is_safetensors_index(InputFile& file) {
   return first == start.npos || start[first] == '{';
 }
 
-/// The name must not lead out of the folder. Only its text is judged, since in Hugging Face's cache
-/// every file is a link to another folder.
+/// The path of a shard, which must not lead out of the index's folder. Links are not resolved for
+/// this check, since in Hugging Face's cache every file is a link to another folder.
 inline std::filesystem::path shard_path(const NamedFile& index, const std::string& name) {
   const std::filesystem::path path(std::u8string(name.begin(), name.end()));
   if (name.empty() || name.find('\0') != name.npos || path.has_root_path() ||

@@ -49,7 +49,8 @@ class ZipReader {
     return input.read_at(static_cast<Int>(start), to, static_cast<Int>(bytes)) ? bytes : 0;
   }
 
-  /// miniz needs its buffers and the directory, so anything much larger than the file is a lie.
+  /// miniz allocates only its buffers and the directory, so a request for much more than the size
+  /// of the file means that the archive is damaged, and is refused.
   static void* reallocate(void* file, void* block, std::size_t count, std::size_t size) {
     const auto limit = static_cast<mz_uint64>(static_cast<InputFile*>(file)->size()) + (1 << 20);
     if (size > 0 && count > limit / size) return nullptr;
@@ -94,8 +95,8 @@ class ZipMember final : public ByteSource {
     if (!stream_) damaged();
   }
 
-  /// A stated size that dwarfs the compressed one is believed only after a trial, which inflates
-  /// the member and keeps nothing. So a small, damaged archive never causes a large allocation.
+  /// If the stated size is far above the compressed one, verifies it by inflating the member once
+  /// without keeping the bytes. So a small, damaged archive never causes a large allocation.
   void require_credible_size() const {
     if (size() <= std::max<Int>(8 * packed_size_, 1 << 20)) return;
     ZipMember trial(archive_, member_);

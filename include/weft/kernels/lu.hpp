@@ -1,7 +1,10 @@
 // The LU factors of one matrix, and what is computed from triangular factors.
 //
-// Elimination and the adjugate are written for any kind of number. They run on a matrix's own type,
-// and on `Unbounded` numbers where that would overflow or underflow.
+//     a = [1 2]     P a = [4 4] = [1    0] [4 4]     stored as [4    4], with pivots {1, 1}
+//         [4 4]           [1 2]   [0.25 1] [0 1]               [0.25 1]
+//
+// Matrices are stored by columns. Elimination and the adjugate are written for any kind of number.
+// They run on a matrix's own type, and on `Unbounded` numbers where that would leave the range.
 #pragma once
 
 #include <algorithm>
@@ -24,8 +27,8 @@ WEFT_INLINE void subtract_multiple(N* y, N factor, const N* x, Int count) {
   }
 }
 
-/// P a = L U in place, for `n` columns of `n`. Step k exchanged rows k and `pivots[k]`. A pivot may
-/// be 0.
+/// Factors the n by n matrix `a` in place, as P a = L U. Step k exchanges rows k and `pivots[k]`. A
+/// pivot of 0 is not an error.
 template <class N>
 WEFT_NOINLINE void factor_lu(N* a, Int n, Int* pivots) {
   const auto smaller = [](const N& x, const N& y) {
@@ -46,8 +49,8 @@ WEFT_NOINLINE void factor_lu(N* a, Int n, Int* pivots) {
   }
 }
 
-/// Turns zeros into the adjugate of what `factor_lu` gave: adj(U) L^-1 P det(P). No step divides,
-/// so the rank does not matter: adj [U u; 0 d] = [d adj(U), -adj(U) u; 0, det(U)].
+/// Writes the adjugate, adj(U) L^-1 P det(P), into `result`, which must hold zeros. No step
+/// divides, so this works at any rank: adj [U u; 0 d] = [d adj(U), -adj(U) u; 0, det(U)].
 template <class N>
 WEFT_NOINLINE void adjugate_from_lu(const N* lu, Int n, const Int* pivots, N* result) {
   const auto column = [&](Int k) { return result + k * n; };
@@ -74,7 +77,7 @@ WEFT_NOINLINE void adjugate_from_lu(const N* lu, Int n, const Int* pivots, N* re
   }
 }
 
-/// How a square matrix is held. Each form's adjoint is its neighbour.
+/// How a square matrix is stored. Flipping the lowest bit gives the form of its adjoint.
 enum class Form : std::uint8_t { lower, upper, lu, lu_adjoint };
 
 /// The factors of one matrix, in one of those forms.
@@ -84,7 +87,7 @@ struct TriangularFactors {
 
   Int order() const { return entries.rows(); }
 
-  /// Those of the matrix that lies `count` places further on in a batch.
+  /// The factors of the matrix that lies `count` places further on in the batch.
   TriangularFactors after(Int count) const {
     const Int n = order();
     return {{const_cast<T*>(entries.data()) + count * n * n, n, n},
@@ -106,7 +109,7 @@ struct TriangularFactors {
     return product;
   }
 
-  /// Whether the diagonal is far from 0 and from infinity, and the entries stand for themselves.
+  /// Whether the diagonal is far from 0 and from infinity, and no entry has a separate exponent.
   bool has_moderate_diagonal() const {
     using Part = PartOf<T>;
     for (Int k = 0; k < order(); ++k) {
@@ -119,7 +122,8 @@ struct TriangularFactors {
            std::all_of(exponents, exponents + entries.size(), [](Int power) { return power == 0; });
   }
 
-  /// Factors the matrix `a` again, in place of what is held.
+  /// Factors the matrix `a` with unbounded exponents, and replaces the stored factors
+  /// by the result.
   WEFT_COLD void factor_carefully(const T* a) {
     Vector<Wide> lu(a, a + entries.size());
     factor_lu(lu.data(), order(), pivots);
@@ -150,7 +154,8 @@ struct TriangularFactors {
     }
   }
 
-  /// The same for one column `b` and any factors, into `result`. Here 0 / 0 is 0.
+  /// `substitute` for one column `b`, into `result`, with unbounded exponents. The factors need not
+  /// be finite, and 0 / 0 counts as 0.
   WEFT_NOINLINE void substitute_carefully(Form form, const T* b, T* result) const {
     const Int n = order();
     Vector<Wide> column(b, b + n);
@@ -176,7 +181,8 @@ struct TriangularFactors {
     for (Int i = 0; i < n; ++i) result[i] = x[i].template rounded<T>();
   }
 
-  /// Turns zeros into the adjugate, which is made of products of pivots.
+  /// Writes the adjugate into `result`, which must hold zeros. It is made of products of pivots, so
+  /// unbounded exponents are used if those could leave the range.
   void adjugate(T* result) const {
     bool moderate = has_moderate_diagonal();
     T product = 1;

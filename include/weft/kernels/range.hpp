@@ -17,7 +17,7 @@
 
 namespace weft::detail {
 
-/// 2 to the power of so many eighths of the greatest exponent: for 4 and `float`, 2^64.
+/// 2^(e * eighths / 8), where 2^e is the end of the range of `T`. For `float`, 4 eighths give 2^64.
 template <std::floating_point T>
 constexpr T eighths_of_range(int eighths) {
   using Limits = std::numeric_limits<T>;
@@ -25,7 +25,7 @@ constexpr T eighths_of_range(int eighths) {
   return std::bit_cast<T>(static_cast<Unsigned<sizeof(T)>>(biased) << (Limits::digits - 1));
 }
 
-/// Whether the bits of any of the numbers, without its sign, are from `low` to `high`.
+/// Whether any of the numbers has a bit pattern from `low` to `high`, ignoring the sign bit.
 template <std::floating_point T, class Word>
 WEFT_NOINLINE bool any_bits_between(const T* x, Int count, Word low, Word high) {
   using R = simd::Register<T>;
@@ -58,7 +58,8 @@ bool all_finite(const T* x, Int count) {
                            infinite, Word{~Word{0} >> 1});
 }
 
-/// Whether each part of each number is 0, NaN, or within so many `eighths_of_range` of 1.
+/// Whether each real or imaginary part is 0, NaN, or of a size between `eighths_of_range(-eighths)`
+/// and `eighths_of_range(eighths)`.
 template <class T>
 bool all_moderate(const T* x, Int count, int eighths) {
   using Part = PartOf<T>;
@@ -72,7 +73,7 @@ bool all_moderate(const T* x, Int count, int eighths) {
          !any_between(std::bit_cast<Word>(eighths_of_range<Part>(eighths)), infinite);
 }
 
-/// The same two of a tensor whose elements fill their memory.
+/// These two tests for a tensor whose elements lie in memory without gaps.
 template <class T>
 bool all_finite(const Tensor<T>& x) {
   return all_finite(data_of(x), x.numel());
@@ -83,7 +84,7 @@ bool all_moderate(const Tensor<T>& x, int eighths) {
   return all_moderate(data_of(x), x.numel(), eighths);
 }
 
-/// Whether the size of any element of such a tensor is from `low` to `high`.
+/// Whether any element has a size from `low` to `high`. The elements must lie without gaps.
 template <std::floating_point T>
 bool any_size_between(const Tensor<T>& x, double low, double high) {
   const auto bits = [](double size) {
@@ -102,8 +103,8 @@ PartOf<T> greater_part(const T& x) {
   }
 }
 
-/// The greatest power of 2 that is not above `size`, or 1 if there is none. Dividing by it is
-/// exact.
+/// The greatest power of 2 that is not above `size`, or 1 if there is none. It serves as a scale,
+/// since dividing by it is exact.
 template <std::floating_point T>
 T unit_for(T size) {
   return simd::is_finite(size) && size > 0 ? std::ldexp(T{1}, std::ilogb(size)) : 1;

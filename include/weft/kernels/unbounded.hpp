@@ -1,4 +1,7 @@
 // Numbers whose exponent has no limit, for long products that may leave the range and come back.
+//
+// In `double`, 2^1000 * 2^1000 / 2^1000 is infinite. Here the product is held as the fraction 1
+// with the exponent 2000, and `rounded` gives 2^1000 at the end.
 #pragma once
 
 #include <algorithm>
@@ -89,7 +92,7 @@ struct UnboundedOf {
   }
 };
 
-/// The one that holds every number of type `T`.
+/// The unbounded type that can hold every number of type `T`.
 template <class T>
 using Unbounded = UnboundedOf<Promoted<T, double>>;
 

@@ -13,6 +13,7 @@
 
 namespace weft::inline WEFT_TARGET {
 
+/// The options of `clip_grad_norm_`.
 struct ClipGradNormOptions {
   detail::NamedOnly named_only = {};
   detail::AnyReal max_norm;
@@ -45,7 +46,7 @@ auto clip_grad_norm_(const List& list, const ClipGradNormOptions& options) {
   const Wide wide = norm_times(1);
   Tensor<T> total = wide;
 
-  // Gradients can be clipped although their norm overflows.
+  // If the norm overflows, it is computed again from gradients that are scaled down by `share`.
   const double share = simd::is_finite(wide.item()) ? 1 : 0x1p-64;
   const double length = (share == 1 ? wide : norm_times(share)).item() + 1e-6 * share;
   const double scale = options.max_norm * share / length;

@@ -1,4 +1,15 @@
 // Optimizers that take one step for each gradient, with PyTorch's formulas and defaults.
+//
+//     Var<float> w(weights);
+//     optim::Adam adam({w}, {.lr = 1e-2});
+//     Var loss = sum(square(w * x - y));
+//     loss.backward();
+//     adam.step();       // writes the elements that `w` and `weights` share
+//     adam.zero_grad();
+//
+// With plain tensors as the parameters, the caller passes their gradients to `step`. `Optimizer`
+// holds the parameters and their state, and does every check before it writes any of them. A
+// method, such as `AdamMethod`, holds only the formulas.
 #pragma once
 
 #include <array>
@@ -16,6 +27,7 @@
 namespace weft::inline WEFT_TARGET {
 namespace optim {
 
+/// The options of `SGD`.
 struct SGDOptions {
   detail::NamedOnly named_only = {};
   double lr = 1e-3;
@@ -25,6 +37,7 @@ struct SGDOptions {
   bool nesterov = false;
 };
 
+/// The options of `Adam`.
 struct AdamOptions {
   detail::NamedOnly named_only = {};
   double lr = 1e-3;
@@ -33,6 +46,7 @@ struct AdamOptions {
   double weight_decay = 0;
 };
 
+/// The options of `AdamW`.
 struct AdamWOptions {
   detail::NamedOnly named_only = {};
   double lr = 1e-3;
@@ -49,17 +63,18 @@ inline void require_at_least_zero(const char* operation, const char* name, doubl
   if (!(value >= 0)) fail(operation, name, " must be at least 0");
 }
 
-/// The parameters, and the checks that come before any of them changes. A `Method` has the
-/// `Options`, how many tensors of state a parameter needs, and the update.
+/// What all these optimizers share. `Method` supplies the `Options`, their validation, the number
+/// of state tensors for each parameter, and the update.
 template <class T, class Method>
 class Optimizer {
   using G = Working<T>;
 
  public:
+  /// The optimizer's struct of options, such as `AdamOptions`.
   using Options = typename Method::Options;
 
-  /// The parameters are Tensors or leaf Vars, in braces or a range. Their elements are updated in
-  /// place.
+  /// The parameters are Tensors or leaf Vars, in braces or a range. Their elements are
+  /// updated in place.
   template <class Range>
   explicit Optimizer(const Range& parameters, const Options& settings = {}) : options(settings) {
     Method::validate(options);
@@ -79,14 +94,15 @@ class Optimizer {
 
   Optimizer(std::initializer_list<Tensor<T>> parameters, const Options& settings = {})
       : Optimizer(std::span(parameters), settings) {
-    // The braces and this optimizer are two owners.
+    // A tensor that only the braces and this optimizer own was a temporary. Nobody can rebind it,
+    // so `step` must not report that.
     for (Parameter& each : parameters_)
       each.was_shared = each.was_shared && !is_private(*Internals::state(each.value), 2);
   }
   Optimizer(std::initializer_list<Var<T>> parameters, const Options& settings = {})
       : Optimizer(std::span(parameters), settings) {}
 
-  /// A copy would share its state with the original.
+  /// An optimizer can be moved but not copied, since a copy would share its state tensors.
   Optimizer(Optimizer&&) noexcept = default;
 
   /// One step along `gradients`, which has a tensor for each parameter.
@@ -130,11 +146,12 @@ class Optimizer {
     }
   }
 
+  /// Clears the gradient of every parameter that is a Var.
   void zero_grad() const {
     for (const Var<T>& leaf : leaves_) leaf.zero_grad();
   }
 
-  /// May be changed between steps, as a schedule of learning rates does.
+  /// The options may be changed between steps, for example to schedule the learning rate.
   Options options;
 
  private:
@@ -144,7 +161,7 @@ class Optimizer {
     Tensor<T> value;
     Tensor<G> precise = {};
     std::array<Tensor<G>, Method::states> state = {};
-    Int steps = 0;  // that have gone into the state
+    Int steps = 0;  // the number of steps that have gone into the state
     bool was_shared = false;
   };
 
@@ -260,8 +277,7 @@ namespace optim {
   Name(const Range&, const Name##Options& = {})                                            \
       -> Name<detail::ElementOf<typename Range::value_type>>;
 
-/// Gradient descent, with momentum if asked for: `optim::SGD sgd({w, b}, {.lr = 0.1, .momentum =
-/// 0.9})`.
+/// Stochastic gradient descent, with optional momentum: `optim::SGD sgd({w, b}, {.lr = 0.1})`.
 WEFT_OPTIMIZER(SGD, detail::SgdMethod)
 /// Adam. Its weight decay is added to the gradient.
 WEFT_OPTIMIZER(Adam, detail::AdamMethod<AdamOptions, false>)

@@ -1,4 +1,12 @@
 // L-BFGS, with a line search for the strong Wolfe conditions.
+//
+//     auto found = optim::lbfgs([&](auto p) { return sum(square(p - target)); }, start);
+//
+// Each iteration turns the gradient into a direction, using the last few steps and the changes of
+// the gradient over them as an estimate of the inverse Hessian. It then searches along that line
+// for a point where the value has dropped enough and the slope has flattened. If there is none, it
+// tries steepest descent, and then a descent scaled by the size of each variable. If those fail
+// too, it stops, and reports whether rounding was the cause.
 #pragma once
 
 #include <algorithm>
@@ -14,6 +22,7 @@
 namespace weft::inline WEFT_TARGET {
 namespace optim {
 
+/// The options of `lbfgs`.
 struct LBFGSOptions {
   detail::NamedOnly named_only = {};
   std::int64_t max_iter = 1000;
@@ -24,6 +33,7 @@ struct LBFGSOptions {
   std::function<void(std::int64_t, double)> callback = nullptr;
 };
 
+/// The result of `lbfgs`: the best point, the value there, and the work that it took.
 template <class T>
 struct Minimum {
   Tensor<T> x;
@@ -55,7 +65,8 @@ class Lbfgs {
     bool stuck = false;
     while (!level(here) && iterations < options_.max_iter) {
       Point next = search(here, direction(here.gradient));
-      // A stale history can point the wrong way, and the gradient ignores the scales of variables.
+      // If the search fails, first drop the history, which may be stale. Then try a direction that
+      // allows for variables of very different scales.
       if (next.step == 0 && !history_.empty()) {
         history_.clear();
         continue;
@@ -94,7 +105,7 @@ class Lbfgs {
 
   static double peak(const Tensor<T>& x) { return x.numel() == 0 ? 0.0 : max(abs(x)).item(); }
 
-  /// The 2-norm, which is in range where its square is not.
+  /// The 2-norm, computed so that it is right even where its square leaves the range.
   static double length(const Tensor<T>& x) {
     const double squared = inner(x, x);
     if (squared > 0x1p-900 && squared < 0x1p900) return std::sqrt(squared);
@@ -104,17 +115,18 @@ class Lbfgs {
 
   bool level(const Point& p) const { return peak(p.gradient) <= options_.tolerance_grad; }
 
-  /// Steepest descent, if each variable is measured against its own size, or against 1 if it is 0.
-  /// A step of 1 changes some variable by that much.
+  /// The direction of steepest descent when each variable is measured relative to its own size, or
+  /// to 1 if it is 0. A step of 1 changes some variable by its whole size.
   static Tensor<T> relative_direction(const Point& p) {
     const Tensor<double> size = where(p.x == 0, 1, abs(cast<double>(p.x)));
     const Tensor<double> pull = cast<double>(p.gradient) / peak(p.gradient) * size;
     return -pull / max(abs(pull)).item() * size;
   }
 
-  /// Whether rounding is why no step lowers the value at `p`. Then the slope turns upwards within a
-  /// step that is negligible, for `x` or for the value, and goes on rising. Before a wall of NaN or
-  /// with a wrong gradient it does not turn, and beyond a kink it does not rise.
+  /// Whether rounding is the reason that no step lowers the value at `p`. If so, the slope turns
+  /// upwards within a step that is negligible for `x` or for the value, and goes on rising. It does
+  /// not turn next to a region of NaN or with a wrong gradient, and does not go on rising
+  /// at a kink.
   bool limited_by_rounding(const Point& p) {
     const double negligible = std::sqrt(static_cast<double>(std::numeric_limits<T>::epsilon()));
     const Tensor<T> d = relative_direction(p);

@@ -9,7 +9,7 @@
 
 namespace weft::detail::simd {
 
-/// quarters * pi/2 - angle, with the digits of pi/2 that one number does not hold.
+/// quarters * pi/2 - angle. pi/2 is held as the sum of two numbers, for the digits that one lacks.
 template <class R>
 WEFT_INLINE R turned_back(typename R::value_type quarters, R angle) {
   constexpr auto high = std::numbers::pi_v<typename R::value_type> / 2;

@@ -10,7 +10,7 @@
 namespace weft::detail::simd {
 
 /// `static_cast` on each lane. Compilers turn this loop of known length into the widening and
-/// narrowing instructions. A register that `N` lanes do not fill repeats them.
+/// narrowing instructions. If `N` lanes do not fill a register, they are repeated to fill it.
 template <class To, class From, std::size_t N>
 WEFT_INLINE Pack<To, N> cast_lanes(const Pack<From, N>& x) {
   constexpr std::size_t filled = std::max(N, Register<To>::size);
@@ -49,7 +49,7 @@ WEFT_INLINE Pack<T, N> ones_where(const Pack<bool, N, LaneOf<T>>& mask) {
   return x;
 }
 
-/// The same mask, in the form that selects among `Lane`s.
+/// Converts a mask to the register type that selects among elements of type `Lane`.
 template <class Lane, std::size_t N, class From>
 WEFT_INLINE Pack<bool, N, Lane> mask_for(const Pack<bool, N, From>& mask) {
   if constexpr (std::same_as<Lane, From>) {

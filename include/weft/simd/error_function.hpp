@@ -13,7 +13,8 @@ namespace weft::detail::simd {
 template <class R>
 WEFT_INLINE R erf(R x) {
   const R size = at_most(xsimd::abs(x), Real<R>::pick(4, 6));
-  // The product is about an eighth of a tiny x, and must not be flushed to 0.
+  // For a tiny x the product is about x / 8, which -ffast-math could flush to 0. So it is computed
+  // at 8 times its size.
   constexpr float lift = WEFT_FAST_MATH ? 8 : 1;
   const R lifted = size * R(lift);
   const R central = simd::fma(lifted, fitted<ErfFit>(size * size), lifted) * R(1 / lift);
@@ -54,7 +55,7 @@ T normal_cdf(T x) {
   return simd::normal_cdf(splat(x)).get(0);
 }
 
-/// A smooth function of w = -log(1 - x^2), and in the tails of its root.
+/// A polynomial in w = -log(1 - x^2) near the centre, and in sqrt(w) in the tails.
 template <class R>
 WEFT_INLINE R erfinv(R x) {
   using F = Real<R>;

@@ -1,4 +1,8 @@
 // Exponentials: branch-free, and right from the subnormals to overflow.
+//
+// exp(10) is computed as 2^n exp(r). `doublings` gives n = round(10 / ln 2) = 14, and
+// `after_doublings` gives r = 10 - 14 ln 2 = 0.296. A polynomial gives exp(r), since |r| is at most
+// ln 2 / 2, and `scale` multiplies it by 2^14.
 #pragma once
 
 #include <numbers>
@@ -29,7 +33,7 @@ WEFT_INLINE R expm1_near_zero(R r) {
   return simd::fma(exp_curvature(r), r * r, r);
 }
 
-/// The whole number of doublings nearest to exp(x).
+/// The whole n nearest to x / ln 2, so that exp(x) is near 2^n.
 template <class R>
 WEFT_INLINE R doublings(R x) {
   return nearest(x * R(std::numbers::log2e_v<typename R::value_type>));
@@ -59,7 +63,7 @@ WEFT_INLINE R exp(R x) {
   return scale(exp_near_zero(after_doublings(x, n)), n);
 }
 
-/// A factor that makes a normal number even of exp(-exp_limit), in `float` and in `double`.
+/// A factor large enough that exp(-exp_limit) times it is a normal number, in both precisions.
 inline constexpr int exp_lift_doublings = 80;
 inline constexpr float exp_lift = 0x1p80F;
 

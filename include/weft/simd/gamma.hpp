@@ -12,7 +12,7 @@
 
 namespace weft::detail::simd {
 
-/// Where the fits end and the asymptotic series begin.
+/// Below this argument the fitted polynomials are used, and from it on Stirling's series.
 inline constexpr float stirling_start = 8;
 
 constexpr double digamma_coefficient(int k) { return even_bernoulli[k] / (2 * k); }
@@ -25,7 +25,7 @@ WEFT_INLINE R stirling_rest(R x) {
   return inverse * series<stirling_coefficient, (Real<R>::single ? 4 : 10), 1>(inverse * inverse);
 }
 
-/// lgamma x without its two zeros, which is to say over (x - 1) (x - 2), from 1/2 to 8.
+/// lgamma(x) / ((x - 1) (x - 2)), which divides out its two zeros, for x from 1/2 to 8.
 template <class R>
 WEFT_INLINE R lgamma_quotient(R x) {
   return fitted<LgammaFit>(divide(x - R(2), x + R(2)));
@@ -141,8 +141,9 @@ T positive_order_polygamma(T n, T x) {
   if (x == infinity<T>()) return 0;
   if (x > 0) return sign * factorial_over_power(n, x) * scaled_zeta(n, x, x);
   if (x == std::floor(x)) return sign * infinity<T>();
-  // The terms on both sides of 0, without those that lie before x. Midway between poles, the two
-  // sides of an even order cancel, and may overflow although the result does not.
+  // For negative x, sum the terms on both sides of 0, and subtract those that lie before x. Midway
+  // between poles the two sides of an even order cancel, and may overflow although the result does
+  // not, so that case leaves them out.
   const T above = pinned(x - std::floor(x));
   const T below = pinned(std::ceil(x) - x);
   if (above == below && sign < 0)
@@ -153,7 +154,7 @@ T positive_order_polygamma(T n, T x) {
   return factorial_over_power(n, unit) * sum;
 }
 
-/// Every lane has the same n.
+/// The `n`th derivative of digamma. Every lane must have the same `n`.
 template <class R>
 WEFT_INLINE R polygamma(R n, R x) {
   if (first_lane(n) == 0) return simd::digamma(x);

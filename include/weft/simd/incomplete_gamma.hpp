@@ -11,7 +11,7 @@
 
 namespace weft::detail::simd {
 
-/// From this a on, the functions below are written in terms of `deviance`.
+/// For a shape parameter `a` of at least this, the functions below are written with `deviance`.
 inline constexpr double large_shape = 20;
 
 /// m - log(1 + m) for 1 + m = x / a, by the series of the logarithm where the two would cancel.
@@ -40,8 +40,8 @@ T poisson_term(T a, T x, T factor = 1) {
          root;
 }
 
-/// Temme's uniform expansion of the tail that lies beyond x as seen from a, for |eta| <= 1. Its
-/// coefficients come from those of `temme_series` by repeated integration by parts.
+/// Temme's uniform expansion of the lower tail if x < a, and otherwise of the upper one, for |eta|
+/// <= 1. Its coefficients come from those of `temme_series` by repeated integration by parts.
 template <class T>
 T tail_near_peak(T a, T x) {
   const T half_square = deviance(a, x);
@@ -87,7 +87,8 @@ T upper_tail_near_zero(T a, T x) {
   return std::exp(exponent) * a * sum - std::expm1(exponent);
 }
 
-/// One tail is computed, and the other is 1 minus that, where this loses no digits.
+/// The lower or the `Upper` tail. It is computed as 1 minus the other one where that loses no
+/// digits, and otherwise directly.
 template <bool Upper, class T>
 T gamma_tail(T a, T x) {
   const auto from_lower = [](T y) { return Upper ? 1 - y : y; };

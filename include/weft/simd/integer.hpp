@@ -30,9 +30,9 @@ WEFT_INLINE constexpr R on_lanes(const auto& f, R a, R b) {
   fail(operation, "integer division by zero");
 }
 
-/// a / b towards zero, for a `b` that is neither 0 nor -1. Real division vectorizes, and where its
-/// type has digits to spare it cannot round up to the next whole number. -ffast-math would only
-/// estimate a quotient of `float`s.
+/// a / b towards zero, for a `b` that is neither 0 nor -1. It divides as real numbers, which
+/// vectorizes, in a type with enough spare digits that the quotient cannot round up to the next
+/// whole number. Under -ffast-math `float` is avoided, since its quotients are only estimates.
 template <std::integral T>
 WEFT_INLINE constexpr T ordinary_quotient(T a, T b) {
   using Exact = std::conditional_t<(sizeof(T) < 4 && !WEFT_FAST_MATH), float,
@@ -57,7 +57,7 @@ WEFT_INLINE R quotient(R a, R b) {
   return xsimd::select(negates, negate(a), on_lanes(of_lanes, a, b));
 }
 
-/// A negative distance counts as a long one, which shifts everything out.
+/// Whether a shift by `distance` moves every bit out. A negative distance counts as one that does.
 template <std::integral T>
 WEFT_INLINE constexpr bool shifts_out(T distance) {
   return static_cast<std::make_unsigned_t<T>>(distance) >= 8 * sizeof(T);

@@ -1,4 +1,7 @@
 // Logarithms: branch-free, and right on the subnormals.
+//
+// For log(10), `Octave` splits 10 into 1.25 * 2^3. The result is 3 ln 2 + log(1 + f) with f = 0.25,
+// and the second term is a short series in s = f / (2 + f).
 #pragma once
 
 #include <numbers>
@@ -10,7 +13,7 @@ namespace weft::detail::simd {
 /// With s = f / (2 + f), log(1 + f) is s times the series in s^2 that has these coefficients.
 constexpr double log_coefficient(int k) { return 2.0 / (2 * k + 1); }
 
-/// The logarithm to the base in which that of e is `unit`, and that of 2 is `high + low`.
+/// The logarithm to any base b, given log_b(e) as `unit` and log_b(2) as `high + low`.
 template <class R, class T = typename R::value_type>
 WEFT_INLINE R logarithm(R x, T unit, T high, T low) {
   using F = Real<R>;
@@ -44,7 +47,7 @@ WEFT_INLINE R log10(R x) {
                    F::pick(7.903417155702138e-07, 1.1451100898021838e-10));
 }
 
-/// log(1 + x), and the first-order term of what rounding 1 + x lost.
+/// The logarithm of the rounded 1 + x, plus a first-order correction for that rounding.
 template <class R>
 WEFT_INLINE R log1p(R x) {
   x = pinned(x);

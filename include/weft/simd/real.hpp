@@ -11,7 +11,7 @@
 
 namespace weft::detail::simd {
 
-/// The anatomy of the real numbers in register type `R`.
+/// The bit layout and the constants of the real numbers in register type `R`.
 template <class R>
 struct Real {
   using T = typename R::value_type;
@@ -59,8 +59,8 @@ WEFT_INLINE R within(R x, typename R::value_type limit) {
   return at_least(at_most(x, limit), -limit);
 }
 
-/// The nearest whole number, with ties to even. Without an instruction for it, xsimd's is lost to
-/// -ffast-math.
+/// The nearest whole number, with ties to even. Where there is no instruction for it, xsimd uses a
+/// sum and a difference that -ffast-math would optimize away.
 template <class R>
 WEFT_INLINE R nearest(R x) {
   if constexpr (XSIMD_WITH_SSE4_1 != 0) {
@@ -73,7 +73,8 @@ WEFT_INLINE R nearest(R x) {
   }
 }
 
-/// The same towards zero. There xsimd goes through integers, which traps on large numbers.
+/// Rounds towards zero. Where there is no instruction for it, xsimd converts to integers, which
+/// traps on large numbers.
 template <class R>
 WEFT_INLINE R truncated(R x) {
   if constexpr (XSIMD_WITH_SSE4_1 != 0) {
@@ -91,7 +92,8 @@ WEFT_INLINE R power_of_two(R n) {
   return F::from_bits(F::bits(n + R(F::shifter + F::bias + More)) << F::fraction_bits);
 }
 
-/// x * 2^n for a whole n. Two factors reach both overflow and the subnormals, with one rounding.
+/// x * 2^n for a whole n. The power is applied as two factors, so that results from the subnormals
+/// up to overflow are reached with a single rounding.
 template <class R>
 WEFT_INLINE R scale(R x, R n) {
   using F = Real<R>;
@@ -101,8 +103,8 @@ WEFT_INLINE R scale(R x, R n) {
   return pinned(part * F::from_bits((both - half) << F::fraction_bits));
 }
 
-/// A positive, finite number as (1 + fraction) * 2^exponent, with 1 + fraction in [sqrt 1/2, sqrt
-/// 2).
+/// Splits a positive, finite number into (1 + fraction) * 2^exponent, where 1 + fraction lies
+/// between sqrt(1/2) and sqrt(2).
 template <class R>
 struct Octave {
   WEFT_INLINE explicit Octave(R x) {
@@ -169,7 +171,8 @@ WEFT_COLD R patch(R result, typename R::batch_bool_type rare, F f, Args... args)
   return R::load_unaligned(lanes);
 }
 
-/// A number in every lane. Functions that the C library lacks take single numbers this way.
+/// `x` in every lane. A function that the C library lacks handles a single number by running its
+/// vector form on this.
 template <Scalar T>
 WEFT_INLINE Register<T> splat(T x) {
   return Register<T>(x);

@@ -31,7 +31,8 @@ template <std::floating_point T> WEFT_INLINE T round(T x) { return std::nearbyin
 template <std::floating_point T> WEFT_INLINE T fmod(T a, T b) { return std::fmod(a, b); }
 // clang-format on
 
-/// Exact. The quotient and each half of the divisor have so few digits that their products are.
+/// The exact remainder. The divisor is split into two halves, each so short that its product with a
+/// moderate quotient is exact. Lanes with other quotients go to `std::fmod`.
 template <RealRegister R>
 WEFT_INLINE R fmod(R a, R b) {
   using F = Real<R>;

@@ -1,4 +1,5 @@
-// The vocabulary of rules, for single numbers. The other files here have it for registers.
+// The functions that rules call, for single numbers. The other files here define
+// them for registers.
 #pragma once
 
 #include <cmath>
@@ -93,7 +94,7 @@ WEFT_INLINE R each_lane(F f, R x, Rest... rest) {
   }
 }
 
-/// The same in `double`, and out of line, for functions that are long.
+/// Like `each_lane`, but computes in `double` and is not inlined. It is for long functions.
 template <class F, class R, std::same_as<R>... Rest>
 WEFT_NOINLINE R each_lane_in_double(F f, R x, Rest... rest) {
   return each_lane(

@@ -1,8 +1,10 @@
 // Arithmetic as it is written, whatever the host's flags.
 //
 // -ffast-math lets a compiler regroup sums and products, divide by estimates, and assume that no
-// number is infinite or NaN. It can do none of that to a value that an empty `asm` may have
-// changed. Without the flag, those operations are the plain ones.
+// number is infinite or NaN. For example, `(x + big) - big` rounds `x` to a whole number, but would
+// be simplified to `x`. Written as `pinned(x + big) - big`, the sum passes through an empty `asm`
+// that may have changed it, so the compiler must compute it as it stands. Without the flag,
+// `pinned` does nothing.
 #pragma once
 
 #include <bit>
@@ -12,7 +14,7 @@
 
 #include "weft/simd/pack.hpp"
 
-// The constraint that leaves a real number or a register where it is.
+// The `asm` constraint that keeps a real number or a register where it is, and so costs nothing.
 #if XSIMD_WITH_SSE2
 #define WEFT_IN_PLACE "+v"
 #elif XSIMD_WITH_NEON64
@@ -28,7 +30,7 @@ template <class R>
 concept RealRegister = std::floating_point<typename R::value_type>;
 
 #if defined(__GNUC__) || defined(__clang__)
-/// `x`, which is computed first, and of which the compiler then knows nothing.
+/// Returns `x`, but makes the compiler compute it here and forget all that it knew about the value.
 template <class R>
 WEFT_INLINE constexpr R opaque(R x) {
   if constexpr (std::floating_point<R>) {
@@ -40,8 +42,8 @@ WEFT_INLINE constexpr R opaque(R x) {
 }
 #endif
 
-/// A selection that may keep a later operation from trapping. With any flags, Clang would turn
-/// a / (c ? 1 : b) into c ? a : a / b, and compute both.
+/// Protects a selection whose purpose is to keep a later operation from trapping. With any flags,
+/// Clang would otherwise turn a / (c ? 1 : b) into c ? a : a / b, and compute both sides.
 template <class R>
 WEFT_INLINE constexpr R guard(R selection) {
 #if defined(__clang__) && !defined(__wasm__)
@@ -59,7 +61,8 @@ WEFT_INLINE constexpr R pinned(R x) {
   return opaque(x);
 }
 
-/// Makes each depend on the other, so that no two divisions can share a reciprocal.
+/// Makes `a` and `b` seem to depend on each other, so that the compiler cannot replace several
+/// divisions by `b` with one reciprocal.
 template <class R>
 WEFT_INLINE constexpr void entangle(R& a, R& b) {
   if constexpr (Scalar<R>) {
@@ -69,7 +72,8 @@ WEFT_INLINE constexpr void entangle(R& a, R& b) {
   }
 }
 
-/// A constant that may be infinite or NaN. Clang takes it for undefined even to pass one by value.
+/// Hides a constant that may be infinite or NaN. Under -ffast-math, Clang treats even passing such
+/// a value as undefined, so it travels as an integer.
 template <class T>
 WEFT_INLINE constexpr T hidden(const T& x) {
   if constexpr (std::floating_point<T>) {
@@ -110,8 +114,8 @@ WEFT_INLINE R sqrt(R x) {
   return pinned(xsimd::sqrt(pinned(x)));
 }
 
-// Quotients and roots of `float` registers would be refined estimates: on NEON that is xsimd's way,
-// and on x86 that of compilers under -ffast-math, even for the intrinsics.
+// Without these overloads, quotients and roots of `float` registers would be refined estimates.
+// xsimd computes them so on NEON, and compilers do on x86 under -ffast-math, even for intrinsics.
 using Floats = Register<float>;
 
 #if XSIMD_WITH_NEON64
@@ -146,7 +150,7 @@ inline constexpr T infinity_constant = std::numeric_limits<T>::infinity();
 template <class T>
 inline constexpr T nan_constant = std::numeric_limits<T>::quiet_NaN();
 
-/// Whether `test` holds between the bits of |x| and those of infinity, which NaNs alone exceed.
+/// Compares the bits of |x| with those of infinity by `test`. Only a NaN has greater bits.
 template <class R>
 WEFT_INLINE constexpr auto against_infinity(R x, auto test) {
   using T = xsimd::scalar_type_t<R>;

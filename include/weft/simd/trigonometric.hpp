@@ -1,4 +1,8 @@
 // sin, cos, tan and sinc, in which no lane depends on another.
+//
+// For sin(5), `QuarterTurns` finds 5 = 3 pi/2 + r with r = 0.288. The number of quarter turns picks
+// a series and a sign, here -cos(r). Lanes in which that reduction would be inaccurate are marked
+// `rare`, and go to the C library one by one.
 #pragma once
 
 #include <cmath>
@@ -32,7 +36,7 @@ struct QuarterTurns {
     rare = ~moderate | (xsimd::abs(r) < n * R(std::numeric_limits<T>::epsilon() / 16));
   }
 
-  /// n + `more`, in the low bits.
+  /// The integer n + `more`, in the low bits of each lane.
   WEFT_INLINE Bits quadrant(T more) const { return F::bits(n + R(F::shifter + more)); }
 
   WEFT_INLINE auto even(T more) const {

@@ -1,4 +1,14 @@
 // Trading recomputation for memory.
+//
+//     auto y = checkpoint([](auto h) { return tanh(eval(h * h)); }, x);
+//
+// The function runs on new leaves that hold the values of `x`. Its graph is dropped, and `y` gets
+// one node that keeps only `x` and a copy of the function. The backward pass runs that copy again,
+// with the same random draws, and pulls the cotangent through the new graph.
+//
+// If something that the function captures has changed in between, the gradient would be wrong. So
+// the second run must match the first in a fingerprint of its results and, for a function with
+// captures, in a *witness*: a fingerprint of the gradients for a fixed cotangent.
 #pragma once
 
 #include <cstdint>
@@ -13,16 +23,18 @@ namespace weft::inline WEFT_TARGET {
 
 namespace detail {
 
-/// The level at which a checkpointed function runs. Whatever it captures has another, and is
-/// refused.
+/// The tag of the level at which a checkpointed function runs. A tracked value that the function
+/// captures has another level, which is how it is detected and refused.
 template <class F>
 struct Replayed;
 
-/// Leaves of the level of `F` with the plain `values`, wherever `tracked` says so.
+/// The arguments for one run of `F`. Each of the plain `values` becomes a new leaf where `tracked`
+/// says so, and otherwise stays plain.
 template <class F>
 auto replay_leaves(const auto& values, const auto& tracked) {
   const auto start = []<class X, bool IsTracked>(X x, std::bool_constant<IsTracked>) {
-    // The last bits of a sum depend on the layout, and a graph that takes a copy packs it.
+    // The last bits of a sum depend on the layout, and the graph packs any argument that it has to
+    // copy. Packing here too makes both runs agree.
     if constexpr (Dynamic<X>) {
       if (!is_packed(Internals::layout(x)))
         x = Internals::make<X>(copier<ElementOf<X>>.packed_copy(*Internals::state(x)));
@@ -42,7 +54,7 @@ auto which_are_tracked(const auto& tree) {
   return map_tree([]<class X>(const X& /*x*/) { return std::bool_constant<Tracked<X>>{}; }, tree);
 }
 
-/// The gradients that `walk` has for a tree of leaves. Constants get a placeholder.
+/// The gradients that `pass` has found for a tree of leaves. Constants get a placeholder.
 auto take_from_walk(BackwardPass& pass, const auto& leaves) {
   const auto take = [&]<class X>([[maybe_unused]] const X& leaf) {
     if constexpr (Tracked<X>) {
@@ -54,15 +66,17 @@ auto take_from_walk(BackwardPass& pass, const auto& leaves) {
   return map_tree(take, leaves);
 }
 
-/// One run of a user's function, with all that it takes to repeat it and to know that it was the
-/// same. The first run is tracked too, and its graph dropped, so that both run the same kernels.
+/// One run of a user's function, with what is needed to repeat it and to check that the repeat is
+/// the same. The first run is tracked too, and its graph dropped, so that both use
+/// the same kernels.
 template <class F>
 class Replay {
  public:
   /// Copies `f` before it runs, since it may hold state such as a generator.
   Replay(const char* operation, const F& f) : operation_(operation), before_(f) {}
 
-  /// The plain results of `call(f)`, a function of the `leaves`.
+  /// The first run. Returns the untracked results of `call(f)`, which is a function
+  /// of the `leaves`.
   auto first(F& f, const auto& call, const auto& leaves, bool wants_witness) {
     const auto results = draws_.record([&] { return tracked_results(call(f)); });
     values_ = fingerprint_of(results);
@@ -144,8 +158,8 @@ auto checkpointed(F& f, const Arguments& x) {
 
 /// `f(x...)`, but reverse mode keeps only the arguments, and runs a copy of `f` again when it needs
 /// the rest. `f` returns a tensor, or a tuple of them. Tracked values must be arguments, not
-/// captures, and what `f` captures by reference must last until the backward pass. If that has
-/// changed by then, the pass fails.
+/// captures. What `f` captures by reference must last until the backward pass, which fails if
+/// that has changed.
 template <class F, class... X>
 auto checkpoint(F f, X&&... x) {
   using namespace detail;

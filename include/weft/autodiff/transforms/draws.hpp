@@ -33,7 +33,8 @@ class Draws {
     std::uint64_t offset;
   };
 
-  /// Observes this thread's draws while it lives. Those of enclosing transforms come first.
+  /// Observes this thread's draws while it lives. The observers of enclosing transforms see each
+  /// draw before this one does.
   class Observer : public DrawObserver {
    public:
     Observer(const Observer&) = delete;

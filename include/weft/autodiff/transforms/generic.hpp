@@ -1,4 +1,5 @@
-// A transform calls its function on tracked values, whose types a lambda cannot name.
+// Refusing functions that are not generic. A transform calls its function on tracked values, whose
+// types a lambda cannot name.
 #pragma once
 
 #include <concepts>
@@ -9,7 +10,7 @@
 
 namespace weft::detail {
 
-/// A number, a container of numbers, or a user's `Var`. No transform passes one.
+/// A number, a container of numbers, or a user's `Var`: types that a transform never passes.
 template <class X>
 concept Ordinary = Scalar<X> || (Operand<X> && Element<typename X::value_type> &&
                                  (!Tracked<X> || std::same_as<LevelOf<X>, Reverse<void>>));
@@ -22,7 +23,7 @@ template <class R, class F, class... A>
   requires(Ordinary<std::remove_cvref_t<A>> && ...)
 void takes_ordinary(R (F::*)(A...) const);
 
-/// A function or a lambda that takes only those.
+/// A function or a lambda all of whose parameters have `Ordinary` types.
 template <class F>
 concept Concrete = requires(std::decay_t<F> f) { detail::takes_ordinary(f); } ||
                    requires { detail::takes_ordinary(&std::decay_t<F>::operator()); };

@@ -1,4 +1,14 @@
 // Reverse mode as a transform.
+//
+//     auto [y, g] = value_and_grad([](auto x) { return sum(x * x); })(p);
+//
+// Each argument becomes a *parameter*, which hands the function a tracked value and later collects
+// its gradient. The way back depends on what `p` is:
+//
+//     a tensor                            by_recording      a run-time graph, and a backward pass
+//     a number or a Fixed                 by_tracing        a graph that is a type
+//     one of those under another grad     by_forward_mode   duals
+//     a tensor under another grad         as_one_call       one node of the outer graph
 #pragma once
 
 #include <concepts>
@@ -14,6 +24,7 @@
 
 namespace weft::inline WEFT_TARGET {
 
+/// The result of the function that `value_and_grad` returns.
 template <class Value, class Gradient>
 struct ValueAndGradient {
   Value value;
@@ -22,8 +33,8 @@ struct ValueAndGradient {
 
 namespace detail {
 
-/// An argument of reverse mode that is a number or a `Fixed`. `Carried` is a number with room for
-/// whatever derivatives of enclosing transforms the function's result has.
+/// An argument of reverse mode that is a number or a `Fixed`. `Carried` is a number type that can
+/// hold the derivatives which the function's result carries for enclosing transforms.
 template <class Tag, class X, class Carried>
 struct FixedParameter {
   using T = RealFor<X>;
@@ -66,9 +77,9 @@ struct TensorParameter {
   Var<T, Reverse<Tag>> leaf;
 };
 
-/// Makes sure that a large argument to which the host may hold a pointer stays the same while `F`
-/// runs. That costs one look before and one after, not one for each use. A function without
-/// captures has no such pointer, and costs none.
+/// Makes sure that a large argument, to which the host may hold a pointer, does not change while
+/// `F` runs. It is fingerprinted once before and once after, rather than at each use. A function
+/// without captures cannot reach such a pointer, so it is not checked.
 template <class F>
 struct Watch {
   template <class P>
@@ -108,14 +119,14 @@ WEFT_INLINE constexpr auto call_on(const auto& f, std::tuple<P...>& parameters) 
   }(std::index_sequence_for<P...>{});
 }
 
-/// Those of tensors come from the `walk` that found them.
+/// The gradient of each parameter. Those of tensors are taken from the backward `pass`.
 WEFT_INLINE constexpr auto take_gradients(auto& parameters, auto&... pass) {
   return map_tree([&](auto& parameter) WEFT_LAMBDA { return parameter.take_gradient(pass...); },
                   parameters);
 }
 
-/// The gradients of the `parameters`, given the `cotangent` of a result `y` that may depend on
-/// them.
+/// The gradients of the `parameters`, given the `cotangent` of a result `y` that may
+/// depend on them.
 template <class Y>
 auto pull_back([[maybe_unused]] const Y& y, [[maybe_unused]] const auto& cotangent,
                auto& parameters) {
@@ -127,7 +138,7 @@ auto pull_back([[maybe_unused]] const Y& y, [[maybe_unused]] const auto& cotange
   return take_gradients(parameters, pass);
 }
 
-/// A tensor result without its tracking under `Tag`, which lies inside all forward levels.
+/// `y` without its tracking by the reverse level `Tag`. Forward levels wrap that one, and are kept.
 template <class Tag, class Y>
 auto untracked(const Y& y) {
   if constexpr (outranks<LevelOf<Y>, Reverse<Tag>>) {
@@ -141,7 +152,8 @@ auto untracked(const Y& y) {
   }
 }
 
-/// The gradient of a tangent is the tangent of the gradient, so each part has a pass of its own.
+/// The gradients of a tensor result. Under forward mode, the gradient of the tangent is the tangent
+/// of the gradient, so the value and the tangent each get a backward pass.
 template <class Tag, class Y>
 auto tensor_gradients(const Y& y, auto& parameters) {
   if constexpr (outranks<LevelOf<Y>, Reverse<Tag>>) {
@@ -210,7 +222,8 @@ struct SecondOrder {
   const V& v;
 };
 
-/// Gradients of tensors that an enclosing reverse mode tracks.
+/// `value_and_grad` of tensors that an enclosing reverse mode tracks. The whole call becomes one
+/// node of the outer graph, whose pullback differentiates `SecondOrder`.
 template <class Level, class F, class Arguments>
 auto as_one_call(const F& f, const Arguments& x) {
   const auto arguments = map_tree(AsArgument{}, x);
@@ -263,7 +276,8 @@ WEFT_FLATTEN constexpr auto by_tracing(const auto& f, const Arguments& x) {
                         take_gradients(parameters));
 }
 
-/// The function that `value_and_grad` returns. It has a name, so that nested ones differ in theirs.
+/// The function that `value_and_grad` returns. It is a named template so that nested transforms
+/// have different type names, by which their levels are told apart.
 template <class F>
 struct Differentiated {
   template <class... X>

@@ -12,6 +12,7 @@
 
 namespace weft::inline WEFT_TARGET {
 
+/// The options of `gradcheck`.
 struct GradcheckOptions {
   detail::NamedOnly named_only = {};
   double eps = 1e-6;  ///< the step of the central differences
@@ -19,17 +20,20 @@ struct GradcheckOptions {
   double rtol = 1e-3;
 };
 
-/// True if all derivatives agree. If not, it tells of the first that does not, and prints that.
+/// The result of `gradcheck`. If it did not pass, the fields describe the first derivative that
+/// disagrees with its finite difference.
 struct GradcheckResult {
   bool passed = true;
   std::size_t argument = 0;
   std::int64_t input = 0;   ///< row-major position in that argument
-  std::int64_t output = 0;  ///< and in the result
+  std::int64_t output = 0;  ///< row-major position in the result
   double analytic = 0;
   double numeric = 0;
 
+  /// Whether all derivatives agree.
   explicit operator bool() const { return passed; }
 
+  /// Prints the outcome as a sentence.
   friend std::ostream& operator<<(std::ostream& out, const GradcheckResult& r) {
     if (r.passed) return out << "the gradient agrees with finite differences";
     return out << "the derivative of output " << r.output << " by element " << r.input
@@ -107,7 +111,7 @@ GradcheckResult gradcheck(const F& f, const std::tuple<X...>& arguments,
   return result;
 }
 
-/// The same for one argument.
+/// `gradcheck` for a function of one argument.
 template <class F, class X>
   requires(!detail::is_tuple<X>)
 GradcheckResult gradcheck(const F& f, const X& x, const GradcheckOptions& options = {}) {

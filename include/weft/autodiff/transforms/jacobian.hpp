@@ -11,6 +11,7 @@
 
 namespace weft::inline WEFT_TARGET {
 
+/// The result of `vjp`.
 template <class Value, class Pullback>
 struct ValueAndPullback {
   Value value;
@@ -58,7 +59,7 @@ struct AsOperand {
   }
 };
 
-/// An argument as it is now, whatever is written to it later.
+/// Copies an argument, so that later writes to it do not change the pullback.
 struct AsSnapshot {
   template <class X>
   constexpr auto operator()(const X& x) const {
@@ -87,9 +88,9 @@ auto stack_rows(const Shape& outer, const Shape& inner, const auto& row_for) {
 
 }  // namespace detail
 
-/// `[value, pullback]`: `f` at `x...`, and the function from a cotangent of that value to the
-/// gradients, which may be called many times. On plain tensors it keeps the graph. On anything else
-/// there is none to keep, so it holds a copy of `f` and runs it again.
+/// `[value, pullback]`: `f` at the arguments, and a function from a cotangent of that value to
+/// their gradients. The pullback may be called many times. For plain tensors it keeps the graph,
+/// and for other arguments it keeps a copy of `f` and runs that again.
 template <detail::Generic F, class... X>
 constexpr auto vjp(F f, X&&... arguments) {
   using namespace detail;
@@ -198,8 +199,8 @@ constexpr auto jacobian(F f) {
   return detail::Jacobian<F>{std::move(f)};
 }
 
-/// The function that gives the second derivatives of the scalar `f(x)`, in the shape of `x` twice
-/// over.
+/// The function that gives the second derivatives of the scalar `f(x)`. Their shape is that of `x`,
+/// followed by that of `x` again.
 template <detail::Generic F>
 constexpr auto hessian(F f) {
   return detail::Hessian<F>{std::move(f)};

@@ -1,4 +1,8 @@
 // Forward mode as a transform.
+//
+// `jvp(f, 3.0, 1.0)` with f(x) = x * x calls `f` on 3 + e, where e is a perturbation whose square
+// is 0. The result is 9 + 6 e, which `component` takes apart into the value 9 and the tangent 6.
+// The perturbation is tagged with the type of `f`, so that nested calls do not confuse theirs.
 #pragma once
 
 #include <concepts>
@@ -14,6 +18,7 @@
 
 namespace weft::inline WEFT_TARGET {
 
+/// The result of `jvp`.
 template <class Value, class Tangent = Value>
 struct ValueAndTangent {
   Value value;
@@ -129,7 +134,7 @@ constexpr auto jvp(F&& f, const std::tuple<X...>& x, const std::tuple<V...>& v) 
   return ValueAndTangent<decltype(part(0))>{part(-1), part(0)};
 }
 
-/// The same for one argument.
+/// `jvp` for a function of one argument.
 template <detail::Generic F, class X, class V>
   requires(!detail::is_tuple<std::remove_cvref_t<X>>)
 constexpr auto jvp(F&& f, X&& x, V&& v) {

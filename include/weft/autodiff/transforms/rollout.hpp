@@ -1,4 +1,8 @@
 // Long loops in time, whose backward pass keeps only some of their states.
+//
+// A rollout of 100 steps is cut into 10 *stretches* of 10 steps, and keeps only the state at the
+// start of each. The backward pass takes the stretches from last to first. It runs each one again,
+// as checkpoint.hpp describes, so only the graph of 10 steps exists at any time.
 #pragma once
 
 #include <algorithm>
@@ -15,7 +19,7 @@
 namespace weft::inline WEFT_TARGET {
 namespace detail {
 
-/// A type that carries the derivatives of all the leaves of a tree.
+/// A type that can carry the derivatives of every leaf of a tree, to be given to `track_like`.
 template <class Tree>
 struct LikenessOf : std::type_identity<Single<bool>> {};
 template <Tracked X>
@@ -37,7 +41,8 @@ template <class Step>
 struct Stretch {
   template <class State, class... P>
   auto operator()(const State& start, const P&... parameters) {
-    // Copies with room for every derivative in sight, which the step may also write in place.
+    // The state is copied into types that can carry the derivatives of all the arguments. The step
+    // may also write those copies in place.
     auto state = map_tree(
         [&](const auto& x) { return track_like(Likeness<std::tuple<State, P...>>(), x); }, start);
     for (Int i = first; i < last; ++i) state = step(i, std::as_const(state), parameters...);
@@ -49,7 +54,8 @@ struct Stretch {
   Int last;
 };
 
-/// Every stretch runs the same function, so a few of them serve as its witnesses.
+/// The most stretches whose gradients are fingerprinted to detect a changed capture. All stretches
+/// run the same function, so a few are enough.
 inline constexpr Int most_witnesses = 4;
 
 /// The backward function of a whole rollout, whose arguments are the state and the parameters. All
@@ -107,7 +113,7 @@ class Rollout {
     };
   }
 
-  Tracks tracked_;  // which of the parameters are
+  Tracks tracked_;  // which of the parameters are tracked
   Vector<std::pair<State, Replay<Steps>>> stretches_;
 };
 

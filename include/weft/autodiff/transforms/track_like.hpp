@@ -9,8 +9,8 @@
 
 namespace weft::inline WEFT_TARGET {
 
-/// A copy of `value` whose type has room for the derivatives that `like` carries, as the state of a
-/// loop needs: `auto u = track_like(k, zeros({n})); u = u + k * f(u);`.
+/// A copy of `value` in a type that can carry the same derivatives as `like`. The state of a loop
+/// needs this: `auto u = track_like(k, zeros({n})); u = u + k * f(u);`.
 template <class Like, class X>
 constexpr auto track_like([[maybe_unused]] const Like& like, X&& value) {
   using namespace detail;

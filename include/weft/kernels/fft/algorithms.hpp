@@ -1,4 +1,13 @@
 // The FFT of any number of lines of any length, in terms of stockham.hpp.
+//
+// A *line* is one sequence to be transformed. `fourier_transform` chooses among three methods:
+//
+//     64 lines of 128    Stockham, with one line in each SIMD lane
+//     1 line of 4096     FourStep, as a 64 x 64 matrix whose columns fill the lanes
+//     1 line of 1009     Bluestein, since 1009 is prime: a convolution of length 2048
+//
+// A length is *smooth* if it has no prime factor above `greatest_radix`. The first two methods need
+// that, and the third reduces any other length to a smooth one.
 #pragma once
 
 #include <algorithm>
@@ -10,8 +19,8 @@
 
 namespace weft::detail {
 
-/// Whether lines are better transformed one in each lane than one at a time: they must fill enough
-/// lanes, and fit the cache together.
+/// Whether to transform several lines at once, one in each lane, rather than one line at a time.
+/// That needs lines that fit the cache together and, unless they are short, fill half the lanes.
 template <class T>
 constexpr bool runs_across_lines(Int n, Int count) {
   return n < 256 || (n <= 2048 && 2 * count >= AcrossLines<T>::lanes);
@@ -57,7 +66,7 @@ class FourStep {
   }
 
  private:
-  /// The greatest factor up to the square root.
+  /// The greatest factor of `n` that is not above its square root.
   static Int height_for(Int n) {
     Int height = 1;
     for (Int factor = 2; factor * factor <= n; ++factor) height = n % factor == 0 ? factor : height;
@@ -71,7 +80,8 @@ class FourStep {
   AcrossLines<T>* twiddles_;  // of the first columns
 };
 
-/// Contiguous rows of a smooth length, which lines are copied into and transformed in.
+/// A buffer of contiguous rows of a smooth length. Lines are copied into it, transformed there,
+/// and copied out.
 template <class T>
 class RowBuffer {
   using Z = std::complex<T>;
@@ -90,7 +100,8 @@ class RowBuffer {
     }
   }
 
-  /// Takes all lines through `process(count)`, which works on the first `count` rows.
+  /// Passes all lines through the buffer, a few at a time. `process(count)` is called when the
+  /// first `count` rows are filled.
   template <class In, class Out>
   void run(const Lines<In>& from, const Lines<Out>& to, const auto& process) const {
     for (Int first = 0; first < from.count(); first += rows_) {

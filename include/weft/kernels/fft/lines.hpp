@@ -1,4 +1,8 @@
-// The sequences that a Fourier transform runs along, and their way into and out of SIMD lanes.
+// The sequences that a Fourier transform runs along, and how they move into and out of SIMD lanes.
+//
+// Transforming a contiguous [3, 8] tensor along dimension 1 gives 3 lines of `size` 8 and `step` 1,
+// which start at 0, 8 and 16. `gather` turns them into 8 `AcrossLines`, of which the `i`th holds
+// element `i` of line k in lane k. `scatter` does the reverse.
 #pragma once
 
 #include <algorithm>
@@ -23,15 +27,15 @@ struct AcrossLines {
   T im[Batch::size];
 };
 
-/// Lines of real or complex `E`s. Real ones read as having no imaginary part, and drop it when
-/// written.
+/// Strided lines of real or complex elements `E`. Real ones are read with an imaginary part of 0,
+/// and only the real part is written to them.
 template <class E>
 struct Lines {
   using T = PartOf<E>;
   using Batch = typename AcrossLines<T>::Batch;
   static constexpr Int lanes = AcrossLines<T>::lanes;
 
-  /// `count` lines, `pitch` apart.
+  /// `count` lines whose starts are `pitch` elements apart.
   static Lines even(E* data, Int count, Int pitch, Int size, Int step) {
     return {data, Layout({count}, {pitch}, 0), size, step};
   }
@@ -85,7 +89,8 @@ struct Lines {
     for (; i < size; ++i) to[i * step] = convert_scalar<E>(from[i] * factors);
   }
 
-  /// What each part is multiplied by on its way, in either direction, to scale and to conjugate.
+  /// Factors for the real and the imaginary part, applied whenever an element is read or written.
+  /// They scale it and, with opposite signs, conjugate it.
   struct Factors {
     template <class Z>
     WEFT_INLINE friend Z operator*(const Z& z, Factors by) {
@@ -111,7 +116,7 @@ struct Lines {
       }
     }
 
-    /// In tiles, since lines a power of two apart compete for one set of the cache.
+    /// Visits the elements in tiles, since lines a power of two apart compete for one cache set.
     WEFT_INLINE void for_each(Int length, Int stride, const auto& visit) const {
       constexpr Int tile = 16;
       for (Int start = 0; start < length; start += tile) {

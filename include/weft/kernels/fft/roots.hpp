@@ -1,4 +1,8 @@
-// Roots of unity.
+// Roots of unity, without a sine and a cosine for each.
+//
+// An angle is reduced to whole quarter turns, and a rest of at most an eighth of a turn. The high
+// bits of the rest index a coarse table and the low bits a fine one, and the root is the product of
+// the two entries. For n = 1024, the tables hold 17 and 32 entries.
 #pragma once
 
 #include <bit>
@@ -36,7 +40,7 @@ class Roots {
     }
   }
 
-  /// For k in [0, n).
+  /// exp(-2 pi i k / n), for k in [0, n).
   std::complex<T> operator()(Int k) const {
     const int quarters = (8 * k > n_) + (8 * k > 3 * n_) + (8 * k > 5 * n_) + (8 * k > 7 * n_);
     const Int rest = 4 * k - quarters * n_;

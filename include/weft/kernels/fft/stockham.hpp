@@ -1,5 +1,9 @@
-// The FFT of as many lines as a register has lanes. No lane ever meets another, so it needs no
-// shuffles, and Stockham's order, from one buffer to another and back, needs no bit reversal.
+// The FFT of as many lines as a register has lanes.
+//
+// A length of 24 = 4 * 2 * 3 takes three passes, of radix 4, 2 and 3. Each pass does small
+// transforms of its radix, multiplies by roots of unity, and writes from one buffer to the other in
+// Stockham's order, so that the result needs no bit reversal. Each lane holds a different line, so
+// no shuffles are needed either.
 #pragma once
 
 #include <complex>
@@ -41,14 +45,15 @@ class Stockham {
 
   Int size() const { return n_; }
 
-  /// The transforms of the lines from `first` on, which last until the next call.
+  /// Transforms one register's worth of lines, from `first` on. The result is valid until the next
+  /// call overwrites the buffers.
   template <class E>
   AcrossLines<T>* transform(const Lines<E>& lines, Int first) const {
     lines.gather(first, buffers_, n_);
     return run_passes();
   }
 
-  /// `from` and `to` may be the same lines.
+  /// Transforms all the lines. `from` and `to` may be the same.
   template <class In, class Out>
   void transform(const Lines<In>& from, const Lines<Out>& to) const {
     for (Int first = 0; first < from.count(); first += AcrossLines<T>::lanes)
@@ -106,7 +111,8 @@ class Stockham {
     }
   }
 
-  /// Inputs j and r - j share a cosine and a sine, and so do outputs k and r - k.
+  /// A transform of odd length r. Inputs j and r - j share a cosine and a sine, and so do outputs k
+  /// and r - k, which saves most of the multiplications.
   template <Int Room>
   WEFT_INLINE static void odd_butterfly(Int radix, const std::complex<T>* roots, Int gap,
                                         const auto& in, const auto& out) {

@@ -11,6 +11,7 @@
 #include <utility>
 #include <vector>
 
+#include "weft/core/counter.hpp"
 #include "weft/core/block_cache.hpp"
 #include "weft/core/element.hpp"
 #include "weft/core/error.hpp"
@@ -66,7 +67,7 @@ WEFT_NOINLINE inline void* allocate(std::pmr::memory_resource* resource, std::si
   void* block = BlockCache::serves(resource, bytes) ? block_cache.take(bytes, alignment) : nullptr;
   if (!block) block = allocate_uncached(resource, bytes, alignment);
   const auto size = static_cast<Int>(bytes);
-  const Int now = bytes_in_use.fetch_add(size, std::memory_order_relaxed) + size;
+  const Int now = fetch_add(bytes_in_use, size) + size;
   Int most = most_bytes_in_use.load(std::memory_order_relaxed);
   while (most < now && !most_bytes_in_use.compare_exchange_weak(most, now)) {
   }
@@ -76,7 +77,7 @@ WEFT_NOINLINE inline void* allocate(std::pmr::memory_resource* resource, std::si
 WEFT_NOINLINE inline void deallocate(std::pmr::memory_resource* resource, void* block,
                                      std::size_t bytes,
                                      std::size_t alignment = alignof(std::max_align_t)) {
-  bytes_in_use.fetch_sub(static_cast<Int>(bytes), std::memory_order_relaxed);
+  fetch_add(bytes_in_use, -static_cast<Int>(bytes));
   if (BlockCache::serves(resource, bytes)) return block_cache.give(block, bytes, alignment);
   const ResourceLock lock;
   resource->deallocate(block, bytes, alignment);

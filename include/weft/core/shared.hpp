@@ -67,7 +67,7 @@ class Ref {
  public:
   Ref() = default;
   WEFT_INLINE explicit Ref(T* object) noexcept : object_(object) {
-    if (object_) object_->owners_.fetch_add(1, std::memory_order_relaxed);
+    if (object_) fetch_add(object_->owners_, 1);
   }
   WEFT_INLINE Ref(const Ref& other) noexcept : Ref(other.object_) {}
   WEFT_INLINE Ref(Ref&& other) noexcept : object_(other.object_) { other.object_ = nullptr; }
@@ -111,7 +111,7 @@ class Ref {
   // Out of line, so that the destructors of expressions stay small enough to vanish. The only owner
   // needs no atomic update, since nobody else could be making a copy.
   WEFT_NOINLINE static void release(T* object) noexcept {
-    if (object->owners() == 1 || object->owners_.fetch_sub(1, std::memory_order_acq_rel) == 1)
+    if (object->owners() == 1 || fetch_add(object->owners_, -1, std::memory_order_acq_rel) == 1)
       T::destroy(object);
   }
 

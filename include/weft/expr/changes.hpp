@@ -65,7 +65,7 @@ WEFT_NOINLINE inline void note_write_in_views(const Header& written) {
 
 /// To be called after writing the elements of `header`.
 WEFT_INLINE void note_write(const Header& header) {
-  header.storage->writes.fetch_add(1, std::memory_order_relaxed);
+  fetch_add(header.storage->writes, 1);
   if (!header.storage->counting_views.empty()) note_write_in_views(header);
 }
 

@@ -96,6 +96,10 @@ WEFT_INLINE R general_pow(R x, R y) {
   return patch(result, ~usual, [](auto a, auto b) { return std::pow(a, b); }, x, y);
 }
 
+/// Up to this size, and down to its reciprocal, the fourth power of a number is normal.
+template <class R>
+inline constexpr auto moderate_base = Real<R>::pick(0x1p31, 0x1p255);
+
 /// Whole and half exponents from -4 to 4 are products, a root and a quotient, whatever the other
 /// lanes hold. Except for the exponents 0 to 3, the base must be so moderate that no step leaves
 /// the range.
@@ -110,7 +114,7 @@ WEFT_INLINE R pow(R x, R y) {
   };
   if (xsimd::all(plain)) return multiplied(R(1), x);
 
-  constexpr auto limit = Real<R>::pick(0x1p31, 0x1p255);
+  constexpr auto limit = moderate_base<R>;
   const R halves = R(2) * xsimd::select(degree <= R(4), degree, R(0.25F));
   const auto has_root = nearest(degree) != degree;
   const R size = xsimd::select(has_root, x, xsimd::abs(x));
@@ -128,6 +132,17 @@ WEFT_INLINE R pow(R x, R y) {
     if (xsimd::all(quick)) return result;
   }
   return xsimd::select(quick, result, general_pow(xsimd::select(quick, R(1), x), y));
+}
+
+/// The same bits, where every lane of `y` is known to be `halves / 2`, from -4 to 4.
+template <RealRegister R>
+WEFT_INLINE R pow_by_halves(R x, R y, int halves) {
+  const bool has_root = halves % 2 != 0;
+  const R size = has_root ? x : xsimd::abs(x);
+  if (halves == 0 || !xsimd::all((size < R(moderate_base<R>)) & (size > R(1 / moderate_base<R>)))) return pow(x, y);
+  R result = has_root ? simd::sqrt(x) : x;
+  for (int left = (std::abs(halves) - 1) / 2; left > 0; --left) result = pinned(result * x);
+  return halves < 0 ? divide(R(1), result) : result;
 }
 
 /// Integers, by squaring. A negative exponent truncates the quotient: 0 unless the base is 1 or -1.

@@ -40,8 +40,9 @@ class Layout {
   constexpr Layout() = default;
 
   /// Trusts its arguments, which must come from valid layouts. Users' go through `checked`.
-  constexpr Layout(const Shape& shape, const Strides& strides, Int offset)
-      : shape_(shape), strides_(strides), offset_(offset) {
+  constexpr Layout(const Shape& shape, const Strides& strides, Int offset) : offset_(offset) {
+    // Entry by entry, since a copy of the whole would wait for the stores that have just made it.
+    for (Int d = 0; d < rank_of(shape); ++d) add_dimension(shape.data()[d], strides.data()[d]);
     for (Int d = rank(); d-- > 0;) {
       contiguous_ = contiguous_ && (size(d) == 1 || stride(d) == numel_);
       numel_ *= size(d);
@@ -53,13 +54,15 @@ class Layout {
   /// The row-major layout of `shape`.
   WEFT_NOINLINE static Layout dense(const char* operation, const Shape& shape, Int offset = 0) {
     require_valid(operation, shape);
-    Strides strides = shape;
-    Int stride = 1;
-    for (Int d = rank_of(shape); d-- > 0;) {
-      strides.data()[d] = stride;
-      stride *= std::max<Int>(shape.data()[d], 1);
+    Layout layout;
+    for (const Int size : shape) layout.add_dimension(size, 0);
+    for (Int d = rank_of(shape), stride = 1; d-- > 0; stride *= std::max<Int>(shape.data()[d], 1)) {
+      layout.strides_.data()[d] = stride;
+      layout.numel_ *= shape.data()[d];
     }
-    return {shape, strides, offset};
+    layout.offset_ = offset;
+    layout.dense_key_ = encode(shape);
+    return layout;
   }
 
   static Layout checked(const char* operation, const Shape& shape, const Strides& strides,
@@ -127,6 +130,11 @@ class Layout {
   }
 
  private:
+  constexpr void add_dimension(Int size, Int stride) {
+    shape_.push_back(size);
+    strides_.push_back(stride);
+  }
+
   static void require_valid(const char* operation, const Shape& shape) {
     double count = 1;
     for (const Int size : shape) {

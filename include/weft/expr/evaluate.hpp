@@ -8,6 +8,7 @@
 
 #include "weft/expr/expression.hpp"
 #include "weft/expr/loops.hpp"
+#include "weft/loop/dense.hpp"
 #include "weft/loop/drivers.hpp"
 
 namespace weft::inline WEFT_TARGET {
@@ -27,12 +28,32 @@ WEFT_INLINE auto ports_of(const Slots<std::index_sequence<I...>, Leaves...>& lea
   return std::array<Port, sizeof...(I) + 1>{port_of(at<I>(leaves))..., output};
 }
 
+template <class C>
+WEFT_INLINE DenseOperand<sizeof(ElementOf<C>)> dense_operand(const C& x) {
+  return {reinterpret_cast<std::byte*>(const_cast<ElementOf<C>*>(data_of(x)))};
+}
+
+/// Runs a kernel of so many `Lanes` from the `leaves` into `target`.
+template <Int Lanes, class C, std::size_t... I, class... Leaves>
+WEFT_INLINE void run_on_leaves(const char* operation, const Kernel& kernel, const C& target,
+                               const Slots<std::index_sequence<I...>, Leaves...>& leaves) {
+  const Layout& layout = Internals::layout(target);
+  if (layout.dense_key() != 0 &&
+      ((Internals::layout(at<I>(leaves)).dense_key() == layout.dense_key()) && ...) &&
+      run_dense<Lanes>(kernel, layout.numel(), dense_operand(target),
+                       dense_operand(at<I>(leaves))...))
+    return;
+  auto ports = ports_of(leaves, port_of(target, Access::write));
+  run_statement(operation, kernel, ports);
+}
+
 /// Writes the plain `source`, converted and broadcast, into the elements of `target`.
 template <class C, class X>
 WEFT_INLINE void store(const char* operation, const C& target, const X& source) {
-  const auto formula = formula_of<ElementOf<C>>(source);
-  auto ports = ports_of(leaves_of(source), port_of(target, Access::write));
-  run_statement(operation, pointwise_kernel(formula), ports);
+  using T = ElementOf<C>;
+  const auto formula = formula_of<T>(source);
+  run_on_leaves<lanes_for<std::remove_const_t<decltype(formula)>, T>>(
+      operation, pointwise_kernel(formula), target, leaves_of(source));
 }
 
 /// Uninitialized elements.

@@ -53,15 +53,19 @@ WEFT_NOINLINE void multiply_small(ProductSizes sizes, const Matrix<const T>& a,
     for (Int j = 0; j < n; ++j) {
       const T* right = b.data + j * b.column_stride;
       T total = 0;
-      Int p = 0;
-      if (a.column_stride == 1 && b.row_stride == 1 && k >= lanes) {
+      if (a.column_stride == 1 && b.row_stride == 1 && k > 3) {
         R totals(0);
+        Int p = 0;
         for (; p + lanes <= k; p += lanes)
           totals = xsimd::fma(R::load_unaligned(left + p), R::load_unaligned(right + p), totals);
+        if (p < k)
+          totals = xsimd::fma(simd::load_first(left + p, k - p, R(0)),
+                              simd::load_first(right + p, k - p, R(0)), totals);
         total = xsimd::reduce_add(totals);
+      } else {
+        WEFT_UNROLL(1)
+        for (Int p = 0; p < k; ++p) total += left[p * a.column_stride] * right[p * b.row_stride];
       }
-      WEFT_UNROLL(1)
-      for (; p < k; ++p) total += left[p * a.column_stride] * right[p * b.row_stride];
       c[j] = total;
     }
   }

@@ -40,33 +40,35 @@ class Packer {
     }
   }
 
-  static void gather_padded(const Block& block, std::byte* buffer, Int pitch) {
-    const Block from = block;
-    if (from.column_stride != 1 && from.columns > 1) {
-      gather(from, buffer, pitch);
-      return pad(buffer, from.rows, from.columns, pitch);
-    }
-    for (Int r = 0; r < from.rows; ++r, buffer += pitch * size) {
-      const std::byte* row = from.data + r * from.row_stride * size;
-      const Words last(read(row, from.columns - 1));
+  // These two read a block field by field. A copy of the whole would wait for the caller's stores.
+  WEFT_INLINE static void gather_padded(const Block& from, std::byte* buffer, Int pitch) {
+    const Int columns = from.columns;
+    if (from.column_stride != 1 && columns > 1) return gather_and_pad(from, buffer, pitch);
+    const Int step = from.row_stride * size;
+    const std::byte* first = from.data;
+    for (Int r = 0, rows = from.rows; r < rows; ++r, buffer += pitch * size) {
+      const std::byte* row = first + r * step;
+      const Words last(read(row, columns - 1));
       Int c = 0;
-      for (; c + lanes <= from.columns; c += lanes) store(load(row, c), buffer, c);
+      for (; c + lanes <= columns; c += lanes) store(load(row, c), buffer, c);
       for (; c < pitch; c += lanes)
-        store(c < from.columns ? simd::load_first(row + c * size, from.columns - c, last) : last,
-              buffer, c);
+        store(c < columns ? simd::load_first(row + c * size, columns - c, last) : last, buffer, c);
     }
   }
 
-  static void scatter(const Block& block, const std::byte* buffer, Int pitch) {
-    const Block to = block;
-    for (Int r = 0; r < to.rows; ++r, buffer += pitch * size) {
-      std::byte* row = to.data + r * to.row_stride * size;
-      if (to.column_stride != 1) {
-        for (Int c = 0; c < to.columns; ++c) write(row, c * to.column_stride, read(buffer, c));
-      } else if (to.columns <= lanes) {
-        simd::copy_few(row, buffer, static_cast<std::size_t>(to.columns * size));
+  WEFT_INLINE static void scatter(const Block& to, const std::byte* buffer, Int pitch) {
+    const Int columns = to.columns;
+    const Int stride = to.column_stride;
+    const Int step = to.row_stride * size;
+    std::byte* first = to.data;
+    for (Int r = 0, rows = to.rows; r < rows; ++r, buffer += pitch * size) {
+      std::byte* row = first + r * step;
+      if (stride != 1) {
+        for (Int c = 0; c < columns; ++c) write(row, c * stride, read(buffer, c));
+      } else if (columns <= lanes) {
+        simd::copy_few(row, buffer, static_cast<std::size_t>(columns * size));
       } else {
-        std::memcpy(row, buffer, static_cast<std::size_t>(to.columns * size));
+        std::memcpy(row, buffer, static_cast<std::size_t>(columns * size));
       }
     }
   }
@@ -98,9 +100,10 @@ class Packer {
     words.store_unaligned(reinterpret_cast<typename R::value_type*>(to + i * size));
   }
 
-  /// Repeats the last of the `columns` of each row up to `pitch`.
-  static void pad(std::byte* row, Int rows, Int columns, Int pitch) {
-    for (; rows > 0 && columns < pitch; --rows, row += pitch * size) {
+  WEFT_NOINLINE static void gather_and_pad(const Block& from, std::byte* row, Int pitch) {
+    gather(from, row, pitch);
+    const Int columns = from.columns;
+    for (Int rows = from.rows; rows > 0 && columns < pitch; --rows, row += pitch * size) {
       const Words last(read(row, columns - 1));
       const Int whole = columns & -lanes;
       if (pitch < lanes) {  // the pack of a narrower target's kernel

@@ -1,6 +1,6 @@
 // Choosing how to run a pointwise statement. The cheapest way that applies is taken:
 //
-//     y = a * b - 2     dense operands of one shape go straight to the kernel
+//     y = a * b - 2     dense operands of one shape go straight to the kernel, in dense.hpp
 //     y = m + row       a few short rows are copied to the stack, and run as one tile
 //     y = a + t(b)      anything else is planned and tiled, in pointwise.hpp
 //     y = y + t(y)      and goes through a temporary if it reads what it writes
@@ -20,81 +20,36 @@ namespace weft::detail {
 /// The stack that a small statement may use for copies of its operands.
 inline constexpr Int small_statement_bytes = 4096;
 
-/// Runs the kernel on copies of the ports' blocks, in rows of `pitch` elements. Every input is read
-/// before the output is written, so they may overlap.
-WEFT_INLINE void run_on_copies(const Kernel& kernel, std::span<const Port> ports, Stream* streams,
-                               Int pitch, const auto& block_of) {
+/// Runs a statement on a small vector or matrix, as one tile of copies. Every input is read before
+/// the output is written, so they may overlap. Returns false, having done nothing, for any other.
+WEFT_NOINLINE inline bool run_small(const Kernel& kernel, std::span<const Port> ports) {
+  const Port& target = ports.back();
+  const Int rank = target.layout->rank();
+  if (rank > 2 || target.layout->numel() > small_statement_bytes) return false;
+  const Int rows = rank == 2 ? target.layout->size(0) : 1;
+  const Int columns = rank > 0 ? target.layout->size(rank - 1) : 1;
+  const Int pitch = round_up(columns, kernel.lanes);
+  if (rows * pitch * element_bytes(ports) > small_statement_bytes) return false;
+
   alignas(buffer_alignment) std::byte buffers[small_statement_bytes + buffer_alignment];
+  Stream streams[max_inputs + 1];
   std::byte* next = buffers;
   Stream* stream = streams;
   for (const Port& input : ports.first(ports.size() - 1)) {
-    Block block = block_of(input);
     const Int size = input.mover->size;
-    if (block.row_stride == 0) block.rows = 1;
-    input.mover->gather_padded(block, next, pitch);
-    *stream++ = {next, kernel.lanes * size, block.rows == 1 ? 0 : pitch * size, false};
-    next += block.rows * pitch * size;
+    const Int row_stride = input.layout->stride_within(2, 0);
+    const Int distinct = row_stride == 0 ? 1 : rows;
+    input.mover->gather_padded(
+        {input.data, distinct, columns, row_stride, input.layout->stride_within(2, 1)}, next,
+        pitch);
+    *stream++ = {next, kernel.lanes * size, row_stride == 0 ? 0 : pitch * size, false};
+    next += distinct * pitch * size;
   }
-  const Port& target = ports.back();
-  const Block block = block_of(target);
   *stream = {next, kernel.lanes * target.mover->size, pitch * target.mover->size, false};
-  kernel(streams, block.rows, kernel.packs_in(pitch));
-  target.mover->scatter(block, next, pitch);
-}
-
-/// Runs dense ports of one shape that do not partly overlap. Returns false, having done nothing, if
-/// they are otherwise, or the loop is worth sharing among threads.
-WEFT_INLINE bool run_dense(const Kernel& kernel, std::span<const Port> ports, Stream* streams) {
-  const Port& target = ports.back();
-  const std::uint64_t key = target.layout->dense_key();
-  const Int count = target.layout->numel();
-  if (key == 0 || threads_for(count) > 1) return false;
-
-  bool in_place = false;
-  Stream* stream = streams;
-  for (const Port& input : ports.first(ports.size() - 1)) {
-    if (input.layout->dense_key() != key) return false;
-    const Int size = input.mover->size;
-    const Int distance = byte_distance(target.data, input.data);
-    if (distance < count * target.mover->size && -distance < count * size) {
-      if (distance != 0 || size != target.mover->size) return false;
-      in_place = true;
-    }
-    *stream++ = {input.data, kernel.lanes * size, 0, false};
-  }
-  *stream = {target.data, kernel.lanes * target.mover->size, 0, false};
-
-  const Int whole = count & -kernel.lanes;
-  if (whole == count) {
-    kernel(streams, 1, kernel.packs_in(count));
-  } else if (whole > 0 && !in_place) {
-    // The ragged end is one more whole pack, which computes some elements again.
-    kernel(streams, 1, kernel.packs_in(whole));
-    for (std::size_t i = 0; i < ports.size(); ++i)
-      streams[i].data += (count - kernel.lanes) * ports[i].mover->size;
-    kernel(streams, 1, 1);
-  } else {
-    if (kernel.lanes * element_bytes(ports) > small_statement_bytes) return false;
-    if (whole > 0) kernel(streams, 1, kernel.packs_in(whole));
-    run_on_copies(kernel, ports, streams, kernel.lanes, [&](const Port& port) WEFT_LAMBDA {
-      return Block{port.data + whole * port.mover->size, 1, count - whole, 0, 1};
-    });
-  }
-  return true;
-}
-
-/// Runs a statement on a small vector or matrix. Returns false, having done nothing, for any other.
-WEFT_INLINE bool run_small(const Kernel& kernel, std::span<const Port> ports, Stream* streams) {
-  const Layout& target = *ports.back().layout;
-  if (target.rank() > 2 || target.numel() > small_statement_bytes) return false;
-  const Int rows = target.rank() == 2 ? target.size(0) : 1;
-  const Int columns = target.rank() > 0 ? target.size(target.rank() - 1) : 1;
-  const Int pitch = round_up(columns, kernel.lanes);
-  if (rows * pitch * element_bytes(ports) > small_statement_bytes) return false;
-  run_on_copies(kernel, ports, streams, pitch, [&](const Port& port) WEFT_LAMBDA {
-    return Block{port.data, rows, columns, port.layout->stride_within(2, 0),
-                 port.layout->stride_within(2, 1)};
-  });
+  kernel(streams, rows, kernel.packs_in(pitch));
+  target.mover->scatter({target.data, rows, columns, target.layout->stride_within(2, 0),
+                         target.layout->stride_within(2, 1)},
+                        next, pitch);
   return true;
 }
 
@@ -118,17 +73,6 @@ WEFT_INLINE void require_writable(const char* operation, std::span<const Port> i
   }
 }
 
-/// Checks the statement, and runs it if it needs no plan. Its buffers are gone before a plan's
-/// come.
-WEFT_NOINLINE inline bool run_unplanned(const char* operation, const Kernel& kernel,
-                                        std::span<const Port> ports) {
-  Stream streams[max_inputs + 1];
-  if (run_dense(kernel, ports, streams)) return true;
-  const Layout& target = *ports.back().layout;
-  require_writable(operation, ports.first(ports.size() - 1), target);
-  return target.numel() == 0 || run_small(kernel, ports, streams);
-}
-
 /// Computes the whole result before any of it is written.
 WEFT_COLD inline void run_through_temporary(const Kernel& kernel, std::span<Port> ports) {
   const Port target = ports.back();
@@ -149,10 +93,12 @@ WEFT_COLD inline void run_through_temporary(const Kernel& kernel, std::span<Port
 }
 
 WEFT_DRIVER void run_statement(const char* operation, const Kernel& kernel, std::span<Port> ports) {
-  if (run_unplanned(operation, kernel, ports)) return;
+  const Port& target = ports.back();
+  const auto inputs = ports.first(ports.size() - 1);
+  require_writable(operation, inputs, *target.layout);
+  if (target.layout->numel() == 0 || run_small(kernel, ports)) return;
   Overlap worst = Overlap::apart;
-  for (const Port& input : ports.first(ports.size() - 1))
-    worst = std::max(worst, overlap(input, ports.back()));
+  for (const Port& input : inputs) worst = std::max(worst, overlap(input, target));
   if (worst == Overlap::partial) return run_through_temporary(kernel, ports);
   run_pointwise(kernel, ports,
                 worst == Overlap::apart ? Recompute::harmless : Recompute::forbidden);

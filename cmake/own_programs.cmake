@@ -39,11 +39,12 @@ if(WEFT_SANITIZE)
   set(sanitizers -fsanitize=address,undefined -fno-sanitize-recover=all)
   target_compile_options(weft_own INTERFACE ${sanitizers})
   target_link_options(weft_own INTERFACE ${sanitizers})
+  target_compile_definitions(weft_own INTERFACE WEFT_TEST_SANITIZED)
 endif()
 
 # These make the same code, and spare GCC most of its garbage collection.
 if(CMAKE_CXX_COMPILER_ID STREQUAL "GNU")
-  target_compile_options(weft_own INTERFACE -pipe --param=ggc-min-heapsize=2097152)
+  target_compile_options(weft_own INTERFACE -pipe --param=ggc-min-heapsize=1048576)
 endif()
 
 # weft::compiled, built once for all the programs that link this.

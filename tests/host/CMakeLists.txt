@@ -66,7 +66,7 @@ set_tests_properties(host.no_heap PROPERTIES PASS_REGULAR_EXPRESSION "^-10 -10 5
 foreach(case IN ITEMS CHECKPOINT CUSTOM_VJP GRAD VMAP)
   string(TOLOWER refused_${case} name)
   add_library(weft_${name} OBJECT EXCLUDE_FROM_ALL refused.cpp)
-  target_link_libraries(weft_${name} PRIVATE weft_own)
+  weft_build_as(weft_${name} quick)
   target_compile_definitions(weft_${name} PRIVATE WEFT_REFUSE_${case})
   set_target_properties(weft_${name} PROPERTIES EXPORT_COMPILE_COMMANDS OFF)
   add_test(NAME host.${name} COMMAND "${CMAKE_COMMAND}" --build "${PROJECT_BINARY_DIR}" --target weft_${name})
@@ -76,7 +76,7 @@ endforeach()
 
 if(TARGET denoise)
   add_executable(weft_denoise_test denoise.cpp)
-  target_link_libraries(weft_denoise_test PRIVATE weft_own Catch2::Catch2WithMain)
+  weft_build_as(weft_denoise_test quick)
   target_compile_definitions(weft_denoise_test PRIVATE DENOISE="$<TARGET_FILE:denoise>"
                                                        PICTURES="${CMAKE_CURRENT_SOURCE_DIR}/../io/pictures")
   if(WEFT_STB_INCLUDE_DIR)

@@ -78,6 +78,20 @@ void reductions(const Tensor<float>& x) {
              }));
 }
 
+/// The call with the deepest stack, which must fit in the 64 KB that Emscripten gives by default.
+void convolution(const Tensor<float>& x) {
+  const auto total = [](auto image, auto filters) { return sum(conv2d(image, filters)); };
+  const auto [to_image, to_filters] = grad(total)(unsqueeze(x, 0), ones({4, 1, 3, 3}));
+  const auto windows = [](int i, int size) { return (std::min)({i + 1, size - i, 3}); };
+  expect_all("conv2d's gradient to its input", to_image,
+             table(rows, columns,
+                   [&](int i, int j) { return 4 * windows(i, rows) * windows(j, columns); }),
+             0);
+  expect_all("conv2d's gradient to its filters", to_filters[3], table(3, 3, [](int i, int j) {
+               return (rows - 2) * (columns - 2) * element(i + 8, j + 9);
+             }));
+}
+
 }  // namespace
 
 Status main(int argc, [[maybe_unused]] char** argv) {
@@ -93,6 +107,7 @@ Status main(int argc, [[maybe_unused]] char** argv) {
   for (int i = 0; i < rows * columns; ++i) x.data()[i] = static_cast<float>(element(0, i));
   statements(x);
   reductions(x);
+  convolution(x);
 
   // An error ends the program either way.
   static constexpr auto finish = [](const char* message) {

@@ -6,6 +6,7 @@
 
 #include "autodiff/differences.hpp"
 #include "heap.hpp"
+#include "stack.hpp"
 
 namespace test {
 
@@ -64,7 +65,9 @@ Tensor<double> strided(const Tensor<double>& x, Dice& dice) {
 }
 
 /// The reference has, for each result, its type, its shape and its values.
-void check_values(const Results<Table::Plain>& results, const std::string& reference) {
+template <class T>
+void check_values(const Results<Tensor<T>>& results, const std::string& reference) {
+  constexpr bool single = std::same_as<T, float>;
   const std::vector<std::string> expected = split(reference, ';');
   REQUIRE(results.size() == expected.size());
   for (std::size_t i = 0; i < results.size(); ++i) {
@@ -72,9 +75,11 @@ void check_values(const Results<Table::Plain>& results, const std::string& refer
     Numbers numbers;
     for (std::size_t w = 2; w < words.size(); ++w)
       numbers.push_back(std::strtod(words[w].c_str(), nullptr));
-    CHECK(results[i].type == words[0]);
+    CHECK((results[i].type == words[0] || (single && words[0] == "float64")));
     CHECK_THAT(results[i].values, Holds(words[1] == "-" ? Shape{} : shape_from(words[1]), numbers)
-                                      .within(words[0] == "float32" ? 1e-6 : 1e-9));
+                                      .within(single                  ? 1e-4
+                                              : words[0] == "float32" ? 1e-6
+                                                                      : 1e-9));
   }
 }
 
@@ -136,6 +141,15 @@ void check_exposure(const Table::Row& row, const Arguments& x) {
   CHECK_FALSE((is_exposed(own[0]) || is_exposed(own[1])));
 }
 
+void check_stack(const Table::Row& row, const Arguments& x) {
+  CHECK(stack_needed([&] { row.plain(x[0], x[1]); }) < stack_for_call);
+  CHECK(stack_needed([&] {
+          const Var<double> value =
+              Table::WeightedSum{}.of(row.reverse(Var<double>(x[0]), Var<double>(x[1])));
+          if (std::isfinite(value.item())) value.backward();
+        }) < stack_for_call);
+}
+
 void check_memory(const Table::Row& row, const Arguments& x) {
   static std::vector<std::byte> buffer(16 << 20);
   TensorArena arena(buffer);
@@ -187,7 +201,9 @@ void Table::check_row(std::string_view shapes, std::string_view text, const Row&
       check_slopes(row, x);
       if (!divides_by_zero) check_traps(row, x);
     }
+    check_values(row.single(dense[0], dense[1]), references[f]);  // the arguments are exact floats
     check_memory(row, dense);
+    if (f == 0) check_stack(row, dense);
     check_exposure(row, dense);
   }
 }

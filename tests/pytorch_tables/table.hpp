@@ -1,6 +1,7 @@
 // Operations as rows of a table. Each row is held to PyTorch's result, or to its refusal, on dense,
 // strided, empty and 0-d arguments, and both its derivatives to finite differences. None of the
-// three may call the system's allocator.
+// three may call the system's allocator, or need more than 48 KB of stack. Values are checked in
+// `float` as well as in `double`.
 //
 //   ROW("2x3 3", add(a, b, {.alpha = 2}));
 //
@@ -85,6 +86,7 @@ class Table {
 
   struct Row {
     Function<Plain> plain;
+    Function<Tensor<float>> single;
     Function<Reverse> reverse;
     Function<Forward> forward;
   };
@@ -92,7 +94,7 @@ class Table {
   explicit Table(const std::string& name);
 
   void check(std::string_view shapes, std::string_view text, const auto& f) const {
-    check_row(shapes, text, {f, f, f});
+    check_row(shapes, text, {f, f, f, f});
   }
 
  private:

@@ -57,6 +57,7 @@ constexpr Int wrap_dim_or_scalar(const char* operation, Int dim, Int rank) {
 /// Up to `max_rank` integers, held inline. Converts from braces, a range or a single integer.
 class Shape {
  public:
+  /// The type of an entry.
   using value_type = std::int64_t;
 
   constexpr Shape() = default;
@@ -70,12 +71,17 @@ class Shape {
     for (const auto entry : entries) push_back(detail::AnyInteger(entry));
   }
 
+  /// The number of entries.
   constexpr std::size_t size() const { return static_cast<std::size_t>(size_); }
+  /// Whether there is no entry.
   constexpr bool empty() const { return size_ == 0; }
+  /// The first entry.
   constexpr value_type* data() { return entries_; }
   constexpr const value_type* data() const { return entries_; }
+  /// The start of the entries.
   constexpr value_type* begin() { return entries_; }
   constexpr const value_type* begin() const { return entries_; }
+  /// The end of the entries.
   constexpr value_type* end() { return entries_ + size_; }
   constexpr const value_type* end() const { return entries_ + size_; }
 
@@ -83,17 +89,20 @@ class Shape {
   constexpr value_type& operator[](detail::AnyInteger i) { return entries_[position(i)]; }
   constexpr value_type operator[](detail::AnyInteger i) const { return entries_[position(i)]; }
 
+  /// Adds an entry at the end. More than `max_rank` are an error.
   constexpr void push_back(value_type entry) {
     if (size_ == max_rank) detail::fail("shape", "a tensor has at most ", max_rank, " dimensions");
     entries_[size_++] = entry;
   }
 
+  /// Whether both have the same entries.
   friend constexpr bool operator==(const Shape& a, const Shape& b) {
     bool same = a.size_ == b.size_;
     for (value_type i = 0; same && i < a.size_; ++i) same = a.entries_[i] == b.entries_[i];
     return same;
   }
 
+  /// Prints the entries, as in `[2, 3]`.
   template <class Traits>
   friend std::basic_ostream<char, Traits>& operator<<(std::basic_ostream<char, Traits>& out,
                                                       const Shape& shape) {

@@ -28,6 +28,7 @@ class Container : public Members<Self> {
   const Strides& strides() const& { return Internals::layout(self()).strides(); }
   Strides strides() const&& { return strides(); }
 
+  /// The stride of dimension `d`, which may count from the end.
   std::int64_t stride(std::int64_t d) const {
     return strides()[wrap_dim("stride", d, this->dim())];
   }
@@ -69,6 +70,7 @@ class Container : public Members<Self> {
 template <class Self, class T>
 class Elements : public Container<Self> {
  public:
+  /// The type of an element.
   using value_type = std::remove_const_t<T>;
 
   /// One element, checked. Negative coordinates count from the end.
@@ -87,6 +89,7 @@ class Elements : public Container<Self> {
 
   /// The elements in row-major order.
   Iterator<T> begin() const { return {this->self().data(), Internals::layout(this->self()), 0}; }
+  /// The end of the elements.
   Iterator<T> end() const { return begin() + this->numel(); }
 };
 

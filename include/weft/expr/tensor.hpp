@@ -94,6 +94,7 @@ class Tensor : public detail::Writes<Tensor<T>, detail::Elements<Tensor<T>, T>> 
     return unexposed_data();
   }
 
+  /// Exchanges what two tensors refer to. No element moves.
   void swap(Tensor& other) noexcept { std::swap(state_, other.state_); }
   friend void swap(Tensor& a, Tensor& b) noexcept { a.swap(b); }
 

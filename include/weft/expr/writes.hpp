@@ -99,6 +99,7 @@ class Writes : public Base {
   /// Sets every element to a scalar, or to the value of a 0-d tensor.
   WEFT_WRITER(template <WritableTo<Self> X>, fill_, (X && x),
               (Internals::write(WEFT_FORWARD(target), "fill_", static_cast<X&&>(x))))
+  /// Sets every element to 0.
   WEFT_WRITER(, zero_, (), (Internals::write(WEFT_FORWARD(target), "zero_", ElementOf<Self>{})))
 
   WEFT_UNARY_MEMBERS(WEFT_UNARY_UPDATER)
@@ -108,6 +109,7 @@ class Writes : public Base {
   WEFT_WRITING_OPTIONS(WEFT_OPTIONS_WRITER)
   WEFT_INDEX_PUT_FORMS(WEFT_BRACED_WRITER, index_put_)
 
+  /// Updates the elements in place, as if all of the right side were read first.
   WEFT_COMPOUND_ASSIGNMENT(+=, add)
   WEFT_COMPOUND_ASSIGNMENT(-=, sub)
   WEFT_COMPOUND_ASSIGNMENT(*=, mul)

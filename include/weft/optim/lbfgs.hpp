@@ -118,8 +118,9 @@ class Lbfgs {
   /// The direction of steepest descent when each variable is measured relative to its own size, or
   /// to 1 if it is 0. A step of 1 changes some variable by its whole size.
   static Tensor<T> relative_direction(const Point& p) {
-    const Tensor<double> size = where(p.x == 0, 1, abs(cast<double>(p.x)));
-    const Tensor<double> pull = cast<double>(p.gradient) / peak(p.gradient) * size;
+    using Real = Deferred<double, T>;
+    const Tensor<Real> size = where(p.x == 0, 1, abs(cast<Real>(p.x)));
+    const Tensor<Real> pull = cast<Real>(p.gradient) / peak(p.gradient) * size;
     return -pull / max(abs(pull)).item() * size;
   }
 

@@ -52,11 +52,16 @@ inline constexpr std::size_t register_bytes = Register<std::uint8_t>::size;
 /// `bool` is a mask, kept in the form in which a comparison of `Lane`s left it.
 template <class T, std::size_t N, class Lane = detail::simd::LaneOf<T>>
 struct Pack {
+  /// The type of each number.
   using value_type = T;
+  /// What a register holds for it.
   using lane_type = Lane;
+  /// The type of a register, which is xsimd's.
   using register_type =
       std::conditional_t<std::same_as<T, bool>, xsimd::batch_bool<Lane>, xsimd::batch<Lane>>;
+  /// How many numbers there are.
   static constexpr std::size_t lanes = N;
+  /// How many registers hold them.
   static constexpr std::size_t count = (N + register_type::size - 1) / register_type::size;
 
   Pack() = default;

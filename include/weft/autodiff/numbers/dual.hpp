@@ -62,6 +62,8 @@ template <class T, std::size_t N, class Tag>
 struct Dual {
   static_assert(detail::kind_of<detail::ElementOf<T>> >= detail::Kind::real && N > 0,
                 "weft: a Dual has a real value and at least one tangent");
+
+  /// The type of the value and of each tangent.
   using value_type = T;
 
   constexpr Dual() = default;
@@ -95,8 +97,10 @@ struct Dual {
     return result;
   }
 
+  /// The number itself.
   WEFT_INLINE constexpr Dual operator+() const { return *this; }
 
+  /// Prints the value and the tangents, as in `3 + [1, 0]e`.
   friend std::ostream& operator<<(std::ostream& out, const Dual& x) {
     out << x.value << " + [";
     for (std::size_t i = 0; i < N; ++i) out << (i > 0 ? ", " : "") << x.tangent[i];

@@ -58,10 +58,12 @@ class Tracking : public Writes<Self, Container<Self>> {
                 "weft: only real and complex numbers have derivatives; cast<float>() first");
 
  public:
+  /// The type of an element.
   using value_type = T;
 
   /// The values, without their tracking; the same as `detach(x)`.
   Tensor<T> value() const { return detached(this->self()); }
+  /// The first element, for reading.
   const T* data() const { return data_of(inner()); }
 
   /// One element, checked, as a tracked 0-d tensor.

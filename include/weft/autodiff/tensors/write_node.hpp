@@ -59,7 +59,7 @@ class PutNode final : public NodeOf<T> {
 
   void propagate(Gradients& gradients, BackwardPass& pass) const override {
     auto gradient = this->take_own(gradients);
-    [[maybe_unused]] auto taken = withdraw(window_of(gradient, edges_[0]), places_, how_);
+    [[maybe_unused]] auto taken = take_elements(window_of(gradient, edges_[0]), places_, how_);
     if constexpr (Edges > 1) send<Working<T>>(edges_[1], std::move(taken), pass);
     pass.adopt(edges_[0].node.get(), std::move(gradient));
   }

@@ -55,7 +55,7 @@ auto which_are_tracked(const auto& tree) {
 }
 
 /// The gradients that `pass` has found for a tree of leaves. Constants get a placeholder.
-auto take_from_walk(BackwardPass& pass, const auto& leaves) {
+auto take_from_pass(BackwardPass& pass, const auto& leaves) {
   const auto take = [&]<class X>([[maybe_unused]] const X& leaf) {
     if constexpr (Tracked<X>) {
       return pass.take<Working<ElementOf<X>>>(&leaf_of(leaf));
@@ -120,7 +120,7 @@ class Replay {
     return witness_of([&] {
       BackwardPass pass;
       run_from(results, map_tree([](const auto& y) { return probe_like(y); }, results), pass);
-      return take_from_walk(pass, leaves);
+      return take_from_pass(pass, leaves);
     });
   }
 
@@ -149,7 +149,7 @@ auto checkpointed(F& f, const Arguments& x) {
     const auto leaves = replay_leaves<F>(values, tracked);
     BackwardPass pass;
     replay.pull(call_on(leaves), leaves, cotangents, pass);
-    return take_from_walk(pass, leaves);
+    return take_from_pass(pass, leaves);
   };
   return record_call<Level>("checkpoint", results, arguments, std::move(backward));
 }

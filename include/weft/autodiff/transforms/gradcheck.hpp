@@ -66,24 +66,25 @@ GradcheckResult check_argument(const F& f, const std::tuple<X...>& x,
     return std::apply([&](const auto&... a) { return vjp(f, a...); }, arguments);
   });
   const auto exact = at(x);
-  const Tensor<double> start = flat_copy(std::get<K>(x));
+  using Real = Deferred<double, F>;
+  const Tensor<Real> start = flat_copy(std::get<K>(x));
   const Int outputs = flat_copy(exact.value).numel();
-  const Tensor<double> analytic = zeros<double>({outputs, start.numel()});
+  const Tensor<Real> analytic = zeros<Real>({outputs, start.numel()});
   for (Int o = 0; o < outputs; ++o) {
-    const Tensor<double> unit = zeros<double>(outputs);
+    const Tensor<Real> unit = zeros<Real>(outputs);
     unit(o) = 1;
     analytic[o] = flat_copy(std::get<K>(as_tuple(exact.pullback(shaped_like(exact.value, unit)))));
   }
 
   for (Int i = 0; i < start.numel(); ++i) {
     const auto moved_by = [&](double step) {
-      const Tensor<double> elements = clone(start);
+      const Tensor<Real> elements = clone(start);
       elements(i) += step;
       std::tuple<X...> arguments = x;
       std::get<K>(arguments) = shaped_like(std::get<K>(x), elements);
       return flat_copy(at(arguments).value);
     };
-    const Tensor<double> numeric =
+    const Tensor<Real> numeric =
         (moved_by(options.eps) - moved_by(-options.eps)) / (2 * options.eps);
     for (Int o = 0; o < outputs; ++o) {
       const bool agrees = std::abs(analytic(o, i) - numeric(o)) <=

@@ -95,10 +95,10 @@ class Rollout {
       const auto& [start, replay] = stretches_[i];
       const auto own = leaves_for(start);
       replay.pull(call_on(own, shared), std::tie(own, shared), g, pass);
-      g = take_from_walk(pass, own);
+      g = take_from_pass(pass, own);
     }
-    return std::tuple<decltype(g), decltype(take_from_walk(pass, shared))>(
-        g, take_from_walk(pass, shared));
+    return std::tuple<decltype(g), decltype(take_from_pass(pass, shared))>(
+        g, take_from_pass(pass, shared));
   }
 
  private:

@@ -111,7 +111,8 @@ WEFT_INLINE constexpr auto cross(const detail::FixedShape auto& a,
 
 }  // namespace linalg
 
-/// The same, where no other dimension has size 3. PyTorch would take the first that has.
+/// The cross product along the last dimension, where no other has size 3. PyTorch would take the
+/// first that has.
 template <detail::FixedShape A, detail::FixedShape B>
 WEFT_INLINE constexpr auto cross(const A& a, const B& b) {
   constexpr detail::Extents shape = detail::common_extents<A, B>;

@@ -160,7 +160,8 @@ void add_in_float(T* data, const Layout& layout, const Places& places, const T* 
 /// Writes or adds the contiguous `values` to the places, in order. Where a place is written more
 /// than once, the last value stays.
 template <class T>
-void deposit(T* data, const Layout& layout, const Places& places, const T* values, PutMode how) {
+void put_elements(T* data, const Layout& layout, const Places& places, const T* values,
+                  PutMode how) {
   if (how == PutMode::replaces)
     return places.for_each(data, layout, [&](T& x, Int i) { x = values[i]; });
   if constexpr (Narrow<T>) {
@@ -182,16 +183,16 @@ struct Take : LinearPrimitive {
 
   template <class T>
   void add_pullback(const Tensor<T>& g, T* total, const Layout& layout) const {
-    deposit(total, layout, places, data_of(g), PutMode::adds);
+    put_elements(total, layout, places, data_of(g), PutMode::adds);
   }
 
   Places places;
 };
 
-/// The pullback of the function `deposit`. It returns the cotangent of the values that were
+/// The pullback of the function `put_elements`. It returns the cotangent of the values that were
 /// written, and changes `g`, the target's cotangent after the write, into its cotangent before it.
 template <class X, class T = ElementOf<X>>
-Tensor<T> withdraw(const X& g, const Places& places, PutMode how) {
+Tensor<T> take_elements(const X& g, const Places& places, PutMode how) {
   if (how == PutMode::adds) return Take{{}, places}.value(g);
 
   // A value that a later one replaced must get no gradient. So the places are visited backwards,
@@ -211,8 +212,8 @@ struct Put : LinearPrimitive {
   template <class X, class T = ElementOf<X>>
   Tensor<T> value(const X& x, const auto& values) const {
     auto y = copy_as<Tensor<T>>(x);
-    deposit(data_of(y), Internals::layout(y), places,
-            data_of(dense_values<T>(places.operation, values)), how);
+    put_elements(data_of(y), Internals::layout(y), places,
+                 data_of(dense_values<T>(places.operation, values)), how);
     return y;
   }
 
@@ -223,7 +224,7 @@ struct Put : LinearPrimitive {
 
   template <class T>
   Tensor<T> pullback(Second, const Tensor<T>& g) const {
-    return withdraw(how == PutMode::adds ? g : copy_as<Tensor<T>>(g), places, how);
+    return take_elements(how == PutMode::adds ? g : copy_as<Tensor<T>>(g), places, how);
   }
 
   Places places;
@@ -249,7 +250,7 @@ void put_into(C&& target, const Places& places, V&& values, PutMode how) {
   using Own = std::remove_cvref_t<C>;
   if constexpr (std::same_as<Own, Tensor<T>> || std::same_as<Own, View<T>>) {
     require_writable(name, {}, Internals::layout(target));
-    deposit(data_of(target), Internals::layout(target), places, data_of(source), how);
+    put_elements(data_of(target), Internals::layout(target), places, data_of(source), how);
     Internals::note_write(target);
   } else if constexpr (Tracked<C> && Dynamic<C> && std::same_as<Own, Underlying<C>>) {
     LevelOf<C>::put(target, places, source, how);

@@ -12,6 +12,7 @@
 
 namespace weft::inline WEFT_TARGET {
 
+/// The options of `eigh` and `eigvalsh`.
 struct EighOptions {
   detail::NamedOnly named_only = {};
   std::string_view UPLO = "L";  ///< the triangle that is read: "L" or "U"

@@ -9,6 +9,7 @@
 
 namespace weft::inline WEFT_TARGET {
 
+/// The options of `qr`.
 struct QrOptions {
   detail::NamedOnly named_only = {};
   std::string_view mode = "reduced";  ///< or "complete" for a square Q, or "r" for an empty one

@@ -10,11 +10,13 @@
 
 namespace weft::inline WEFT_TARGET {
 
+/// The options of `linalg::svd`.
 struct LinalgSvdOptions {
   detail::NamedOnly named_only = {};
   bool full_matrices = true;  ///< whether U and Vh are square
 };
 
+/// The options of `svd`.
 struct SvdOptions {
   detail::NamedOnly named_only = {};
   bool some = true;        ///< whether U and V have only min(m, n) columns

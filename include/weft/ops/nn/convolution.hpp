@@ -38,6 +38,7 @@ struct ConvOptions {
   detail::AnyInteger groups = 1;
 };
 
+/// The options of the transposed convolutions.
 struct ConvTransposeOptions {
   detail::NamedOnly named_only = {};
   Shape stride = 1;
@@ -47,6 +48,7 @@ struct ConvTransposeOptions {
   Shape dilation = 1;
 };
 
+/// The options of `conv_tbc`.
 struct ConvTbcOptions {
   detail::NamedOnly named_only = {};
   detail::AnyInteger pad = 0;
@@ -190,12 +192,16 @@ auto convolve(const char* operation, Int rank, X&& x, W&& weight, B&& bias,
 /// The cross-correlation of [batch, channel, ...] or [channel, ...] with filters of
 /// [filter, channel / groups, ...], plus a bias for each filter.
 WEFT_CONVOLUTION(conv1d, 1, ConvOptions)
+/// The convolution of images, as `conv1d` describes it.
 WEFT_CONVOLUTION(conv2d, 2, ConvOptions)
+/// The convolution of volumes, as `conv1d` describes it.
 WEFT_CONVOLUTION(conv3d, 3, ConvOptions)
 
-/// Its transpose, with filters of [channel, filter / groups, ...].
+/// The transpose of `conv1d`, with filters of [channel, filter / groups, ...].
 WEFT_CONVOLUTION(conv_transpose1d, 1, ConvTransposeOptions)
+/// The transpose of `conv2d`.
 WEFT_CONVOLUTION(conv_transpose2d, 2, ConvTransposeOptions)
+/// The transpose of `conv3d`.
 WEFT_CONVOLUTION(conv_transpose3d, 3, ConvTransposeOptions)
 
 #undef WEFT_CONVOLUTION

@@ -73,19 +73,21 @@ template <class X>
 Tensor<double> log_of_gamma(const char* operation, X&& x, AnyGenerator generator) {
   require_real<ElementOf<X>>();
   static_assert(!Tracked<X>, "weft: gamma variates have no derivative; detach() the argument");
-  const Tensor<double> alpha = dense_values<double>(operation, WEFT_FORWARD(x));
+  using Real = Deferred<double, X>;
+  const Tensor<Real> alpha = dense_values<Real>(operation, WEFT_FORWARD(x));
   require_all(operation, alpha > 0 && isfinite(alpha),
               "every concentration must be positive and finite");
-  Tensor<double> result =
-      -standard_exponential<double>(operation, alpha.shape(), generator) / clamp_min(alpha, 1e-300);
-  for (Tensor<Int> pending = arange(alpha.numel()); pending.numel() > 0;) {
-    const Tensor<double> d = take(alpha, pending) + 2.0 / 3;
-    const auto z = standard_normal<double>(operation, d.shape(), generator);
-    const auto e = standard_exponential<double>(operation, d.shape(), generator);
+  Tensor<Real> result =
+      -standard_exponential<Real>(operation, alpha.shape(), generator) / clamp_min(alpha, 1e-300);
+  for (Tensor<Deferred<Int, X>> pending = arange(alpha.numel()); pending.numel() > 0;) {
+    const Tensor<Real> d = take(alpha, pending) + 2.0 / 3;
+    const auto z = standard_normal<Real>(operation, d.shape(), generator);
+    const auto e = standard_exponential<Real>(operation, d.shape(), generator);
     // The proposal is d v, with v = (1 + w)^3. Past the clamp it is never accepted.
-    const Tensor<double> w = clamp_min(z / (3 * sqrt(d)), -1 + 1e-15);
-    const Tensor<double> log_v = 3 * log1p(w);
-    const Tensor<bool> accepted = 0.5 * square(z) + d * (log_v - w * (3 + w * (3 + w))) + e > 0;
+    const Tensor<Real> w = clamp_min(z / (3 * sqrt(d)), -1 + 1e-15);
+    const Tensor<Real> log_v = 3 * log1p(w);
+    const Tensor<Deferred<bool, X>> accepted =
+        0.5 * square(z) + d * (log_v - w * (3 + w * (3 + w))) + e > 0;
     index_add_(flatten(result), 0, pending, where(accepted, log(d) + log_v, 0));
     pending = masked_select(pending, !accepted);
   }
@@ -128,6 +130,7 @@ auto rand_like(const X& x, const RandomOptions& options = {}) {
   return rand<detail::NamedOr<T, detail::ElementOf<X>>>(x.shape(), options);
 }
 
+/// Standard normal numbers in the shape of `x`.
 template <class T = void, Operand X>
 auto randn_like(const X& x, const RandomOptions& options = {}) {
   return randn<detail::NamedOr<T, detail::ElementOf<X>>>(x.shape(), options);
@@ -199,12 +202,14 @@ void uniform_(X&& x, double low, double high, const RandomOptions& options = {})
                            uniform_real<detail::ElementOf<X>>(low, high, x.shape(), options));
 }
 
+/// Fills `x` with normal numbers.
 template <Operand X>
 void normal_(X&& x, double mean, double deviation, const RandomOptions& options = {}) {
   detail::Internals::write(WEFT_FORWARD(x), "normal_",
                            normal<detail::ElementOf<X>>(mean, deviation, x.shape(), options));
 }
 
+/// Fills `x` with exponential numbers of this `rate`.
 template <Operand X>
 void exponential_(X&& x, double rate = 1, const RandomOptions& options = {}) {
   using namespace detail;

@@ -136,7 +136,8 @@ Tensor<std::int64_t> multinomial(X&& x, std::int64_t num_samples,
   const char* name = "multinomial";
   const Int count = given_once(name, "num_samples", num_samples, options.num_samples);
   require_real<ElementOf<X>>();
-  const Tensor<double> weights = dense_values<double>(name, WEFT_FORWARD(x));
+  using Real = Deferred<double, X>;
+  const Tensor<Real> weights = dense_values<Real>(name, WEFT_FORWARD(x));
   if (weights.dim() != 1 && weights.dim() != 2)
     fail(name, "shape ", weights.shape(), " is neither a vector nor a matrix");
   if (count <= 0) fail(name, "cannot draw ", count, " samples");
@@ -149,14 +150,14 @@ Tensor<std::int64_t> multinomial(X&& x, std::int64_t num_samples,
   if (!options.replacement) {
     // Each position gets an exponential delay whose rate is its weight. Taking the shortest delays
     // in order is the same as drawing without replacement.
-    const auto delays = standard_exponential<double>(name, weights.shape(), options.generator);
+    const auto delays = standard_exponential<Real>(name, weights.shape(), options.generator);
     return leading_indices(name, eval(log(weights) - log(delays)), -1, count, true);
   }
-  const Tensor<double> totals = cumsum(weights / amax(weights, -1, {.keepdim = true}), -1);
+  const Tensor<Real> totals = cumsum(weights / amax(weights, -1, {.keepdim = true}), -1);
   Shape shape = weights.shape();
   shape[-1] = count;
   return searchsorted(totals / slice(totals, -1, -1),
-                      rand<double>(shape, {.generator = options.generator}), {.right = true});
+                      rand<Real>(shape, {.generator = options.generator}), {.right = true});
 }
 
 Tensor<std::int64_t> multinomial(Operand auto&& x, const MultinomialOptions& options) {

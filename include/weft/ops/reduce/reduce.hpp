@@ -9,6 +9,7 @@
 
 namespace weft::inline WEFT_TARGET {
 
+/// The options of `sum`, `mean` and most other reductions.
 struct ReduceOptions {
   detail::NamedOnly named_only = {};
   Dims dim = {};  ///< the dimensions, if they are not given by position

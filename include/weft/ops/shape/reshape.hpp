@@ -12,6 +12,7 @@
 
 namespace weft::inline WEFT_TARGET {
 
+/// The options of `flatten`.
 struct FlattenOptions {
   detail::NamedOnly named_only = {};
   detail::AnyInteger start_dim = 0;

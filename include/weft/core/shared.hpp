@@ -82,8 +82,7 @@ class Ref {
   }
 
   /// Builds a `U`, which is a kind of `T`, in the current resource. It is followed by `extra` bytes
-  /// for
-  /// its own use.
+  /// for its own use.
   template <class U = T, class... Args>
   static Ref make_with_room(std::size_t extra, Args&&... args) {
     static_assert(alignof(U) <= alignof(std::max_align_t));

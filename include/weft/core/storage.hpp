@@ -1,4 +1,8 @@
 // The memory behind a Tensor, with the element type erased.
+//
+//     Tensor x = zeros({2, 3});  // one allocation: a `Storage`, followed by the elements
+//     Tensor row = x[1];         // another: a `ViewHeader`, which points into the same elements
+//     Tensor same = x;           // none: one more owner of the storage
 #pragma once
 
 #include <atomic>
@@ -18,7 +22,7 @@ namespace weft::detail {
 struct Storage;
 struct ViewHeader;
 
-/// What a Tensor points to: one immutable arrangement of the elements of a storage.
+/// What a Tensor points to: one immutable layout over the elements of a storage.
 struct Header : Shared {
   Header(Storage* owner, std::byte* first, const Layout& arrangement, bool counts)
       : storage(owner), data(first), counts_writes(counts), layout(arrangement) {}

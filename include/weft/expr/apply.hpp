@@ -1,4 +1,9 @@
 // Applying a rule: lazily to tensors, and at once to numbers.
+//
+// `a * b` calls `apply_rule("mul", Mul{}, a, b)`, whatever `a` and `b` are. If either is a tensor,
+// that checks the shapes and gives an `Expression`. If not, it gives the product: of two packs by
+// `compute`, and of two `Fixed` values or duals by their `Arithmetic`, which comes back here for
+// their parts.
 #pragma once
 
 #include <algorithm>

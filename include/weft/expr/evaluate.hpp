@@ -1,4 +1,11 @@
 // Running an expression: into elements that exist, or into a new container.
+//
+//     store("copy_", y, a * b);       // writes the elements of y
+//     copy_to_tensor("clone", x);     // always a new contiguous container, tracked if x is
+//     as_container("cumsum", x);      // x itself if it is a container already, and otherwise a new
+//     one
+//
+// Operations call the last on an argument that they read more than once, or take views of.
 #pragma once
 
 #include <array>

@@ -1,4 +1,9 @@
 // A pointwise computation that has not run yet: a formula, and the tensors that are its inputs.
+//
+//     auto e = a * 2 + b;  // holds the formula, with its 2, and the *leaves* a and b
+//     y = e;               // runs the formula's kernel on the elements of the leaves
+//
+// The leaves share their elements, so `e` may outlive `a` and `b`.
 #pragma once
 
 #include <array>

@@ -2,6 +2,11 @@
 //
 // A formula holds its scalars but no tensors. It numbers its inputs from left to right, and knows
 // only their element types, so statements on Tensors, Views and Vars share their kernels.
+//
+//     a * 2 + b    is    Call<Add, float, Call<Mul, float, Input<float>, Constant<float>>,
+//                                         Input<float>>
+//
+// Its `value(cursor)` computes one pack of results from the packs that the cursor points at.
 #pragma once
 
 #include <algorithm>

@@ -1,4 +1,7 @@
 // The loops that are generated for a formula.
+//
+// For `a * 2 + b`, `pointwise_loop` loads a pack from each of two streams, computes the formula,
+// and stores the result in a third. For `sum(a * 2 + b)`, `fold_loop` adds the results up instead.
 #pragma once
 
 #include <algorithm>

@@ -27,7 +27,7 @@
   M(celu) M(softplus) M(threshold) M(hardshrink) M(softshrink) M(cumsum) M(cumprod) M(tril)      \
   M(triu) M(fake_quantize_per_tensor_affine) M(fake_quantize_per_channel_affine)
 
-/// Their options, which follow so many other arguments.
+/// The options struct of each, and the number of other arguments that come before it.
 #define WEFT_UPDATING_OPTIONS(M) \
   M(add, AlphaOptions, 1) M(sub, AlphaOptions, 1) M(subtract, AlphaOptions, 1)                     \
   M(div, DivOptions, 1) M(divide, DivOptions, 1) M(addcmul, ValueOptions, 2)                       \

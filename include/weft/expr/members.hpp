@@ -1,4 +1,7 @@
 // The members that containers and expressions have in common.
+//
+// `x.sum(0)` calls `sum(x, 0)`. The macros here stamp out such a member for each name in
+// member_list.hpp, once for named objects and once for temporaries.
 #pragma once
 
 #include <cstdint>
@@ -24,7 +27,7 @@ struct VarOptions;
 namespace detail {
 
 // A member hides the function of the same name, which is declared later anyway. Naming one of these
-// decoys in a using-declaration lets argument-dependent lookup find it.
+// placeholders in a using-declaration lets argument-dependent lookup find it.
 namespace lookup {
 #define WEFT_DECOY(name) void name() = delete;
 WEFT_UNARY_MEMBERS(WEFT_DECOY)

@@ -1,4 +1,8 @@
 // Numbers: what a rule is applied to at once, as opposed to tensors.
+//
+// A slope such as `2 * x` is written once, and `x` may be a `Pack` in a kernel, a `Dual`, or one
+// entry of a `Fixed`. Weft's functions refuse plain C++ scalars, so such an entry is wrapped on the
+// way in and unwrapped on the way out: `unwrap(exp(number(1.0F)))`.
 #pragma once
 
 #include <cstddef>

@@ -1,4 +1,8 @@
 // What can take part in an operation, and what Weft needs to know about it.
+//
+// `Traits` gives three facts about each type. For `Var<float>`, the `role_of` it is
+// `Role::container`, the `ElementOf` it is `float`, and the `LevelOf` it is the reverse mode that
+// tracks it.
 #pragma once
 
 #include <concepts>

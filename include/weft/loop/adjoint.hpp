@@ -1,5 +1,9 @@
 // The driver of adjoint loops, whose outputs are added to gradients. An output that is broadcast
 // collects many terms, and gets them summed as carefully as any reduction.
+//
+// For `y = x * w`, with `x` of [1000, 3] and `w` of [3], the loop computes `g * w` and `g * x` for
+// all 3000 elements. The first is added to the gradient of `x` at once. The second goes to a
+// temporary, which the driver of reductions then sums into the 3 elements of the gradient of `w`.
 #pragma once
 
 #include <algorithm>

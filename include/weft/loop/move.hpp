@@ -1,4 +1,8 @@
 // Packing: how strided elements reach the buffers that kernels read, and leave those they write.
+//
+// To read `x[Slice(0, none, 2)]`, `gather` copies every other element of a tile into a buffer. To
+// write it, the kernel fills a buffer, and `scatter` copies that out. Only the size of an element
+// matters, so `float` and `int` share their code.
 #pragma once
 
 #include <algorithm>

@@ -1,4 +1,7 @@
 // Whether writing one tensor can change what is read from another.
+//
+// `x += x` reads each element just as it writes it, and `x[0] = x[1]` keeps the two apart, so both
+// run in place. `x[Slice(1, none)] = x[Slice(none, -1)]` overlaps partly, and needs a temporary.
 #pragma once
 
 #include <algorithm>

@@ -1,4 +1,9 @@
 // Sharing a loop among threads. Those are set up by weft/threads.hpp, and without it there is one.
+//
+//     parallel_for(rows, rows * columns, [&](Range some) { ... });
+//
+// gives each thread one range of the rows. The second argument is the cost of the whole, which
+// decides how many threads are worth waking.
 #pragma once
 
 #include <algorithm>

@@ -180,7 +180,7 @@ class Grid {
   Int rank_;
 };
 
-/// The first element of `channel` that `tile` covers.
+/// The first element of `port` that `tile` covers.
 inline std::byte* start_of(const Plan& plan, const PlannedPort& port, const Tile& tile) {
   Int position = tile.starts[0] * port.strides[0] + tile.starts[1] * port.strides[1];
   for (Int d = 2; d < plan.rank(); ++d) position += tile.starts[d] * port.strides[d];

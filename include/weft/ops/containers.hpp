@@ -1,4 +1,11 @@
 // The containers in which composite operations build their results, tracked or not.
+//
+// A composite that needs a particular type of container names it with `ContainerFor`, which has
+// room for the derivatives of the given arguments:
+//
+//     using C = ContainerFor<float, X, W>;  // Tensor<float>, Var<float> or a dual tensor
+//     C total = convert_to<C>(x);           // x itself, if it is a C
+//     C scratch = copy_as<C>(x);            // always a new one, which may be written
 #pragma once
 
 #include <concepts>

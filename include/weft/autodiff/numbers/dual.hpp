@@ -1,4 +1,7 @@
 // Dual numbers: forward mode on scalars.
+//
+// For `x = 3 + [1, 0]e` and `y = 4 + [0, 1]e`, `x * y` applies the rule to the values, which gives
+// 12, and each argument's slope to that argument's tangents: 4 [1, 0] + 3 [0, 1].
 #pragma once
 
 #include <algorithm>

@@ -3,6 +3,10 @@
 // A traced value holds a function that takes its cotangent back to the transform's arguments. An
 // operation builds that function from copies of its operands' functions and the few numbers that
 // its own slopes need, so there is no tape, and the compiler sees the whole backward pass.
+//
+// Under `grad`, the graph of `x` is `GradientAt`, which is `g -> total += g`. That of `sin(x)` is a
+// `Fork` with one `Branch`, which is `g -> graph_of_x(g * cos(x))`. `grad` calls the result's
+// with 1.
 #pragma once
 
 #include <concepts>

@@ -1,4 +1,8 @@
 // The adjoint loop of a fused statement, and the node that runs it.
+//
+// `Var y = a * b + 1` runs its usual kernel, and leaves a `StatementNode` with the formula, the
+// values that its slopes read, and an edge for each tracked input. In the backward pass, one loop
+// reads the cotangent of `y`, and adds to the gradients of `a` and `b`.
 #pragma once
 
 #include <array>

@@ -1,4 +1,9 @@
 // The derivative of a formula, worked out by the compiler from the slopes of its rules.
+//
+// For `exp(a) * b` with only `a` tracked, `Derivative` finds that the slope of the product reads
+// `b`, and that of `exp` its own result. So its constructor computes `exp(a)` and loads `b`, but
+// leaves out the product. `pull(g)` then adds `g * b * exp(a)` to the gradient of `a`, and `push`
+// does the same from the tangent of `a` upwards.
 #pragma once
 
 #include <bit>

@@ -1,4 +1,7 @@
 // Forward mode on tensors. Nothing is recorded: each result is computed together with its tangent.
+//
+// Under `jvp`, `x` is a `DualTensor` of a value and a tangent. `eval(sin(x))` then runs two loops,
+// one for `sin(value)` and one for `cos(value) * tangent`, and gives another such pair.
 #pragma once
 
 #include <bit>

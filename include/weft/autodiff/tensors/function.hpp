@@ -1,4 +1,8 @@
 // Whole functions as single nodes of the run-time graph, each with a backward function of its own.
+//
+// `checkpoint(f, x, y)` with two results makes three nodes. Each result has a `ResultNode`, which
+// only hands its gradient to the one `CallNode`. That then has all the cotangents, and calls the
+// backward function once.
 #pragma once
 
 #include <string_view>

@@ -1,7 +1,13 @@
 // The run-time graph of reverse mode: one node for each result that was materialized.
 //
 // A graph never changes once it is built. The gradients of a backward pass belong to its
-// `BackwardPass`, so any number of threads may walk one graph at once.
+// `BackwardPass`, so any number of threads may run passes over one graph at once.
+//
+//     Var h = tanh(matmul(x, w));  // a node for the product, and one for the statement
+//     Var loss = sum(h[0] * h[1]);  // one more, with two edges to windows on the gradient of h
+//
+// `loss.backward()` gives the last node a gradient of 1. Each node then adds to the gradients at
+// its edges, the latest first, until only the leaf `w` has one.
 #pragma once
 
 #include <algorithm>
@@ -49,7 +55,7 @@ struct NodeLabel {
   std::span<const Term> formula = {};  // whose tracked inputs are the edges
 };
 
-/// What a walk must know about the elements of a gradient, whose type has been erased.
+/// What a backward pass must know about the elements of a gradient, whose type has been erased.
 struct GradientType {
   const ElementMover* adding;
   Summation summation;
@@ -83,8 +89,8 @@ class Node : public Shared {
 
   const Ref<SharedLayout>& whole() const { return whole_; }
 
-  /// More than that of any node that this came from, or that this thread made earlier. Leaves have
-  /// height 0.
+  /// The node's place in the order of a backward pass. It is greater than that of any node that
+  /// this came from, or that this thread made earlier. Leaves have height 0.
   Int height() const { return height_; }
 
   const GradientType& type() const { return *type_; }
@@ -135,10 +141,10 @@ inline Ref<SharedLayout> share_layout(const Layout& layout, std::span<const Edge
 }
 
 /// One backward pass. The highest node goes first, so each has its whole gradient before it passes
-/// it on. The gradients of the leaves stay in the walk, until they are taken or committed.
+/// it on. The gradients of the leaves stay in the pass, until they are taken or committed.
 class BackwardPass {
  public:
-  /// What has been collected for `node` so far. The node must outlive its turn.
+  /// What has been collected for `node` so far. The node must live until it has propagated.
   WEFT_NOINLINE Gradients& gradients_of(Node* node) {
     const auto place = waiting_.lower_bound(node);
     if (place != waiting_.end() && place->first == node) return place->second;

@@ -1,4 +1,7 @@
 // What the copies and views of a Var share.
+//
+// After `Var row = x[0]; x *= 2;`, the gradient of `row` must pass through the product too. So `x`
+// and `row` do not hold their node themselves. They share a `History` that does.
 #pragma once
 
 #include <atomic>
@@ -17,7 +20,7 @@ struct History final : Shared {
   std::atomic<bool> lost_a_handle{false};
 };
 
-/// The share that one Var has in a history. It notes when it is rebound, so that an optimizer can
+/// One Var's reference to a history. It notes when it is rebound, so that an optimizer can
 /// tell that it is left with a parameter which the model no longer uses.
 class HistoryHandle {
  public:

@@ -11,8 +11,8 @@
 
 namespace weft::detail {
 
-/// The values of the 16-bit tensor `rounded`, with the further digits that `precise` has kept of
-/// them. An element that someone has changed since it was rounded has no further digits.
+/// `precise` is a `float` copy of the 16-bit tensor `rounded`, with more digits. This gives that
+/// copy, except where someone has changed `rounded` since, and there the new value.
 template <class T>
 auto unrounded(const Tensor<T>& rounded, const Tensor<float>& precise) {
   return where(cast<T>(precise) == rounded, precise, rounded);
@@ -110,7 +110,7 @@ class LeafOf final : public Leaf {
   Tensor<G> precise_;  // for 16-bit reals
 };
 
-/// Adds the gradients of a finished walk to the totals of its leaves: to all of them or, if memory
+/// Adds the gradients of a finished pass to the totals of its leaves: to all of them or, if memory
 /// runs out, to none.
 inline void commit(BackwardPass& pass) {
   pass.for_each_leaf([](Node& leaf, const Ref<Header>& gradient) {

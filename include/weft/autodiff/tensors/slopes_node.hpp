@@ -69,7 +69,8 @@ class MapStatement final : public StatementNode<F, Active> {
  public:
   using StatementNode<F, Active>::StatementNode;
 
-  /// The node that is to stand for `statement`: itself with a witness, or one with its slopes.
+  /// The node to record. That is `statement` itself if its function can safely be called again, and
+  /// otherwise a node that holds its slopes.
   static Ref<Node> finish(Ref<MapStatement> statement) {
     if constexpr (!SelfContained<F> && !Complex<T> && !(Complex<S> || ...)) {
       if (statement->can_keep_slopes())

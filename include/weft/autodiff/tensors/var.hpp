@@ -1,4 +1,9 @@
 // Reverse mode on tensors.
+//
+// A `Var` is a tensor of values, the node that stands for them, and the window that this view has
+// on that node's gradient. An operation that finds a `Var` among its arguments calls `ReverseMode`:
+// `statement` for `eval(a * b)`, `primitive` for `matmul(a, b)`, and `put` for `a[ids] = b`. Each
+// computes the plain result, and gives it a new node.
 #pragma once
 
 #include <array>

@@ -1,7 +1,7 @@
 // The nodes of a tracked tensor after some of its elements were written.
 //
 // The gradient of the whole tensor is handed on to its previous version, so a write costs only the
-// elements that it touched. Those who read that version are lower, and add to the gradient later.
+// elements that it touched. Nodes that read that version are older, and add to it afterwards.
 #pragma once
 
 #include <array>

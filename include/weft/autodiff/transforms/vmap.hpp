@@ -15,8 +15,8 @@
 namespace weft::inline WEFT_TARGET {
 namespace detail {
 
-/// `f` with the argument `K` singled out, and one more argument, a cotangent or a tangent, at the
-/// end.
+/// The derivative of `f` in its argument `K`, for one item. It takes the arguments of `f` and one
+/// more, which is a cotangent or a tangent.
 template <class F, std::size_t K, bool Reverse>
 struct ItemDerivative {
   template <class... X>

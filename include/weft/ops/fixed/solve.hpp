@@ -49,7 +49,8 @@ struct Determinant {
     return y;
   }
 
-  /// Cofactors keep the last word where they agree, since on small integers they are exact.
+  /// Where both methods agree, the cofactors' result is kept, since on small integers they are
+  /// exact.
   template <class X>
   static constexpr auto careful(const X& x) {
     const Elimination system(x, Fixed<EntryOf<X>, order_of<X>(), 1>());
@@ -66,8 +67,8 @@ struct Determinant {
   }
 };
 
-/// The solution by elimination. Under vmap there is no failing for one item, which gets infinities
-/// or NaN instead.
+/// The solution by elimination. Under vmap one singular item cannot fail alone, so it gets
+/// infinities or NaN instead.
 template <class A, class B>
 constexpr B eliminate(const char* operation, const A& a, const B& b) {
   const Elimination system(a, b);
@@ -102,8 +103,8 @@ struct Inverse {
         x, [](const X& inverse) WEFT_LAMBDA { return inverse; }, [x] { return careful(x); });
   }
 
-  /// Cofactors also serve many a matrix whose entries differ in size, as those of a rigid motion
-  /// do. The residual tells.
+  /// Cofactors are also accurate for many matrices whose entries differ in size, such as rigid
+  /// motions. So they are tried first, and their residual is checked.
   template <class X>
   static constexpr X careful(const X& x) {
     constexpr Int n = order_of<X>();
@@ -126,7 +127,7 @@ struct Inverse {
   }
 };
 
-/// For a matrix of right sides.
+/// The solution of `a x = b`, for a matrix `b` of right sides.
 struct Solution {
   static constexpr bool on_fixed = true;
 

@@ -27,7 +27,8 @@ struct Eigensystem {
 
 namespace detail {
 
-/// No iteration starts on these. The matrices of `x` lie one after the other.
+/// Refuses infinities and NaN, on which an iteration would not converge. The matrices of `x` lie
+/// one after the other.
 template <class T>
 void require_finite(const char* operation, const Tensor<T>& x, const Shape& shown) {
   const T* elements = data_of(x);

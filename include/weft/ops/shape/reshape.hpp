@@ -65,7 +65,8 @@ inline std::optional<Layout> try_view(const Layout& layout, const Shape& shape) 
 template <class X>
 concept Owning = role_of<X> == Role::container && !Borrowed<X>;
 
-/// Whether its elements can be written, and outlive the call, but no Tensor can share them.
+/// Whether an argument's elements can be written and outlive the call, although no Tensor can share
+/// them. That is so for a `View` and for a named `Fixed`.
 template <class X>
 concept Lent =
     IsA<X, View<ElementOf<X>>> || (FixedShape<X> && !Tracked<X> && std::is_lvalue_reference_v<X>);

@@ -3,6 +3,8 @@
 
 #include <atomic>
 
+#include "weft/core/config.hpp"
+
 namespace weft::detail {
 
 /// `T` has the members `T* previous` and `T* next`. The owner of the list guards it with a lock,

@@ -13,6 +13,7 @@
 #include <span>
 #include <vector>
 
+#include "weft/core/storage.hpp"
 #include "weft/loop/pointwise.hpp"
 #include "weft/loop/reduce.hpp"
 

@@ -61,13 +61,13 @@ weft_add_tests(weft_tests quick
   "pytorch_tables/index pytorch_tables/order pytorch_tables/reduce pytorch_tables/shape behaviour/edges
    behaviour/members behaviour/porting behaviour/random behaviour/subscript behaviour/range"
   "pytorch_tables/linalg pytorch_tables/signal linalg/factors linalg/products linalg/stability
-   behaviour/signal"
+   behaviour/signal io/npz io/safetensors io/sharded"
   "autodiff/compositions autodiff/dot autodiff/dual autodiff/fixed autodiff/graph autodiff/nesting
    autodiff/simulation autodiff/vmap optim/optim"
   "pytorch_tables/arithmetic pytorch_tables/complex pytorch_tables/elementary"
   "autodiff/agreement autodiff/captures autodiff/primitives autodiff/saved expr/fixed_range"
-  "core/arena core/memory core/shape expr/borrow expr/containers expr/expression io/npy io/npz io/print
-   io/safetensors io/sharded loop/statements behaviour/complex behaviour/create behaviour/division
+  "core/arena core/memory core/shape expr/borrow expr/containers expr/expression io/npy io/print
+   loop/statements behaviour/complex behaviour/create behaviour/division
    behaviour/narrow behaviour/reduce behaviour/views")
 target_sources(weft_tests PRIVATE pytorch_tables/table.cpp heap.cpp)
 target_link_libraries(weft_tests PRIVATE miniz::miniz)

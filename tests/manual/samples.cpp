@@ -265,7 +265,7 @@ namespace own_rule {
 namespace detail = own_rule;
 namespace simd = weft::detail::simd;
 using weft::detail::apply_rule, weft::detail::Arguments, weft::detail::RealRule;
-#include "architecture/adding_an_operation"
+#include "architecture/adding_a_pointwise_operation"
 }  // namespace own_rule
 
 TEST_CASE("architecture.md", "[manual]") {
@@ -273,5 +273,5 @@ TEST_CASE("architecture.md", "[manual]") {
   CHECK(close(y.tangent[0], std::pow(std::cosh(0.5), -2), 1e-12));
 
   const Table table("arithmetic");
-#include "architecture/adding_an_operation_2"
+#include "architecture/adding_any_other_operation"
 }

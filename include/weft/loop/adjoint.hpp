@@ -82,14 +82,6 @@ class PartialSums {
   std::span<const Summation* const> summations_;
 };
 
-/// `shape`, with size 1 wherever `port` is broadcast.
-inline Shape distinct_part(const Port& port, Shape shape) {
-  for (Int d = 0; d < rank_of(shape); ++d) {
-    if (stride_along(port, shape, d) == 0) shape[d] = 1;
-  }
-  return shape;
-}
-
 /// The most terms that are kept at once for an output: few enough to stay in cache.
 inline constexpr Int slab = Int{32} * 1024;
 

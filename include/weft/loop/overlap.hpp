@@ -41,6 +41,16 @@ inline bool may_repeat_elements(const Layout& layout, Broadcasts broadcasts = Br
   return false;
 }
 
+/// Refuses a target in which a stride of 0 repeats elements.
+WEFT_INLINE void require_no_broadcast(const char* operation, const Layout& target) {
+  for (Int d = 0; d < target.rank() && target.numel() > 0; ++d) {
+    if (target.size(d) > 1 && target.stride(d) == 0) {
+      fail(operation, "cannot write through a broadcast: shape ", target.shape(), " has strides ",
+           target.strides());
+    }
+  }
+}
+
 /// The bytes that a port touches, from its first element on. Given a `period`, dimensions that step
 /// by multiples of it are left out, so that the range holds modulo the period.
 inline Range bytes_touched(const Port& port, Int period = 0) {

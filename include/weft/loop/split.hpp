@@ -25,6 +25,14 @@ inline Shape narrow_ports(std::span<Port> ports, Shape shape, Int d, Range range
   return shape;
 }
 
+/// `shape`, with size 1 wherever `port` is broadcast.
+inline Shape distinct_part(const Port& port, Shape shape) {
+  for (Int d = 0; d < rank_of(shape); ++d) {
+    if (stride_along(port, shape, d) == 0) shape[d] = 1;
+  }
+  return shape;
+}
+
 /// The most pieces that dimension `d` of `layout` may be cut into.
 inline Int most_pieces(const Layout& layout, Int d) {
   return layout.size(d) * std::min(std::abs(layout.stride(d)), shortest_run) / shortest_run;

@@ -65,12 +65,7 @@ WEFT_INLINE void require_writable(const char* operation, std::span<const Port> i
   for (const Port& input : inputs) {
     if (!broadcasts_to(*input.layout, target)) fail_to_fit(operation, inputs, target);
   }
-  for (Int d = 0; d < target.rank() && target.numel() > 0; ++d) {
-    if (target.size(d) > 1 && target.stride(d) == 0) {
-      fail(operation, "cannot write through a broadcast: shape ", target.shape(), " has strides ",
-           target.strides());
-    }
-  }
+  require_no_broadcast(operation, target);
 }
 
 /// Computes the whole result before any of it is written.

@@ -8,6 +8,7 @@
 
 #include "weft/autodiff/tensors/adjoint.hpp"
 #include "weft/autodiff/tensors/captures.hpp"
+#include "weft/loop/split.hpp"
 
 namespace weft::detail {
 

@@ -249,7 +249,7 @@ void put_into(C&& target, const Places& places, V&& values, PutMode how) {
   Internals::write(source, name, WEFT_FORWARD(values));
   using Own = std::remove_cvref_t<C>;
   if constexpr (std::same_as<Own, Tensor<T>> || std::same_as<Own, View<T>>) {
-    require_writable(name, {}, Internals::layout(target));
+    require_no_broadcast(name, Internals::layout(target));
     put_elements(data_of(target), Internals::layout(target), places, data_of(source), how);
     Internals::note_write(target);
   } else if constexpr (Tracked<C> && Dynamic<C> && std::same_as<Own, Underlying<C>>) {

@@ -88,7 +88,7 @@ constexpr Row rows[] = {
     {"threads_least", "2 threads: `x*x + 1`, 70000", 1.0},
     {"threads_small", "2 threads: `x*x + 1`, 1000", 1.0},
     {"threads_affine", "`a*b - 2`, 16, once a thread has run", 2.0},
-{"compile_tensor", "compiling a statement, `tensor.hpp`", 1.3},
+    {"compile_tensor", "compiling a statement, `tensor.hpp`", 1.3},
     {"compile_all", "compiling a statement, `weft.hpp`", 2.5},
     {"compile_quick", "the same, compiled and precompiled", 0.6},
     {"compile_further", "compiling each further statement", 0, nullptr, 1e5},
@@ -252,14 +252,14 @@ int main(int argc, char** argv) {
     table.enter(file);
   }
   // Weft counts references without atomics until a thread has started, so those rows come last.
-for (const bool threaded : {false, true}) {
-  for (const auto& [name, entries] : bench::contestants) {
-    for (const bench::Entry& entry : entries()) {
-      if (entry.row.starts_with("threads_") == threaded) table.enter(name, entry);
+  for (const bool threaded : {false, true}) {
+    for (const auto& [name, entries] : bench::contestants) {
+      for (const bench::Entry& entry : entries()) {
+        if (entry.row.starts_with("threads_") == threaded) table.enter(name, entry);
+      }
     }
+    benchmark::RunSpecifiedBenchmarks(&table);
+    benchmark::ClearRegisteredBenchmarks();
   }
-  benchmark::RunSpecifiedBenchmarks(&table);
-  benchmark::ClearRegisteredBenchmarks();
-}
-return table.print() ? 0 : 1;
+  return table.print() ? 0 : 1;
 }

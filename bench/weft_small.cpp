@@ -26,10 +26,12 @@ void small_product(Heat& heat) {
 
 std::vector<Entry> weft_small_entries() {
   return {{"affine_16", [](Heat& heat) { affine(heat, 16); }},
-          {"threads_affine", [](Heat& heat) {
-std::thread([] {}).join();
-affine(heat, 16); }},
-{"affine_1", [](Heat& heat) { affine(heat, 1); }},
+          {"threads_affine",
+           [](Heat& heat) {
+             std::thread([] {}).join();
+             affine(heat, 16);
+           }},
+          {"affine_1", [](Heat& heat) { affine(heat, 1); }},
           {"affine_7", [](Heat& heat) { affine(heat, 7); }},
           {"affine_15", [](Heat& heat) { affine(heat, 15); }},
           {"small_broadcast", small_broadcast},

@@ -11,8 +11,8 @@
 
 namespace test {
 
-/// Sanitizers make frames larger, or keep them elsewhere.
-#if defined(WEFT_TEST_SANITIZED) || defined(__SANITIZE_THREAD__)
+/// The limits are for optimized code. Sanitizers make frames larger, or keep them elsewhere.
+#if !defined(__OPTIMIZE__) || defined(WEFT_TEST_SANITIZED) || defined(__SANITIZE_THREAD__)
 inline constexpr bool stack_is_measurable = false;
 #else
 inline constexpr bool stack_is_measurable = true;

@@ -1,4 +1,5 @@
-// Weft on the small stacks of fibers. The tables of operations hold every other call to its limit.
+// Weft on the small stacks of fibers. The tables of operations hold other calls to the limit too,
+// where they are optimized.
 #include "stack.hpp"
 
 #include "heap.hpp"

@@ -261,17 +261,20 @@ TEST_CASE("accuracy.md", "[manual]") {
   CHECK_THAT(powers, Holds({0x1p-140, 1, 0x1p100}));
 }
 
-namespace own_rule {
-namespace detail = own_rule;
-namespace simd = weft::detail::simd;
-using weft::detail::apply_rule, weft::detail::Arguments, weft::detail::RealRule;
+// clang-format off
 #include "architecture/adding_a_pointwise_operation"
-}  // namespace own_rule
+#include "architecture/adding_any_other_operation"
+// clang-format on
 
 TEST_CASE("architecture.md", "[manual]") {
-  const auto y = own_rule::tanh(Dual<double>::variable(0.5, 0));
-  CHECK(close(y.tangent[0], std::pow(std::cosh(0.5), -2), 1e-12));
+  CHECK(cube(Dual<double>::variable(2, 0)).tangent[0] == 12);
+  const Tensor x = tensor<float>({1, 2, 3});
+  CHECK_THAT(cube(x), Holds({1, 8, 27}));
+  CHECK_THAT(running_energy(x), Holds({1, 5, 14}));
+  const auto total = [](auto v) { return sum(running_energy(v)); };
+  CHECK_THAT(grad(total)(x), Holds({6, 8, 6}));
+  CHECK_THAT(jvp(total, x, x).tangent, Holds({40}));
 
   const Table table("arithmetic");
-#include "architecture/adding_any_other_operation"
+#include "architecture/testing_an_operation"
 }

@@ -102,7 +102,7 @@ TEST_CASE("ranks, least squares and norms", "[pytorch_tables.linalg]") {
   const Table table("linalg");
   ROW("2x5x3", linalg::pinv(a));
   ROW("3x5", linalg::pinv(a));
-  ROW("4x2 2x3", linalg::pinv(matmul(a, b), {.rtol = 1e-9}));
+  ROW("4x2 2x3", linalg::pinv(matmul(a, b), {.rtol = 1e-5}));
   ROW("3x3", linalg::pinv(a, {.hermitian = true}));
   ROW("2x4x2 2x3", linalg::matrix_rank(matmul(a, b)));
   ROW("4x4", linalg::matrix_rank(a, {.atol = 2}));

@@ -203,7 +203,7 @@ void Table::check_row(std::string_view shapes, std::string_view text, const Row&
     }
     check_values(row.single(dense[0], dense[1]), references[f]);  // the arguments are exact floats
     check_memory(row, dense);
-    if (f == 0) check_stack(row, dense);
+    if (f == 0 && stack_is_measurable) check_stack(row, dense);
     check_exposure(row, dense);
   }
 }

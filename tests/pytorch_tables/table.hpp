@@ -1,7 +1,7 @@
 // Operations as rows of a table. Each row is held to PyTorch's result, or to its refusal, on dense,
 // strided, empty and 0-d arguments, and both its derivatives to finite differences. None of the
-// three may call the system's allocator, or need more than 48 KB of stack. Values are checked in
-// `float` as well as in `double`.
+// three may call the system's allocator, or, if optimized, need more than 48 KB of stack. Values
+// are checked in `float` as well as in `double`.
 //
 //   ROW("2x3 3", add(a, b, {.alpha = 2}));
 //

@@ -17,7 +17,8 @@ namespace weft::detail {
 
 /// Adds `amount` to `counter`, and returns what it was before.
 template <class T>
-WEFT_INLINE T fetch_add(std::atomic<T>& counter, typename std::atomic<T>::value_type amount, std::memory_order order = std::memory_order_relaxed) {
+WEFT_INLINE T fetch_add(std::atomic<T>& counter, typename std::atomic<T>::value_type amount,
+                        std::memory_order order = std::memory_order_relaxed) {
   if (!WEFT_ONLY_THREAD) return counter.fetch_add(amount, order);
   const T before = counter.load(std::memory_order_relaxed);
   counter.store(before + amount, std::memory_order_relaxed);

@@ -11,8 +11,8 @@
 #include <utility>
 #include <vector>
 
-#include "weft/core/counter.hpp"
 #include "weft/core/block_cache.hpp"
+#include "weft/core/counter.hpp"
 #include "weft/core/element.hpp"
 #include "weft/core/error.hpp"
 

@@ -146,6 +146,8 @@ WEFT_INLINE decltype(auto) leaves_of(X&& x) {
 }
 
 /// Refuses a named expression whose tensors have changed: its reader surely means their old values.
+/// A temporary is not checked. So code that has a checked argument by const reference passes on a
+/// copy, `X(x)`, and a second check cannot refuse a lone statement.
 template <class X>
 WEFT_INLINE constexpr void require_fresh([[maybe_unused]] const char* operation,
                                          [[maybe_unused]] X&& x) {

@@ -1,11 +1,12 @@
 // The functions that are also members: `x.f(args)` is `f(x, args)`. C++20 cannot say that once for
-// all names, so here is the list. Every expression declares them all, and a member that is no
-// template takes a third of the time, so those without arguments are listed apart.
+// all names, so here are the lists. Containers, expressions and `Fixed` values get these members,
+// and a `Dual` does not. Every expression declares them all, and one that is no template compiles
+// in a third of the time, so those without arguments are listed apart.
 #pragma once
 
 // clang-format off
 
-/// These also have `x.f_(args)`, which writes the result into `x`.
+/// Functions of `x` alone. They also have `x.f_()`, which writes the result into `x`.
 #define WEFT_UNARY_MEMBERS(M) \
   M(abs) M(absolute) M(neg) M(negative) M(sign) M(sgn) M(square) M(reciprocal) M(sqrt) M(rsqrt)    \
   M(cbrt) M(exp) M(exp2) M(expm1) M(log) M(log2) M(log10) M(log1p) M(sigmoid) M(sin) M(cos) M(tan) \
@@ -16,6 +17,7 @@
   M(gelu) M(hardswish) M(hardsigmoid) M(hardtanh) M(log_sigmoid) M(softsign) M(tanhshrink)         \
   M(logsigmoid) M(negate) M(positive) M(fabs)
 
+/// Functions with further arguments that also have `x.f_(args)`.
 #define WEFT_UPDATING_MEMBERS(M) \
   M(add) M(sub) M(subtract) M(rsub) M(mul) M(multiply) M(div) M(divide) M(true_divide)             \
   M(floor_divide) M(fmod) M(remainder) M(pow) M(float_power) M(addcmul) M(addcdiv) M(lerp)         \
@@ -54,11 +56,13 @@
   M(select) M(narrow) M(slice) M(diagonal) M(unfold) M(expand) M(expand_as) M(broadcast_to)        \
   M(view) M(view_as) M(unflatten) M(as_strided)
 
+/// Functions of `x` alone that have no form with `_`.
 #define WEFT_QUERY_MEMBERS(M) \
   M(clone) M(contiguous) M(detach) M(real) M(imag) M(isnan) M(isinf) M(isposinf) M(isneginf)       \
   M(isfinite) M(signbit) M(nonzero) M(is_floating_point) M(is_complex) M(trace) M(det)       \
   M(inverse) M(mT)
 
+/// Functions with further arguments that have no form with `_`.
 #define WEFT_OTHER_MEMBERS(M) \
   M(reshape) M(reshape_as) M(flatten) M(repeat) M(tile) M(repeat_interleave) M(flip) M(roll)       \
   M(diag) M(diag_embed) M(split) M(split_with_sizes) M(chunk) M(unbind) M(type_as) M(isclose)      \

@@ -18,19 +18,25 @@
 //
 // A primitive is an object that holds its settings, and gives three functions:
 //
-//   value(x...)                      its result y, which is a new container or a `std::tuple` of
-//   them; pullback(Wrt<I>, g, y, x...)     what the cotangent g of y contributes to that of
-//   argument I; pushforward(Wrt<I>, t, y, x...)  what the tangent t of argument I contributes to
-//   that of y.
+//     value(x...)
+//         the result y, which is a new container or a `std::tuple` of them
+//     pullback(Wrt<I>, g, y, x...)
+//         what the cotangent g of y contributes to that of argument I
+//     pushforward(Wrt<I>, t, y, x...)
+//         what the tangent t of argument I contributes to that of y
 //
-// `value` and `pullback` get plain values. `pushforward` may get tracked ones, for second
-// derivatives, so it must be written in differentiable operations. `g` and the result of
-// `pushforward` have the form of `y`, and the result of `pullback` has the shape of the argument.
+// `value` gets any untracked operands, which may be strided or unevaluated. `dense_values` makes a
+// contiguous Tensor of one. `pullback` gets Tensors, of which only `g` is sure to be contiguous.
+// `pushforward` may get tracked values, for second derivatives, so it must be written in
+// differentiable operations. Both may return expressions. Their formulas run as they are written,
+// so one that divides by something that may be 0 must guard that with `where`.
 //
-// A primitive that says `static constexpr bool on_fixed = true` takes and gives `Fixed` values. It
-// needs no `pushforward`, since forward mode runs its `value` on entries that are dual numbers.
+// A `Fixed` argument acts as a tensor, and the result is a tensor. A primitive that says
+// `static constexpr bool on_fixed = true` takes and gives only `Fixed` values instead. It needs no
+// `pushforward`, since forward mode runs its `value` on entries that are dual numbers. An operation
+// that wants both kinds of results has one primitive of each kind, behind two overloads.
 //
-// Operations composed from primitives, views and pointwise rules need no derivatives of their own.
+// docs/architecture.md shows a primitive with a loop of its own, and the public function around it.
 #pragma once
 
 #include <algorithm>

@@ -6,6 +6,10 @@
 //   slope(x, y)            the derivative in terms of the argument and the result, or
 //   slope(First, x..., y)  and so on, where there are several arguments.
 //
+// `value` calls the functions of simd/, which simd/scalar.hpp lists, and not Weft's own. Plain
+// operators serve for real numbers. Write `simd::divide` where -ffast-math must not estimate a
+// quotient, and `R(1)` where a function wants both arguments of one type `R`.
+//
 // Slopes are constexpr, and written with Weft's own functions over whatever numbers they are given.
 // They serve forward and reverse mode, and tell the compiler which values a backward pass must
 // keep. A slope may be a constant, a number, a mask, or `only_where(mask, number)`. Where a mask is
@@ -21,6 +25,9 @@
 //   on_numbers(x...)
 //
 // which is differentiated by running it on dual numbers. Such a rule may hold options.
+//
+// An overload `on_complex(Rule, x...)` beside the rule gives its value on complex numbers, as a
+// formula in their real and imaginary parts.
 #pragma once
 
 #include <concepts>

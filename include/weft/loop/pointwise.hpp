@@ -23,11 +23,17 @@ inline Int element_bytes(std::span<const Port> ports) {
 /// a row's ragged end is done as one more whole pack, which ends where the row does.
 enum class Recompute : bool { forbidden, harmless };
 
-/// Runs `kernel` over a `shape` that is not empty. No input may partly overlap an output.
+/// Runs `kernel` over a `shape` that is not empty. No input may partly overlap an output. The
+/// shape may be a piece of that of the ports, from position `start` of dimension `d` on.
 WEFT_NOINLINE inline void run_tiles(const Kernel& kernel, const Shape& shape,
-                                    std::span<const Port> ports, Recompute recompute) {
+                                    std::span<const Port> ports, Recompute recompute, Int d = 0,
+                                    Int start = 0) {
   LoopScratch scratch;
   Plan plan(shape, ports, ports.size() - 1, scratch);
+  if (start != 0) {
+    for (Port& port : plan.ports())
+      port.data += start * stride_along(port, shape, d) * port.mover->size;
+  }
   if (plan.ports().back().strides[0] < 0) plan.reverse_columns();
 
   const Int lanes = kernel.lanes;
@@ -78,9 +84,9 @@ WEFT_NOINLINE inline void run_pointwise(const Kernel& kernel, std::span<const Po
     if (most_pieces(target, e) > most_pieces(target, d)) d = e;
   }
   parallel_for(target.size(d), target.numel(), [&](Range range) {
-    Port own[max_inputs + 1];
-    const std::span<Port> piece(own, std::copy(ports.begin(), ports.end(), own));
-    run_tiles(kernel, narrow_ports(piece, target.shape(), d, range), piece, recompute);
+    Shape piece = target.shape();
+    piece[d] = range.size();
+    run_tiles(kernel, piece, ports, recompute, d, range.begin);
   });
 }
 

@@ -1,4 +1,4 @@
-// The containers in which composite operations build their results, tracked or not.
+// The containers in which operations read their arguments and build their results, tracked or not.
 //
 // A composite that needs a particular type of container names it with `ContainerFor`, which has
 // room for the derivatives of the given arguments:
@@ -73,7 +73,7 @@ C uninitialized(const char* operation, const Shape& shape) {
   }
 }
 
-/// The plain values of `x` as `T`s in row-major order, for a loop over `data()` to read.
+/// The plain values of `x` as `T`s in row-major order, for a loop over `data_of` to read.
 template <class T, class X>
 Tensor<T> dense_values(const char* operation, X&& x) {
   require_fresh(operation, WEFT_FORWARD(x));

@@ -139,7 +139,8 @@ template <RealRegister R>
 WEFT_INLINE R pow_by_halves(R x, R y, int halves) {
   const bool has_root = halves % 2 != 0;
   const R size = has_root ? x : xsimd::abs(x);
-  if (halves == 0 || !xsimd::all((size < R(moderate_base<R>)) & (size > R(1 / moderate_base<R>)))) return pow(x, y);
+  if (halves == 0 || !xsimd::all((size < R(moderate_base<R>)) & (size > R(1 / moderate_base<R>))))
+    return simd::pow(x, y);
   R result = has_root ? simd::sqrt(x) : x;
   for (int left = (std::abs(halves) - 1) / 2; left > 0; --left) result = pinned(result * x);
   return halves < 0 ? divide(R(1), result) : result;

@@ -54,34 +54,34 @@ struct Log1p : RealRule {
 // x^0 is constant in x, and 0^p is constant in p >= 0, although the formulas give NaN there.
 struct Pow : NumberRule {
   /// A scalar exponent is looked at once, and not for every pack.
-template <class P>
-WEFT_INLINE static constexpr Pow with_exponent([[maybe_unused]] const P& p) {
-  if constexpr (std::is_arithmetic_v<P>) {
-    const auto exponent = static_cast<double>(p);
-    if (!simd::is_finite(exponent) || exponent < -4 || exponent > 4) return {};
-    const int twice = static_cast<int>(2 * exponent);
-    if (twice == 2 * exponent && (twice < 0 || twice % 2 != 0 || twice == 8)) return {{}, twice};
+  template <class P>
+  WEFT_INLINE static constexpr Pow with_exponent([[maybe_unused]] const P& p) {
+    if constexpr (std::is_arithmetic_v<P>) {
+      const auto exponent = static_cast<double>(p);
+      if (!simd::is_finite(exponent) || exponent < -4 || exponent > 4) return {};
+      const int twice = static_cast<int>(2 * exponent);
+      if (twice == 2 * exponent && (twice < 0 || twice % 2 != 0 || twice == 8)) return {{}, twice};
+    }
+    return {};
   }
-  return {};
-}
 
-template <class R>
-constexpr R value(R x, R p) const {
-  if constexpr (simd::RealRegister<R>) {
-    return simd::pow_by_halves(x, p, halves);
-  } else {
-    return simd::pow(x, p);
+  template <class R>
+  constexpr R value(R x, R p) const {
+    if constexpr (simd::RealRegister<R>) {
+      return simd::pow_by_halves(x, p, halves);
+    } else {
+      return simd::pow(x, p);
+    }
   }
-}
   static constexpr auto slope(First, auto x, auto p, auto /*y*/) {
     return only_where(p != 0, p * pow(x, p - (p != 0)));
   }
   static constexpr auto slope(Second, auto x, auto p, auto y) {
     const auto flat = x == 0 && real(p) >= 0;
     return only_where(!flat, y * log(where(flat, 1, x)));
-}
+  }
 
-int halves = 0;  // twice the exponent, if that makes it quicker
+  int halves = 0;  // twice the exponent, if that makes it quicker
 };
 
 struct Cbrt : RealRule {

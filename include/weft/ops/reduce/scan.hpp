@@ -1,4 +1,5 @@
-// Scans along a dimension, and running sums. They accumulate in `double` or in 64-bit integers.
+// Scans along a dimension, and running sums. Running products are in product.hpp, and running
+// extrema in running.hpp. They accumulate in `double` or in 64-bit integers.
 #pragma once
 
 #include <algorithm>

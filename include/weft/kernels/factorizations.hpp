@@ -68,12 +68,18 @@ WEFT_NOINLINE Int factor_cholesky(Mapped<T> a) {
 }
 
 /// Applies to the columns of `x` from `first` on the reflection whose vector is 1 in row `row`,
-/// and below that the end of column `k` of `packed`. `work` has room for a row of `x`.
+/// and below that the end of column `k` of `packed`. Eigen's own function would put a whole column
+/// on the stack.
 template <class T>
-void reflect(Mapped<T> x, Int first, Mapped<T> packed, Int row, Int k, const T& tau, T* work) {
-  const Int rows = x.rows() - row;
-  x.bottomRightCorner(rows, x.cols() - first)
-      .applyHouseholderOnTheLeft(packed.col(k).tail(rows - 1), tau, work);
+void reflect(Mapped<T> x, Int first, Mapped<T> packed, Int row, Int k, const T& tau) {
+  if (tau == T(0)) return;
+  const Int below = x.rows() - row - 1;
+  const auto vector = packed.col(k).tail(below);
+  for (Int j = first; j < x.cols(); ++j) {
+    const T share = tau * (x(row, j) + vector.dot(x.col(j).tail(below)));
+    x(row, j) -= share;
+    x.col(j).tail(below) -= share * vector;
+  }
 }
 
 /// a = Q R for a matrix that is not wide. The upper triangle of `a` becomes R, and `q`, which holds
@@ -84,7 +90,7 @@ WEFT_NOINLINE void factor_qr(Mapped<T> a, Mapped<T> q, Int first) {
   const Int n = a.cols();
   Scratch<1024> scratch;
   T* taus = scratch.take<T>(n);
-  T* work = scratch.take<T>(std::max<Int>(n, q.cols()));
+
   auto* scales = scratch.take<PartOf<T>>(n);
   for (Int k = 0; k < n; ++k) scales[k] = rescale(&a(0, k), m);
   for (Int k = 0; k < n; ++k) {
@@ -92,11 +98,11 @@ WEFT_NOINLINE void factor_qr(Mapped<T> a, Mapped<T> q, Int first) {
     const PartOf<T> unit = rescale(&a(k, k), m - k);  // what is left of a column may be far smaller
     a.col(k).tail(m - k).makeHouseholderInPlace(taus[k], length);
     a(k, k) = length * unit;
-    reflect(a, k + 1, a, k, k, taus[k], work);
+    reflect(a, k + 1, a, k, k, taus[k]);
     for (Int i = 0; i <= k; ++i) a(i, k) *= scales[k];
   }
   for (Int k = n; k-- > 0;)
-    reflect<T>(q, std::max<Int>(k - first, 0), a, k, k, Eigen::numext::conj(taus[k]), work);
+    reflect<T>(q, std::max<Int>(k - first, 0), a, k, k, Eigen::numext::conj(taus[k]));
 }
 
 /// The ascending eigenvalues of the Hermitian matrix in the lower triangle of `a`, which with
@@ -116,10 +122,8 @@ WEFT_NOINLINE bool diagonalize(Mapped<T> a, PartOf<T>* values, bool vectors) {
   std::copy_n(solver.eigenvectors().data(), a.size(), a.data());
   const Mapped<T> packed(const_cast<T*>(reduced.packedMatrix().data()), n, n);
   const auto taus = reduced.householderCoefficients();
-  Scratch<1024> scratch;
-  T* work = scratch.take<T>(n);
-  for (Int k = n - 1; k-- > 0;)
-    reflect<T>(a, 0, packed, k + 1, k, Eigen::numext::conj(taus[k]), work);
+
+  for (Int k = n - 1; k-- > 0;) reflect<T>(a, 0, packed, k + 1, k, Eigen::numext::conj(taus[k]));
   return true;
 }
 

@@ -97,8 +97,10 @@ auto ctc_loss(X&& log_probs, Operand auto&& targets, Operand auto&& input_length
   C paths = convert_to<C>(start);
   for (Int time = 0; time < logs.size(0); ++time) {
     const auto from = [&](Int back) { return narrow(paths, 1, 2 - back, count); };
-    const auto next = logaddexp(logaddexp(from(0), from(1)), where(skips, from(2), -infinity())) +
-                      emissions[time];
+    // The mask gets a loop of its own, since its narrow elements would widen every pack of the
+    // next.
+    const C skipped = where(skips, from(2), -infinity());
+    const auto next = logaddexp(logaddexp(from(0), from(1)), skipped) + emissions[time];
     paths = constant_pad_nd(where(unsqueeze(steps, 1) > time, next, from(0)), {2, 0}, -infinity());
   }
 

@@ -17,7 +17,12 @@ class Weft(ConanFile):  # type: ignore[misc]
     package_type = "header-library"
     settings: Any = ("os", "arch", "compiler", "build_type")
     requires = ("xsimd/[>=13.2 <15]", "eigen/[>=3.4 <6]")
-    exports_sources = ("include/*", "cmake/weft_gdb.py", "cmake/weft-*.cmake", "LICENSE")
+    exports_sources = (
+        "include/*",
+        "cmake/weft_gdb.py",
+        "cmake/weft-*.cmake",
+        "LICENSE",
+    )
     no_copy_source = True
     test_package_folder = "tests/package"
 
@@ -40,7 +45,9 @@ class Weft(ConanFile):  # type: ignore[misc]
 
     def package_info(self) -> None:
         self.cpp_info.set_property("cmake_target_name", "weft::weft")
-        self.cpp_info.set_property("cmake_build_modules", ["share/weft/weft-conan.cmake"])
+        self.cpp_info.set_property(
+            "cmake_build_modules", ["share/weft/weft-conan.cmake"]
+        )
         self.cpp_info.bindirs = []
         self.cpp_info.libdirs = []
         if self.settings.os in ("Linux", "FreeBSD"):

@@ -41,7 +41,9 @@ def precompiled(command: list[str], folder: str) -> list[str]:
     header = Path(folder, "all.hpp")
     header.write_text("#include <weft/weft.hpp>\n")
     flags = ["-DWEFT_COMPILED=1"]
-    subprocess.run([*command, *flags, "-xc++-header", header, "-o", f"{header}.gch"], check=True)
+    subprocess.run(
+        [*command, *flags, "-xc++-header", header, "-o", f"{header}.gch"], check=True
+    )
     return [*flags, "-include", str(header)]
 
 
@@ -59,7 +61,10 @@ if __name__ == "__main__":
         ]
         to_assembly = ["-xc++", "-S", "-o", "-", "-"]
         rounds = [
-            [microseconds([*compiler, *flags, *to_assembly], code) for flags, code in jobs]
+            [
+                microseconds([*compiler, *flags, *to_assembly], code)
+                for flags, code in jobs
+            ]
             for _ in range(3)
         ]
     eigen, one, whole, quick, more = map(min, zip(*rounds, strict=True))

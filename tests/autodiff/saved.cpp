@@ -87,7 +87,7 @@ TEST_CASE("training does not copy its weights, even if the host has a pointer to
   pointer[123'456] = -1;
   CHECK_FAILS("was written after it was used", loss.backward());
   CHECK_FAILS("was written after it was used", grad([&](auto m) {
-                const auto y = sum(m * m);
+                auto y = sum(m * m);
                 pointer[7] = 3;
                 return y;
               })(weights));

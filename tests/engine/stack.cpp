@@ -66,6 +66,7 @@ TEST_CASE("a statement on many strided Views allocates nothing", "[engine.stack]
        {Shape{3, 37, 41}, Shape{2, 900, 3}, Shape{2, 3, 5000}, Shape{1, 1, 7}}) {
     const Tensor memory = ones({count, shape[0], shape[2], shape[1], 2}), y = zeros(shape);
     std::vector<View<float>> views;
+    views.reserve(count);
     for (std::size_t i = 0; i < count; ++i)
       views.push_back(transpose(View(memory)[{i, ellipsis, 0}], 1, 2));
     const View target(y);

@@ -16,7 +16,8 @@
 
 #include "expect.hpp"
 
-static_assert(Complex == 0 && Below == 1 && Success == 0 && None == 0 && sizeof(Status) > 0);
+static_assert(Complex == 0 && Below == 1 && Success == 0 && None == 0 &&
+              sizeof(Status) == sizeof(int));
 
 int main() {
   using namespace weft;

@@ -120,6 +120,7 @@ class Saved final : Reader {
   explicit Saved(const X& x, Origin origin = Origin::value)
       : Saved(Tensor<ElementOf<X>>(x), copier<ElementOf<X>>, origin) {}
 
+  // NOLINTNEXTLINE(bugprone-copy-constructor-init): a copy has its own place in the list
   Saved(const Saved& other) : source_(other.source_), copier_(other.copier_) {
     if (!source_) return;
     const std::lock_guard lock(storage().mutex);

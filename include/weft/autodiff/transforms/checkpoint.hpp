@@ -40,7 +40,7 @@ auto replay_leaves(const auto& values, const auto& tracked) {
         x = Internals::make<X>(copier<ElementOf<X>>.packed_copy(*Internals::state(x)));
     }
     if constexpr (IsTracked) {
-      const Var<ElementOf<X>, Reverse<Replayed<F>>> leaf(x);
+      Var<ElementOf<X>, Reverse<Replayed<F>>> leaf(x);
       leaf_of(leaf).origin = Origin::watched_leaf;
       return leaf;
     } else {

@@ -128,7 +128,7 @@ auto rollout(Step step, const State& state, std::int64_t steps, const P&... para
   if (steps < 0) fail("rollout", "cannot take ", steps, " steps");
   using Level = typename TreeLevel<std::tuple<State, P...>>::type;
   if constexpr (is_reverse<Level>) {
-    const auto start = map_tree(
+    auto start = map_tree(
         [](const auto& x) { return copy_as<Var<ElementOf<decltype(x)>, Level>>(x); }, state);
     if (steps == 0) return start;
     const std::tuple<const P&...> given(parameters...);

@@ -1,5 +1,5 @@
-// The files of the example denoise. PNG is written by miniz. Reading it, and all JPEG, need stb,
-// which the build announces with HAS_STB.
+// The files of the examples denoise and galaxy. PNG is written by miniz. Reading it, and all JPEG,
+// need stb, which the build announces with HAS_STB.
 #pragma once
 
 #include <miniz.h>

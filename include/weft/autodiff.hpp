@@ -7,8 +7,9 @@
 #include "weft/autodiff/transforms/custom_vjp.hpp"
 #include "weft/autodiff/tensors/dot.hpp"
 #include "weft/autodiff/transforms/gradcheck.hpp"
-#include "weft/autodiff/transforms/jacobian.hpp"
+#include "weft/autodiff/transforms/blockwise.hpp"
+#include "weft/autodiff/transforms/hessian.hpp"
 #include "weft/autodiff/transforms/rollout.hpp"
-#include "weft/autodiff/transforms/vmap.hpp"
+#include "weft/autodiff/vmap/vmap.hpp"
 #include "weft/core/epilogue.hpp"
 // clang-format on

@@ -34,3 +34,15 @@ TEST_CASE("a product of a column and a reversed column", "[behaviour.reduce]") {
   const Tensor a = tensor<int>({{2, 3}, {5, 7}, {11, 13}});
   CHECK(sum(a[{Slice(), 0}] * a[{Slice(none, none, -1), 1}]).item() == 94);
 }
+
+TEST_CASE("many distances are computed in blocks", "[behaviour.reduce]") {
+  Dice dice(1);
+  const Tensor a = dice.reals({2, 301, 2}), b = dice.reals({500, 2});
+  const Numbers as = numbers_of(a), bs = numbers_of(b);
+  Numbers expected;
+  for (std::size_t i = 0; i < as.size(); i += 2) {
+    for (std::size_t j = 0; j < bs.size(); j += 2)
+      expected.push_back(std::hypot(as[i] - bs[j], as[i + 1] - bs[j + 1]));
+  }
+  CHECK_THAT(cdist(a, b), Holds({2, 301, 500}, expected).within(1e-14));
+}

@@ -111,6 +111,7 @@ TEST_CASE("memory may run out at any point of a frame", "[engine.frame]") {
   Learner learner;
   learner.images = learner.images[{Slice(0, 1), Slice(), Slice(0, 4)}];
   const Numbers weights = numbers_of(learner.weights);
+  empty_cache();  // or Weft would empty it, and then ask again
   Miser miser;
   const MemoryScope scope(&miser);
   for (Int allowed = 0; miser.left <= 0; ++allowed) {
@@ -124,6 +125,7 @@ TEST_CASE("memory may run out at any point of a frame", "[engine.frame]") {
 }
 
 TEST_CASE("a call that runs out of memory is an error that changes nothing", "[engine.frame]") {
+  empty_cache();
   Miser miser;
   miser.left = -1;
   const MemoryScope scope(&miser);

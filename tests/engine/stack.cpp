@@ -50,7 +50,12 @@ TEST_CASE("large calls and their gradients need under 48 KB of stack", "[engine.
       [&] {
         grad([](auto x, auto w) { return sum(conv2d(x, w, {.padding = 1})); })(images, kernel);
       },
-      [&] { grad([&](auto w) { return sum(tall * w); })(row); }};
+      [&] { grad([&](auto w) { return sum(tall * w); })(row); },
+      [&] {
+        using Vec = Fixed<float, 3>;
+        const auto pairs = vmap_sum<Vec, Vec>([](auto a, auto b) { return a * b; }, 1);
+        grad([&](auto x) { return sum(pairs(unsqueeze(x, 1), x)); })(ones({300, 3}));
+      }};
   for (const int threads : {2, 1}) {
     set_num_threads(threads);
     for (const auto& call : calls) {

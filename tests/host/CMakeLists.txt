@@ -88,6 +88,7 @@ if(TARGET denoise)
   add_test(NAME host.inverse_kinematics COMMAND inverse_kinematics)
   add_test(NAME host.steer_chain COMMAND steer_chain)
   if(NOT WEFT_SANITIZE)  # which builds without optimization, so that training would take minutes
+    add_test(NAME host.galaxy COMMAND galaxy)
     add_test(NAME host.train_digits COMMAND train_digits)
   endif()
 endif()

@@ -65,6 +65,18 @@ void statements(const Tensor<float>& x) {
              of_elements([](double v) { return 1.5 * std::sqrt(v); }));
 }
 
+/// Items of `Width` elements, which each instruction set rearranges in its own way.
+template <class T, int Width>
+void items(const Tensor<float>& x) {
+  using Item = Fixed<T, Width>;
+  const auto weighted = [](auto v) { return v * v[Width - 1]; };
+  const auto wanted = [](int i, int j) { return element(i, j) * element(i, Width - 1); };
+  const Tensor<T> dense = clone(x[{Slice(), Slice(0, Width)}]);
+  expect_all("vmap", vmap<Item>(weighted)(dense), table(rows, Width, wanted), 0);
+  expect_all("indexed", vmap<Item>(weighted)(indexed(dense, arange(rows))),
+             table(rows, Width, wanted), 0);
+}
+
 void reductions(const Tensor<float>& x) {
   expect("sum", sum(x).item(), 399 * 400 / 32.0, 0);
   expect_all("amax", amax(-x, 1), table(rows, 1, [](int i, int) { return -element(i, 0); }), 0);
@@ -106,6 +118,8 @@ Status main(int argc, [[maybe_unused]] char** argv) {
   const Tensor x = empty({rows, columns});
   for (int i = 0; i < rows * columns; ++i) x.data()[i] = static_cast<float>(element(0, i));
   statements(x);
+  items<float, 2>(x), items<float, 3>(x), items<float, 4>(x), items<float, 7>(x);
+  items<double, 3>(x), items<double, 4>(x);
   reductions(x);
   convolution(x);
 

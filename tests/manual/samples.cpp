@@ -44,6 +44,53 @@ TEST_CASE_METHOD(InTemporaryFolder, "README", "[manual]") {
   CHECK(close(gap + 20 * gap / std::hypot(gap, 1), 10, 1e-4));  // where the energy is least
 }
 
+TEST_CASE("README, on whole computations", "[manual]") {
+  const Tensor x = tensor<float>({{0, 0, 0}, {2, 0, 0}});
+  const Tensor edges = tensor<int>({{0, 1}});
+#include "readme/whole_computations"
+  const double force = 2 / std::pow(4.01, 1.5);
+  CHECK_THAT(gravity, Holds({force, 0, 0, -force, 0, 0}).within(1e-6));
+  CHECK_THAT(tension, Holds({2, 0, 0, -2, 0, 0}));
+}
+
+TEST_CASE("whole.md, on results and items", "[manual]") {
+  {
+    const Tensor x = tensor<float>({2}), v = tensor<float>({3});
+#include "whole/several_results"
+    CHECK_THAT(cat({positions, velocities, x, v}), Holds({4, 2, 4, 2}));
+  }
+  struct Body {
+    float position[3];
+    float velocity[3];
+  };
+  std::vector<Body> bodies{{{0, -1, 0}, {4, -4, 0}}};
+#include "whole/items"
+  CHECK_THAT(cat({moved, turned}), Holds({1, -2, 0, 4, 4, 0}));
+  CHECK((bodies[0].position[1] == -2 && bodies[0].velocity[1] == 4));
+
+  const Tensor x = tensor<float>({{0, 0, 0}, {2, 0, 0}}),
+               centres = tensor<float>({{3, 0, 0}, {0, 1, 0}});
+#include "whole/all_pairs"
+  CHECK_THAT(forces, Holds({0.4, 0, 0, -0.4, 0, 0}).within(1e-6));
+  CHECK_THAT(squares + nearest, Holds({2, 1}));
+}
+
+TEST_CASE("whole.md, on derivatives and blocks", "[manual]") {
+  const Tensor points = tensor<double>({{0, 0, 0}, {2, 0, 0}, {2, 1, 0}});
+  const Tensor springs = tensor<int>({{0, 1}, {1, 2}});
+#include "whole/meshes"
+  CHECK_THAT(slopes, Holds({-2, 0, 0, 2, 0, 0, 0, 0, 0}));
+  CHECK_THAT((blocks[{0, 0, Slice(), 0}]), Holds({2, 0, 0, 0, 1, 0, 0, 0, 1}).within(1e-14));
+
+#include "whole/loops"
+  CHECK(close(slope, (fall(Fixed<double>(0.5 + 1e-6)) - fall(Fixed<double>(0.5 - 1e-6))) / 2e-6,
+              1e-7));
+
+  const Tensor x = ones({3, 2}), w = ones({2, 4});
+#include "whole/blocks"
+  CHECK_THAT(scores, Holds(Numbers(3, 2 + std::log(4))).within(1e-6));
+}
+
 TEST_CASE("tutorial.md", "[manual]") {
 #include "tutorial/a_tensor_2"
 #include "tutorial/a_tensor_3"

@@ -106,7 +106,8 @@ void plain_containers(Floats& x, View<float> v, const Var<float>& w) {
 }
 
 auto loop_on_a_number = [](auto a) {
-  a = a * a;  // error: use jacobian() or track_like()
+  a = a * a;  // error: grad(taped(f))
+  a += 1;     // error: grad(taped(f))
   return a;
 };
 const double slope = grad(loop_on_a_number)(2.0);
@@ -121,3 +122,28 @@ void captures(const Floats& x, const Var<float>& w) {
   const auto mapped = [&](auto k) { return vmap<Fixed<float>>([&](auto a) { return a * k; })(x); };
   grad([&](auto k) { return sum(mapped(k)); })(2.0F);  // error: captures a
 }
+
+using Vec = Fixed<float, 3>;
+auto run_time_dimension = [](auto v) { return sum(v, 0); };
+auto branch = [](auto v) {
+  if (v[0] > 0) v = -v;  // error: choose with where()
+  if (v(0) > 0) v = -v;  // error: choose with where()
+  return v;
+};
+
+void under_vmap(const Floats& x, const Var<float>& w, const Tensor<int>& counts) {
+  const auto same = [](auto v) { return v; };
+  vmap<Vec>(run_time_dimension)(x);   // error: say dim_c or slice_c
+  vmap<Vec>(branch)(x);               // error: choose with where()
+  vmap_into<Vec>(x, same, w);         // error: assign the results of vmap()
+  map_into(w, same, x);               // error: assign the results of map()
+  map_into(std::tie(x, x), same, x);  // error: one destination for each result
+  map_into(counts, same, x);          // error: cast<T>(x)
+}
+
+// A host's own functions keep their calls.
+int whole(double);
+int taped(const std::string&);
+int blockwise(long);
+int indexed(const Floats&, int);
+const int own_calls = whole(1) + taped("text") + blockwise(1) + indexed(Floats(), 1);

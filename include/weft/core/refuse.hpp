@@ -21,6 +21,11 @@ struct Advice {
 
 #define WEFT_UNWRAP(...) __VA_ARGS__
 
+// The advice for a `Fixed` of packs that is used where a tensor is needed.
+#define WEFT_ONLY_FIXED_IN_LANES                                                                  \
+  "weft: under vmap() shapes are known at compile time; say dim_c or slice_c, use the functions " \
+  "that keep a Fixed, and pass tensors as arguments of vmap()"
+
 // WEFT_REFUSE(advice, (template parameters), declaration) deletes a function template. Unlike a
 // static_assert, that is reported at the caller's line, and a concept sees that the call is
 // invalid.

@@ -17,6 +17,11 @@
 #include "weft/core/layout.hpp"
 #include "weft/core/shared.hpp"
 
+namespace weft::detail_abi {
+/// The size of all the tensors that this thread has made, by which `blockwise` sizes its blocks.
+WEFT_PER_PROGRAM inline constinit thread_local std::uint64_t bytes_of_tensors = 0;
+}  // namespace weft::detail_abi
+
 namespace weft::detail {
 
 struct Storage;
@@ -98,6 +103,7 @@ WEFT_NOINLINE inline Ref<Header> allocate_storage(const Layout& layout, Int elem
   }
   // Aligning by hand keeps to the fast path of malloc, which over-aligned requests leave.
   const auto bytes = static_cast<std::size_t>(wanted);
+  bytes_of_tensors += bytes;
   std::size_t room = bytes + buffer_alignment;
   Ref<Storage> storage = Ref<Storage>::make_with_room(room, nullptr, layout);
   void* elements = reinterpret_cast<std::byte*>(storage.get()) + sizeof(Storage);

@@ -47,7 +47,8 @@ WEFT_INLINE void run_on_leaves(const char* operation, const Kernel& kernel, cons
   const Layout& layout = Internals::layout(target);
   if (layout.dense_key() != 0 &&
       ((Internals::layout(at<I>(leaves)).dense_key() == layout.dense_key()) && ...) &&
-      run_dense<Lanes>(kernel, layout.numel(), dense_operand(target),
+      run_dense<Lanes>(kernel, layout.numel(),
+                       Tuple<DenseOperand<sizeof(ElementOf<C>)>>{{dense_operand(target)}},
                        dense_operand(at<I>(leaves))...))
     return;
   auto ports = ports_of(leaves, port_of(target, Access::write));

@@ -90,6 +90,16 @@ WEFT_INLINE constexpr decltype(auto) fixed_of(const X& x) {
   }
 }
 
+/// The same, but a traced value stays traced.
+template <class X>
+WEFT_INLINE constexpr decltype(auto) as_fixed(const X& x) {
+  if constexpr (role_of<X> == Role::traced) {
+    return x;
+  } else {
+    return fixed_of(x);
+  }
+}
+
 /// Entry `i` of `x` broadcast to `S`, as a number. An `x` that is not a `Fixed` is returned
 /// as it is.
 template <Extents S, class X>
@@ -314,6 +324,10 @@ class Fixed
   WEFT_INLINE constexpr auto operator[](detail::SliceConstant<Bounds...> /*rows*/) const& {
     return detail::gather<rows<Bounds...>>(*this);
   }
+  template <std::int64_t... Bounds>
+  WEFT_INLINE constexpr auto operator[](detail::SliceConstant<Bounds...> /*rows*/) && {
+    return detail::gather<rows<Bounds...>>(*this);
+  }
 
   using detail::Members<Fixed>::operator[];
   /// With indices that are known only at run time, a Fixed acts as a `View`.
@@ -368,7 +382,8 @@ class Fixed
                     "weft: this shape does not fit the Fixed that it is written to; take a part "
                     "with slice_c, or build one with stack()");
       static_assert(role_of<X> != Role::traced,
-                    "weft: a Fixed cannot hold a value that grad() tracks; build one with stack()");
+                    "weft: a Fixed cannot hold a value that grad() tracks; build one with stack(), "
+                    "or say grad(taped(f))");
       // A copy, since `x` may be one of these rows.
       const std::remove_cvref_t<X> source = x;
       unroll<own.count()>([&](Int i) WEFT_LAMBDA {

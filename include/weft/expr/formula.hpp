@@ -71,6 +71,13 @@ struct CallOf<Rule, T, std::index_sequence<I...>, Args...> {
                                 Cursor<N>{cursor.at + first_input<I>})...);
   }
 
+  /// `f` of the values of the arguments.
+  template <std::size_t N, class F>
+  WEFT_INLINE auto with_arguments([[maybe_unused]] Cursor<N> cursor, const F& f) const {
+    return f(static_cast<const Slot<I, Args>&>(args).value.value(
+        Cursor<N>{cursor.at + first_input<I>})...);
+  }
+
   Rule rule;
   Tuple<Args...> args;
 };

@@ -98,6 +98,10 @@ using IndexList = std::initializer_list<IndexTensor>;
 template <class S, class X>
 concept NoValueOf = Scalar<S> && (Dynamic<X> || X::dim() > 0);
 
+/// The same for a 0-d `Fixed` of a `Pack`.
+template <class S, class X>
+concept NoLaneOf = Scalar<S> && FixedShape<X> && X::dim() == 0 && X::value_type::lanes > 0;
+
 template <class Self>
 class Members {
  public:
@@ -151,6 +155,8 @@ class Members {
   // View ambiguous.
   WEFT_REFUSE("a tensor is no number or condition; say x.item(), any(x).item() or all(x).item()",
               (NoValueOf<Self> S), explicit operator S() const /* say x.item() */)
+  WEFT_REFUSE("this holds several items' numbers; choose with where(), and keep values in auto",
+              (NoLaneOf<Self> S), explicit operator S() const /* choose with where() */)
 
   WEFT_UNARY_MEMBERS(WEFT_NULLARY_MEMBER)
   WEFT_QUERY_MEMBERS(WEFT_NULLARY_MEMBER)

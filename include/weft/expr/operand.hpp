@@ -11,6 +11,7 @@
 
 #include "weft/core/element.hpp"
 #include "weft/core/layout.hpp"
+#include "weft/core/refuse.hpp"
 #include "weft/core/type_name.hpp"
 #include "weft/fwd.hpp"
 #include "weft/simd/pack.hpp"
@@ -173,6 +174,9 @@ template <class X>
 WEFT_INLINE constexpr auto* data_of(X&& x) {
   if constexpr (IsA<X, Tensor<ElementOf<X>>>) {
     return Internals::unexposed_data<ElementOf<X>>(x);
+  } else if constexpr (requires { x.data()->registers; }) {
+    static_assert(!is_fixed<std::remove_cvref_t<X>>, WEFT_ONLY_FIXED_IN_LANES);
+    return static_cast<ElementOf<X>*>(nullptr);
   } else {
     return x.data();
   }

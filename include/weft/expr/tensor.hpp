@@ -9,6 +9,7 @@
 #include "weft/core/storage.hpp"
 #include "weft/expr/changes.hpp"
 #include "weft/expr/container.hpp"
+#include "weft/expr/number.hpp"
 #include "weft/expr/writes.hpp"
 
 namespace weft {
@@ -36,7 +37,9 @@ inline void require_within(const Layout& layout, Range available) {
 /// named one rebinds it. `x[...] = e`, `x += e` and the members that end in `_` write elements.
 template <class T>
 class Tensor : public detail::Writes<Tensor<T>, detail::Elements<Tensor<T>, T>> {
-  static_assert(Element<T>, "weft: a Tensor holds bool, integers, real or complex numbers");
+  static_assert(detail::lanes_of<T> == 0, WEFT_ONLY_FIXED_IN_LANES);
+  static_assert(Element<T> || detail::lanes_of<T> > 0,
+                "weft: a Tensor holds bool, integers, real or complex numbers");
 
  public:
   /// A tensor of shape [0].

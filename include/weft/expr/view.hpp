@@ -16,7 +16,9 @@ template <class T>
 class View : public std::conditional_t<std::is_const_v<T>, detail::Elements<View<T>, T>,
                                        detail::Writes<View<T>, detail::Elements<View<T>, T>>> {
   using Value = std::remove_const_t<T>;
-  static_assert(Element<Value>, "weft: a View refers to bool, integers, real or complex numbers");
+  static_assert(detail::lanes_of<Value> == 0, WEFT_ONLY_FIXED_IN_LANES);
+  static_assert(Element<Value> || detail::lanes_of<Value> > 0,
+                "weft: a View refers to bool, integers, real or complex numbers");
 
  public:
   /// A view of shape [0].

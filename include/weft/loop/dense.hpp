@@ -4,8 +4,10 @@
 
 #include <algorithm>
 #include <cstddef>
+#include <cstdint>
 #include <cstring>
 
+#include "weft/core/tuple.hpp"
 #include "weft/loop/overlap.hpp"
 #include "weft/loop/parallel_for.hpp"
 #include "weft/simd/partial.hpp"
@@ -55,44 +57,59 @@ WEFT_INLINE void run_one_pack(const Kernel& kernel, Packs&&... packs) {
   kernel(streams, 1, 1);
 }
 
+/// Whether `count` elements of two operands have no byte in common.
+template <Int A, Int B>
+WEFT_INLINE bool are_apart(DenseOperand<A> a, DenseOperand<B> b, Int count) {
+  // One unsigned comparison tests both ends of the range in which they would meet.
+  return static_cast<std::uint64_t>(byte_distance(a.data, b.data) + count * B - 1) >=
+         static_cast<std::uint64_t>(count * (A + B) - 1);
+}
+
 /// Runs `kernel` on `count` elements. Returns false, having done nothing, if an input partly
-/// overlaps the target, or the loop is worth sharing among threads.
-template <Int Lanes, Int Size, Int... Sizes>
-WEFT_NOINLINE bool run_dense(const Kernel& kernel, Int count, DenseOperand<Size> target,
-                             DenseOperand<Sizes>... inputs) {
-  [[maybe_unused]] const auto is_apart = [&](const std::byte* input, Int size) WEFT_LAMBDA {
-    const Int distance = byte_distance(target.data, input);
-    return distance >= count * Size || -distance >= count * size;
-  };
+/// overlaps a target, the targets overlap, or the loop is worth sharing among threads.
+template <Int Lanes, std::size_t... J, Int... Out, Int... In>
+WEFT_NOINLINE bool run_dense(const Kernel& kernel, Int count,
+                             Slots<std::index_sequence<J...>, DenseOperand<Out>...> targets,
+                             DenseOperand<In>... inputs) {
   const auto run_packs = [&](Int first, Int packs) WEFT_LAMBDA {
-    const Stream streams[] = {{inputs.data + first * Sizes, Lanes * Sizes, 0, false}...,
-                              {target.data + first * Size, Lanes * Size, 0, false}};
+    const Stream streams[] = {{inputs.data + first * In, Lanes * In, 0, false}...,
+                              {at<J>(targets).data + first * Out, Lanes * Out, 0, false}...};
     kernel(streams, 1, packs);
   };
+  if constexpr (sizeof...(J) > 1) {
+    const auto is_distinct = [&](auto target, std::size_t j) WEFT_LAMBDA {
+      return ((J >= j || are_apart(target, at<J>(targets), count)) && ...);
+    };
+    if (!(is_distinct(at<J>(targets), J) && ...)) return false;
+  }
   const Int ragged = count & (Lanes - 1);
-  const Int whole = count - ragged;
-  if (whole > 0) {
+  const Int body = count - ragged;
+  if (body > 0) {
     if (threads_for(count) > 1) return false;
-    const bool apart = (is_apart(inputs.data, Sizes) && ...);
-    if (!apart &&
-        !((is_apart(inputs.data, Sizes) || (inputs.data == target.data && Sizes == Size)) && ...))
-      return false;
-    if (ragged == 0 || apart) {
-      run_packs(0, whole / Lanes);
+    bool in_place = false;
+    const auto is_safe = [&]<Int Size>([[maybe_unused]] DenseOperand<Size> target) WEFT_LAMBDA {
+      return ((are_apart(target, inputs, count) ||
+               (in_place = inputs.data == target.data && In == Size)) &&
+              ...);
+    };
+    if (!(is_safe(at<J>(targets)) && ...)) return false;
+    if (ragged == 0 || !in_place) {
+      run_packs(0, body / Lanes);
       // A ragged end is one more whole pack, which computes some elements again.
       if (ragged != 0) run_packs(count - Lanes, 1);
       return true;
     }
   }
   // No register has lanes of 16 bytes.
-  if constexpr (std::max({Size, Sizes...}) > 8) {
+  if constexpr (std::max({Out..., In...}) > 8) {
     return false;
   } else {
     if (ragged == 0) return true;
-    if (whole > 0) run_packs(0, whole / Lanes);
-    LastPack<Size, Lanes> results;
-    run_one_pack(kernel, LastPack<Sizes, Lanes>(inputs.data + whole * Sizes, ragged)..., results);
-    results.copy_to(target.data + whole * Size, ragged);
+    if (body > 0) run_packs(0, body / Lanes);
+    Tuple<LastPack<Out, Lanes>...> results;
+    run_one_pack(kernel, LastPack<In, Lanes>(inputs.data + body * In, ragged)...,
+                 at<J>(results)...);
+    (at<J>(results).copy_to(at<J>(targets).data + body * Out, ragged), ...);
     return true;
   }
 }

@@ -32,6 +32,16 @@ inline constexpr ElementMover adding{sizeof(T), nullptr, nullptr, scatter_add<T>
 /// the shapes fit.
 void run_statement(const char* operation, const Kernel& kernel, std::span<Port> ports);
 
+// The next two are defined in several.hpp.
+
+/// Refuses `outputs` that share an element with each other, or in which a broadcast repeats one.
+void require_distinct(const char* operation, std::span<const Port> outputs);
+
+/// Writes the last `outputs` ports from the others. Returns false, having written nothing, if that
+/// takes temporaries, because the outputs differ in shape or an input partly overlaps one.
+bool run_several(const char* operation, const Kernel& kernel, std::span<const Port> ports,
+                 std::size_t outputs);
+
 /// A kernel folds runs of this many packs, and then at most as many groups of four runs, so that no
 /// chain of roundings is longer.
 inline constexpr Int fold_run = 16;

@@ -30,6 +30,7 @@ struct Stream {
   Int step;      // bytes from one pack to the next
   Int row_step;  // bytes from one row to the next
   bool adds;     // for an output of a reduction or an adjoint loop: whether to keep what is there
+  bool interleaved = false;  // for a loop over items: whether they lie as in a dense array
 };
 
 /// The only code that is generated for a statement: a loop over `rows` rows of `packs` packs, with

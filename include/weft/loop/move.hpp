@@ -11,9 +11,10 @@
 #include <cstring>
 #include <utility>
 
+#include "weft/core/unroll.hpp"
 #include "weft/loop/drivers.hpp"
 #include "weft/loop/kernel.hpp"
-#include "weft/simd/pack.hpp"
+#include "weft/simd/interleave.hpp"
 #include "weft/simd/partial.hpp"
 
 namespace weft::detail {
@@ -34,6 +35,11 @@ class Packer {
           from.rows >= square
               ? std::abs(from.column_stride) > 1 && from.columns >= square
               : from.rows > 2 && from.column_stride + from.rows >= square && from.columns > square;
+      if (from.row_stride == 1 && from.column_stride == from.rows && from.columns >= lanes) {
+        if (from.rows == 2) return separate<2>(from, buffer, pitch);
+        if (from.rows == 3) return separate<3>(from, buffer, pitch);
+        if (from.rows == 4) return separate<4>(from, buffer, pitch);
+      }
       if (from.row_stride == 1 && squares) return transpose(from, buffer, pitch);
       if (from.columns == pitch && from.columns < lanes) {
         skip_rows(rest, buffer, pitch, permute(from, buffer));
@@ -126,24 +132,6 @@ class Packer {
     buffer += rows * pitch * size;
   }
 
-  /// The even lanes of `a`, and then those of `b`.
-  template <class R>
-  WEFT_INLINE static R evens_of(R a, R b) {
-    using Arch = typename R::arch_type;
-    if constexpr (Size == 4 && sizeof(R) == 32) {
-      // AVX is quick within each half of a register, and with pairs of lanes across them.
-      const R halves =
-          xsimd::shuffle(a, b, xsimd::batch_constant<Word, Arch, 0, 2, 8, 10, 4, 6, 12, 14>{});
-      return xsimd::bitwise_cast<float>(
-          xsimd::swizzle(xsimd::bitwise_cast<double>(halves),
-                         xsimd::batch_constant<std::uint64_t, Arch, 0, 2, 1, 3>{}));
-    } else {
-      return [&]<Word... Lane>(std::integer_sequence<Word, Lane...>) WEFT_LAMBDA {
-        return xsimd::shuffle(a, b, xsimd::batch_constant<Word, Arch, 2 * Lane...>{});
-      }(std::make_integer_sequence<Word, R::size>{});
-    }
-  }
-
   WEFT_INLINE static void gather_row(std::byte* from, Int stride, Int count, std::byte* to) {
     Int done = 0;
     if (stride == 0) {
@@ -168,7 +156,7 @@ class Packer {
     Int i = 0;
     WEFT_UNROLL(4)
     for (; i + lanes < count; i += lanes)
-      store(evens_of(load<R>(from, 2 * i), load<R>(from, 2 * i + lanes)), to, i);
+      store(simd::every_other<0>(load<R>(from, 2 * i), load<R>(from, 2 * i + lanes)), to, i);
     return i;
   }
 
@@ -196,6 +184,20 @@ class Packer {
       store(xsimd::swizzle(source, indices), to, g * group * columns);
     }
     return groups * group;
+  }
+
+  /// Transposes a dense block of a few rows. The last registers overlap those before them.
+  template <Int Rows>
+  static void separate(const Block& block, std::byte* to, Int pitch) {
+    using R = xsimd::batch<std::conditional_t<Size == 4, float, double>>;
+    const std::byte* from = block.data;
+    for (Int column = 0, last = block.columns - lanes; column < last + lanes; column += lanes) {
+      const Int c = std::min(column, last);
+      R lines[Rows];
+      unroll<Rows>([&](Int r) WEFT_LAMBDA { lines[r] = load<R>(from, c * Rows + r * lanes); });
+      simd::separate(lines);
+      unroll<Rows>([&](Int r) WEFT_LAMBDA { store(lines[r], to, r * pitch + c); });
+    }
   }
 
   /// Transposes the square at row `r` and column `c`, and keeps its first `rows`.

@@ -72,7 +72,7 @@ WEFT_NOINLINE inline void run_tiles(const Kernel& kernel, const Shape& shape,
   }
 }
 
-/// The same over the shape of the only output, on as many threads as that repays. No result depends
+/// The same over the shape of the last output, on as many threads as that repays. No result depends
 /// on its position, so it does not matter where the pieces meet.
 WEFT_NOINLINE inline void run_pointwise(const Kernel& kernel, std::span<const Port> ports,
                                         Recompute recompute) {

@@ -11,6 +11,7 @@
 
 #include "weft/core/config.hpp"
 #include "weft/core/element.hpp"
+#include "weft/core/refuse.hpp"
 
 #if defined(XSIMD_NO_SUPPORTED_ARCHITECTURE)
 #error "weft: no SIMD is enabled; use -msse2 on x86, or -msimd128 for WebAssembly"
@@ -74,6 +75,9 @@ struct Pack {
         static_cast<Captured>(detail::simd::lane_of(detail::convert_scalar<T>(value))));
     for (std::size_t k = 0; k < count; ++k) registers[k] = all;
   }
+
+  WEFT_REFUSE("a Pack holds several items' numbers; choose with where(), and keep values in auto",
+              (detail::Scalar S), explicit operator S() const /* choose with where() */)
 
   register_type registers[count];
 };

@@ -37,6 +37,27 @@ WEFT_INLINE R load_first(const void* from, Int count, R rest) {
   return R::load_unaligned(lanes);
 }
 
+/// The first `Count` lanes of a register of four real numbers. The others are 0.
+template <Int Count, class R>
+WEFT_INLINE R load_up_to_four(const std::byte* from) {
+  using T = typename R::value_type;
+  if constexpr (Count == 4) {
+    return R::load_unaligned(reinterpret_cast<const T*>(from));
+  } else {
+#if defined(__AVX512VL__)
+    if constexpr (sizeof(T) == 4) return _mm_maskz_loadu_ps((1 << Count) - 1, from);
+    if constexpr (sizeof(T) == 8) return _mm256_maskz_loadu_pd((1 << Count) - 1, from);
+#else
+    const auto lane = [from](Int i) WEFT_LAMBDA {
+      T x = 0;
+      if (i < Count) std::memcpy(&x, from + i * Int{sizeof(T)}, sizeof(T));
+      return x;
+    };
+    return R(lane(0), lane(1), lane(2), T{0});
+#endif
+  }
+}
+
 /// Copies from 1 to `2 * Piece` bytes as two pieces that may overlap, without a call or a loop.
 template <std::size_t Piece = register_bytes / 2>
 WEFT_INLINE void copy_few(std::byte* to, const std::byte* from, std::size_t bytes) {

@@ -9,6 +9,7 @@
 #include <bit>
 #include <concepts>
 #include <cstddef>
+#include <cstdint>
 #include <limits>
 #include <ostream>
 #include <type_traits>
@@ -19,7 +20,34 @@
 #include "weft/ops/fixed/careful.hpp"
 
 namespace weft {
+
+namespace detail_abi {
+
+/// What a `Dual` holds beside its value and its tangents. Only those of tape.hpp hold anything.
+template <class T, std::size_t N, class Tag>
+struct DualBase {};
+
+}  // namespace detail_abi
+
 namespace detail {
+
+/// The tag of duals whose operations are recorded on a tape.
+template <class F, class Weight>
+struct Recorded;
+
+template <class Tag>
+inline constexpr bool is_recorded = false;
+template <class F, class Weight>
+inline constexpr bool is_recorded<Recorded<F, Weight>> = true;
+
+/// As the `Weight` of that tag, it asks for the tape of curvature.hpp.
+template <class Weight>
+struct SecondOrderIn;
+
+template <class Tag>
+inline constexpr bool is_second_order = false;
+template <class F, class Weight>
+inline constexpr bool is_second_order<Recorded<F, SecondOrderIn<Weight>>> = true;
 
 template <class T, std::size_t N, class Tag>
 struct Traits<Dual<T, N, Tag>> : TraitsOf<Role::dual, ElementOf<T>, Forward<Tag>> {};
@@ -62,7 +90,7 @@ inline constexpr bool has_room_for<Dual<T, N, Tag>, X> = [] {
 /// `T` may itself be a Dual, for higher derivatives. Comparisons look only at the values. `Tag` is
 /// for Weft's transforms, which each have a perturbation of their own.
 template <class T, std::size_t N, class Tag>
-struct Dual {
+struct Dual : detail_abi::DualBase<T, N, Tag> {
   static_assert(detail::kind_of<detail::ElementOf<T>> >= detail::Kind::real && N > 0,
                 "weft: a Dual has a real value and at least one tangent");
 
@@ -85,6 +113,7 @@ struct Dual {
     using namespace detail;
     if constexpr (same_layer<X, Dual>) {
       value = convert_number<T>(x.value);
+      if constexpr (is_recorded<Tag>) this->node = x.node;
       unroll<N>([&](Int i)
                     WEFT_LAMBDA { tangent.data()[i] = convert_number<T>(x.tangent.data()[i]); });
     } else {
@@ -197,8 +226,14 @@ struct DualStep<Rule, Dual<Any, N, Tag>, std::index_sequence<I...>, X...> {
     }
   }
 
+  template <class Y>
+  WEFT_INLINE static constexpr std::uint32_t node_of([[maybe_unused]] const Y& x) {
+    if constexpr (same_layer<Y, Dual<Any, N, Tag>>) return x.node;
+    return 0;
+  }
+
   template <std::size_t K, class T, class Y>
-  WEFT_INLINE static constexpr void add_term([[maybe_unused]] std::array<T, N>& total,
+  WEFT_INLINE static constexpr void add_term([[maybe_unused]] Dual<T, N, Tag>& result,
                                              [[maybe_unused]] const Y& x,
                                              [[maybe_unused]] const Rule& rule,
                                              [[maybe_unused]] const auto& y,
@@ -207,7 +242,11 @@ struct DualStep<Rule, Dual<Any, N, Tag>, std::index_sequence<I...>, X...> {
       static_assert(std::tuple_size_v<decltype(x.tangent)> == N,
                     "weft: these Duals have different numbers of tangents");
       const auto slope = slope_of<K>(rule, y, values...);
-      if constexpr (std::floating_point<T> && std::same_as<T, typename Y::value_type> && N > 1) {
+      std::array<T, N>& total = result.tangent;
+      if constexpr (is_recorded<Tag>) {
+        return Tag::add_term(result, x.node, convert_number<T>(slope(number(x.tangent[0]))));
+      } else if constexpr (std::floating_point<T> && std::same_as<T, typename Y::value_type> &&
+                           N > 1) {
         // An ordinary factor does the same to every tangent, so all are taken at once.
         if (!std::is_constant_evaluated()) {
           if (!is_masked_out(slope))
@@ -226,15 +265,17 @@ struct DualStep<Rule, Dual<Any, N, Tag>, std::index_sequence<I...>, X...> {
     const auto y = apply_rule("", rule, inner<I>(x)...);
     if constexpr (kind_of<typename Types::Result> < Kind::real) {
       return unwrap(y);  // a plain bool, so that && and || keep their short circuit
+    } else if constexpr (is_second_order<Tag>) {
+      return Tag::template record<same_layer<X, Dual<Any, N, Tag>>...>(rule, {node_of(x)...},
+                                                                       unwrap(y), inner<I>(x)...);
     } else {
       using T = Unwrapped<std::remove_const_t<decltype(y)>>;
       Dual<T, N, Tag> result;
       result.value = unwrap(y);
       // Adding to -0 changes no number, so the compiler drops it.
       unroll<N>([&](Int i) WEFT_LAMBDA { result.tangent.data()[i] = convert_number<T>(-0.0); });
-      const auto add_terms = [&](const auto&... values) WEFT_LAMBDA {
-        (add_term<I>(result.tangent, x, rule, y, values...), ...);
-      };
+      const auto add_terms = [&](const auto&... values)
+                                 WEFT_LAMBDA { (add_term<I>(result, x, rule, y, values...), ...); };
       add_terms(inner<I>(x)...);
       return result;
     }
@@ -245,9 +286,8 @@ template <>
 struct Arithmetic<Role::dual> {
   template <class Rule, class... X>
   WEFT_INLINE static constexpr auto apply(const Rule& rule, const X&... x) {
-    using Step =
-        DualStep<Rule, typename Outermost<X...>::type, std::index_sequence_for<X...>, X...>;
-    return Step::apply(rule, x...);
+    using Layer = typename Outermost<X...>::type;
+    return DualStep<Rule, Layer, std::index_sequence_for<X...>, X...>::apply(rule, x...);
   }
 };
 

@@ -23,6 +23,9 @@ namespace weft::detail {
 /// two levels. A transform that finds it in its function's result type runs forward mode instead.
 struct Opaque {};
 
+/// The graph of the result of a `taped` function. A transform that finds it runs on a tape instead.
+struct NeedsTape {};
+
 template <class Values, class Graph, class Tag>
 class Traced;
 
@@ -41,6 +44,10 @@ WEFT_INLINE constexpr Traced<Values, Graph, Tag> trace_of(const Values& value, c
   return Internals::make<Traced<Values, Graph, Tag>>(value, graph);
 }
 
+#define WEFT_REFUSE_LOOP(symbol)                                                           \
+  WEFT_REFUSE("each result under grad() has its own type; for a loop, say grad(taped(f))", \
+              (class X), void operator symbol(X&&))
+
 template <class Values, class Graph, class Tag>
 class Traced : public FixedMembers<Traced<Values, Graph, Tag>> {
   static_assert(!Complex<ElementOf<Values>>,
@@ -52,9 +59,11 @@ class Traced : public FixedMembers<Traced<Values, Graph, Tag>> {
   using tag_type = Tag;
 
   constexpr Traced(const Traced&) = default;
-  WEFT_REFUSE(
-      "each result under grad() has its own type; for a loop, use jacobian() or track_like()",
-      (class X), void operator=(X&&))
+  WEFT_REFUSE_LOOP(=)
+  WEFT_REFUSE_LOOP(+=)
+  WEFT_REFUSE_LOOP(-=)
+  WEFT_REFUSE_LOOP(*=)
+  WEFT_REFUSE_LOOP(/=)
 
   /// One element, checked, as a traced 0-d value.
   WEFT_INLINE constexpr auto operator()(Integer auto... i) const {
@@ -99,6 +108,8 @@ class Traced : public FixedMembers<Traced<Values, Graph, Tag>> {
 
   State state_;
 };
+
+#undef WEFT_REFUSE_LOOP
 
 /// `g`, summed over the dimensions along which shape `S` was broadcast to that of `g`.
 template <Extents S, class G>
@@ -153,14 +164,23 @@ template <class X, class Tag>
 inline constexpr bool followable = true;
 template <class Values, class Graph, class Own, class Tag>
 inline constexpr bool followable<Traced<Values, Graph, Own>, Tag> =
-    std::same_as<Own, Tag> && !std::same_as<Graph, Opaque>;
+    std::same_as<Own, Tag> && !std::same_as<Graph, Opaque> && !std::same_as<Graph, NeedsTape>;
+
+/// Whether `X` came from a `taped` function, under the transform of `Tag`.
+template <class X, class Tag>
+inline constexpr bool needs_tape = false;
+template <class Values, class Tag>
+inline constexpr bool needs_tape<Traced<Values, NeedsTape, Tag>, Tag> = true;
 
 /// The result `y` of an operation on `x...`, of which `pullback_for(Wrt<I>)` gives the pullbacks.
 template <std::size_t... I, class... X>
 WEFT_INLINE constexpr auto record(const auto& y, const auto& pullback_for,
                                   std::index_sequence<I...> /*operands*/, const X&... x) {
   using Tag = typename FirstTraced<X...>::type::tag_type;
-  if constexpr (!(followable<X, Tag> && ...)) {
+  if constexpr ((needs_tape<X, Tag> || ...) &&
+                ((followable<X, Tag> || needs_tape<X, Tag>) && ...)) {
+    return trace_of<Tag>(y, NeedsTape{});
+  } else if constexpr (!(followable<X, Tag> && ...)) {
     return trace_of<Tag>(y, Opaque{});
   } else {
     const auto branch = [&]<class Y>([[maybe_unused]] auto which,

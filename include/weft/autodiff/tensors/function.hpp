@@ -39,6 +39,17 @@ void pass_on(const SavedArgument<T, true>& /*x*/, const auto& gradient, const Ed
   send<Working<T>>(*edge++, convert_to<Tensor<Working<T>>>(gradient), pass);
 }
 
+/// The cotangent that a call has collected for its result number `i`. It is zero if there is none,
+/// as for a result that is not real.
+template <class T>
+Tensor<T> take_cotangent(Gradients& collected, std::size_t i, const Shape& shape) {
+  if constexpr (kind_of<T> >= Kind::real) {
+    if (i < collected.of_results.size() && collected.of_results[i])
+      return Internals::make<Tensor<Working<T>>>(std::move(collected.of_results[i]));
+  }
+  return zeros<T>(shape);
+}
+
 /// The call itself. It has no values: it collects the cotangents of its results, and gives
 /// `backward(cotangents, arguments)` those and the plain arguments. That returns their gradients.
 template <class Backward, class Results, class Arguments>
@@ -57,11 +68,8 @@ class CallNode final : public NodeOf<float> {
 
   void propagate(Gradients& collected, BackwardPass& pass) const override {
     std::size_t next = 0;
-    const auto cotangent = [&]<class T>(const Blank<T>& result) -> Tensor<T> {
-      const std::size_t i = next++;
-      if (i >= collected.of_results.size() || !collected.of_results[i])
-        return zeros<T>(result.shape);
-      return Internals::make<Tensor<Working<T>>>(std::move(collected.of_results[i]));
+    const auto cotangent = [&]<class T>(const Blank<T>& result) {
+      return take_cotangent<T>(collected, next++, result.shape);
     };
     const auto restore = [](const auto& x) { return restored(x); };
     const auto cotangents = map_tree(cotangent, shapes_);
@@ -130,6 +138,18 @@ class ResultNode final : public NodeOf<T> {
   std::size_t index_;  // among the results
 };
 
+/// `value`, tracked as result number `index` of a `call`. Integers and masks stay plain.
+template <class Level, class T>
+auto track_result(const Tensor<T>& value, [[maybe_unused]] const Ref<Node>& call,
+                  [[maybe_unused]] std::size_t index) {
+  if constexpr (kind_of<T> >= Kind::real) {
+    return Level::track(value,
+                        Ref<ResultNode<T>>::make(value.shape(), Edge{call, call->whole()}, index));
+  } else {
+    return value;
+  }
+}
+
 /// The tree of plain tensors `results`, tracked as what a call made of the tree of `arguments`.
 /// The results must share their elements with nothing else.
 template <class Level, class Results, class Arguments, class Backward>
@@ -144,14 +164,11 @@ auto record_call(std::string_view name, const Results& results, const Arguments&
     }
   };
   for_each_leaf(note, arguments);
-  const auto call = Ref<CallNode<Backward, Results, Arguments>>::make(
+  const Ref<Node> call = Ref<CallNode<Backward, Results, Arguments>>::make(
       name, std::move(backward), std::move(edges), results, arguments);
   std::size_t count = 0;
-  const auto track = [&]<class T>(const Tensor<T>& value) {
-    return Level::track(
-        value, Ref<ResultNode<T>>::make(value.shape(), Edge{call, call->whole()}, count++));
-  };
-  return map_tree(track, results);
+  return map_tree([&](const auto& value) { return track_result<Level>(value, call, count++); },
+                  results);
 }
 
 /// A primitive with several results is a call, whose first argument is those results.

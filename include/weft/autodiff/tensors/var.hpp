@@ -162,6 +162,9 @@ struct ReverseMode {
     static_assert(!Tracked<Values> && !std::same_as<Graph, Opaque>,
                   "weft: under nested transforms a scalar or Fixed argument cannot meet a tensor; "
                   "pass it as a tensor");
+    static_assert(
+        !std::same_as<Graph, NeedsTape>,
+        "weft: the result of a taped() function cannot meet a tensor; call it under vmap()");
     return track(Tensor(traced.value), Ref<BridgeNode<Values, Graph>>::make(traced.graph));
   }
 

@@ -100,17 +100,18 @@ class Replay {
   static auto tracked_results(const auto& results) {
     using Level = Reverse<Replayed<F>>;
     const auto track = []<class Y>(const Y& y) {
-      static_assert(
-          !Tracked<Y> || std::same_as<LevelOf<Y>, Level>,
-          "weft: a checkpointed function captures a tracked value; pass it as an argument");
-      return copy_as<Var<ElementOf<Y>, Level>>(y);
+      static_assert(!Tracked<Y> || std::same_as<LevelOf<Y>, Level>,
+                    "weft: a function that the backward pass runs again captures a tracked value; "
+                    "pass it as an argument");
+      using T = ElementOf<Y>;
+      return copy_as<std::conditional_t<kind_of<T> >= Kind::real, Var<T, Level>, Tensor<T>>>(y);
     };
     return map_tree(track, results);
   }
 
   static void run_from(const auto& results, const auto& cotangents, BackwardPass& pass) {
-    const auto start = [&]<class Y>(const Y& y, const auto& g) {
-      send<Working<ElementOf<Y>>>(edge_of(y), g, pass);
+    const auto start = [&]<class Y>([[maybe_unused]] const Y& y, [[maybe_unused]] const auto& g) {
+      if constexpr (Tracked<Y>) send<Working<ElementOf<Y>>>(edge_of(y), g, pass);
     };
     for_each_leaf(start, results, cotangents);
     pass.run();

@@ -31,6 +31,21 @@ concept Concrete = requires(std::decay_t<F> f) { detail::takes_ordinary(f); } ||
 template <class F>
 concept Generic = !Concrete<F>;
 
+struct WithCallOperator {
+  void operator()();
+};
+
+/// In this class the name of the call operator is ambiguous if `F` has one, even a template.
+template <class F>
+struct WithTwoCallOperators : F, WithCallOperator {};
+
+/// A generic lambda or the like. Unlike `Generic`, it excludes what a host might pass to a function
+/// of its own that has the name of a transform.
+template <class F>
+concept GenericFunction =
+    std::is_class_v<F> && Generic<F> && role_of<F> == Role::foreign &&
+    (std::is_final_v<F> || !requires { &WithTwoCallOperators<F>::operator(); });
+
 }  // namespace weft::detail
 
 namespace weft::inline WEFT_TARGET {

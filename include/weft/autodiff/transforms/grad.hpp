@@ -7,6 +7,7 @@
 //
 //     a tensor                            by_recording      a run-time graph, and a backward pass
 //     a number or a Fixed                 by_tracing        a graph that is a type
+//     the same, for a `taped` function    by_taping         a tape
 //     one of those under another grad     by_forward_mode   duals
 //     a tensor under another grad         as_one_call       one node of the outer graph
 #pragma once
@@ -17,6 +18,7 @@
 #include <type_traits>
 #include <utility>
 
+#include "weft/autodiff/numbers/tape.hpp"
 #include "weft/autodiff/tensors/function.hpp"
 #include "weft/autodiff/transforms/draws.hpp"
 #include "weft/autodiff/transforms/generic.hpp"
@@ -32,6 +34,9 @@ struct ValueAndGradient {
 };
 
 namespace detail {
+
+template <class Value, class Gradient>
+inline constexpr bool is_pair_of_results<ValueAndGradient<Value, Gradient>> = true;
 
 /// An argument of reverse mode that is a number or a `Fixed`. `Carried` is a number type that can
 /// hold the derivatives which the function's result carries for enclosing transforms.
@@ -200,7 +205,7 @@ constexpr auto by_forward_mode(const F& f, const std::tuple<X...>& x) {
       "weft: nested transforms take either tensors, or numbers and Fixed values, and no lists");
   const auto one = [&]<std::size_t K>(Wrt<K>) {
     using Function = Partial<F, std::tuple<X...>, K>;
-    return value_and_jacobian<Function>(Function{f, x}, std::get<K>(x));
+    return value_and_jacobian<Function, true>(Function{f, x}, std::get<K>(x));
   };
   return [&]<std::size_t... I>(std::index_sequence<I...>) {
     return with_gradients(number_if<!(Operand<X> || ...)>(one(First{}).first),
@@ -276,6 +281,44 @@ WEFT_FLATTEN constexpr auto by_tracing(const auto& f, const Arguments& x) {
                         take_gradients(parameters));
 }
 
+/// Whether a number or a `Fixed` is on the tape of an enclosing transform.
+template <class X>
+struct IsOnTape : std::bool_constant<has_tape<X>> {};
+
+template <class X>
+struct IsDouble : std::is_same<RealFor<X>, double> {};
+
+/// `Y` is what `f` gives on traced arguments, which tells the numbers that the tape must hold.
+template <class F, class Y, class Arguments>
+WEFT_FLATTEN auto by_taping(const F& f, const Arguments& x) {
+  static_assert(extents_of<Y>.count() == 1,
+                "weft: the function must give one number; see jacobian()");
+  using T = std::conditional_t<any_leaf<IsDouble, std::tuple<Y, Arguments>>, double, float>;
+  using Weight = std::conditional_t<lanes_within<Y> == 0, T,
+                                    Pack<T, std::max<std::size_t>(lanes_within<Y>, 1)>>;
+  using Tag = Recorded<F, Weight>;
+
+  Int inputs = 0;
+  for_each_leaf([&]<class X>(const X& /*x*/) { inputs += extents_of<X>.count(); }, x);
+  typename Tag::Recording recording(inputs);
+  std::uint32_t node = 0;
+  const auto start = [&]<class X>(const X& each) WEFT_LAMBDA {
+    return map_entries(cast<RealFor<X>>(fixed_of(each)), [&](const auto& value) WEFT_LAMBDA {
+      return number(value) + Tag::template input<RealFor<X>>(++node);
+    });
+  };
+  const auto y = fixed_of(std::apply(f, map_tree(start, x)));
+
+  const auto gradient_at = recording.pull_back(entry(y, 0));
+  node = 0;
+  const auto finish = [&]<class X>(const X& each) WEFT_LAMBDA {
+    return number_if<!Operand<X>>(cast<RealFor<X>>(map_entries(
+        fixed_of(each), [&](const auto& /*value*/) WEFT_LAMBDA { return gradient_at(++node); })));
+  };
+  return with_gradients(number_if<!any_leaf<IsOperand, Arguments>>(component<Tag>(y, -1)),
+                        map_tree(finish, x));
+}
+
 /// The function that `value_and_grad` returns. It is a named template so that nested transforms
 /// have different type names, by which their levels are told apart.
 template <class F>
@@ -293,7 +336,9 @@ struct Differentiated {
     } else {
       using Parameters = decltype(map_tree(AsParameter<F>{}, x));
       using Y = decltype(call_on(f, std::declval<Parameters&>()));
-      if constexpr (!followable<Y, F>) {
+      if constexpr (needs_tape<Y, F> && !any_leaf<IsOnTape, std::tuple<Y, Arguments>>) {
+        return by_taping<F, Y>(f, x);
+      } else if constexpr (!followable<Y, F>) {
         return by_forward_mode(f, x);
       } else if constexpr (Dynamic<Y>) {
         return by_recording(x);

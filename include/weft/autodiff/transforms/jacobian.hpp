@@ -8,6 +8,7 @@
 
 #include "weft/autodiff/transforms/generic.hpp"
 #include "weft/autodiff/transforms/grad.hpp"
+#include "weft/autodiff/transforms/second_order.hpp"
 
 namespace weft::inline WEFT_TARGET {
 
@@ -155,6 +156,23 @@ constexpr auto hvp(F f, auto&& x, auto&& v) {
 namespace detail {
 
 template <class F>
+inline constexpr bool is_gradient = false;
+template <class F>
+inline constexpr bool is_gradient<Gradient<F>> = true;
+
+/// The result of `F` as a 0-d value, which `grad` also accepts in shapes such as [1].
+template <class F>
+struct AsOneNumber {
+  WEFT_INLINE constexpr auto operator()(const auto& x) const {
+    static_assert(extents_of<decltype(f(x))>.count() == 1,
+                  "weft: the function must give one number; see jacobian()");
+    return sum(as_fixed(f(x)));
+  }
+
+  const F& f;
+};
+
+template <class F>
 struct Jacobian {
   template <class X>
   constexpr auto operator()(X&& x) const {
@@ -162,8 +180,11 @@ struct Jacobian {
       const Shape shape = x.shape();
       const auto both = vjp(f, WEFT_FORWARD(x));
       return stack_rows<ElementOf<decltype(both.value)>>(both.value.shape(), shape, both.pullback);
+    } else if constexpr (is_gradient<F> && extents_of<X>.count() > 4 && lanes_within<X> > 0) {
+      constexpr Extents square = extents_of<X>.then(extents_of<X>);
+      return second_derivatives<square>(AsOneNumber<decltype(f.both.f)>{f.both.f}, x);
     } else {
-      return number_if<!Operand<X>>(value_and_jacobian<Jacobian>(f, x).second);
+      return number_if<!Operand<X>>(value_and_jacobian<Jacobian, false>(f, x).second);
     }
   }
 
@@ -171,19 +192,39 @@ struct Jacobian {
 };
 
 template <class F>
-struct Hessian {
+struct ForwardJacobian {
   template <class X>
-  constexpr auto operator()(X&& x) const {
-    if constexpr (Dynamic<X>) {
-      const auto at = eval(WEFT_FORWARD(x));
-      Draws draws;
-      return stack_rows<ElementOf<X>>(at.shape(), at.shape(), [&](const auto& unit) {
-        const auto row = [&] { return hvp(f, at, unit); };
-        return *data_of(unit) == 1 ? draws.record(row) : draws.repeat(row);
-      });
+  constexpr auto operator()(X&& argument) const {
+    const auto x = eval(WEFT_FORWARD(argument));
+    if constexpr (!Dynamic<decltype(jvp(f, x, x).tangent)>) {
+      return Jacobian<F>{f}(x);
     } else {
-      return Jacobian<Jacobian<F>>{{f}}(x);
+      return by_columns(x);
     }
+  }
+
+  template <class X>
+  auto by_columns(const X& x) const {
+    using T = RealFor<X>;
+    const Shape shape = AsOperand{}(x).shape();
+    const Int count = Layout::dense("jacfwd", shape).numel();
+    const auto column = [&](Int i) {
+      if constexpr (Dynamic<X>) {
+        const Tensor<T> unit = zeros<T>(shape);
+        if (i < count) data_of(unit)[i] = 1;
+        return jvp(f, x, unit).tangent;
+      } else {
+        return jvp(f, x, tabulate<extents_of<X>>([i](Int j) { return T(i == j); })).tangent;
+      }
+    };
+    Draws draws;
+    const auto first = draws.record([&] { return column(0); });
+    const Range end{first.dim(), first.dim()};
+    auto all = uninitialized<std::remove_const_t<decltype(first)>>(
+        "jacfwd", splice(first.shape(), end, count));
+    for (Int i = 0; i < count; ++i)
+      select(all, -1, i) = i == 0 ? first : draws.repeat([&] { return column(i); });
+    return view(std::move(all), splice(first.shape(), end, shape));
   }
 
   F f;
@@ -192,18 +233,18 @@ struct Hessian {
 }  // namespace detail
 
 /// The function that gives all derivatives of `f(x)`, in the shape of the result followed by that
-/// of `x`. For a number or a `Fixed`, `f` runs once, on duals, and may be any code. For a tensor,
+/// of `x`. For a number or a `Fixed`, `f` runs on duals, and may be any code. For a tensor,
 /// there is a backward pass for each element of the result.
 template <detail::Generic F>
 constexpr auto jacobian(F f) {
   return detail::Jacobian<F>{std::move(f)};
 }
 
-/// The function that gives the second derivatives of the scalar `f(x)`. Their shape is that of `x`,
-/// followed by that of `x` again.
-template <detail::Generic F>
-constexpr auto hessian(F f) {
-  return detail::Hessian<F>{std::move(f)};
+/// `jacobian` by forward mode. `f` runs once for each element of `x`, which suits many results of
+/// few parameters. A number or a `Fixed` argument may meet tensors.
+template <detail::GenericFunction F>
+constexpr auto jacfwd(F f) {
+  return detail::ForwardJacobian<F>{std::move(f)};
 }
 
 }  // namespace weft::inline WEFT_TARGET

@@ -27,6 +27,9 @@ struct ValueAndTangent {
 
 namespace detail {
 
+template <class Value, class Tangent>
+inline constexpr bool is_pair_of_results<ValueAndTangent<Value, Tangent>> = true;
+
 /// The precision in which a transform takes an argument. `grad(f)(2)` means `grad(f)(2.0)`.
 template <class X>
 using RealFor = std::conditional_t<Scalar<X> && !std::floating_point<X>, double, ElementOf<X>>;
@@ -89,6 +92,11 @@ WEFT_INLINE constexpr auto number_if(const Y& y) {
   }
 }
 
+/// The lanes of the packs that a number or a `Fixed` is made of, or 0.
+template <class X>
+inline constexpr std::size_t lanes_within =
+    lanes_of<EntryOf<decltype(detached(fixed_of(std::declval<const X&>())))>>;
+
 template <class X>
 struct IsOperand : std::bool_constant<Operand<X>> {};
 
@@ -145,28 +153,67 @@ constexpr auto jvp(F&& f, X&& x, V&& v) {
 
 namespace detail {
 
-/// The value of `f` at a number or a `Fixed`, and its Jacobian, from one call on duals.
-template <class Tag, class X>
-WEFT_FLATTEN constexpr auto value_and_jacobian(const auto& f, const X& x) {
+/// `x`, with a perturbation for each of the `Width` entries from number `first` on.
+template <class Tag, std::size_t Width, class X>
+WEFT_INLINE constexpr auto with_directions(const X& x, Int first) {
   using T = RealFor<X>;
+  const auto e = tabulate<extents_of<X>>([&](Int i) WEFT_LAMBDA {
+    Dual<T, Width, Tag> unit(T(-0.0));
+    unroll<Width>([&](Int k) WEFT_LAMBDA { unit.tangent.data()[k] = T(i == first + k ? 1 : 0); });
+    return unit;
+  });
+  return number_if<!Operand<X>>(x + e);
+}
+
+/// `values`, which came from a result `Y` on duals. An enclosing `grad` cannot follow that.
+template <class Y>
+WEFT_INLINE constexpr auto traced_like(const auto& values) {
+  if constexpr (IsTraced<Y>) {
+    return trace_of<typename Y::tag_type>(values, Opaque{});
+  } else {
+    return values;
+  }
+}
+
+/// How many of `n` directions share one run of a function whose arguments are `X...`. The tangents
+/// of plain numbers lie in SIMD registers. Any others each take their own code, so where that is
+/// long already, a loop takes them one at a time.
+template <Int N, bool SecondOrder, class... X>
+inline constexpr std::size_t directions_at_once =
+    N > 4 && ((Tracked<decltype(fixed_of(std::declval<X>()))> ||
+               (SecondOrder && lanes_within<X> > 0)) ||
+              ...)
+        ? 1
+        : N;
+
+/// The value of `f` at a number or a `Fixed`, and its Jacobian, by forward mode.
+template <class Tag, bool SecondOrder, class X>
+WEFT_FLATTEN constexpr auto value_and_jacobian(const auto& f, const X& x) {
   constexpr Extents in = extents_of<X>;
   constexpr Int n = in.count();
-  const auto e = tabulate<in>([](Int i) WEFT_LAMBDA {
-    return Dual<T, n, Tag>::variable(T(-0.0), static_cast<std::size_t>(i));
-  });
-  const auto y = owned_result(f(number_if<!Operand<X>>(x + e)));
-  using Y = std::remove_const_t<decltype(y)>;
+  constexpr std::size_t width = directions_at_once<n, SecondOrder, X>;
+  const auto run = [&](Int first) WEFT_LAMBDA {
+    return owned_result(f(with_directions<Tag, width>(x, first)));
+  };
+  using Y = decltype(run(0));
   if constexpr (Dynamic<Y>) {
     static_assert(in.rank == 0, "weft: a function of a Fixed must not give a tensor here");
+    const Y y = run(0);
     return std::pair(component<Tag>(y, -1), component<Tag>(y, 0));
   } else {
-    const auto slopes = tabulate<extents_of<Y>.then(in)>(
-        [&](Int i) WEFT_LAMBDA { return component<Tag>(entry(fixed_of(y), i / n), i % n); });
-    if constexpr (IsTraced<Y>) {
-      return std::pair(component<Tag>(y, -1), trace_of<typename Y::tag_type>(slopes, Opaque{}));
-    } else {
-      return std::pair(component<Tag>(fixed_of(y), -1), slopes);
+    decltype(component<Tag>(fixed_of(run(0)), 0)) value;
+    auto slopes = fixed_zeros<EntryOf<decltype(value)>, extents_of<Y>.then(in)>();
+    WEFT_UNROLL(1)
+    for (Int first = 0; first < n; first += Int{width}) {
+      const auto y = fixed_of(run(first));
+      value = component<Tag>(y, -1);
+      unroll<extents_of<Y>.count() * Int{width}>([&](Int i) WEFT_LAMBDA {
+        const Int row = i / Int{width};
+        const Int k = i % Int{width};
+        entry(slopes, row * n + first + k) = component<Tag>(entry(y, row), k);
+      });
     }
+    return std::pair(traced_like<Y>(value), traced_like<Y>(slopes));
   }
 }
 

@@ -107,6 +107,12 @@ inline void wrap_indices(const char* operation, const Tensor<Int>& indices, cons
                          Range dims, Negative negative) {
   const Int size = part_of(Layout::dense(operation, shape), dims).numel();
   const Int least = negative == Negative::wraps ? -size : 0;
+  // Most indices are fine as they are, which a loop without branches finds out quickly.
+  std::uint64_t signs = 0;
+  for (const Int index : std::span(data_of(indices), static_cast<std::size_t>(indices.numel())))
+    signs |= static_cast<std::uint64_t>(index) |
+             (static_cast<std::uint64_t>(size - 1) - static_cast<std::uint64_t>(index));
+  if (signs >> 63 == 0) return;
   for (Int *index = data_of(indices), *end = index + indices.numel(); index != end; ++index) {
     if (*index < least || *index >= size) {
       if (dims.size() != 1) fail(operation, "index ", *index, " is out of range for shape ", shape);

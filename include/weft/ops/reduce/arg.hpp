@@ -4,9 +4,11 @@
 
 #include <algorithm>
 #include <cstdint>
+#include <limits>
 #include <utility>
 
 #include "weft/ops/index/gather.hpp"
+#include "weft/ops/pointwise/classify.hpp"
 #include "weft/ops/reduce/extremum.hpp"
 
 namespace weft::inline WEFT_TARGET {
@@ -20,9 +22,87 @@ struct ValuesAndIndices {
 
 namespace detail {
 
+/// In each of `N` lanes, the extremum of the values that it has met, and the number of that one.
+template <class Reduction, class T, std::size_t N>
+class Leader {
+ public:
+  WEFT_INLINE void meet(const Pack<T, N>& x) {
+    const auto wins = std::same_as<Reduction, Least> ? x < best_ : x > best_;
+    position_ = where(wins, count_, position_);
+    // NaN is followed apart, so that each step waits for only one instruction of the step before.
+    best_ = apply_rule("", Better{}, best_, x);
+    first_nan_ = where(isnan(x), minimum(first_nan_, count_), first_nan_);
+    count_ = count_ + 1;
+  }
+
+  WEFT_INLINE auto position() const { return where(first_nan_ < count_, first_nan_, position_); }
+
+  WEFT_INLINE Pack<T, N> best() const {
+    if constexpr (std::floating_point<T>)
+      return where(first_nan_ < count_, not_a_number<T>(), best_);
+    return best_;
+  }
+
+ private:
+  using Position = Signed<sizeof(T)>;
+
+  struct Better : ArithmeticRule {
+    template <class R>
+    WEFT_INLINE static R value(R best, R x) {
+      if constexpr (std::integral<T>) {
+        return Reduction::Combine::value(best, x);
+      } else {
+        return std::same_as<Reduction, Least> ? simd::capped(best, x) : simd::floored(best, x);
+      }
+    }
+  };
+
+  Pack<T, N> best_ = simd::hidden(Reduction::template identity<T>);
+  Pack<Position, N> position_ = 0;
+  Pack<Position, N> first_nan_ = std::numeric_limits<Position>::max();
+  Pack<Position, N> count_ = 0;
+};
+
+/// Rows of up to this many elements are searched one in each lane.
+inline constexpr Int short_row = 64;
+
+template <class Reduction, class T>
+WEFT_KERNEL void search_short_rows(const T* rows, Int width, Range some, Int* found) {
+  constexpr std::size_t lanes = simd::Register<T>::size;
+  constexpr Int room = 2 * short_row * Int{lanes};
+  alignas(buffer_alignment) T columns[room + Int{lanes}];
+  const Int pitch = room / width & -Int{lanes};
+  for (Int first = some.begin; first < some.end; first += pitch) {
+    const Int count = std::min(pitch, some.end - first);
+    auto* from = reinterpret_cast<std::byte*>(const_cast<T*>(rows + first * width));
+    copying<sizeof(T)>.gather_padded({from, width, count, 1, width},
+                                     reinterpret_cast<std::byte*>(columns), pitch);
+    for (Int row = 0; row < count; row += Int{lanes}) {
+      Leader<Reduction, T, lanes> leader;
+      for (Int c = 0; c < width; ++c) leader.meet(simd::load<T, lanes>(columns + c * pitch + row));
+      Int positions[lanes];
+      simd::store(positions, simd::convert<Int>(leader.position()));
+      if (count - row >= Int{lanes}) {
+        std::copy_n(positions, lanes, found + first + row);
+      } else {
+        std::copy_n(positions, count - row, found + first + row);
+      }
+    }
+  }
+}
+
 /// The column of the extremum of each row of a contiguous matrix.
 template <class Reduction, class T>
 Tensor<Int> extreme_columns(const char* operation, const Tensor<T>& rows) {
+  if constexpr (std::floating_point<T>) {
+    if (rows.size(1) <= short_row && rows.size(0) >= Int{simd::Register<T>::size}) {
+      Tensor<Int> found = allocate_tensor<Int>(operation, rows.size(0));
+      parallel_for(rows.size(0), rows.numel(), [&](Range some) {
+        search_short_rows<Reduction>(data_of(rows), rows.size(1), some, data_of(found));
+      });
+      return found;
+    }
+  }
   const Tensor<T> best = extremum_over<Reduction>(rows, {operation, rows.shape(), 1, false});
   const Int width = rows.size(1);
   return generate<Int>(operation, rows.size(0), [&](Int r) {

@@ -8,6 +8,7 @@
 #include "weft/ops/pointwise/exponential.hpp"
 #include "weft/ops/reduce/extremum.hpp"
 #include "weft/ops/reduce/variance.hpp"
+#include "weft/ops/shape/parts.hpp"
 
 namespace weft::inline WEFT_TARGET {
 
@@ -197,9 +198,29 @@ auto cdist(Operand auto&& a, Operand auto&& b, const DistanceOptions& options = 
     fail("cdist", "shapes ", a.shape(), " and ", b.shape(), " are not rows of one length");
   }
   require_between("cdist", "p", options.p, 0, infinity());
-  return norm(unsqueeze(as_container("cdist", WEFT_FORWARD(a)), -2) -
-                  unsqueeze(as_container("cdist", WEFT_FORWARD(b)), -3),
-              {.p = options.p, .dim = -1});
+  const auto rows = unsqueeze(as_container("cdist", WEFT_FORWARD(a)), -2);
+  const auto columns = unsqueeze(as_container("cdist", WEFT_FORWARD(b)), -3);
+  const auto distances = [&](const auto& some) {
+    return norm(some - columns, {.p = options.p, .dim = -1});
+  };
+  using Result = decltype(distances(rows));
+  if constexpr (!Tracked<Result>) {
+    // The sums of a block of rows are still in the cache when their roots are taken.
+    constexpr Int block_size = Int{128} * 1024;
+    Shape shape = apply_rule("cdist", Mul{}, rows, columns).shape();
+    shape = splice(shape, {rank_of(shape) - 1, rank_of(shape)}, {});
+    const Int total = Layout::dense("cdist", shape).numel();
+    if (const Int count = rows.size(-3); total > 2 * block_size) {
+      Result all = allocate_tensor<ElementOf<Result>>("cdist", shape);
+      for (Int first = 0, step = std::max<Int>(block_size / (total / count), 1); first < count;
+           first += step) {
+        const Int length = std::min(step, count - first);
+        narrow(all, -2, first, length) = distances(narrow(rows, -3, first, length));
+      }
+      return all;
+    }
+  }
+  return distances(rows);
 }
 
 }  // namespace weft::inline WEFT_TARGET

@@ -68,9 +68,14 @@ if __name__ == "__main__":
             for _ in range(3)
         ]
     eigen, one, whole, quick, more = map(min, zip(*rounds, strict=True))
+    hessians = microseconds(
+        [*compiler, "-O3", *to_assembly],
+        f'#include "{Path(__file__).resolve().with_name("weft_hessians.cpp")}"',
+    )
     Path(sys.argv[1]).write_text(
         f"compile_tensor Weft {one}\ncompile_tensor Eigen {eigen}\n"
         f"compile_all Weft {whole}\ncompile_all Eigen {eigen}\n"
         f"compile_quick Weft {quick}\ncompile_quick Eigen {eigen}\n"
         f"compile_further Weft {(more - one) / len(FURTHER)}\n"
+        f"compile_hessians Weft {hessians}\n"
     )

@@ -206,6 +206,7 @@ void fixed_normalize(Heat& heat) {
 
 std::vector<Entry> eigen_entries() {
   return {{"affine_16", [](Heat& heat) { affine(heat, 16); }},
+          {"small_update", [](Heat& heat) { affine(heat, 16); }},
           {"threads_affine", [](Heat& heat) { affine(heat, 16); }},
           {"affine_1", [](Heat& heat) { affine(heat, 1); }},
           {"affine_7", [](Heat& heat) { affine(heat, 7); }},

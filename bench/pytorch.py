@@ -216,6 +216,7 @@ if __name__ == "__main__":
             "resnet18": network(),
             "perceptron": perceptron(),
             "mixture": mixture(),
+            "mixture_blocks": mixture(),
         }
     )
     entries = [entry(row, job) for row, job in jobs.items()]

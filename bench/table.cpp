@@ -1,6 +1,6 @@
 // Runs all contestants interleaved, checks that they agree, and prints a table of ratios.
 // Google Benchmark's flags apply: --benchmark_filter=sum picks rows. Further arguments name the
-// files that pytorch.py and compile_time.py wrote. The chart goes to chart.svg.
+// files that pytorch.py, with_jax.py and compile_time.py wrote. The chart goes to chart.svg.
 #include <algorithm>
 #include <cmath>
 #include <cstdio>
@@ -67,6 +67,27 @@ constexpr Row rows[] = {
     {"chain", "gradient of 1000 steps of 250 masses", 0.1},
     {"wave", "gradient of 100 steps of a 60^3 wave", 0.25},
     {"mixture", "gradient of a Gaussian mixture", 0.5},
+    {"mixture_blocks", "the same through `blockwise`", 0.25},
+    {"black_scholes", "Black-Scholes call, put and delta, 1M", 0.6, "JAX"},
+    {"updates", "three updates that share a force, 250000", 1.1},
+    {"small_update", "`map_into` of `a*b - 2`, 16 elements", 1.0},
+    {"gravity", "N-body forces by `vmap_sum`, 2000", 1.25},
+    {"gravity_broadcasts", "the same by broadcasts and `sum`", 4},
+    {"nearest_3", "nearest of 60 centres, [50000, 3]", 1.25},
+    {"nearest_16", "nearest of 60 centres, [50000, 16]", 1.25},
+    {"rotate", "rotating 10000 vectors by quaternions", 1.0},
+    {"skin", "skinning 10000 vertices, 4 of 60 bones", 1.0},
+    {"skin_gradient", "its gradient in the bones", 1.5},
+    {"elastic", "neo-Hookean energy, 20250 tetrahedra", 1.0},
+    {"elastic_gradient", "its gradient", 1.0},
+    {"hessians", "its 12x12 Hessians", 1.0},
+    {"springs", "gradient of 60750 springs", 1.5},
+    {"loop_3", "`taped` gradient of 20 steps, 3 inputs", 10},
+    {"loop_24", "the same in 24 inputs", 10},
+    {"loops_3", "3 inputs under `vmap`, 1000 items", 5},
+    {"loops_24", "24 inputs under `vmap`, 1000 items", 5},
+    {"residuals", "`jacfwd` of 10000 residuals in 2", 8},
+    {"ripples", "gradient of 100 steps of a 500^2 wave", 1.5},
     {"perceptron", "training step of 784-128-10, batch 64", 0.7},
     {"layer_norm", "`layer_norm`, [500, 768]", 1.0},
     {"gelu", "`gelu`, [500, 768]", 1.0},
@@ -92,6 +113,7 @@ constexpr Row rows[] = {
     {"compile_all", "compiling a statement, `weft.hpp`", 2.5},
     {"compile_quick", "the same, compiled and precompiled", 0.6},
     {"compile_further", "compiling each further statement", 0, nullptr, 1e5},
+    {"compile_hessians", "compiling the 12x12 Hessians, at `-O3`", 0, nullptr, 25e6},
 };
 
 struct Contestant {
@@ -100,12 +122,26 @@ struct Contestant {
 };
 
 constexpr Contestant contestants[] = {
-    {"Weft", weft_entries},           {"Weft", weft_small_entries},
-    {"rsqrt(x)/x", by_roots_entries}, {"Weft", weft_simulation_entries},
-    {"Weft", weft_network_entries},   {"Weft", weft_layer_entries},
-    {"Weft", two_thread_entries},     {"one thread", one_thread_entries},
-    {"Eigen", eigen_entries},         {"xtensor", xtensor_entries},
-    {"by hand", by_hand_entries},     {"Fixed loop", fixed_loop_entries},
+    {"Weft", weft_entries},
+    {"Weft", weft_small_entries},
+    {"rsqrt(x)/x", by_roots_entries},
+    {"Weft", weft_simulation_entries},
+    {"Weft", weft_network_entries},
+    {"Weft", weft_layer_entries},
+    {"Weft", two_thread_entries},
+    {"one thread", one_thread_entries},
+    {"Eigen", eigen_entries},
+    {"xtensor", xtensor_entries},
+    {"by hand", by_hand_entries},
+    {"Fixed loop", fixed_loop_entries},
+    {"Weft", weft_whole_entries},
+    {"Weft", weft_solid_entries},
+    {"Weft", weft_hessian_entries},
+    {"Weft", weft_taped_entries},
+    {"value", loop_value_entries},
+    {"value", residual_entries},
+    {"SIMD loop", simd_by_hand_entries},
+    {"by hand", loops_by_hand_entries},
 #ifdef WEFT_HAS_CERES
     {"Ceres Jet", ceres_entries},
 #endif
@@ -119,7 +155,7 @@ bool agree(const std::vector<double>& a, const std::vector<double>& b) {
   });
 }
 
-/// PyTorch gives only every 97th number of a long answer.
+/// PyTorch and JAX give only every 97th number of a long answer.
 std::vector<double> sample_of(const std::vector<double>& answer) {
   std::vector<double> sample;
   for (std::size_t i = 0; i < answer.size(); i += answer.size() > 1000 ? 97 : 1)
@@ -169,9 +205,9 @@ class Table : public benchmark::BenchmarkReporter {
   bool print() {
     std::puts(
         "\n| Microseconds, best of all rounds           |    Weft |   Eigen | xtensor | PyTorch "
-        "| Other peer       | Ratio | Target | Over target |\n"
+        "|     JAX | Other peer       | Ratio | Target | Over target |\n"
         "|--------------------------------------------|--------:|--------:|--------:|--------:"
-        "|-----------------:|------:|-------:|------------:|");
+        "|--------:|-----------------:|------:|-------:|------------:|");
     for (const Row& row : rows) print(row);
     std::ofstream chart("chart.svg");
     draw_chart(chart, bars_);
@@ -200,16 +236,18 @@ class Table : public benchmark::BenchmarkReporter {
   void print(const Row& row) {
     const double ours = time(row, "Weft");
     if (std::isinf(ours)) return;
-    double fastest = std::min({time(row, "Eigen"), time(row, "xtensor"), time(row, "PyTorch")});
+    double fastest = std::min(
+        {time(row, "Eigen"), time(row, "xtensor"), time(row, "PyTorch"), time(row, "JAX")});
     std::string other;
-    for (const char* name : {"by hand", "rsqrt(x)/x", "Fixed loop", "Ceres Jet", "one thread"}) {
+    for (const char* name :
+         {"by hand", "SIMD loop", "value", "rsqrt(x)/x", "Fixed loop", "Ceres Jet", "one thread"}) {
       if (std::isinf(time(row, name))) continue;
       fastest = std::min(fastest, time(row, name));
       other.append(name).append(" ").append(cell(time(row, name)));
     }
-    std::printf("| %-42s | %7s | %7s | %7s | %7s | %16s |", row.workload, cell(ours).c_str(),
+    std::printf("| %-42s | %7s | %7s | %7s | %7s | %7s | %16s |", row.workload, cell(ours).c_str(),
                 cell(time(row, "Eigen")).c_str(), cell(time(row, "xtensor")).c_str(),
-                cell(time(row, "PyTorch")).c_str(), other.c_str());
+                cell(time(row, "PyTorch")).c_str(), cell(time(row, "JAX")).c_str(), other.c_str());
     const double peer = row.peer ? time(row, row.peer) : fastest;
     const double allowed = std::max(row.target * peer, row.fast_enough);
     if (row.target == 0) {

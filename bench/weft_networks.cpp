@@ -60,6 +60,21 @@ void mixture(Heat& heat) {
   assign(heat, [&] { return std::get<2>(gradient(shares, means, roots)); });
 }
 
+void mixture_in_blocks(Heat& heat) {
+  const Tensor points = input({10, 10000}, 1, 1);
+  const Tensor shares = input(25, 2, 1), means = input({25, 10, 1}, 3, 1),
+               roots = input({25, 10, 10}, 4, 0.2);
+  const auto likelihoods = blockwise([](auto x, auto centre, auto factor, auto prior) {
+    return logsumexp(prior - 0.5 * sum(square(matmul(factor, t(x) - centre)), 1), 0);
+  });
+  const auto gradient = grad([&](auto share, auto centre, auto root) {
+    const auto logs = diagonal(root, 0, 1, 2);
+    return mean(likelihoods(t(points), whole(centre), whole(tril(root, -1) + diag_embed(exp(logs))),
+                            whole(unsqueeze(log_softmax(share, 0) + sum(logs, 1), 1))));
+  });
+  assign(heat, [&] { return std::get<2>(gradient(shares, means, roots)); });
+}
+
 }  // namespace
 
 std::vector<Entry> weft_network_entries() {
@@ -69,7 +84,8 @@ std::vector<Entry> weft_network_entries() {
           {"conv_depthwise", [](Heat& heat) { convolution(heat, 128, 128); }},
           {"resnet18", resnet18},
           {"perceptron", perceptron},
-          {"mixture", mixture}};
+          {"mixture", mixture},
+          {"mixture_blocks", mixture_in_blocks}};
 }
 
 }  // namespace bench

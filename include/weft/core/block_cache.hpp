@@ -71,8 +71,8 @@ class BlockCache {
   }
 
  private:
-  static constexpr std::size_t least_bytes = std::size_t{1}
-                                             << 17;  // where glibc starts to give back
+  /// From this size on, glibc may give a block back to the system.
+  static constexpr std::size_t least_bytes = std::size_t{1} << 17;
   static constexpr std::size_t most_bytes = std::size_t{1} << 30;  // in all
   static constexpr std::size_t capacity = 32;
 

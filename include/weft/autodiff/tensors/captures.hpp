@@ -16,6 +16,7 @@
 
 #include "weft/autodiff/tensors/fingerprint.hpp"
 #include "weft/autodiff/tensors/tree.hpp"
+#include "weft/core/override.hpp"
 #include "weft/expr/fixed.hpp"
 #include "weft/ops/containers.hpp"
 
@@ -80,10 +81,7 @@ auto probe_like([[maybe_unused]] const X& like) {
 /// `custom_vjp` does not call them meanwhile.
 template <class F>
 Fingerprint witness_of(const F& pull_probe) {
-  struct Probing {
-    bool before = std::exchange(probing, true);
-    ~Probing() { probing = before; }
-  } const scope;
+  const Override scope(probing, true);
   // Two inlined copies of the arithmetic might round differently.
   Fingerprint (*volatile const run)(const F&) = [](const F& f) { return fingerprint_of(f()); };
   return run(pull_probe);

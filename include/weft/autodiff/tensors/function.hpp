@@ -138,16 +138,20 @@ class ResultNode final : public NodeOf<T> {
   std::size_t index_;  // among the results
 };
 
-/// `value`, tracked as result number `index` of a `call`. Integers and masks stay plain.
-template <class Level, class T>
-auto track_result(const Tensor<T>& value, [[maybe_unused]] const Ref<Node>& call,
-                  [[maybe_unused]] std::size_t index) {
-  if constexpr (kind_of<T> >= Kind::real) {
-    return Level::track(value,
-                        Ref<ResultNode<T>>::make(value.shape(), Edge{call, call->whole()}, index));
-  } else {
-    return value;
-  }
+/// A tree of plain tensors, tracked as the results of a `call`. Integers and masks stay plain.
+template <class Level>
+auto track_results(const auto& results, const Ref<Node>& call) {
+  std::size_t count = 0;
+  const auto track = [&]<class T>(const Tensor<T>& value) {
+    [[maybe_unused]] const std::size_t index = count++;
+    if constexpr (kind_of<T> >= Kind::real) {
+      return Level::track(
+          value, Ref<ResultNode<T>>::make(value.shape(), Edge{call, call->whole()}, index));
+    } else {
+      return value;
+    }
+  };
+  return map_tree(track, results);
 }
 
 /// The tree of plain tensors `results`, tracked as what a call made of the tree of `arguments`.
@@ -166,9 +170,7 @@ auto record_call(std::string_view name, const Results& results, const Arguments&
   for_each_leaf(note, arguments);
   const Ref<Node> call = Ref<CallNode<Backward, Results, Arguments>>::make(
       name, std::move(backward), std::move(edges), results, arguments);
-  std::size_t count = 0;
-  return map_tree([&](const auto& value) { return track_result<Level>(value, call, count++); },
-                  results);
+  return track_results<Level>(results, call);
 }
 
 /// A primitive with several results is a call, whose first argument is those results.

@@ -9,29 +9,14 @@
 #include <atomic>
 #include <bit>
 #include <cstdint>
-#include <utility>
 
 #include "weft/autodiff/tensors/fingerprint.hpp"
 #include "weft/core/generator.hpp"
+#include "weft/core/override.hpp"
 #include "weft/core/storage.hpp"
 #include "weft/loop/parallel_for.hpp"
 
 namespace weft::detail {
-
-/// Gives a variable of this thread another value, for as long as it lives.
-template <class T>
-class Override {
- public:
-  Override(T& variable, std::type_identity_t<T> value)
-      : variable_(variable), before_(std::exchange(variable, value)) {}
-  Override(const Override&) = delete;
-  Override& operator=(const Override&) = delete;
-  ~Override() { variable_ = before_; }
-
- private:
-  T& variable_;
-  T before_;
-};
 
 class Blocks {
  public:

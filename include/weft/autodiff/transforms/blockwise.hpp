@@ -165,13 +165,6 @@ class Blockwise {
     return all;
   }
 
-  /// The function that calls a copy of the user's on the `leaves`, for a `Replay`.
-  static auto call_on(const auto& leaves) {
-    return [&leaves](F& f) {
-      return std::apply(f, map_tree([](const auto& leaf) { return leaf; }, leaves));
-    };
-  }
-
   template <class Level>
   static auto recorded(const F& f, Blocks& blocks, const auto& x) {
     const auto tracked = which_are_tracked(x);
@@ -180,7 +173,7 @@ class Blockwise {
     const auto results = assembled(blocks, [&](Int block) {
       const auto leaves = replay_leaves<F>(part(plain, blocks[block]), tracked);
       const auto call = [&](F& copy) {
-        return blocks.measure(block, [&] { return call_on(leaves)(copy); });
+        return blocks.measure(block, [&] { return calling_on(leaves)(copy); });
       };
       F copy = f;
       auto y = replays[static_cast<std::size_t>(block)]
@@ -196,7 +189,7 @@ class Blockwise {
         const auto own =
             map_tree([&](const auto& g) { return rows_in(g, blocks[block]); }, cotangents);
         BackwardPass pass;
-        replays[static_cast<std::size_t>(block)]->pull(call_on(leaves), leaves, own, pass);
+        replays[static_cast<std::size_t>(block)]->pull(calling_on(leaves), leaves, own, pass);
         return take_from_pass(pass, leaves);
       });
     };

@@ -50,6 +50,13 @@ auto replay_leaves(const auto& values, const auto& tracked) {
   return map_tree(start, values, tracked);
 }
 
+/// The `call` for a `Replay`, which passes copies of the `leaves` to the function that it is given.
+auto calling_on(const auto& leaves) {
+  return [&leaves](auto& f) {
+    return std::apply(f, map_tree([](const auto& leaf) { return leaf; }, leaves));
+  };
+}
+
 auto which_are_tracked(const auto& tree) {
   return map_tree([]<class X>(const X& /*x*/) { return std::bool_constant<Tracked<X>>{}; }, tree);
 }
@@ -136,20 +143,15 @@ template <class Level, class F, class Arguments>
 auto checkpointed(F& f, const Arguments& x) {
   const auto arguments = map_tree(AsArgument{}, x);
   const auto tracked = which_are_tracked(arguments);
-  const auto call_on = [](const auto& leaves) {
-    return [&leaves](F& function) {
-      return std::apply(function, map_tree([](const auto& leaf) { return leaf; }, leaves));
-    };
-  };
 
   Replay<F> replay("checkpoint", f);
   const auto start = replay_leaves<F>(map_tree(AsPlain{}, arguments), tracked);
-  const auto results = replay.first(f, call_on(start), start, true);
-  auto backward = [replay = std::move(replay), tracked, call_on](const auto& cotangents,
-                                                                 const auto& values) {
+  const auto results = replay.first(f, calling_on(start), start, true);
+  auto backward = [replay = std::move(replay), tracked](const auto& cotangents,
+                                                        const auto& values) {
     const auto leaves = replay_leaves<F>(values, tracked);
     BackwardPass pass;
-    replay.pull(call_on(leaves), leaves, cotangents, pass);
+    replay.pull(calling_on(leaves), leaves, cotangents, pass);
     return take_from_pass(pass, leaves);
   };
   return record_call<Level>("checkpoint", results, arguments, std::move(backward));

@@ -85,8 +85,8 @@ struct Hessian {
         const auto values = tabulate<extents_of<A>.then(extents_of<B>)>([&](Int i) WEFT_LAMBDA {
           return entry(fixed_of(all), first + i / width * n + i % width);
         });
-        return number_if < !Operand<A> &&
-               !Operand < B >> (traced_like<std::remove_const_t<decltype(all)>>(values));
+        constexpr bool numbers = !Operand<A> && !Operand<B>;
+        return number_if<numbers>(traced_like<std::remove_const_t<decltype(all)>>(values));
       };
       const std::tuple<decltype(block(x))...> blocks{block(x)...};
       row += extents_of<A>.count();

@@ -61,9 +61,8 @@ template <class C>
 Indexed<C> without_spare_rows(Indexed<C> x) {
   if constexpr (Tracked<C>) {
     if (const Int count = x.rows.numel(); 4 * count < x.source.size(0)) {
-      const Tensor<Int> in_order = generate<Int>("indexed", count, [](Int i) { return i; });
       return {take_from(x.source, {"indexed", x.source.shape(), {0, 1}, view(x.rows, count)}),
-              view(in_order, x.rows.shape())};
+              view(arange(count), x.rows.shape())};
     }
   }
   return x;

@@ -77,24 +77,20 @@ struct VmapCall {
   template <class Level, InputSet Active>
   auto recorded(const auto&... x) const {
     const VmapGradients<F, IndicesIn<Active>, IndicesIn<real>, Items...> gradients(f, batch);
-    const auto track = [](const auto& results, const Ref<Node>& node) {
-      std::size_t count = 0;
-      return map_tree([&](const auto& y) { return track_result<Level>(y, node, count++); },
-                      results);
-    };
     using Summed = typename Loop::template Term<0>;
     if constexpr (How == Outcome::summed && Loop::results == 1 && Summed::numel() == 1) {
       const Tensor total = zeros<ElementOf<Summed>>(Summed::shape());
-      return track(std::make_tuple(total), gradients.keep_gradients(total, x...));
+      return track_results<Level>(std::make_tuple(total), gradients.keep_gradients(total, x...));
     } else {
       const auto y = value(plain_argument(x)...);
       if constexpr (SelfContained<F>) {
-        return track(y, gradients.keep_arguments(x...));
+        return track_results<Level>(y, gradients.keep_arguments(x...));
       } else if constexpr (How == Outcome::stacked) {
-        return track(y, gradients.keep_slopes(x...));
+        return track_results<Level>(y, gradients.keep_slopes(x...));
       } else {
-        return track(y, gradients.slopes_are_few(x...) ? gradients.keep_slopes(x...)
-                                                       : gradients.keep_arguments(x...));
+        return track_results<Level>(y, gradients.slopes_are_few(x...)
+                                           ? gradients.keep_slopes(x...)
+                                           : gradients.keep_arguments(x...));
       }
     }
   }

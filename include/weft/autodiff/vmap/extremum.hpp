@@ -26,7 +26,7 @@ auto part_of_batch(const X& x, const Shape& batch, const auto& pick) {
     const Shape numbers =
         splice(x.source.shape(), {x.source.dim() - Item::dim(), x.source.dim()}, {});
     const Int count = Layout::dense("indexed", numbers).numel();
-    const Tensor<Int> all = view(generate<Int>("indexed", count, [](Int i) { return i; }), numbers);
+    const Tensor<Int> all = view(arange(count), numbers);
     const Tensor<Int> chosen = take_from(all, {"indexed", numbers, {0, 1}, x.rows});
     return X{reshape(x.source, splice(Item::shape(), {}, count)), pick(expand(chosen, batch))};
   }

@@ -68,33 +68,37 @@ struct ReverseMode {
   /// Runs `evaluate` on the values of `x`, and records how to take the gradient back. `evaluate`
   /// gives those values, or their sums if `spread` lays the result back over them.
   template <class X>
-  static auto statement(const X& x, const auto& evaluate, const Layout* spread,
-                        const Storage* doomed = nullptr) {
-    using T = ElementOf<X>;
+  static auto statement(const X& x, const auto& evaluate, const Layout* spread) {
+    Tensor<ElementOf<X>> value = evaluate(detached(x));
+    Ref<Node> node = statement_node(x, Internals::layout(value), spread, nullptr);
+    return track(std::move(value), std::move(node));
+  }
+
+  /// The node of that statement. It copies what it needs of the `doomed` storage.
+  template <class X>
+  static Ref<Node> statement_node(const X& x, const Layout& result, const Layout* spread,
+                                  const Storage* doomed) {
     const auto& leaves = leaves_of(x);
-    const auto formula = formula_of<T>(x);
+    const auto formula = formula_of<ElementOf<X>>(x);
     constexpr InputSet active = tracked_inputs<Level, std::remove_cvref_t<decltype(leaves)>>;
     using F = std::remove_const_t<decltype(formula)>;
     using Statement = StatementNode<F, active>;
 
-    Tensor<T> value = evaluate(detached(x));
     const auto save_inputs = [&] {
       return with_members<Statement::needs>(leaves, [&](const auto&... leaf) {
         return typename Statement::Inputs{save(leaf, doomed)...};
       });
     };
-    Ref<Node> node;
     if constexpr (calls_user_function<F>) {
-      node = with_members<active>(leaves, [&]<class... Y>(const Y&... /*tracked*/) {
+      return with_members<active>(leaves, [&]<class... Y>(const Y&... /*tracked*/) {
         using Mapped = MapStatement<F, active, Working<ElementOf<Y>>...>;
-        return Mapped::finish(Ref<Mapped>::make(formula, save_inputs, edges_of<active>(leaves),
-                                                Internals::layout(value), spread));
+        return Mapped::finish(
+            Ref<Mapped>::make(formula, save_inputs, edges_of<active>(leaves), result, spread));
       });
     } else {
-      node = Ref<Node>::make<Statement>(formula, save_inputs, edges_of<active>(leaves),
-                                        Internals::layout(value), spread);
+      return Ref<Node>::make<Statement>(formula, save_inputs, edges_of<active>(leaves), result,
+                                        spread);
     }
-    return track(std::move(value), std::move(node));
   }
 
   template <class Primitive, class... X>
@@ -306,11 +310,11 @@ class Var : public detail::Tracking<Var<T, Level>, T> {
     if constexpr (!Tracked<X>) {
       record(WEFT_FORWARD(x), std::array{edge_of(*this)});
     } else {
-      // The source becomes a node of its own, which copies whatever it needs of these elements.
-      const auto evaluate = [&](const auto& plain) { return copy_to_tensor(operation, plain); };
-      const Var source =
-          Level::statement(attach_to_graph(x), evaluate, nullptr, storage_of(state_.value));
-      record(source.state_.value, std::array{edge_of(*this), edge_of(source)});
+      // The source gets a node of its own, but its values go straight to these elements.
+      const auto source = as_type<T>(std::remove_cvref_t<decltype(attach_to_graph(x))>(attach_to_graph(x)));
+      const Ref<Node> node = Level::statement_node(source, Layout::dense(operation, source.shape()),
+                                                   nullptr, storage_of(state_.value));
+      record(detached(source), std::array{edge_of(*this), Edge{node, node->whole()}});
     }
   }
 

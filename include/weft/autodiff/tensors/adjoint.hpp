@@ -172,6 +172,11 @@ class StatementNode : public NodeOf<typename F::value_type> {
     run_backward(adjoint_kernel<Active>(formula), saved, cotangent, edges, pass);
   }
 
+  bool propagate_in_place(const Port& gradient, BackwardPass& pass) const override {
+    run_backward(adjoint_kernel<Active>(formula), saved, gradient, edges, pass);
+    return true;
+  }
+
   F formula;
   Inputs saved;
   Edges edges;

@@ -100,6 +100,11 @@ class Node : public Shared {
   /// Adds to the gradients of the nodes that this one came from.
   virtual void propagate(Gradients& gradients, BackwardPass& pass) const = 0;
 
+  /// The same for a gradient that lies elsewhere, if this node can read it there.
+  virtual bool propagate_in_place(const Port& /*gradient*/, BackwardPass& /*pass*/) const {
+    return false;
+  }
+
  protected:
   Node(Ref<SharedLayout> layout, Int above, const GradientType& elements)
       : whole_(std::move(layout)), height_(above), type_(&elements) {}

@@ -86,6 +86,10 @@ class MapStatement final : public StatementNode<F, Active> {
     StatementNode<F, Active>::propagate(gradients, pass);
   }
 
+  bool propagate_in_place(const Port& /*gradient*/, BackwardPass& /*pass*/) const override {
+    return false;
+  }
+
  private:
   const Layout& space() const { return this->spread->layout; }
 

@@ -311,7 +311,8 @@ class Var : public detail::Tracking<Var<T, Level>, T> {
       record(WEFT_FORWARD(x), std::array{edge_of(*this)});
     } else {
       // The source gets a node of its own, but its values go straight to these elements.
-      const auto source = as_type<T>(std::remove_cvref_t<decltype(attach_to_graph(x))>(attach_to_graph(x)));
+      const auto source =
+          as_type<T>(std::remove_cvref_t<decltype(attach_to_graph(x))>(attach_to_graph(x)));
       const Ref<Node> node = Level::statement_node(source, Layout::dense(operation, source.shape()),
                                                    nullptr, storage_of(state_.value));
       record(detached(source), std::array{edge_of(*this), Edge{node, node->whole()}});

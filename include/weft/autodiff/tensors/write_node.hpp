@@ -33,8 +33,11 @@ class WriteNode final : public NodeOf<T> {
     auto gradient = this->take_own(gradients);
     const auto written = window_of(gradient, edges_[0]);
     if constexpr (Edges > 1) {
-      run_backward(adjoint_kernel<1>(plain_input<Working<T>>), {}, port_of(written),
-                   {&edges_[1], 1}, pass);
+      if (!is_apart(*edges_[1].node) ||
+          !edges_[1].node->propagate_in_place(port_of(written), pass)) {
+        run_backward(adjoint_kernel<1>(plain_input<Working<T>>), {}, port_of(written),
+                     {&edges_[1], 1}, pass);
+      }
     }
     if (edges_[0].whole()) return;
     written.zero_();
@@ -42,6 +45,15 @@ class WriteNode final : public NodeOf<T> {
   }
 
  private:
+  /// Whether the `source` has the shape of the window and does not read the previous values, so
+  /// that it may take its gradient from the window before that is handed on.
+  bool is_apart(const Node& source) const {
+    for (const Edge& edge : source.label().edges) {
+      if (edge.node.get() == edges_[0].node.get()) return false;
+    }
+    return source.whole()->layout.shape() == edges_[0].window->layout.shape();
+  }
+
   std::array<Edge, Edges> edges_;
 };
 

@@ -11,6 +11,7 @@
 #include "weft/ops/linalg/least_squares.hpp"
 #include "weft/ops/linalg/matmul.hpp"
 #include "weft/ops/linalg/matrix_norm.hpp"
+#include "weft/ops/linalg/polar.hpp"
 #include "weft/ops/linalg/products.hpp"
 #include "weft/core/epilogue.hpp"
 // clang-format on

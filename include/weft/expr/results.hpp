@@ -14,11 +14,11 @@
 
 namespace weft::detail {
 
-/// Whether `Y` is a template over the types of its two members, which are both results.
+/// Whether `Y` is a template over the types of its two or three members, which are all results.
 template <class Y>
-inline constexpr bool is_pair_of_results = false;
+inline constexpr bool is_struct_of_results = false;
 template <class A, class B>
-inline constexpr bool is_pair_of_results<std::pair<A, B>> = true;
+inline constexpr bool is_struct_of_results<std::pair<A, B>> = true;
 
 template <class Y>
 struct ResultTree {
@@ -50,11 +50,14 @@ struct GroupOfResults<Group, std::index_sequence<I...>, Y...> {
 
   template <class G>
   WEFT_INLINE static constexpr auto tie(const G& y) {
-    if constexpr (is_pair_of_results<G>) {
+    if constexpr (!is_struct_of_results<G>) {
+      return std::tuple_cat(tie_results(std::get<I>(y))...);
+    } else if constexpr (sizeof...(Y) == 2) {
       const auto& [a, b] = y;
       return std::tuple_cat(tie_results(a), tie_results(b));
     } else {
-      return std::tuple_cat(tie_results(std::get<I>(y))...);
+      const auto& [a, b, c] = y;
+      return std::tuple_cat(tie_results(a), tie_results(b), tie_results(c));
     }
   }
 
@@ -69,9 +72,9 @@ template <class... Y>
 struct ResultTree<std::tuple<Y...>>
     : GroupOfResults<std::tuple, std::index_sequence_for<Y...>, std::remove_cvref_t<Y>...> {};
 
-template <template <class...> class Pair, class A, class B>
-  requires is_pair_of_results<Pair<A, B>>
-struct ResultTree<Pair<A, B>> : GroupOfResults<Pair, std::index_sequence<0, 1>, A, B> {};
+template <template <class...> class Struct, class... Y>
+  requires is_struct_of_results<Struct<Y...>>
+struct ResultTree<Struct<Y...>> : GroupOfResults<Struct, std::index_sequence_for<Y...>, Y...> {};
 
 template <class Y>
 concept Grouped = !std::is_same_v<decltype(tie_results(std::declval<Y>())), std::tuple<const Y&>>;

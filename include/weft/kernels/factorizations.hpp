@@ -10,9 +10,9 @@
 #include <algorithm>
 #include <cmath>
 #include <complex>
-#include <new>
 #include <utility>
 
+#include "weft/kernels/eigen_memory.hpp"
 #include "weft/kernels/range.hpp"
 
 namespace weft::detail {
@@ -37,19 +37,6 @@ Real rescale(T* x, Int count) {
   const Real scale = unit_for(greatest);
   for (Int i = 0; i < count; ++i) x[i] /= scale;
   return scale;
-}
-
-/// Runs `action`, in which Eigen may take memory from `malloc`, and reports a lack of it.
-auto with_eigen_memory(const auto& action) {
-#if WEFT_EXCEPTIONS
-  try {
-    return action();
-  } catch (const std::bad_alloc&) {
-    fail("allocate", "out of memory in a decomposition");
-  }
-#else
-  return action();
-#endif
 }
 
 /// a = L L^H in the lower triangle. Returns how many leading columns were positive definite.

@@ -19,8 +19,12 @@
 #include <utility>
 
 #include "weft/autodiff/numbers/tape.hpp"
+#include "weft/expr/order.hpp"
 
 namespace weft::detail {
+
+template <class F, class Weight>
+inline constexpr int order_of_level<Forward<Recorded<F, SecondOrderIn<Weight>>>> = 2;
 
 /// The arguments that a node depends on are the bits of one word.
 inline constexpr Int most_curvature_inputs = 64;

@@ -36,7 +36,7 @@ struct ValueAndGradient {
 namespace detail {
 
 template <class Value, class Gradient>
-inline constexpr bool is_pair_of_results<ValueAndGradient<Value, Gradient>> = true;
+inline constexpr bool is_struct_of_results<ValueAndGradient<Value, Gradient>> = true;
 
 /// An argument of reverse mode that is a number or a `Fixed`. `Carried` is a number type that can
 /// hold the derivatives which the function's result carries for enclosing transforms.

@@ -28,7 +28,7 @@ struct ValueAndTangent {
 namespace detail {
 
 template <class Value, class Tangent>
-inline constexpr bool is_pair_of_results<ValueAndTangent<Value, Tangent>> = true;
+inline constexpr bool is_struct_of_results<ValueAndTangent<Value, Tangent>> = true;
 
 /// The precision in which a transform takes an argument. `grad(f)(2)` means `grad(f)(2.0)`.
 template <class X>

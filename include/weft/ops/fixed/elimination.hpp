@@ -102,17 +102,18 @@ class Elimination {
       : balance_(BalanceOf<A>::of(a)),
         a_(balance_.applied_to(a)),
         b_(b * unsqueeze(balance_.rows, dim_c<1>)) {
-    const auto scaled = detached(a_);
+    [[maybe_unused]] const auto scaled = detached(a_);
     for (Int k = 0; k + 1 < n; ++k) {
       for (Int i = k + 1; i < n; ++i) raise_if_greater(i, k);
       for (Int i = k + 1; i < n; ++i) subtract(i, k);
     }
     // Rounding hides that a matrix such as one of small integers is singular. Cofactors do not.
+    if constexpr (n <= 4) {
     const auto doubtful = 16 * error() >= 1;
     if (anywhere(doubtful)) {
       const auto singular = doubtful && determinant_by_cofactors(scaled) == 0;
       a_[n - 1][n - 1] = where(singular, 0, a_[n - 1][n - 1]);
-    }
+    }}
   }
 
   constexpr auto pivots() const { return gather<Pattern{extents<n>, {n + 1}}>(a_); }

@@ -134,9 +134,13 @@ struct Solution {
   template <class A, class B>
   WEFT_INLINE static constexpr auto value(const A& a, const B& b) {
     using X = decltype(MatrixProduct::value(a, b));
-    return by_cofactors_or(
-        a, [&](const A& inverse) WEFT_LAMBDA { return MatrixProduct::value(inverse, b); },
-        [a, b] { return eliminate("solve", a, X(b)); });
+    const auto careful = [a, b] { return eliminate("solve", a, X(b)); };
+    if constexpr (order_of<A>() > 4) {
+      return out_of_line(careful);
+    } else {
+      return by_cofactors_or(
+        a, [&](const A& inverse) WEFT_LAMBDA { return MatrixProduct::value(inverse, b); }, careful);
+    }
   }
 
   WEFT_INLINE static constexpr auto pullback(First, const auto& g, const auto& y, const auto& a,
@@ -149,6 +153,18 @@ struct Solution {
     return value(t(a), g);
   }
 };
+
+template <class A, class B>
+WEFT_INLINE constexpr auto solve_fixed(const A& a, const B& b) {
+  static_assert(kind_of<ElementOf<A>> >= Kind::real,
+                "weft: inv() and solve() need real elements; cast<float>() first");
+  if constexpr (B::dim() == 1) {
+    return flatten(solve_fixed(a, unsqueeze(b, dim_c<1>)));
+  } else {
+    using T = CommonElement<A, B>;
+    return as_type<T>(apply_primitive(Solution{}, as_type<Working<T>>(a), as_type<Working<T>>(b)));
+  }
+}
 
 template <class X>
 WEFT_INLINE constexpr auto in_closed_form(auto operation, const X& x) {
@@ -177,15 +193,7 @@ WEFT_INLINE constexpr auto inv(const X& x) {
 template <class A, class B>
   requires detail::ClosedSystem<A, B>
 WEFT_INLINE constexpr auto solve(const A& a, const B& b) {
-  using namespace detail;
-  static_assert(kind_of<ElementOf<A>> >= Kind::real,
-                "weft: inv() and solve() need real elements; cast<float>() first");
-  if constexpr (B::dim() == 1) {
-    return flatten(solve(a, unsqueeze(b, dim_c<1>)));
-  } else {
-    using T = CommonElement<A, B>;
-    return as_type<T>(apply_primitive(Solution{}, as_type<Working<T>>(a), as_type<Working<T>>(b)));
-  }
+  return detail::solve_fixed(a, b);
 }
 
 /// PyTorch has these in a module of this name. weft/linalg.hpp adds the forms for tensors.

@@ -1,0 +1,18 @@
+// The result of a polar decomposition, of tensors or of a Fixed.
+#pragma once
+
+#include "weft/expr/results.hpp"
+
+namespace weft::inline WEFT_TARGET {
+
+/// `a = R S`, where R is orthogonal and S is symmetric.
+template <class Rotation, class Stretch = Rotation>
+struct PolarFactors {
+  Rotation R;
+  Stretch S;
+};
+
+template <class Rotation, class Stretch>
+inline constexpr bool detail::is_struct_of_results<PolarFactors<Rotation, Stretch>> = true;
+
+}  // namespace weft::inline WEFT_TARGET

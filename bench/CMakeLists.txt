@@ -3,18 +3,24 @@ weft_require_xtensor()
 
 add_executable(weft_bench table.cpp weft.cpp weft_layers.cpp weft_networks.cpp weft_simulation.cpp
                           weft_small.cpp weft_whole.cpp weft_solid.cpp weft_hessians.cpp weft_taped.cpp
-                          eigen.cpp xtensor.cpp by_hand.cpp loops_by_hand.cpp simd_by_hand.cpp)
+                          weft_geometry.cpp weft_solvers.cpp eigen.cpp xtensor.cpp by_hand.cpp
+                          loops_by_hand.cpp simd_by_hand.cpp solvers_by_hand.cpp)
 target_link_libraries(weft_bench PRIVATE weft_own xtensor xtl benchmark::benchmark)
 target_compile_definitions(weft_bench PRIVATE XTENSOR_USE_XSIMD)
 
 add_executable(weft_bench_fft EXCLUDE_FROM_ALL fft.cpp)
 target_link_libraries(weft_bench_fft PRIVATE weft_own)
 
-# Three peers enter only where they are installed. Ceres' Jet needs nothing but its headers.
-find_path(WEFT_CERES_INCLUDE_DIR ceres/jet.h)
-if(WEFT_CERES_INCLUDE_DIR)
+add_executable(weft_bench_nist EXCLUDE_FROM_ALL nist.cpp)
+target_link_libraries(weft_bench_nist PRIVATE weft_own)
+
+# Three peers enter only where they are installed.
+find_package(Ceres 2 QUIET)
+if(Ceres_FOUND)
   target_sources(weft_bench PRIVATE ceres.cpp)
-  target_include_directories(weft_bench SYSTEM PRIVATE "${WEFT_CERES_INCLUDE_DIR}")
+  target_link_libraries(weft_bench PRIVATE Ceres::ceres)
+  # Its library must keep its own copies of Eigen's functions, which align memory differently.
+  set_target_properties(weft_bench PROPERTIES CXX_VISIBILITY_PRESET hidden)
   target_compile_definitions(weft_bench PRIVATE WEFT_HAS_CERES)
 endif()
 
@@ -40,5 +46,6 @@ add_custom_target(table USES_TERMINAL COMMAND_EXPAND_LISTS VERBATIM
 # GCC 12 warns about its own AVX-512 intrinsics wherever the peers use them.
 if(CMAKE_CXX_COMPILER_ID STREQUAL "GNU")
   set_source_files_properties(eigen.cpp xtensor.cpp by_hand.cpp loops_by_hand.cpp simd_by_hand.cpp ceres.cpp
+                              solvers_by_hand.cpp
                               PROPERTIES COMPILE_OPTIONS "-Wno-uninitialized;-Wno-maybe-uninitialized")
 endif()

@@ -1,10 +1,12 @@
-// Jets in Eigen's fixed-size matrices, as Ceres' AutoDiffCostFunction runs them.
-#include <ceres/jet.h>
+// Ceres' solver, and its Jets in Eigen's fixed-size matrices, as AutoDiffCostFunction runs them.
+#include <ceres/autodiff_cost_function.h>
+#include <ceres/problem.h>
+#include <ceres/solver.h>
 
 #include <Eigen/Geometry>
 #include <Eigen/LU>
 
-#include "contest.hpp"
+#include "scenes.hpp"
 
 namespace bench {
 namespace {
@@ -55,7 +57,43 @@ void tetrahedron(Heat& heat) {
   });
 }
 
+struct Misfit {
+  template <class T>
+  bool operator()(const T* b, T* r) const {
+    for (std::size_t i = 0; i < data.t.size(); ++i)
+      r[i] = b[0] * exp(-b[1] * data.t[i]) + b[2] - data.y[i];
+    return true;
+  }
+
+  Decay data;
+};
+
+/// One block holds all the residuals, which is Ceres' quickest way. It stops where Weft does.
+void least_squares(Heat& heat) {
+  Misfit misfit;
+  ceres::AutoDiffCostFunction<Misfit, ceres::DYNAMIC, 3> cost(&misfit, readings,
+                                                              ceres::DO_NOT_TAKE_OWNERSHIP);
+  std::array<double, 3> b{};
+  ceres::Problem::Options borrowed;
+  borrowed.cost_function_ownership = ceres::DO_NOT_TAKE_OWNERSHIP;
+  ceres::Problem problem(borrowed);
+  problem.AddResidualBlock(&cost, nullptr, b.data());
+  ceres::Solver::Options settings;
+  settings.linear_solver_type = ceres::DENSE_QR;
+  settings.logging_type = ceres::SILENT;
+  settings.function_tolerance = 1e-15;
+  settings.parameter_tolerance = 1e-9;
+  heat.time([&] {
+    b = misfit.data.start;
+    ceres::Solver::Summary summary;
+    ceres::Solve(settings, &problem, &summary);
+  });
+  heat.report(b.data(), 3);
+}
+
 }  // namespace
+
+std::vector<Entry> ceres_solver_entries() { return {{"least_squares", least_squares}}; }
 
 std::vector<Entry> ceres_entries() {
   return {{"reprojection", reprojection}, {"tetrahedron", tetrahedron}};

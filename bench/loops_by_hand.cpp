@@ -1,24 +1,12 @@
 // Plain loops over vertices and elements, with derivatives that were worked out on paper. They use
 // Eigen's small matrices, and write into memory that is already there.
-#include <Eigen/Dense>
 #include <algorithm>
 #include <cmath>
 
-#include "scenes.hpp"
+#include "by_hand.hpp"
 
 namespace bench {
 namespace {
-
-using Eigen::Index;
-
-template <class T, int Rows, int Columns>
-using Small = Eigen::Matrix<T, Rows, Columns, Columns == 1 ? Eigen::ColMajor : Eigen::RowMajor>;
-
-/// Matrix number `i` of an array of them.
-template <int Rows, int Columns = 1, class T>
-auto item(std::vector<T>& all, Index i) {
-  return Eigen::Map<Small<T, Rows, Columns>>(all.data() + i * Rows * Columns);
-}
 
 void rotate(Heat& heat) {
   std::vector<float> q = numbers(4 * vertices, 1), v = numbers(3 * vertices, 2), y(v.size());
@@ -55,24 +43,6 @@ void skin(Heat& heat) {
   heat.report(y.data(), std::ssize(y));
 }
 
-/// The deformation of one tetrahedron. Row `a` of `shape` is how it changes with corner `a`.
-struct Deformation {
-  Deformation(Solid& solid, Index element) : corners(solid.tetrahedra.data() + 4 * element) {
-    Small<double, 3, 3> edges;
-    for (int a = 0; a < 3; ++a)
-      edges.row(a) = item<3>(solid.x, corners[a + 1]) - item<3>(solid.x, corners[0]);
-    const auto rest = item<3, 3>(solid.rest, element);
-    f = rest * edges;
-    swelling = std::log(f.determinant());
-    shape << -rest.rowwise().sum().transpose(), rest.transpose();
-  }
-
-  const int* corners;
-  Small<double, 3, 3> f;
-  Small<double, 4, 3> shape;
-  double swelling;
-};
-
 void elastic(Heat& heat) {
   Solid solid;
   double total = 0;
@@ -105,18 +75,7 @@ void hessians(Heat& heat) {
   Solid solid;
   std::vector<double> y(144 * Solid::elements);
   heat.time([&] {
-    for (Index e = 0; e < Solid::elements; ++e) {
-      const Deformation d(solid, e);
-      const Small<double, 4, 3> h = d.shape * d.f.inverse().transpose();
-      for (Index a = 0; a < 4; ++a) {
-        for (Index b = 0; b < 4; ++b) {
-          Small<double, 3, 3> block = (1 - 4 * d.swelling) * h.row(b).transpose() * h.row(a) +
-                                      4 * h.row(a).transpose() * h.row(b);
-          block.diagonal().array() += d.shape.row(a).dot(d.shape.row(b));
-          item<12, 12>(y, e).block<3, 3>(3 * a, 3 * b) = block;
-        }
-      }
-    }
+    for (Index e = 0; e < Solid::elements; ++e) Deformation(solid, e).hessian(item<12, 12>(y, e));
   });
   heat.report(y.data(), std::ssize(y));
 }

@@ -92,7 +92,8 @@ int main(int argc, char** argv) {
     if (name == "Nelson") y = log(y);
     bool both = true;
     for (const int start : {0, 1}) {
-      const auto fit = optim::least_squares([&](auto b) { return model(name, b, data) - y; }, given[start]);
+      const auto fit =
+          optim::least_squares([&](auto b) { return model(name, b, data) - y; }, given[start]);
       const double right = digits(fit.x, given[2]);
       const double of_errors = right > 4 ? digits(sqrt(diagonal(fit.covariance())), given[3]) : 0;
       std::printf("%-9s %5d %6.1f %10.1f %11d  %s: %s\n", name.c_str(), start + 1, right, of_errors,

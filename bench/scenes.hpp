@@ -2,6 +2,7 @@
 #pragma once
 
 #include <array>
+#include <cmath>
 #include <cstddef>
 #include <cstdint>
 #include <vector>
@@ -17,6 +18,8 @@ inline constexpr std::int64_t centres = 60;
 inline constexpr std::int64_t vertices = 10'000;
 inline constexpr std::int64_t bones = 60;
 inline constexpr std::int64_t pond = 500;
+inline constexpr std::int64_t spectra = 1000;
+inline constexpr std::int64_t readings = 10'000;
 inline constexpr int pond_steps = 100;
 inline constexpr float softening = 0.1F;
 
@@ -36,6 +39,17 @@ inline std::vector<int> bone_numbers() {
     all[i] = static_cast<int>((i / 40 + i % 4 * 7) % bones);
   return all;
 }
+
+/// A noisy decay, to be fitted by b[0] exp(-b[1] t) + b[2].
+struct Decay {
+  Decay() {
+    for (std::size_t i = 0; i < t.size(); ++i) y[i] += 2.5 * std::exp(-1.3 * t[i]) + 0.5;
+  }
+
+  std::vector<double> t = numbers<double>(readings, 1, 2, 2);
+  std::vector<double> y = numbers<double>(readings, 2, 0.1);
+  std::array<double, 3> start{1, 0.5, 0};
+};
 
 /// A deformed block of 15 x 15 x 15 cubes, each cut into six tetrahedra.
 struct Solid {

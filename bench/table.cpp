@@ -88,6 +88,12 @@ constexpr Row rows[] = {
     {"loops_24", "24 inputs under `vmap`, 1000 items", 5},
     {"residuals", "`jacfwd` of 10000 residuals in 2", 8},
     {"ripples", "gradient of 100 steps of a 500^2 wave", 1.5},
+    {"svd", "3x3 `svd` under `vmap`, 10000 in float", 0.1},
+    {"rigid_gradient", "as-rigid-as-possible gradient, 20250", 0.5},
+    {"project_psd", "12x12 `project_psd` under `vmap`, 1000", 0.3},
+    {"assembly", "projected sparse Hessian, 20250", 0.35},
+    {"sparse_product", "that matrix times a vector", 1.05},
+    {"least_squares", "`least_squares`, 10000 residuals in 3", 0.5},
     {"perceptron", "training step of 784-128-10, batch 64", 0.7},
     {"layer_norm", "`layer_norm`, [500, 768]", 1.0},
     {"gelu", "`gelu`, [500, 768]", 1.0},
@@ -142,7 +148,12 @@ constexpr Contestant contestants[] = {
     {"value", residual_entries},
     {"SIMD loop", simd_by_hand_entries},
     {"by hand", loops_by_hand_entries},
+    {"Weft", weft_geometry_entries},
+    {"Weft", weft_solver_entries},
+    {"Eigen", eigen_solver_entries},
+    {"by hand", solvers_by_hand_entries},
 #ifdef WEFT_HAS_CERES
+    {"Ceres", ceres_solver_entries},
     {"Ceres Jet", ceres_entries},
 #endif
 };
@@ -239,8 +250,8 @@ class Table : public benchmark::BenchmarkReporter {
     double fastest = std::min(
         {time(row, "Eigen"), time(row, "xtensor"), time(row, "PyTorch"), time(row, "JAX")});
     std::string other;
-    for (const char* name :
-         {"by hand", "SIMD loop", "value", "rsqrt(x)/x", "Fixed loop", "Ceres Jet", "one thread"}) {
+    for (const char* name : {"by hand", "SIMD loop", "value", "rsqrt(x)/x", "Fixed loop",
+                             "Ceres Jet", "Ceres", "one thread"}) {
       if (std::isinf(time(row, name))) continue;
       fastest = std::min(fastest, time(row, name));
       other.append(name).append(" ").append(cell(time(row, name)));

@@ -1,11 +1,12 @@
 add_executable(denoise denoise.cpp)
 target_link_libraries(denoise PRIVATE weft_own miniz::miniz)
 
-foreach(example IN ITEMS galaxy inverse_kinematics particles steer_chain train_digits)
+foreach(example IN ITEMS galaxy inverse_kinematics particles soft_body steer_chain train_digits)
   add_executable(${example} ${example}.cpp)
   target_link_libraries(${example} PRIVATE weft_own_compiled)
 endforeach()
 target_link_libraries(galaxy PRIVATE miniz::miniz)
+target_link_libraries(soft_body PRIVATE miniz::miniz)
 
 find_path(WEFT_STB_INCLUDE_DIR stb_image.h PATH_SUFFIXES stb)
 if(WEFT_STB_INCLUDE_DIR)

@@ -65,6 +65,8 @@ weft_add_tests(weft_tests quick
   "autodiff/compositions autodiff/dot autodiff/dual autodiff/fixed autodiff/graph autodiff/nesting
    autodiff/simulation autodiff/vmap optim/optim"
   "autodiff/vmap_forms autodiff/taped autodiff/blockwise behaviour/map_several"
+  "geometry/decompositions geometry/rotations geometry/accuracy"
+  "minimize/energy minimize/least_squares sparse/sparse"
   "pytorch_tables/arithmetic pytorch_tables/complex pytorch_tables/elementary"
   "autodiff/agreement autodiff/captures autodiff/primitives autodiff/saved expr/fixed_range"
   "core/arena core/memory core/shape expr/borrow expr/containers expr/expression io/npy io/print

@@ -135,9 +135,13 @@ Tensor<T> awkward(Int rows, Int columns, Kind kind) {
     const Int style = dice.between(0, invertible ? 3 : 6);
     const auto tiny = [&](int most) { return std::exp2(-dice.real(0, most)); };
     const auto stretch = [&](Int i, Int j) -> Wide {
-      const double sizes[] = {dice.real(0.01, 2), 1, 1 + tiny(digits + 4),
+      const double sizes[] = {dice.real(0.01, 2),
+                              1,
+                              1 + tiny(digits + 4),
                               tiny(invertible ? digits / 2 : 2 * digits),
-                              static_cast<double>(dice.between(0, 2)), 0, 0};
+                              static_cast<double>(dice.between(0, 2)),
+                              0,
+                              0};
       return i != j ? 0 : sizes[style] * (kind != Kind::definite && dice.one_in(3) ? -1 : 1);
     };
     const Exact left = rotation(rows, dice.one_in(8));
@@ -160,7 +164,8 @@ struct Worst {
   /// Numbers below the normal range have an absolute precision instead.
   void note(Wide error, Wide size = 1) {
     using Limits = std::numeric_limits<T>;
-    const auto found = static_cast<double>(error / (std::max<Wide>(size, Limits::min()) * Limits::epsilon()));
+    const auto found =
+        static_cast<double>(error / (std::max<Wide>(size, Limits::min()) * Limits::epsilon()));
     units = std::isnan(found) ? inf : std::max(units, found);
   }
 
@@ -185,10 +190,12 @@ void check_singular() {
       values.note(std::abs(svd.S(k, i) - expected.data()[i]), size);
       const Wide stretch = signed_values.rbegin()[i];
       const bool may_be_negative = Rows == Columns && i + 1 == Columns;
-      stretches.note(std::abs((may_be_negative ? std::abs(stretch) : stretch) - expected.data()[i]), size);
+      stretches.note(std::abs((may_be_negative ? std::abs(stretch) : stretch) - expected.data()[i]),
+                     size);
       disorderly += svd.S(k, i) < (i + 1 < Columns ? svd.S(k, i + 1) : 0);
     }
-    product.note((u * Exact::diagonal(Columns, [&](Int i) { return svd.S(k, i); }) * vh).distance(a), size);
+    product.note(
+        (u * Exact::diagonal(Columns, [&](Int i) { return svd.S(k, i); }) * vh).distance(a), size);
     polar_product.note((r * s).distance(a), size);
     for (const Exact& each : {u, vh, r}) orthogonality.note(each.obliquity());
     disorderly += (Rows == Columns && determinant(r) < 0) || s.distance(s.flipped()) > 0;
@@ -218,7 +225,8 @@ void check_symmetric() {
     product.note((v * Exact::diagonal(N, found) * v.flipped()).distance(a), size);
     orthogonality.note(v.obliquity());
     const Exact kept = Exact::diagonal(N, [&](Int i) { return std::max<Wide>(expected[i], 0); });
-    projection.note((exact.second * kept * exact.second.flipped()).distance(Exact(nearest, k)), size);
+    projection.note((exact.second * kept * exact.second.flipped()).distance(Exact(nearest, k)),
+                    size);
   }
   CHECK(values.units < 16 + 4 * N);
   CHECK(product.units < 16 + 4 * N);

@@ -66,7 +66,8 @@ TEST_CASE("cholesky and solve have derivatives", "[geometry.decompositions]") {
   check_two_orders(weighted([](const auto& m) { return geometry::cholesky(m); }), {general});
   Fixed<double, 5, 5> base;
   base.copy_(Dice(1).reals({5, 5}));
-  const auto solved = weighted([&](const auto& v) { return geometry::solve(base + unsqueeze(v, dim_c<1>) * v, v); });
+  const auto solved = weighted(
+      [&](const auto& v) { return geometry::solve(base + unsqueeze(v, dim_c<1>) * v, v); });
   check_two_orders(solved, {Fixed<double, 5>{0.1, -0.3, 0.2, 0.4, 0.5}});
 }
 
@@ -80,7 +81,8 @@ TEST_CASE("the polar factors of tensors multiply to the matrix", "[geometry.deco
     const Tensor<double> a = Dice(3).reals(shape);
     const auto [r, s] = linalg::polar(a);
     CHECK_THAT(matmul(r, s), Holds(shape, numbers_of(a)).within(1e-13));
-    CHECK_THAT(linalg::svdvals(r) - 1, Holds(Numbers(numbers_of(linalg::svdvals(a)).size())).within(1e-13));
+    CHECK_THAT(linalg::svdvals(r) - 1,
+               Holds(Numbers(numbers_of(linalg::svdvals(a)).size())).within(1e-13));
     CHECK(min(linalg::eigvalsh(s)).item() > -1e-13);
   }
   const auto [r, s] = linalg::polar(Tensor<double>(inverted), {.rotation = true});
@@ -96,7 +98,7 @@ TEST_CASE("the polar factors of tensors have finite derivatives", "[geometry.dec
     return eval(matmul(r, s * weight) + r);
   };
   for (const Tensor<double>& a : {Tensor<double>(identity), Tensor<double>(twice_repeated),
-                                 Tensor<double>(inverted), Tensor<double>(eye<double>(4, 3))})
+                                  Tensor<double>(inverted), Tensor<double>(eye<double>(4, 3))})
     check_derivatives(both, a, Dice(1).reals({3, 3}));
 
   const auto of_tensor = [](const auto& a) { return sum(linalg::polar(a).R * general); };

@@ -12,7 +12,8 @@ auto weighted(const auto& f) {
   return [f](const auto& x) {
     const auto y = f(x);
     decltype(detail::fixed_zeros<double, detail::extents_of<decltype(y)>>()) weights;
-    for (Int i = 0; i < weights.numel(); ++i) weights.data()[i] = std::cos(static_cast<double>(3 * i + 1));
+    for (Int i = 0; i < weights.numel(); ++i)
+      weights.data()[i] = std::cos(static_cast<double>(3 * i + 1));
     return sum(y * weights);
   };
 }
@@ -29,7 +30,8 @@ Numbers differences_of(const auto& f, const X& x) {
       return numbers_of(f(y));
     };
     const Numbers a = at(-2), b = at(-1), c = at(1), d = at(2);
-    for (std::size_t k = 0; k < a.size(); ++k) all.push_back((a[k] - d[k] + 8 * (c[k] - b[k])) / (12 * step));
+    for (std::size_t k = 0; k < a.size(); ++k)
+      all.push_back((a[k] - d[k] + 8 * (c[k] - b[k])) / (12 * step));
   }
   return all;
 }

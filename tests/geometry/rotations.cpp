@@ -40,7 +40,8 @@ TEST_CASE("quaternions agree with Eigen's at all angles", "[geometry.rotations]"
     CHECK_THAT(t(quaternion::to_matrix(p)), like(a.toRotationMatrix()));
     CHECK_THAT(quaternion::rotate(quaternion::slerp(p, q, 0.3), point),
                like(a.slerp(0.3, b) * Eigen::Vector3d(point.data())).within(1e-14));
-    CHECK(std::abs(std::abs(dot(quaternion::from_matrix(quaternion::to_matrix(p)), p).item()) - 1) < 1e-15);
+    CHECK(std::abs(std::abs(dot(quaternion::from_matrix(quaternion::to_matrix(p)), p).item()) - 1) <
+          1e-15);
     if (angle == pi) continue;  // where both directions are right
     CHECK(amax(abs(quaternion::log(p) - angle * about)).item() <= 1e-15 * angle);
     CHECK(amax(abs(quaternion::log(-3 * p) - angle * about)).item() <= 1e-15 * angle);
@@ -68,16 +69,18 @@ TEST_CASE("a twist is the limit of many small motions", "[geometry.rotations]") 
 }
 
 TEST_CASE("rotations have two derivatives at the angles 0 and pi", "[geometry.rotations]") {
-  const auto turned = weighted([](const auto& w) { return quaternion::rotate(quaternion::exp(w), point); });
+  const auto turned =
+      weighted([](const auto& w) { return quaternion::rotate(quaternion::exp(w), point); });
   check_two_orders(turned, {Vec{}, 1e-9 * axis, 2 * axis, pi * axis});
   check_in_lanes(turned, {Vec{}, 1e-9 * axis, 2 * axis, pi * axis});
-  check_two_orders(weighted([](const auto& q) { return quaternion::log(q); }),
-                   {Quat{0, 0, 0, 1}, Quat{0, 0, 0, -1}, Quat{0.1, 0.2, 0.3, 0.9}, Quat{0.6, 0, 0.8, 0.01}});
-  const auto round_trip = weighted([](const auto& q) {
-    return square(quaternion::from_matrix(quaternion::to_matrix(q)));
-  });
+  check_two_orders(
+      weighted([](const auto& q) { return quaternion::log(q); }),
+      {Quat{0, 0, 0, 1}, Quat{0, 0, 0, -1}, Quat{0.1, 0.2, 0.3, 0.9}, Quat{0.6, 0, 0.8, 0.01}});
+  const auto round_trip = weighted(
+      [](const auto& q) { return square(quaternion::from_matrix(quaternion::to_matrix(q))); });
   check_two_orders(round_trip, {Quat{0, 0, 0, 1}, Quat{0.6, 0, 0.8, 0}});
-  const auto between = weighted([](const auto& q) { return quaternion::slerp(Quat{0.6, 0, 0, 0.8}, q, q[0]); });
+  const auto between =
+      weighted([](const auto& q) { return quaternion::slerp(Quat{0.6, 0, 0, 0.8}, q, q[0]); });
   for (const Quat& q : {Quat{0.6, 0, 0, 0.8}, Quat{0, 0.6, 0, 0.8}})
     CHECK_THAT(grad(between)(q), Holds(differences_of(between, q)).within(1e-8));
 }

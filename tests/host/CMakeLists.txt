@@ -89,6 +89,8 @@ if(TARGET denoise)
   add_test(NAME host.steer_chain COMMAND steer_chain)
   if(NOT WEFT_SANITIZE)  # which builds without optimization, so that training would take minutes
     add_test(NAME host.galaxy COMMAND galaxy)
+    add_test(NAME host.soft_body COMMAND soft_body)
+    add_test(NAME host.stiffness COMMAND soft_body --stiffness)
     add_test(NAME host.train_digits COMMAND train_digits)
   endif()
 endif()

@@ -55,7 +55,7 @@ inline constexpr auto spring = [](const auto& ends, const auto& stiffness) {
   return 0.5 * stiffness * square(norm(ends[1] - ends[0]) - 1);
 };
 
-inline constexpr auto weight = [](const auto& p, const auto& force) { return force * p[2]; };
+inline constexpr auto load = [](const auto& p, const auto& force) { return force * p[2]; };
 
 inline Tensor<Int> links(Int points) { return unsqueeze(arange(points - 1), 1) + at({0, 1}); }
 

@@ -34,7 +34,8 @@ constexpr const char* describe(StopReason reason) {
 
 /// Prints the reason in words.
 template <class Traits>
-std::basic_ostream<char, Traits>& operator<<(std::basic_ostream<char, Traits>& out, StopReason reason) {
+std::basic_ostream<char, Traits>& operator<<(std::basic_ostream<char, Traits>& out,
+                                             StopReason reason) {
   return out << describe(reason);
 }
 

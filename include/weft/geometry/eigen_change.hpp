@@ -74,7 +74,8 @@ WEFT_INLINE auto eigen_change(const auto& d, const auto& over_gaps, const auto& 
 
 template <int Order>
 WEFT_INLINE auto eigen_change(const auto& d, const auto& f) {
-  return eigen_change<Order>(d, reciprocal_unless_noise(d - unsqueeze(d, dim_c<1>), amax(abs(d))), f);
+  return eigen_change<Order>(d, reciprocal_unless_noise(d - unsqueeze(d, dim_c<1>), amax(abs(d))),
+                             f);
 }
 
 /// The ascending values `d`, each raised until it is well apart from the one before.
@@ -105,7 +106,8 @@ WEFT_KERNEL auto with_ties_broken(const D& d, const D& apart, const auto& change
   for (int pass = 0; pass < passes; ++pass) {
     const auto found = changes_at(pass == 0 ? d : apart);
     if (pass == 0) changes = found;
-    if (pass == 1) std::get<0>(changes) = where(tied, apart - d + std::get<0>(found), std::get<0>(changes));
+    if (pass == 1)
+      std::get<0>(changes) = where(tied, apart - d + std::get<0>(found), std::get<0>(changes));
   }
   return changes;
 }

@@ -47,8 +47,10 @@ WEFT_INLINE auto eigh(const M& m) {
     }();
     return std::tuple{values, FixedAlgebra::times(found.vectors, z)};
   };
-  const auto [values, vectors] = with_changes(std::tuple{found.values, found.vectors}, as_fixed(m), change);
-  return Eigh<std::remove_const_t<decltype(values)>, std::remove_const_t<decltype(vectors)>>{values, vectors};
+  const auto [values, vectors] =
+      with_changes(std::tuple{found.values, found.vectors}, as_fixed(m), change);
+  return Eigh<std::remove_const_t<decltype(values)>, std::remove_const_t<decltype(vectors)>>{
+      values, vectors};
 }
 
 /// The nearest positive semidefinite matrix: the symmetric part without its negative eigenvalues.

@@ -29,7 +29,8 @@ struct OneStep {
   WEFT_INLINE constexpr auto value(const auto&... x) const { return f(x...); }
 
   template <std::size_t K, class... X>
-  WEFT_INLINE constexpr auto pullback(Wrt<K>, const auto& g, const auto& /*y*/, const X&... x) const {
+  WEFT_INLINE constexpr auto pullback(Wrt<K>, const auto& g, const auto& /*y*/,
+                                      const X&... x) const {
     using Entry = Unwrapped<decltype((number(entry(g, 0)) * ... * number(entry(x, 0))))>;
     using Gradient = FixedLike<Entry, std::tuple_element_t<K, std::tuple<X...>>>;
     Gradient total;
@@ -70,7 +71,8 @@ WEFT_INLINE auto with_changes(const std::tuple<Y...>& plain, const X& x, const a
     return each([&](auto j) WEFT_LAMBDA { return std::get<j>(plain) + std::get<j>(changes); });
   } else if constexpr (order == 1) {
     return each([&]<class J>(J /*result*/) WEFT_LAMBDA {
-      const auto linear = [y = std::get<J::value>(plain), change]<class D>([[maybe_unused]] const D& dx) WEFT_LAMBDA {
+      const auto linear = [y = std::get<J::value>(plain),
+                           change]<class D>([[maybe_unused]] const D& dx) WEFT_LAMBDA {
         if constexpr (IsTraced<D>) {
           return std::get<J::value>(change(dx, std::integral_constant<int, 1>{}));
         } else {
@@ -83,14 +85,17 @@ WEFT_INLINE auto with_changes(const std::tuple<Y...>& plain, const X& x, const a
     // The tree of a series of higher order would be huge, so the transform is sent another way.
     using Graph = std::conditional_t<needs_tape<X, typename X::tag_type>, NeedsTape, Opaque>;
     const auto y = with_changes(plain, fixed_of(x), change);
-    return each([&](auto j) WEFT_LAMBDA { return trace_of<typename X::tag_type>(std::get<j>(y), Graph{}); });
+    return each([&](auto j) WEFT_LAMBDA {
+      return trace_of<typename X::tag_type>(std::get<j>(y), Graph{});
+    });
   }
 }
 
 /// `x` as the start of an array of shape `Whole`, from position `First` on, with zeros elsewhere.
 template <Extents Whole, Int First = 0, class X>
 WEFT_INLINE constexpr auto padded(const X& x) {
-  constexpr Pattern place{extents_of<X>, {Pattern::dense(Whole).strides[0], Pattern::dense(Whole).strides[1]}};
+  constexpr Pattern place{extents_of<X>,
+                          {Pattern::dense(Whole).strides[0], Pattern::dense(Whole).strides[1]}};
   return apply_primitive(Collect<place, Whole>{{}, First}, x);
 }
 

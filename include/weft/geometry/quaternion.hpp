@@ -15,7 +15,8 @@ constexpr void require_quaternions() {
 
 template <class V>
 constexpr void require_vector() {
-  static_assert(is_real_array<V, 3>(), "weft: a point or a rotation vector is a Fixed of 3 elements");
+  static_assert(is_real_array<V, 3>(),
+                "weft: a point or a rotation vector is a Fixed of 3 elements");
 }
 
 WEFT_INLINE constexpr auto first_three(const auto& x) { return x[slice_c<0, 3>]; }
@@ -78,7 +79,8 @@ WEFT_INLINE auto exp(const W& w) {
   require_vector<W>();
   const auto formula = [](const auto& v) WEFT_LAMBDA {
     const auto half_angle_squared = 0.25 * sum(square(v));
-    return end_to_end(v * (0.5 * stumpff<1>(half_angle_squared)), flatten(stumpff<0>(half_angle_squared)));
+    return end_to_end(v * (0.5 * stumpff<1>(half_angle_squared)),
+                      flatten(stumpff<0>(half_angle_squared)));
   };
   return in_one_step(formula, w);
 }

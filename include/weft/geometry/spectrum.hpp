@@ -2,7 +2,8 @@
 //
 // Householder reflections make the matrix tridiagonal, and QL steps with Wilkinson's shift then
 // clear the entries beside the diagonal, from the top. The shift is explicit. That makes a step
-// pass unharmed over an entry that is 0 already, so lanes need not agree on where the matrix splits.
+// pass unharmed over an entry that is 0 already, so lanes need not agree on where the matrix
+// splits.
 #pragma once
 
 #include <algorithm>
@@ -26,7 +27,8 @@ class TridiagonalQl {
     for (Int k = 0; k < n; ++k) values[k] = a[k * n + k];
     for (Int k = 0; k + 1 < n; ++k) {
       // Three steps are usual. The limit only ends a cycle of rounding errors.
-      for (int step = 0; step < 60 && in_any_lane(simd::abs(beside[k]) > ql.noise); ++step) ql.step(k);
+      for (int step = 0; step < 60 && in_any_lane(simd::abs(beside[k]) > ql.noise); ++step)
+        ql.step(k);
     }
   }
 
@@ -46,7 +48,8 @@ class TridiagonalQl {
     const auto needed = tail > noise * noise;
     beside[k] = v[k + 1];
     if (!in_any_lane(needed)) return;
-    const R length = signed_like(simd::sqrt(simd::select(needed, tail, R(1)) + v[k + 1] * v[k + 1]), v[k + 1]);
+    const R length =
+        signed_like(simd::sqrt(simd::select(needed, tail, R(1)) + v[k + 1] * v[k + 1]), v[k + 1]);
     beside[k] = simd::select(needed, -length, v[k + 1]);
     v[k + 1] += length;
     const R weight = simd::select(needed, simd::divide(R(1), length * v[k + 1]), R(0));
@@ -74,7 +77,8 @@ class TridiagonalQl {
     const R first = simd::select(open, beside[top], R(1));
     const R half_gap = (diagonal[top + 1] - diagonal[top]) * R(0.5);
     const R root = signed_like(simd::sqrt(half_gap * half_gap + first * first), half_gap);
-    const R shift = simd::select(open, diagonal[top] - simd::divide(first * first, half_gap + root), R(0));
+    const R shift =
+        simd::select(open, diagonal[top] - simd::divide(first * first, half_gap + root), R(0));
 
     R c(1);
     R s(0);
@@ -84,7 +88,8 @@ class TridiagonalQl {
       const R e = simd::select(coupled, beside[i], R(0));
       const R d = diagonal[i] - shift;
       const R length = simd::sqrt(simd::select(coupled, pivot * pivot + e * e, R(1)));
-      if (i + 2 < n) beside[i + 1] = simd::select(open, s * simd::select(coupled, length, pivot), beside[i + 1]);
+      if (i + 2 < n)
+        beside[i + 1] = simd::select(open, s * simd::select(coupled, length, pivot), beside[i + 1]);
       const R carried = c * e;
       const R lower = c * pivot;
       const R unit = simd::divide(R(1), length);
@@ -137,7 +142,8 @@ class LaneSpectrum {
   /// Replaces the matrix, whose entries are `at(i)`, by the one without its negative eigenvalues.
   void project(const auto& at) {
     R least(0);
-    for (R& each : values_) least = simd::minimum(least, std::exchange(each, simd::maximum(each, R(0))));
+    for (R& each : values_)
+      least = simd::minimum(least, std::exchange(each, simd::maximum(each, R(0))));
     for (Int i = 0; i < N; ++i) {
       R weighted[N];
       for (Int k = 0; k < N; ++k) weighted[k] = values_[k] * vectors_[k * N + i];
@@ -180,7 +186,8 @@ template <class Entry, Int N>
 struct SortedSpectrum {
   WEFT_KERNEL explicit SortedSpectrum(const Fixed<Entry, N, N>& m) {
     for_each_register<Entry>([&](const auto& part) {
-      LaneSpectrum<typename RegisterOf<Entry>::type, N> found([&](Int i) { return part(entry(m, i)); });
+      LaneSpectrum<typename RegisterOf<Entry>::type, N> found(
+          [&](Int i) { return part(entry(m, i)); });
       found.sort();
       for (Int k = 0; k < N; ++k) {
         part(entry(values, k)) = found.value(k);

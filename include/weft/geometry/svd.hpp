@@ -29,8 +29,9 @@ inline constexpr bool is_struct_of_results<geometry::Svd<Left, Values, Right>> =
 
 template <class M>
 WEFT_INLINE auto as_square(const M& m) {
-  static_assert(is_real_array<M, 2, 2>() || is_real_array<M, 3, 3>() || is_real_array<M, 3, 2>(),
-                "weft: geometry::svd() and polar() take 2x2, 3x3 and 3x2 matrices; see linalg for others");
+  static_assert(
+      is_real_array<M, 2, 2>() || is_real_array<M, 3, 3>() || is_real_array<M, 3, 2>(),
+      "weft: geometry::svd() and polar() take 2x2, 3x3 and 3x2 matrices; see linalg for others");
   if constexpr (is_real_array<M, 3, 2>()) {
     return padded<extents<3, 3>>(m);
   } else {
@@ -101,7 +102,8 @@ WEFT_INLINE auto svd(const M& m) {
         return with_ties_broken(found.s, reversed(moved_apart(reversed(found.s))), at);
       }
     }();
-    return std::tuple{FixedAlgebra::times(found.u, left), values, FixedAlgebra::times(found.v, right)};
+    return std::tuple{FixedAlgebra::times(found.u, left), values,
+                      FixedAlgebra::times(found.v, right)};
   };
   const auto [u, s, v] = with_changes(std::tuple{found.u, found.s, found.v}, square, change);
   return Svd<decltype(top_left<rows, columns>(u)), decltype(s[slice_c<0, columns>]),
@@ -118,7 +120,8 @@ WEFT_INLINE auto polar(const M& m) {
   const auto square = as_square(m);
   const SignedSvd found(detached(square));
   const auto change = [found]<class Order>(const auto& dm, Order /*order*/) WEFT_LAMBDA {
-    const auto x = rotation_change<Order::value>(found.s, FixedAlgebra::seen_from(found.u, dm, found.v));
+    const auto x =
+        rotation_change<Order::value>(found.s, FixedAlgebra::seen_from(found.u, dm, found.v));
     return std::tuple{FixedAlgebra::seen_from(t(found.u), x, t(found.v))};
   };
   const auto [r] = with_changes(std::tuple{matmul(found.u, t(found.v))}, square, change);
@@ -126,8 +129,9 @@ WEFT_INLINE auto polar(const M& m) {
   const auto s = in_one_step(symmetric_part, FixedAlgebra::times(t(r), square));
   constexpr Int rows = extents_of<M>.sizes[0];
   constexpr Int columns = extents_of<M>.sizes[1];
-  return PolarFactors<decltype(top_left<rows, columns>(r)), decltype(top_left<columns, columns>(s))>{
-      top_left<rows, columns>(r), top_left<columns, columns>(s)};
+  return PolarFactors<decltype(top_left<rows, columns>(r)),
+                      decltype(top_left<columns, columns>(s))>{top_left<rows, columns>(r),
+                                                               top_left<columns, columns>(s)};
 }
 
 }  // namespace geometry

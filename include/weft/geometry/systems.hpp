@@ -23,7 +23,8 @@ struct FixedCholesky {
           const auto positive = detached(rest) > 0;
           if constexpr (Scalar<EntryOf<decltype(positive)>>) {
             if (!positive) {
-              fail("cholesky", "the matrix is not positive definite, from its leading minor of order ", j + 1);
+              fail("cholesky",
+                   "the matrix is not positive definite, from its leading minor of order ", j + 1);
             }
           }
           l[j][j] = sqrt(where(positive, rest, LimitsOf<A>::quiet_NaN()));

@@ -14,8 +14,8 @@
 #include <utility>
 
 #include "weft/minimize/blocks.hpp"
-#include "weft/minimize/term.hpp"
 #include "weft/minimize/tally.hpp"
+#include "weft/minimize/term.hpp"
 
 namespace weft::detail {
 
@@ -55,7 +55,8 @@ class Assembly : public Shared {
     return total;
   }
 
-  sparse::Matrix<T> hessian(const char* operation, const Tensor<T>& x, const TermSettings& settings) {
+  sparse::Matrix<T> hessian(const char* operation, const Tensor<T>& x,
+                            const TermSettings& settings) {
     const auto lock = prepare(operation, x);
     if (!blocks_) {
       const MemoryScope scope(resource());
@@ -71,27 +72,32 @@ class Assembly : public Shared {
   }
 
   /// Fails, and names the first element that is not finite in its derivatives of this order.
-  [[noreturn]] void fail_at_start(const char* operation, int order, const Tensor<T>& x, const TermSettings& settings) {
+  [[noreturn]] void fail_at_start(const char* operation, int order, const Tensor<T>& x,
+                                  const TermSettings& settings) {
     const char* const what = order == 0 ? "value" : order == 1 ? "gradient" : "Hessian";
     const auto lock = prepare(operation, x);
     for_each_round(order, settings, x, [&](Int k, Range elements, const T* results) {
       for (Int i = 0, each = term(k).results(order); i < elements.size() * each; ++i) {
         if (!simd::is_finite(results[i]))
-          fail(operation, "at the start, the ", what, " of element ", elements.begin + i / each, " of term ", k, " is ", results[i]);
+          fail(operation, "at the start, the ", what, " of element ", elements.begin + i / each,
+               " of term ", k, " is ", results[i]);
       }
     });
     fail(operation, "at the start, the ", what, " overflows");
   }
 
-  /// Brings the terms up to date and checks them against `x`. They are the caller's until it lets go.
+  /// Brings the terms up to date and checks them against `x`. They are the caller's until it lets
+  /// go.
   [[nodiscard]] std::unique_lock<std::mutex> prepare(const char* operation, const Tensor<T>& x) {
     std::unique_lock lock(mutex_);
     if (x.dim() == 0) fail(operation, "a 0-d tensor has no points");
     const MemoryScope scope(resource());
     for (Int k = 0; k < size(); ++k) {
       if (terms_.data()[k]->refresh()) points_ = -1;
-      if (!std::equal(x.shape().begin() + 1, x.shape().end(), term(k).point.begin(), term(k).point.end()))
-        fail(operation, "term ", k, " takes points of shape ", term(k).point, ", but x has shape ", x.shape());
+      if (!std::equal(x.shape().begin() + 1, x.shape().end(), term(k).point.begin(),
+                      term(k).point.end()))
+        fail(operation, "term ", k, " takes points of shape ", term(k).point, ", but x has shape ",
+             x.shape());
     }
     if (points_ != x.size(0) || size() == 0) {
       for (Int k = 0; k < size(); ++k) require_corners(operation, k, x.size(0));
@@ -105,12 +111,14 @@ class Assembly : public Shared {
     const Int* const corners = data_of(term(k).corners);
     for (Int c = 0; c < term(k).corners.numel(); ++c) {
       if (corners[c] < 0 || corners[c] >= points)
-        fail(operation, "element ", c / term(k).corners_each, " of term ", k, " has the index ", corners[c], ", but there are ", points, " points");
+        fail(operation, "element ", c / term(k).corners_each, " of term ", k, " has the index ",
+             corners[c], ", but there are ", points, " points");
     }
   }
 
   /// Calls `collect(term, elements, results)` for each round.
-  void for_each_round(int order, const TermSettings& settings, const Tensor<T>& x, const auto& collect) {
+  void for_each_round(int order, const TermSettings& settings, const Tensor<T>& x,
+                      const auto& collect) {
     for (Int k = 0; k < size(); ++k) {
       const Int each = term(k).results(order);
       const Int work = 8 * term(k).results(std::max(order, 1));
@@ -123,7 +131,8 @@ class Assembly : public Shared {
           const MemoryScope scope(&*std::next(tapes_.begin(), tasks.begin));
           const Int begin = portion(count, threads, tasks.begin).begin;
           const Int end = portion(count, threads, tasks.end - 1).end;
-          term(k).evaluate(order, settings, x, {first + begin, first + end}, results_.data() + begin * each);
+          term(k).evaluate(order, settings, x, {first + begin, first + end},
+                           results_.data() + begin * each);
         });
         collect(k, Range{first, first + count}, results_.data());
       }
@@ -132,7 +141,8 @@ class Assembly : public Shared {
 
   void make_room(Int threads, Int results) {
     if (std::ssize(results_) < results) results_.resize(static_cast<std::size_t>(results));
-    while (std::ssize(tapes_) < threads) tapes_.emplace_back(std::pmr::pool_options{1, 1 << 22}, resource());
+    while (std::ssize(tapes_) < threads)
+      tapes_.emplace_back(std::pmr::pool_options{1, 1 << 22}, resource());
   }
 
   static constexpr Int share_bytes = Int{256} * 1024;
@@ -143,7 +153,9 @@ class Assembly : public Shared {
   std::optional<HessianBlocks> blocks_;
   Vector<T> results_;
   // Each task keeps the memory of its tapes, which a Hessian would ask for again and again.
-  std::list<std::pmr::unsynchronized_pool_resource, Allocator<std::pmr::unsynchronized_pool_resource>> tapes_;
+  std::list<std::pmr::unsynchronized_pool_resource,
+            Allocator<std::pmr::unsynchronized_pool_resource>>
+      tapes_;
 };
 
 }  // namespace weft::detail

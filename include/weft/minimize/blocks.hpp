@@ -45,7 +45,8 @@ struct HessianBlocks {
 
   /// Adds the `hessians` of some `elements` of term `k` to the rows of the points that are `own`.
   template <class T>
-  WEFT_KERNEL void add(Int k, const auto& term, Range elements, Range own, const T* hessians, T* values) const {
+  WEFT_KERNEL void add(Int k, const auto& term, Range elements, Range own, const T* hessians,
+                       T* values) const {
     const Int n = term.corners_each;
     const Int d = term.coordinates;
     const Int* const corners = data_of(term.corners);
@@ -67,12 +68,14 @@ struct HessianBlocks {
   /// The sparsity with a block for each entry of `points`.
   static Sparsity widened(const char* operation, const Sparsity& points, Int d) {
     require_sparse_size(operation, "entries", points.size() * d * d);
-    Sparsity all{points.rows * d, points.rows * d, filled<SparseIndex>(operation, points.rows * d + 1, 0),
+    Sparsity all{points.rows * d, points.rows * d,
+                 filled<SparseIndex>(operation, points.rows * d + 1, 0),
                  allocate_tensor<SparseIndex>(operation, points.size() * d * d)};
     SparseIndex size = 0;
     for (Int row = 0; row < all.rows; ++row) {
       for (auto [entry, end] = points.row(row / d); entry < end; ++entry) {
-        for (Int c = 0; c < d; ++c) data_of(all.indices)[size++] = static_cast<SparseIndex>(points.column(entry) * d + c);
+        for (Int c = 0; c < d; ++c)
+          data_of(all.indices)[size++] = static_cast<SparseIndex>(points.column(entry) * d + c);
       }
       data_of(all.starts)[row + 1] = size;
     }

@@ -73,7 +73,8 @@ class DenseModel final : public ResidualModel<T> {
       for (Int i = 0; i < y.numel(); ++i) {
         if (simd::is_finite(data_of(y)[i])) continue;
         if (!derivatives) fail(name, "at the start, residual ", i, " is ", data_of(y)[i]);
-        fail(name, "at the start, the derivative of residual ", i, " in parameter ", j, " is ", data_of(y)[i]);
+        fail(name, "at the start, the derivative of residual ", i, " in parameter ", j, " is ",
+             data_of(y)[i]);
       }
     }
     fail(name, "at the start, the sum of the squares overflows");
@@ -84,12 +85,15 @@ class DenseModel final : public ResidualModel<T> {
     return [triangle = with_weights(triangle_, held), lengths = this->lengths, n = n_] {
       const Matrix r = matrix_in(triangle);
       for (Int j = 0; j < n; ++j) {
-        if (!(std::abs(r(j, j)) > 64 * std::numeric_limits<T>::epsilon() * data_of(lengths)[j])) fail_undetermined(j);
+        if (!(std::abs(r(j, j)) > 64 * std::numeric_limits<T>::epsilon() * data_of(lengths)[j]))
+          fail_undetermined(j);
       }
       return [triangle, r, n](Int j) {
         Tensor<double> y = zeros<double>(n);
         for (Int i = j; i < n; ++i)
-          data_of(y)[i] = ((i == j ? 1 : 0) - std::inner_product(data_of(y), data_of(y) + i, &r(0, i), 0.0)) / r(i, i);
+          data_of(y)[i] =
+              ((i == j ? 1 : 0) - std::inner_product(data_of(y), data_of(y) + i, &r(0, i), 0.0)) /
+              r(i, i);
         substitute(r, data_of(y));
         return y;
       };
@@ -106,13 +110,16 @@ class DenseModel final : public ResidualModel<T> {
     const Tensor<T> unit = zeros<T>(x.shape());
     data_of(unit)[j] = 1;
     Tensor<T> y = derivative_(x, unit);
-    if (y.shape() != r_.shape()) fail(name, "the residuals had shape ", r_.shape(), ", and then ", y.shape());
+    if (y.shape() != r_.shape())
+      fail(name, "the residuals had shape ", r_.shape(), ", and then ", y.shape());
     return y;
   }
 
   /// Zeros for a column for each parameter, and one more.
   Tensor<double> columns(Int rows) const { return filled<double>(name, {n_ + 1, rows}, 0); }
-  static Matrix matrix_in(const Tensor<double>& memory) { return {data_of(memory), memory.size(1), memory.size(0)}; }
+  static Matrix matrix_in(const Tensor<double>& memory) {
+    return {data_of(memory), memory.size(1), memory.size(0)};
+  }
 
   /// The R of `a`, which is destroyed.
   Tensor<double> triangle_of(Matrix a) const {

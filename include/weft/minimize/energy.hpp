@@ -29,9 +29,12 @@ struct EnergyFormulas {
     return 0;
   }
 
-  WEFT_INLINE auto value(const TermSettings& /*settings*/, const auto&... x) const { return f(x...); }
+  WEFT_INLINE auto value(const TermSettings& /*settings*/, const auto&... x) const {
+    return f(x...);
+  }
 
-  WEFT_INLINE auto gradient(const TermSettings& /*settings*/, const auto& x, const auto&... rest) const {
+  WEFT_INLINE auto gradient(const TermSettings& /*settings*/, const auto& x,
+                            const auto&... rest) const {
     return grad(with_parameters(f, rest...))(x);
   }
 
@@ -51,7 +54,8 @@ struct ResidualFormulas {
   template <class... Items>
   static constexpr Int residuals() {
     using Loop = ItemLoop<F, Items...>;
-    static_assert(Loop::is_valid() && Loop::results == 1, "weft: the residuals of an element are one Fixed");
+    static_assert(Loop::is_valid() && Loop::results == 1,
+                  "weft: the residuals of an element are one Fixed");
     return Loop::template Result<0>::numel();
   }
 
@@ -89,7 +93,8 @@ struct ResidualFormulas {
 /// What `Energy` and `Residuals` share. A container `C` has room for the tracking of their terms.
 template <class T, class C, template <class> class Formulas>
 class SumOfTerms {
-  static_assert(std::same_as<T, float> || std::same_as<T, double>, "weft: an energy is in float or double");
+  static_assert(std::same_as<T, float> || std::same_as<T, double>,
+                "weft: an energy is in float or double");
 
  public:
   SumOfTerms() = default;
@@ -104,16 +109,23 @@ class SumOfTerms {
   /// Containers are shared, so later writes to them count. An expression is computed now.
   template <class Item, class... Items, GenericFunction F, Operand I, class... P>
   void add(F f, I&& indices, P&&... parameters) {
-    constexpr bool fit = (std::same_as<ContainerFor<T, C, SourceOf<std::remove_cvref_t<P>>>, C> && ...);
-    static_assert(fit, "weft: inside a transform, name the type of its tensors, as in Energy<double, decltype(p)>");
-    static_assert(std::same_as<ElementOf<Item>, T>, "weft: the first item type has the energy's element type");
+    constexpr bool fit =
+        (std::same_as<ContainerFor<T, C, SourceOf<std::remove_cvref_t<P>>>, C> && ...);
+    static_assert(fit,
+                  "weft: inside a transform, name the type of its tensors, as in Energy<double, "
+                  "decltype(p)>");
+    static_assert(std::same_as<ElementOf<Item>, T>,
+                  "weft: the first item type has the energy's element type");
     if constexpr (fit && can_vmap<F, 1 + sizeof...(P), Item, Items...>()) {
       const auto make = [&](Int number, auto own_indices, auto... own) {
-        using Own = TermOf<C, Formulas<F>, decltype(own_indices), std::tuple<Item, Items...>, decltype(own)...>;
-        return Ref<EnergyTerm<T>>::template make<Own>(number, Formulas<F>{std::move(f)}, std::move(own_indices), std::move(own)...);
+        using Own = TermOf<C, Formulas<F>, decltype(own_indices), std::tuple<Item, Items...>,
+                           decltype(own)...>;
+        return Ref<EnergyTerm<T>>::template make<Own>(number, Formulas<F>{std::move(f)},
+                                                      std::move(own_indices), std::move(own)...);
       };
       assembly().add([&](Int number) {
-        return make(number, as_container("add", WEFT_FORWARD(indices)), kept_argument(WEFT_FORWARD(parameters))...);
+        return make(number, as_container("add", WEFT_FORWARD(indices)),
+                    kept_argument(WEFT_FORWARD(parameters))...);
       });
     }
   }
@@ -139,7 +151,8 @@ Assembly<T>& assembly_of(const SumOfTerms<T, C, Formulas>& terms) {
 /// The point at which an energy is evaluated.
 template <class T, class X>
 Tensor<T> plain_point(const char* operation, X&& x) {
-  static_assert(!Tracked<X>, "weft: this would drop a derivative; say detach(x), and see implicit()");
+  static_assert(!Tracked<X>,
+                "weft: this would drop a derivative; say detach(x), and see implicit()");
   return dense_values<T>(operation, WEFT_FORWARD(x));
 }
 
@@ -161,7 +174,8 @@ class Energy : public detail::SumOfTerms<T, Result, detail::EnergyFormulas> {
  public:
   /// The energy at `x`.
   T value(Operand auto&& x) const {
-    return static_cast<T>(this->assembly().value("Energy::value", point(WEFT_FORWARD(x)), {}).value);
+    return static_cast<T>(
+        this->assembly().value("Energy::value", point(WEFT_FORWARD(x)), {}).value);
   }
 
   /// Its gradient, in the shape of `x`.

@@ -40,11 +40,13 @@ Ref<LinearSystem<T>> factor_jacobian(const auto& residual, const Tensor<T>& root
     if (column.numel() != n)
       fail("implicit", "the residual has shape ", column.shape(), ", and the root ", root.shape());
     for (Int i = 0; i < n; ++i) {
-      if (data_of(column)[i] != 0) rows.push_back(i), columns.push_back(j), values.push_back(data_of(column)[i]);
+      if (data_of(column)[i] != 0)
+        rows.push_back(i), columns.push_back(j), values.push_back(data_of(column)[i]);
     }
   }
-  return Factorizer<T>("implicit").factor(
-      sum_triplets("implicit", rows.data(), columns.data(), Tensor<T>(borrow(values)), {n, n}));
+  return Factorizer<T>("implicit")
+      .factor(
+          sum_triplets("implicit", rows.data(), columns.data(), Tensor<T>(borrow(values)), {n, n}));
 }
 
 /// The steps of root.hpp on numbers and `Fixed` values, where each has a type of its own.
@@ -56,7 +58,8 @@ WEFT_INLINE auto follow_fixed_root(const auto& x, const auto& residual, const au
     const auto r = flatten(as_fixed(residual(x)));
     const auto step = solve_fixed(jacobian, r - detached(r));
     using X = std::remove_cvref_t<decltype(x)>;
-    return follow_fixed_root<Steps - 1>(x - gather<Pattern::dense(extents_of<X>)>(step), residual, jacobian);
+    return follow_fixed_root<Steps - 1>(x - gather<Pattern::dense(extents_of<X>)>(step), residual,
+                                        jacobian);
   }
 }
 
@@ -78,17 +81,22 @@ auto implicit(const F& residual, X&& root, const P&... parameters) {
     using C = ContainerFor<T, decltype(at(plain))>;
     if constexpr (Tracked<C>) {
       require_finite_start("implicit", plain);
-      const auto system = factor_jacobian<T>([&](const auto& x) { return residual(x, detached(parameters)...); }, plain);
-      return follow_root<C>(plain, [&](const auto& x) { return reshape(at(x), plain.shape()); }, system);
+      const auto system = factor_jacobian<T>(
+          [&](const auto& x) { return residual(x, detached(parameters)...); }, plain);
+      return follow_root<C>(
+          plain, [&](const auto& x) { return reshape(at(x), plain.shape()); }, system);
     } else {
       return plain;
     }
   } else {
     const auto plain = cast<T>(detached(fixed_of(root)));
     constexpr Int n = decltype(plain)::numel();
-    static_assert(!Dynamic<decltype(at(plain))>, "weft: where the residual is a tensor, pass the root as one");
-    static_assert(extents_of<decltype(at(plain))>.count() == n, "weft: there must be as many residuals as unknowns");
-    const auto slopes = jacobian([&](const auto& x) { return as_fixed(residual(x, detached(parameters)...)); })(plain);
+    static_assert(!Dynamic<decltype(at(plain))>,
+                  "weft: where the residual is a tensor, pass the root as one");
+    static_assert(extents_of<decltype(at(plain))>.count() == n,
+                  "weft: there must be as many residuals as unknowns");
+    const auto slopes = jacobian(
+        [&](const auto& x) { return as_fixed(residual(x, detached(parameters)...)); })(plain);
     const auto x = follow_fixed_root<derivative_order<decltype(at(plain))>()>(
         plain, at, gather<Pattern::dense(extents<n, n>)>(detached(fixed_of(slopes))));
     return number_if<!Operand<X>>(x);
@@ -113,7 +121,8 @@ Result implicit(const Energy<T, Result>& energy, X&& x, const ImplicitOptions& o
   if (options.solver == LinearSolver::direct) {
     const auto factors = Ref<SparseCholesky<T>>::make();
     if (const std::optional<Int> row = factors->factor(h)) {
-      fail(name, "the Hessian is not positive definite, at row ", *row, " of point ", *row / (minimum.numel() / minimum.size(0)),
+      fail(name, "the Hessian is not positive definite, at row ", *row, " of point ",
+           *row / (minimum.numel() / minimum.size(0)),
            "; x is no minimum, or the energy lets it move freely");
     }
     system = factors;
@@ -124,7 +133,8 @@ Result implicit(const Energy<T, Result>& energy, X&& x, const ImplicitOptions& o
     const auto lock = terms.prepare(name, minimum);
     Result total = copy_as<Result>(zeros_like(minimum));
     for (Int k = 0; k < terms.size(); ++k)
-      static_cast<const TrackedTerm<T, Result>&>(terms.term(k)).add_gradient(total, convert_to<Result>(at));
+      static_cast<const TrackedTerm<T, Result>&>(terms.term(k))
+          .add_gradient(total, convert_to<Result>(at));
     return eval(where(pins.mask(), 0, total));
   };
   return follow_root<Result>(minimum, gradient, system);

@@ -33,7 +33,8 @@ class Covariance {
       if (data_of(state_.pinned)[data_of(chosen)[j]]) continue;
       const Tensor<double> column = column_of(data_of(chosen)[j]);
       for (Int i = j; i < n; ++i)
-        all(i, j) = all(j, i) = static_cast<T>(column(data_of(chosen)[i]) * 2 * state_.cost / static_cast<double>(state_.freedom));
+        all(i, j) = all(j, i) = static_cast<T>(column(data_of(chosen)[i]) * 2 * state_.cost /
+                                               static_cast<double>(state_.freedom));
     }
     return all;
   }
@@ -77,8 +78,11 @@ auto fit_model(ResidualModel<T>& model, const Tensor<T>& start, const Pins& pins
   const bool* const held = data_of(pins.mask());
   const Int freedom = model.residuals - std::count(held, held + start.numel(), false);
   return optim::LeastSquaresResult<T, decltype(like(start))>{
-      like(search.x), static_cast<T>(search.cost), search.iterations,
-      reason == StopReason::tolerance || reason == StopReason::rounding, reason,
+      like(search.x),
+      static_cast<T>(search.cost),
+      search.iterations,
+      reason == StopReason::tolerance || reason == StopReason::rounding,
+      reason,
       Internals::make<optim::Covariance<T>>(model.inverse(), pins.mask(), search.cost, freedom)};
 }
 
@@ -102,7 +106,9 @@ auto least_squares(const F& residuals, X&& start, const LeastSquaresOptions& opt
     }
   };
   // The function gets a copy, in case it writes to its argument.
-  const auto function = [&](const Tensor<T>& x) { return dense_values<T>("least_squares", residuals(like(clone(x)))); };
+  const auto function = [&](const Tensor<T>& x) {
+    return dense_values<T>("least_squares", residuals(like(clone(x))));
+  };
   const auto derivative = [&](const Tensor<T>& x, const Tensor<T>& direction) {
     return dense_values<T>("least_squares", jvp(residuals, like(x), like(direction)).tangent);
   };
@@ -114,7 +120,8 @@ auto least_squares(const F& residuals, X&& start, const LeastSquaresOptions& opt
 
 /// The same for terms, whose Jacobian is sparse. A loss takes the length of an element's residuals.
 template <class T, Operand X>
-LeastSquaresResult<T> least_squares(const Residuals<T>& residuals, X&& start, const LeastSquaresOptions& options = {}) {
+LeastSquaresResult<T> least_squares(const Residuals<T>& residuals, X&& start,
+                                    const LeastSquaresOptions& options = {}) {
   using namespace detail;
   const Tensor<T> first = plain_point<T>("least_squares", WEFT_FORWARD(start));
   const Pins pins("least_squares", options.pinned, first.shape());

@@ -1,8 +1,8 @@
 // The method of Levenberg and Marquardt.
 //
-// A step p minimizes |r + J p|² + λ |D p|², where D holds the greatest lengths that the columns of J
-// have had. The *damping* λ falls after a step that did as well as this model predicted, and rises
-// after one that did not.
+// A step p minimizes |r + J p|² + λ |D p|², where D holds the greatest lengths that the columns of
+// J have had. The *damping* λ falls after a step that did as well as this model predicted, and
+// rises after one that did not.
 //
 // A damped step may be short merely because of its damping. So when there seems to be nothing left
 // to gain, the undamped step is asked, and only that can end the search as converged.
@@ -32,7 +32,8 @@ struct LeastSquaresOptions {
   /// Converged when no parameter would change by more than this share of itself. By default it is
   /// 1e-9 for `double`, and 1e-5 for `float`.
   std::optional<double> tolerance = {};
-  double tolerance_change = 0;  ///< converged too when the value would fall by no more than this share
+  double tolerance_change =
+      0;  ///< converged too when the value would fall by no more than this share
 
   /// Called with the number of each iteration and the value after it.
   std::function<void(std::int64_t, double)> callback = nullptr;
@@ -70,7 +71,7 @@ class ResidualModel {
 
   Int residuals = 0;  // how many there are
   Tensor<double> gradient;
-  Tensor<double> lengths;   // of the columns of J
+  Tensor<double> lengths;    // of the columns of J
   double least_damping = 0;  // that rounding does not swamp
 
  protected:
@@ -80,14 +81,16 @@ class ResidualModel {
 template <class T>
 class Marquardt {
  public:
-  Marquardt(ResidualModel<T>& model, const Tensor<T>& start, const optim::LeastSquaresOptions& options)
+  Marquardt(ResidualModel<T>& model, const Tensor<T>& start,
+            const optim::LeastSquaresOptions& options)
       : x(clone(start)),
         model_(model),
         options_(options),
         tolerance_(options.tolerance.value_or(sizeof(T) == 4 ? 1e-5 : 1e-9)),
         greatest_(zeros<double>(start.numel())) {
     require_limits(name, options.max_iter, {tolerance_, options.tolerance_change});
-    if (!(options.scale > 0 && simd::is_finite(options.scale))) fail(name, "scale ", options.scale, " is not positive");
+    if (!(options.scale > 0 && simd::is_finite(options.scale)))
+      fail(name, "scale ", options.scale, " is not positive");
     require_finite_start(name, start);
     cost = model.cost(x);
     if (!simd::is_finite(cost)) model.fail_at_start(x, false);
@@ -102,7 +105,9 @@ class Marquardt {
       if (reason == StopReason::iterations) return *reason;
       if (reason) return has_lost_a_parameter() ? StopReason::singular : *reason;
       // The damping rises again from the least, past every step that might do.
-      if (retried && cost >= before - noise()) return is_stationary() && !has_lost_a_parameter() ? StopReason::rounding : StopReason::stalled;
+      if (retried && cost >= before - noise())
+        return is_stationary() && !has_lost_a_parameter() ? StopReason::rounding
+                                                          : StopReason::stalled;
       damping_ = model_.least_damping;
     }
   }
@@ -124,12 +129,15 @@ class Marquardt {
   bool descend() {
     for (double growth = 2; cost > 0 && damping_ < 1 / (epsilon * epsilon);) {
       const std::optional<Step> step = damped(damping_);
-      if (step && (step->gain <= std::max(noise(), options_.tolerance_change * cost) || is_short(*step))) break;
+      if (step && (step->gain <= std::max(noise(), options_.tolerance_change * cost) ||
+                   is_short(*step, tolerance_)))
+        break;
       if (iterations == options_.max_iter) return false;
       const double before = cost;
       if (step && take(*step, cost - 1e-3 * step->gain)) {
         const double quality = 2 * (before - cost) / step->gain - 1;
-        damping_ = std::max(damping_ * std::max(1 - quality * quality * quality, 1.0 / 3), model_.least_damping);
+        damping_ = std::max(damping_ * std::max(1 - quality * quality * quality, 1.0 / 3),
+                            model_.least_damping);
         growth = 2;
       } else {
         damping_ *= std::exchange(growth, 2 * growth);
@@ -142,10 +150,9 @@ class Marquardt {
   /// coarse to show a gain. Nothing is returned if it promises more than that.
   std::optional<StopReason> conclude() {
     for (double last = std::numeric_limits<double>::infinity(); cost > 0;) {
-      std::optional<Step> step;
-      for (double damping = model_.least_damping; !step && damping < 1; damping *= 100) step = damped(damping);
+      const std::optional<Step> step = undamped();
       if (!step) return std::nullopt;
-      if (is_short(*step) || step->gain <= options_.tolerance_change * cost) break;
+      if (is_short(*step, tolerance_) || step->gain <= options_.tolerance_change * cost) break;
       if (step->gain > 4 * noise()) return std::nullopt;
       if (step->gain > 0.9 * std::exchange(last, step->gain)) return StopReason::rounding;
       if (iterations == options_.max_iter) return StopReason::iterations;
@@ -162,6 +169,14 @@ class Marquardt {
     return simd::is_finite(gain) ? std::optional(Step{*p, gain}) : std::nullopt;
   }
 
+  /// As little damping as the model can solve with.
+  std::optional<Step> undamped() const {
+    std::optional<Step> step;
+    for (double damping = model_.least_damping; !step && damping < 1; damping *= 100)
+      step = damped(damping);
+    return step;
+  }
+
   /// Moves, if the cost is then below `limit` and all is finite.
   bool take(const Step& step, double limit) {
     const Tensor<T> next = x + view(step.p, x.shape());
@@ -175,30 +190,39 @@ class Marquardt {
 
   bool linearize(const Tensor<T>& at) {
     model_.linearize(at);
-    if (!simd::is_finite(greatest_size(model_.lengths) + greatest_size(model_.gradient))) return false;
+    if (!simd::is_finite(greatest_size(model_.lengths) + greatest_size(model_.gradient)))
+      return false;
     greatest_ = maximum(greatest_, model_.lengths);
     reach_ = norm(model_.lengths * flatten(at)).item();
     greatest_reach_ = std::max(greatest_reach_, reach_);
     return true;
   }
 
-  /// The rounding error of the cost. That of the residuals comes from the size of what they subtract.
+  /// The rounding error of the cost. That of the residuals comes from the size of what they
+  /// subtract.
   double noise() const { return 4 * epsilon * (cost + std::sqrt(cost) * reach_); }
 
   /// A parameter that tends to 0 is measured by the others.
-  bool is_short(const Step& step) const {
-    return all(abs(step.p) * greatest_ <= tolerance_ * (abs(flatten(x)) * greatest_ + tolerance_ * greatest_reach_)).item();
+  bool is_short(const Step& step, double share) const {
+    return all(abs(step.p) * greatest_ <=
+               share * (abs(flatten(x)) * greatest_ + share * greatest_reach_))
+        .item();
   }
 
-  /// Whether no parameter alone promises a gain.
+  /// Whether a point that no step improves is a minimum: either the model hardly moves it, or the
+  /// model is poor but no parameter alone promises a gain.
   bool is_stationary() const {
-    return all(abs(model_.gradient) <= 4 * std::sqrt(noise()) * greatest_).item();
+    const std::optional<Step> step = undamped();
+    return (step && is_short(*step, std::max(1e-6, 100 * epsilon))) ||
+           all(abs(model_.gradient) <= 4 * std::sqrt(noise()) * greatest_).item();
   }
 
   /// That is what happens when one runs off to where an exponential vanishes.
   bool has_lost_a_parameter() const {
     return cost > epsilon * greatest_reach_ * epsilon * greatest_reach_ &&
-           any(model_.lengths * maximum(abs(flatten(x)), 1) < epsilon * std::sqrt(cost) && model_.lengths < epsilon * greatest_).item();
+           any(model_.lengths * maximum(abs(flatten(x)), 1) < epsilon * std::sqrt(cost) &&
+               model_.lengths < epsilon * greatest_)
+               .item();
   }
 
   ResidualModel<T>& model_;

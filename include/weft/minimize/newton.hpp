@@ -90,32 +90,34 @@ class Newton {
     const double slope = inner_product(gradient_, p);
     const bool is_short = length <= tolerance_ * extent();
     // Both the terms and the places at which they are taken are rounded.
-    const double noise = 8 * epsilon * (total_.size + sum(abs(cast<double>(gradient_) * x_)).item());
-    const double step = search(p, slope, noise);
-    if (step == 0 && is_short && -slope <= std::sqrt(epsilon) * total_.size) return StopReason::tolerance;
-    if (step == 0) return -slope <= 16 * noise ? StopReason::rounding : StopReason::stalled;
+    noise_ = 8 * epsilon * (total_.size + sum(abs(cast<double>(gradient_) * x_)).item());
+    const double step = search(p, slope);
+    if (step == 0) return -slope <= 16 * noise_ ? StopReason::rounding : StopReason::stalled;
     ++iterations_;
     if (options_.callback) options_.callback(iterations_, total_.value);
     full_step_ = step == 1;
 
     // Next to a barrier the steps are short too, but there the slope only halves.
-    if (is_short && full_step_ && inner_product(gradient_, p) >= 0.35 * slope) return StopReason::tolerance;
+    if (is_short && full_step_ && inner_product(gradient_, p) >= 0.35 * slope)
+      return StopReason::tolerance;
     // Steps that the value cannot see must at least get smaller.
-    idle_ = -slope <= noise && -slope > least_slope_ / 2 ? idle_ + 1 : 0;
+    idle_ = -slope <= noise_ && -slope > least_slope_ / 2 ? idle_ + 1 : 0;
     if (idle_ == 0) least_slope_ = -slope;
     if (idle_ == 4) return StopReason::rounding;
     return std::nullopt;
   }
 
   /// Moves along `p`, by the first of 1, 1/2, 1/4 ... that is good enough. Returns that, or 0.
-  double search(const Tensor<T>& p, double slope, double noise) {
+  double search(const Tensor<T>& p, double slope) {
     for (double step = 1; step > 0; step /= 2) {
       const Tensor<T> x = x_ + step * p;
       if (std::equal(data_of(x), data_of(x) + x.numel(), data_of(x_))) break;
       const Tally total = energy_.value(name, x, {});
       const double change = total.value - total_.value;
       const bool lower = change < 1e-4 * step * slope;
-      if (!simd::is_finite(static_cast<T>(total.value)) || !(lower || (change <= noise && -slope <= 16 * noise))) continue;
+      if (!simd::is_finite(static_cast<T>(total.value))) continue;
+      if (!lower && step == 1) measure_noise();
+      if (!lower && (change > noise_ || -slope > 16 * noise_)) continue;
       // Where rounding hides the change, the slope tells whether the step went too far.
       const Tensor<T> gradient = gradient_at(x);
       const double after = inner_product(gradient, p);
@@ -124,6 +126,17 @@ class Newton {
       return step;
     }
     return 0;
+  }
+
+  /// A term near its minimum may be the difference of great numbers, whose rounding errors its
+  /// value does not betray. They show when x changes in its last digits.
+  void measure_noise() {
+    for (const double units : {3, -7, 17}) {
+      const Tensor<T> x = x_ + units * epsilon * pins_.cleared(x_);
+      const double surprise =
+          energy_.value(name, x, {}).value - total_.value - inner_product<T>(gradient_, x - x_);
+      if (simd::is_finite(surprise)) noise_ = std::max(noise_, 4 * std::abs(surprise));
+    }
   }
 
   /// Nothing, if the Hessian is not finite.
@@ -142,7 +155,8 @@ class Newton {
     const HessianDiagonal<T> diagonal(h);
     const double flat = greatest_size(gradient_) / (extent() > 0 ? extent() : 1);
     for (double shift = 1024 * epsilon; shift < 1e6; shift *= 100) {
-      diagonal.raise([&](Int i) { return diagonal[i] > 0 ? shift * diagonal[i] : flat + shift * size; });
+      diagonal.raise(
+          [&](Int i) { return diagonal[i] > 0 ? shift * diagonal[i] : flat + shift * size; });
       if (auto p = solve(h)) return p;
     }
     return std::nullopt;
@@ -157,7 +171,8 @@ class Newton {
       p = factors_.solve(downhill, false);
     } else {
       // The nearer the minimum, the more accuracy is worth.
-      const double share = std::clamp(std::sqrt(greatest_size(gradient_) / first_pull_), 1e-4, 1e-2);
+      const double share =
+          std::clamp(std::sqrt(greatest_size(gradient_) / first_pull_), 1e-4, 1e-2);
       const auto found = ConjugateGradients<T>(name, h, {.tolerance = share}).run(downhill);
       if (found.reason == StopReason::indefinite || !(found.residual < 1)) return std::nullopt;
       p = found.x;
@@ -166,8 +181,12 @@ class Newton {
     return slope <= 0 && simd::is_finite(slope) ? std::optional(p) : std::nullopt;
   }
 
-  Tensor<T> gradient_at(const Tensor<T>& x) const { return pins_.cleared(energy_.gradient(name, x, {})); }
-  sparse::Matrix<T> hessian(bool project) const { return pins_.isolated(energy_.hessian(name, x_, {project})); }
+  Tensor<T> gradient_at(const Tensor<T>& x) const {
+    return pins_.cleared(energy_.gradient(name, x, {}));
+  }
+  sparse::Matrix<T> hessian(bool project) const {
+    return pins_.isolated(energy_.hessian(name, x_, {project}));
+  }
 
   /// A length that does not depend on the origin.
   double extent() const {
@@ -184,6 +203,7 @@ class Newton {
   Tensor<T> x_;
   Tally total_;
   Tensor<T> gradient_;
+  double noise_ = 0;       // the rounding error of the value
   double first_pull_ = 0;  // the size of the gradient at the start
   Int iterations_ = 0;
 
@@ -201,9 +221,11 @@ namespace optim {
 /// Minimizes `energy` from `start`, which is left as it is. The search backs away from points where
 /// the energy is infinite or NaN, as a barrier needs. At the start that is an error.
 template <class T, class Result, Operand X>
-NewtonResult<T> newton(const Energy<T, Result>& energy, X&& start, const NewtonOptions& options = {}) {
+NewtonResult<T> newton(const Energy<T, Result>& energy, X&& start,
+                       const NewtonOptions& options = {}) {
   using namespace detail;
-  return Newton<T>(assembly_of(energy), plain_point<T>("newton", WEFT_FORWARD(start)), options).minimize();
+  return Newton<T>(assembly_of(energy), plain_point<T>("newton", WEFT_FORWARD(start)), options)
+      .minimize();
 }
 
 }  // namespace optim

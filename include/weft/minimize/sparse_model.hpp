@@ -20,7 +20,8 @@ class SparseModel final : public ResidualModel<T> {
   SparseModel(Assembly<T>& terms, Pins pins, RobustLoss loss)
       : terms_(terms), pins_(std::move(pins)), settings_{false, loss} {
     this->least_damping = 16 * std::numeric_limits<T>::epsilon();
-    for (Int k = 0; k < terms.size(); ++k) this->residuals += terms.term(k).elements() * terms.term(k).residuals_each;
+    for (Int k = 0; k < terms.size(); ++k)
+      this->residuals += terms.term(k).elements() * terms.term(k).residuals_each;
   }
 
   double cost(const Tensor<T>& x) override { return terms_.value(name, x, settings_).value; }
@@ -29,7 +30,8 @@ class SparseModel final : public ResidualModel<T> {
     this->gradient = flatten(pins_.cleared(terms_.gradient(name, x, settings_)));
     normal_ = pins_.isolated(terms_.hessian(name, x, settings_));
     diagonal_.emplace(normal_);
-    this->lengths = generate<double>(name, x.numel(), [&](Int j) { return pins_.holds(j) ? 0 : std::sqrt((*diagonal_)[j]); });
+    this->lengths = generate<double>(
+        name, x.numel(), [&](Int j) { return pins_.holds(j) ? 0 : std::sqrt((*diagonal_)[j]); });
   }
 
   std::optional<Tensor<double>> step(const Tensor<double>& weights) override {
@@ -47,9 +49,12 @@ class SparseModel final : public ResidualModel<T> {
   InverseColumns inverse() const override {
     return [normal = normal_] {
       const auto factors = Ref<SparseCholesky<T>>::make();
-      if (const std::optional<Int> row = factors->factor(normal, 4096 * std::numeric_limits<T>::epsilon())) fail_undetermined(*row);
+      if (const std::optional<Int> row =
+              factors->factor(normal, 4096 * std::numeric_limits<T>::epsilon()))
+        fail_undetermined(*row);
       return [factors, n = normal.size(0)](Int j) {
-        return Tensor<double>(factors->solve(generate<T>("covariance", n, [j](Int i) { return i == j; }), false));
+        return Tensor<double>(
+            factors->solve(generate<T>("covariance", n, [j](Int i) { return i == j; }), false));
       };
     };
   }

@@ -45,9 +45,10 @@ class Pins {
   /// Makes their rows and columns those of the identity.
   template <class T>
   sparse::Matrix<T> isolated(sparse::Matrix<T> a) const {
-    sparsity_of(a).for_each([values = data_of(a.values()), held = data_of(mask_)](Int entry, Int i, Int j) {
-      if (held[i] || held[j]) values[entry] = i == j ? 1 : 0;
-    });
+    sparsity_of(a).for_each(
+        [values = data_of(a.values()), held = data_of(mask_)](Int entry, Int i, Int j) {
+          if (held[i] || held[j]) values[entry] = i == j ? 1 : 0;
+        });
     return a;
   }
 
@@ -86,11 +87,13 @@ template <class T>
 void require_finite_start(const char* operation, const Tensor<T>& x) {
   for (Int i = 0; i < x.numel(); ++i) {
     if (!simd::is_finite(data_of(x)[i]))
-      fail(operation, "row ", x.dim() == 0 ? 0 : i / (x.numel() / x.size(0)), " of the start holds ", data_of(x)[i]);
+      fail(operation, "row ", x.dim() == 0 ? 0 : i / (x.numel() / x.size(0)),
+           " of the start holds ", data_of(x)[i]);
   }
 }
 
-inline void require_limits(const char* operation, Int max_iter, std::initializer_list<double> tolerances) {
+inline void require_limits(const char* operation, Int max_iter,
+                           std::initializer_list<double> tolerances) {
   if (max_iter < 0) fail(operation, "max_iter ", max_iter, " is negative");
   for (const double tolerance : tolerances) {
     if (!(tolerance >= 0)) fail(operation, "tolerance ", tolerance, " is not 0 or more");

@@ -1,9 +1,9 @@
 // One term of a sum over the elements of a mesh.
 //
 // In `energy.add<Tet, Matrix>(f, tets, rest)`, each row of `tets` is an *element*, and its entries
-// are the element's *corners*: numbers of *points*, which are the rows of x. A term gives for a range
-// of its elements their values (order 0), gradients (order 1) or Hessians (order 2), by the loops
-// of `vmap`. Putting those together is left to assembly.hpp, which does not depend on `f`.
+// are the element's *corners*: numbers of *points*, which are the rows of x. A term gives for a
+// range of its elements their values (order 0), gradients (order 1) or Hessians (order 2), by the
+// loops of `vmap`. Putting those together is left to assembly.hpp, which does not depend on `f`.
 #pragma once
 
 #include <algorithm>
@@ -11,6 +11,7 @@
 #include <tuple>
 #include <utility>
 
+#include "weft/autodiff/transforms/hessian.hpp"
 #include "weft/autodiff/vmap/vmap.hpp"
 #include "weft/minimize/loss.hpp"
 
@@ -36,7 +37,9 @@ class EnergyTerm : public Shared {
   Int elements() const { return corners.size(0); }
   Int unknowns() const { return corners_each * coordinates; }
   /// How many numbers an element gives.
-  Int results(int order) const { return order == 0 ? 1 : order == 1 ? unknowns() : unknowns() * unknowns(); }
+  Int results(int order) const {
+    return order == 0 ? 1 : order == 1 ? unknowns() : unknowns() * unknowns();
+  }
 
   Tensor<Int> corners;  // a copy of the user's indices
   Shape point;          // the shape of a row of x
@@ -49,8 +52,7 @@ class EnergyTerm : public Shared {
 template <class T, class C>
 class TrackedTerm : public EnergyTerm<T> {
  public:
-  /// Adds the gradient in `x` to `total`, with its derivatives in the parameters. If nothing in the
-  /// term is tracked, it may do nothing.
+  /// Adds to `total` what has the derivatives of the gradient in `x`. Its value may be any.
   virtual void add_gradient(C& total, const C& x) const = 0;
 };
 
@@ -100,10 +102,34 @@ struct GradientOfElement {
   Formulas formulas;
 };
 
+/// The derivatives of that gradient in argument number `K`.
+template <class Formulas, std::size_t K>
+struct MixedDerivatives {
+  WEFT_INLINE auto operator()(const auto&... x) const {
+    const Tuple<decltype(x)...> all{{x}...};
+    const auto f = [&](const auto& point, const auto& parameter) WEFT_LAMBDA {
+      return sum(as_fixed(call_replacing < sizeof...(x),
+                          1 | InputSet{1} << K > (formulas.f, all, point, parameter)));
+    };
+    const auto block = std::get<1>(std::get<0>(hessian(f)(at<0>(all), at<K>(all))));
+    constexpr Int rows = std::remove_cvref_t<decltype(at<0>(all))>::numel();
+    return gather<Pattern::dense(extents<rows, decltype(block)::numel() / rows>)>(block);
+  }
+
+  const Formulas& formulas;
+};
+
+struct SlopesTimes {
+  WEFT_INLINE auto operator()(const auto& slopes, const auto& parameter) const {
+    return matmul(slopes, flatten(parameter));
+  }
+};
+
 template <class C, class Formulas, class Indices, class ItemTypes, class... Parameters>
 class TermOf;
 
-/// `Formulas` has the `value`, `gradient` and `hessian` of one element, whose corners are an `Item`.
+/// `Formulas` has the `value`, `gradient` and `hessian` of one element, whose corners are an
+/// `Item`.
 template <class C, class Formulas, class Indices, class Item, class... Items, class... Parameters>
 class TermOf<C, Formulas, Indices, std::tuple<Item, Items...>, Parameters...> final
     : public TrackedTerm<ElementOf<Item>, C> {
@@ -119,12 +145,15 @@ class TermOf<C, Formulas, Indices, std::tuple<Item, Items...>, Parameters...> fi
     const Shape& given = indices_.shape();
     const Shape item = Item::shape();
     const Int shared = rank_of(given) - 1;
-    if (shared < 0 || shared > rank_of(item) || !std::equal(given.begin() + 1, given.end(), item.begin()))
-      fail("add", "the indices of term ", number, " have shape ", given, ", which does not give items of shape ", item);
+    if (shared < 0 || shared > rank_of(item) ||
+        !std::equal(given.begin() + 1, given.end(), item.begin()))
+      fail("add", "the indices of term ", number, " have shape ", given,
+           ", which does not give items of shape ", item);
     const auto require_batch = [&](const Shape& shape, const Shape& own) {
       const Shape batch = batch_of("add", shape, own);
       if (!batch.empty() && batch != Shape{1} && batch != Shape{given[0]})
-        fail("add", "term ", number, " has ", given[0], " elements, but a parameter of shape ", shape, " for items of shape ", own);
+        fail("add", "term ", number, " has ", given[0], " elements, but a parameter of shape ",
+             shape, " for items of shape ", own);
     };
     std::apply([&](const auto&... x) { (require_batch(x.shape(), Items::shape()), ...); }, values_);
     this->corners = index_values("add", indices_);
@@ -135,9 +164,12 @@ class TermOf<C, Formulas, Indices, std::tuple<Item, Items...>, Parameters...> fi
   }
 
   bool refresh() override {
-    std::apply([&](auto&... values) {
-      std::apply([&](const auto&... given) { (convert_again(values, given), ...); }, parameters_);
-    }, values_);
+    std::apply(
+        [&](auto&... values) {
+          std::apply([&](const auto&... given) { (convert_again(values, given), ...); },
+                     parameters_);
+        },
+        values_);
     Int* const kept = data_of(this->corners);
     const Layout& layout = Internals::layout(indices_);
     bool changed = false;
@@ -155,25 +187,36 @@ class TermOf<C, Formulas, Indices, std::tuple<Item, Items...>, Parameters...> fi
     if (order == 2) run<2>(settings, x, elements, out);
   }
 
-  void add_gradient([[maybe_unused]] C& total, [[maybe_unused]] const C& x) const override {
+  void add_gradient(C& total, const C& x) const override {
     if constexpr (derivative_order<C>() > 1) {
-      add_gradient_at(total, x);
-    } else if constexpr ((Tracked<SourceOf<Parameters>> || ...)) {
-      add_gradient_at(total, detached(x));
+      const auto gradients = vmap<Item, Items...>(GradientOfElement<Formulas>{formulas_});
+      add_up_corners(total, std::apply(
+                                [&](const auto&... given) {
+                                  return gradients(Indexed<C>{x, this->corners}, given...);
+                                },
+                                parameters_));
+    } else {
+      with_indices<sizeof...(Items)>([&]<class... K>(K... /*parameters*/) {
+        (add_linear_part<K::value>(total, detached(x)), ...);
+      });
     }
   }
 
  private:
   auto plain_values() const {
-    return std::apply([](const auto&... x) { return std::make_tuple(as_items<Items>(plain_argument(x))...); },
-                      parameters_);
+    return std::apply(
+        [](const auto&... x) { return std::make_tuple(as_items<Items>(plain_argument(x))...); },
+        parameters_);
   }
 
   /// A parameter of another element type is read through a copy.
   template <class Given>
-  static void convert_again([[maybe_unused]] const auto& values, [[maybe_unused]] const Given& given) {
+  static void convert_again([[maybe_unused]] const auto& values,
+                            [[maybe_unused]] const Given& given) {
     using Own = SourceOf<Given>;
-    if constexpr (Dynamic<Own> && !std::same_as<ElementOf<Own>, ElementOf<SourceOf<std::remove_cvref_t<decltype(values)>>>>)
+    if constexpr (Dynamic<Own> &&
+                  !std::same_as<ElementOf<Own>,
+                                ElementOf<SourceOf<std::remove_cvref_t<decltype(values)>>>>)
       store("add", source_of(values), detached(source_of(given)));
   }
 
@@ -183,26 +226,45 @@ class TermOf<C, Formulas, Indices, std::tuple<Item, Items...>, Parameters...> fi
     using Loop = ItemLoop<Formula, Item, Items...>;
     using Result = typename Loop::template Result<0>;
     const View<T> results = borrow(out, splice(Result::shape(), {}, elements.size()));
-    std::apply([&](const auto&... values) {
-      const ItemPort ports[] = {port_for(item_port(Indexed<Tensor<T>>{x, this->corners}, Item::dim()), elements),
-                                port_for(item_port(values, Items::dim()), elements)...,
-                                item_port<Access::write>(results, Result::dim())};
-      Loop::template run<Access::write, T>(Formula{formulas_, settings}, elements.size(), ports, 0);
-    }, values_);
+    std::apply(
+        [&](const auto&... values) {
+          const ItemPort ports[] = {
+              port_for(item_port(Indexed<Tensor<T>>{x, this->corners}, Item::dim()), elements),
+              port_for(item_port(values, Items::dim()), elements)...,
+              item_port<Access::write>(results, Result::dim())};
+          Loop::template run<Access::write, T>(Formula{formulas_, settings}, elements.size(), ports,
+                                               0);
+        },
+        values_);
   }
 
-  template <class X>
-  void add_gradient_at(C& total, const X& x) const {
-    const auto each = std::apply([&](const auto&... given) {
-      return vmap<Item, Items...>(GradientOfElement<Formulas>{formulas_})(Indexed<X>{x, this->corners}, given...);
-    }, parameters_);
-    total = index_add(total, 0, flatten(this->corners), reshape(each, splice(this->point, {}, this->corners.numel())));
+  /// For first derivatives, the gradient may as well be linear in parameter `K`. That compiles far
+  /// more quickly than the derivative of a `grad` does.
+  template <std::size_t K>
+  void add_linear_part([[maybe_unused]] C& total, [[maybe_unused]] const Tensor<T>& x) const {
+    if constexpr (Tracked<SourceOf<std::tuple_element_t<K, std::tuple<Parameters...>>>>) {
+      using Own = std::tuple_element_t<K, std::tuple<Items...>>;
+      const auto mixed = vmap<Item, Items...>(MixedDerivatives<Formulas, K + 1>{formulas_});
+      const Tensor<T> slopes = std::apply(
+          [&](const auto&... values) {
+            return mixed(Indexed<Tensor<T>>{x, this->corners}, values...);
+          },
+          values_);
+      add_up_corners(total, vmap<Fixed<T, Item::numel(), Own::numel()>, Own>(SlopesTimes{})(
+                                slopes, std::get<K>(parameters_)));
+    }
+  }
+
+  void add_up_corners(C& total, const auto& each) const {
+    total = index_add(total, 0, flatten(this->corners),
+                      view(each, splice(this->point, {}, this->corners.numel())));
   }
 
   Formulas formulas_;
   Indices indices_;
   std::tuple<Parameters...> parameters_;
-  std::tuple<decltype(as_items<Items>(plain_argument(std::declval<const Parameters&>())))...> values_;
+  std::tuple<decltype(as_items<Items>(plain_argument(std::declval<const Parameters&>())))...>
+      values_;
 };
 
 }  // namespace weft::detail

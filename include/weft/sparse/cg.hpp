@@ -53,7 +53,8 @@ namespace sparse {
 /// definite `a`. The result says whether it converged. Its `x` is differentiable in `a` and `b`, by
 /// another solve.
 template <class T, class Values, Operand B>
-auto cg(const Matrix<T, Values>& a, B&& b, const CgOptions<detail::CommonElement<Values, B>>& options = {}) {
+auto cg(const Matrix<T, Values>& a, B&& b,
+        const CgOptions<detail::CommonElement<Values, B>>& options = {}) {
   using namespace detail;
   using U = CommonElement<Values, B>;
   using C = ContainerFor<U, Values, std::remove_cvref_t<B>>;
@@ -62,9 +63,11 @@ auto cg(const Matrix<T, Values>& a, B&& b, const CgOptions<detail::CommonElement
   require_operand("cg", sparsity_of(a), right.shape(), 0, a.size(0));
   // A backward pass needs the values as they are now.
   const Tensor<U> values = dense_values<U>("cg", a.values());
-  const auto system = Ref<ConjugateGradients<U>>::make("cg", a.with_values(Tracked<C> ? clone(values) : values), options);
-  return with_derivatives<C>(system->run(detached(right), options.start),
-                             [&](const auto& x) { return sparse::matmul(a, x) - right; }, [&] { return system; });
+  const auto system = Ref<ConjugateGradients<U>>::make(
+      "cg", a.with_values(Tracked<C> ? clone(values) : values), options);
+  return with_derivatives<C>(
+      system->run(detached(right), options.start),
+      [&](const auto& x) { return sparse::matmul(a, x) - right; }, [&] { return system; });
 }
 
 /// The same for a function in place of the matrix: `a(x)` is the product, and `x` and `b` may have
@@ -75,12 +78,14 @@ auto cg(F a, B&& b, const std::type_identity_t<CgOptions<T>>& options = {}) {
   using namespace detail;
   static_assert(std::floating_point<T>, "weft: cg() needs float or double elements");
   const auto right = container_of<T>(WEFT_FORWARD(b));
-  using C = ContainerFor<T, std::remove_cvref_t<std::invoke_result_t<const F&, const Tensor<T>&>>, std::remove_cvref_t<B>>;
+  using C = ContainerFor<T, std::remove_cvref_t<std::invoke_result_t<const F&, const Tensor<T>&>>,
+                         std::remove_cvref_t<B>>;
   const LinearMap<T> plain = [a](const Tensor<T>& x) { return dense_values<T>("cg", a(x)); };
   const auto system = Ref<ConjugateGradients<T>>::make("cg", plain, options);
-  return with_derivatives<C>(system->run(detached(right), options.start),
-                             [&](const auto& x) { return eval(a(x)) - right; },
-                             [&] { return Ref<WatchedSystem<T>>::make(plain, detached(right), system); });
+  return with_derivatives<C>(
+      system->run(detached(right), options.start),
+      [&](const auto& x) { return eval(a(x)) - right; },
+      [&] { return Ref<WatchedSystem<T>>::make(plain, detached(right), system); });
 }
 
 }  // namespace sparse

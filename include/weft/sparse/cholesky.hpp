@@ -21,7 +21,8 @@ Tensor<T> solve_columns(const Tensor<T>& b, Int n, const auto& solve) {
   const Eigen::InnerStride<> stride(width);
   with_eigen_memory([&] {
     for (Int k = 0; k < width; ++k) {
-      const Eigen::VectorXd found = solve(Column(data_of(b) + k, n, stride).template cast<double>());
+      const Eigen::VectorXd found =
+          solve(Column(data_of(b) + k, n, stride).template cast<double>());
       Column(data_of(x) + k, n, stride) = found.cast<T>();
     }
   });
@@ -33,13 +34,15 @@ class SparseCholesky final : public LinearSystem<T> {
  public:
   /// Factors the symmetric `a`, or returns a row whose pivot is not above the share `noise` of its
   /// diagonal entry. The order of elimination is kept for as long as the sparsity stays.
-  std::optional<Int> factor(const sparse::Matrix<T>& a, double noise = 64 * std::numeric_limits<double>::epsilon()) {
+  std::optional<Int> factor(const sparse::Matrix<T>& a,
+                            double noise = 64 * std::numeric_limits<double>::epsilon()) {
     const Sparsity& sparsity = sparsity_of(a);
     const Tensor<T> values = a.values();
     return with_eigen_memory([&]() -> std::optional<Int> {
       const Eigen::SparseMatrix<double> wide =
           eigen_map<T, Eigen::ColMajor>(sparsity, data_of(values)).template cast<double>();
-      if (sparsity != analyzed_) analyzed_ = {}, factors_.analyzePattern(wide), analyzed_ = sparsity;
+      if (sparsity != analyzed_)
+        analyzed_ = {}, factors_.analyzePattern(wide), analyzed_ = sparsity;
       factors_.factorize(wide);
       // Eigen stops at a pivot of 0, so the pivots are read in the order of elimination.
       const Eigen::VectorXd pivots = factors_.vectorD();
@@ -52,8 +55,9 @@ class SparseCholesky final : public LinearSystem<T> {
   }
 
   Tensor<T> solve(const Tensor<T>& b, bool /*transposed*/) const override {
-    return solve_columns(b, analyzed_.rows,
-                         [&](const Eigen::VectorXd& y) -> Eigen::VectorXd { return factors_.solve(y); });
+    return solve_columns(b, analyzed_.rows, [&](const Eigen::VectorXd& y) -> Eigen::VectorXd {
+      return factors_.solve(y);
+    });
   }
 
  private:

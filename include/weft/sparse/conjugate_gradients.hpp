@@ -65,22 +65,27 @@ class ConjugateGradients final : public LinearSystem<T> {
  public:
   ConjugateGradients(const char* operation, LinearMap<T> matrix, sparse::CgOptions<T> options)
       : operation_(operation), matrix_(std::move(matrix)), options_(std::move(options)) {
-    if (!(options_.tolerance >= 0)) fail(operation, "tolerance ", options_.tolerance, " is not 0 or more");
+    if (!(options_.tolerance >= 0))
+      fail(operation, "tolerance ", options_.tolerance, " is not 0 or more");
     options_.start = {};
   }
 
   /// The unknowns of `a` are the rows of a right side, or else all its elements.
-  ConjugateGradients(const char* operation, const sparse::Matrix<T>& a, sparse::CgOptions<T> options)
+  ConjugateGradients(const char* operation, const sparse::Matrix<T>& a,
+                     sparse::CgOptions<T> options)
       : ConjugateGradients(operation, product_with(a), std::move(options)) {
     if (!options_.preconditioner) options_.preconditioner = product_with(inverse_diagonal(a));
   }
 
-  sparse::CgResult<Tensor<T>> run(const Tensor<T>& right, const std::optional<Tensor<T>>& start = {}) const {
+  sparse::CgResult<Tensor<T>> run(const Tensor<T>& right,
+                                  const std::optional<Tensor<T>>& start = {}) const {
     if (start && start->shape() != right.shape())
-      fail(operation_, "the start has shape ", start->shape(), ", and the right side ", right.shape());
+      fail(operation_, "the start has shape ", start->shape(), ", and the right side ",
+           right.shape());
     const double size = greatest_size(right);
     if (size == 0) return {zeros_like(right), 0, 0, true, StopReason::tolerance};
-    if (!simd::is_finite(size)) return {full_like(right, size - size), size, 0, false, StopReason::not_finite};
+    if (!simd::is_finite(size))
+      return {full_like(right, size - size), size, 0, false, StopReason::not_finite};
 
     // The squares of a right side of size 1 stay in range.
     const T unit = unit_for(static_cast<T>(size));
@@ -106,8 +111,10 @@ class ConjugateGradients final : public LinearSystem<T> {
   /// A derivative has no result in which to report a failure.
   Tensor<T> solve(const Tensor<T>& b, bool /*transposed*/) const override {
     const auto found = run(b);
-    const bool fine = found.converged || found.reason == StopReason::rounding || !simd::is_finite(greatest_size(b));
-    if (!fine) fail(operation_, "the system of the derivative was not solved: ", describe(found.reason));
+    const bool fine = found.converged || found.reason == StopReason::rounding ||
+                      !simd::is_finite(greatest_size(b));
+    if (!fine)
+      fail(operation_, "the system of the derivative was not solved: ", describe(found.reason));
     return found.x;
   }
 
@@ -141,7 +148,8 @@ class ConjugateGradients final : public LinearSystem<T> {
 
   Tensor<T> apply(const LinearMap<T>& f, const Tensor<T>& x) const {
     Tensor<T> y = f(x);
-    if (y.shape() != x.shape()) fail(operation_, "a function gave shape ", y.shape(), " for shape ", x.shape());
+    if (y.shape() != x.shape())
+      fail(operation_, "a function gave shape ", y.shape(), " for shape ", x.shape());
     return y;
   }
 
@@ -149,7 +157,8 @@ class ConjugateGradients final : public LinearSystem<T> {
     return [a](const Tensor<T>& given) {
       const Tensor<T> x = contiguous(given);
       const auto y = allocate_tensor<T>("cg", x.shape());
-      sparse_times_dense(sparsity_of(a), data_of(a.values()), data_of(x), data_of(y), x.numel() / a.size(0));
+      sparse_times_dense(sparsity_of(a), data_of(a.values()), data_of(x), data_of(y),
+                         x.numel() / a.size(0));
       return y;
     };
   }

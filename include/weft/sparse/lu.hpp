@@ -28,7 +28,8 @@ class SparseLu final : public LinearSystem<T> {
       if (sparsity.row(i).size() == 0) fail_at(i);
     }
     with_eigen_memory([&] {
-      transpose_ = eigen_map<T, Eigen::ColMajor>(sparsity, data_of(a.values())).template cast<double>();
+      transpose_ =
+          eigen_map<T, Eigen::ColMajor>(sparsity, data_of(a.values())).template cast<double>();
       // Eigen would keep the message of one failure for the next.
       if (sparsity != analyzed_) factors_.emplace(), factors_->analyzePattern(transpose_);
       analyzed_ = {};
@@ -63,15 +64,19 @@ class SparseLu final : public LinearSystem<T> {
  private:
   using Wide = Eigen::SparseMatrix<Deferred<double, T>>;
 
-  [[noreturn]] void fail_at(Int row) const { fail(operation_, "the matrix is singular, at row ", row); }
+  [[noreturn]] void fail_at(Int row) const {
+    fail(operation_, "the matrix is singular, at row ", row);
+  }
 
   /// The pivots lie on the diagonal of Eigen's L. `rows` is the order of elimination.
   std::optional<Int> find_suspect(const auto& rows) const {
     const auto& lower = factors_->matrixL().m_mapL;
     for (Int k = 0; k < transpose_.cols(); ++k) {
       double size = 0;
-      for (typename Wide::InnerIterator entry(transpose_, rows[k]); entry; ++entry) size += std::abs(entry.value());
-      for (typename std::remove_cvref_t<decltype(lower)>::InnerIterator entry(lower, k); entry; ++entry) {
+      for (typename Wide::InnerIterator entry(transpose_, rows[k]); entry; ++entry)
+        size += std::abs(entry.value());
+      for (typename std::remove_cvref_t<decltype(lower)>::InnerIterator entry(lower, k); entry;
+           ++entry) {
         if (entry.row() == k && std::abs(entry.value()) < 1e-10 * size) return rows[k];
       }
     }

@@ -76,7 +76,8 @@ const Sparsity& sparsity_of(const sparse::Matrix<T, Values>& a) {
 
 template <class Values>
 auto sparse_matrix(Sparsity sparsity, Values values) {
-  return Internals::make<sparse::Matrix<ElementOf<Values>, Values>>(std::move(sparsity), std::move(values));
+  return Internals::make<sparse::Matrix<ElementOf<Values>, Values>>(std::move(sparsity),
+                                                                    std::move(values));
 }
 
 /// The matrix with the sum of `values[k]` at `(rows[k], columns[k])`, which are in range.
@@ -86,16 +87,19 @@ auto sum_triplets(const char* operation, const Int* rows, const Int* columns, co
   const Sparsity sparsity = find_sparsity(operation, shape[0], shape[1], [&](const auto& visit) {
     for (Int k = 0; k < values.numel(); ++k) visit(rows[k], columns[k]);
   });
-  const auto entries =
-      generate<Int>(operation, values.numel(), [&](Int k) { return sparsity.find(rows[k], columns[k]); });
-  return sparse_matrix(sparsity, index_add(zeros<ElementOf<Values>>(sparsity.size()), 0, entries, values));
+  const auto entries = generate<Int>(operation, values.numel(),
+                                     [&](Int k) { return sparsity.find(rows[k], columns[k]); });
+  return sparse_matrix(sparsity,
+                       index_add(zeros<ElementOf<Values>>(sparsity.size()), 0, entries, values));
 }
 
 /// The row and the column of each entry.
-inline std::pair<Tensor<Int>, Tensor<Int>> coordinates_of(const char* operation, const Sparsity& sparsity) {
+inline std::pair<Tensor<Int>, Tensor<Int>> coordinates_of(const char* operation,
+                                                          const Sparsity& sparsity) {
   const auto rows = allocate_tensor<Int>(operation, sparsity.size());
   const auto columns = allocate_tensor<Int>(operation, sparsity.size());
-  sparsity.for_each([&](Int entry, Int i, Int j) { data_of(rows)[entry] = i, data_of(columns)[entry] = j; });
+  sparsity.for_each(
+      [&](Int entry, Int i, Int j) { data_of(rows)[entry] = i, data_of(columns)[entry] = j; });
   return {rows, columns};
 }
 
@@ -103,8 +107,8 @@ inline std::pair<Tensor<Int>, Tensor<Int>> coordinates_of(const char* operation,
 template <class T, int Order>
 auto eigen_map(const Sparsity& sparsity, const T* values) {
   return Eigen::Map<const Eigen::SparseMatrix<T, Order, SparseIndex>>(
-      sparsity.rows, sparsity.columns,
-      sparsity.size(), data_of(sparsity.starts), data_of(sparsity.indices), values);
+      sparsity.rows, sparsity.columns, sparsity.size(), data_of(sparsity.starts),
+      data_of(sparsity.indices), values);
 }
 
 }  // namespace detail
@@ -118,19 +122,23 @@ template <Operand I, Operand J, class V>
 auto from_triplets(I&& rows, J&& columns, V&& values, const Shape& shape) {
   using namespace detail;
   constexpr const char* name = "from_triplets";
-  if (shape.size() != 2 || shape[0] < 0 || shape[1] < 0) fail(name, "shape ", shape, " is not that of a matrix");
+  if (shape.size() != 2 || shape[0] < 0 || shape[1] < 0)
+    fail(name, "shape ", shape, " is not that of a matrix");
   const Tensor<Int> i = index_values(name, WEFT_FORWARD(rows));
   const Tensor<Int> j = index_values(name, WEFT_FORWARD(columns));
-  const auto v = convert_to<ContainerFor<RealOf<ElementOf<V>>, std::remove_cvref_t<V>>>(WEFT_FORWARD(values));
+  const auto v =
+      convert_to<ContainerFor<RealOf<ElementOf<V>>, std::remove_cvref_t<V>>>(WEFT_FORWARD(values));
   Shape all = i.shape();
   if (!broadcast_into(all, j.shape()) || !broadcast_into(all, v.shape()))
     fail(name, "shapes ", i.shape(), ", ", j.shape(), " and ", v.shape(), " do not broadcast");
-  const Tensor<Int> each[] = {dense_values<Int>(name, expand(i, all)), dense_values<Int>(name, expand(j, all))};
+  const Tensor<Int> each[] = {dense_values<Int>(name, expand(i, all)),
+                              dense_values<Int>(name, expand(j, all))};
   for (Int k = 0; k < each[0].numel(); ++k) {
     const Int row = data_of(each[0])[k];
     const Int column = data_of(each[1])[k];
     if (row < 0 || row >= shape[0] || column < 0 || column >= shape[1])
-      fail(name, "triplet ", k, " has row ", row, " and column ", column, ", outside shape ", shape);
+      fail(name, "triplet ", k, " has row ", row, " and column ", column, ", outside shape ",
+           shape);
   }
   return sum_triplets(name, data_of(each[0]), data_of(each[1]), flatten(expand(v, all)), shape);
 }
@@ -140,7 +148,8 @@ template <class T, class Values>
 Matrix<T, Values> transpose(const Matrix<T, Values>& a) {
   using namespace detail;
   const auto [rows, columns] = coordinates_of("transpose", sparsity_of(a));
-  return sum_triplets("transpose", data_of(columns), data_of(rows), a.values(), {a.size(1), a.size(0)});
+  return sum_triplets("transpose", data_of(columns), data_of(rows), a.values(),
+                      {a.size(1), a.size(0)});
 }
 
 /// The matrix as a tensor.

@@ -10,9 +10,11 @@
 namespace weft::inline WEFT_TARGET {
 namespace detail {
 
-/// The `rows` of y = a x, for a vector `x`. Four sums keep the additions from waiting on each other.
+/// The `rows` of y = a x, for a vector `x`. Four sums keep the additions from waiting on each
+/// other.
 template <class T>
-WEFT_KERNEL void sparse_times_vector(const Sparsity& a, const T* values, const T* x, T* y, Range rows) {
+WEFT_KERNEL void sparse_times_vector(const Sparsity& a, const T* values, const T* x, T* y,
+                                     Range rows) {
   const SparseIndex* const starts = data_of(a.starts);
   const SparseIndex* const columns = data_of(a.indices);
   for (Int i = rows.begin; i < rows.end; ++i) {
@@ -52,12 +54,14 @@ struct SparseProduct : BilinearPrimitive {
     const Tensor<T> values = dense_values<T>("matmul", entries);
     const Tensor<T> x = dense_values<T>("matmul", dense);
     const Int width = x.dim() == 1 ? 1 : x.size(1);
-    const auto y = allocate_tensor<T>("matmul", splice(x.shape(), {0, 1}, transposed ? a.columns : a.rows));
+    const auto y =
+        allocate_tensor<T>("matmul", splice(x.shape(), {0, 1}, transposed ? a.columns : a.rows));
     if (transposed) {
       std::fill_n(data_of(y), y.numel(), T(0));
-      a.for_each([&, from = data_of(x), to = data_of(y), v = data_of(values)](Int entry, Int i, Int j) {
-        for (Int k = 0; k < width; ++k) to[j * width + k] += v[entry] * from[i * width + k];
-      });
+      a.for_each(
+          [&, from = data_of(x), to = data_of(y), v = data_of(values)](Int entry, Int i, Int j) {
+            for (Int k = 0; k < width; ++k) to[j * width + k] += v[entry] * from[i * width + k];
+          });
     } else {
       sparse_times_dense(a, data_of(values), data_of(x), data_of(y), width);
     }
@@ -72,7 +76,8 @@ struct SparseProduct : BilinearPrimitive {
     const T* const right = data_of(transposed ? g : x);
     const auto total = allocate_tensor<T>("matmul", a.size());
     a.for_each([&, to = data_of(total)](Int entry, Int i, Int j) {
-      to[entry] = std::inner_product(left + i * width, left + (i + 1) * width, right + j * width, T(0));
+      to[entry] =
+          std::inner_product(left + i * width, left + (i + 1) * width, right + j * width, T(0));
     });
     return total;
   }
@@ -92,7 +97,8 @@ auto container_of(X&& x) {
 }
 
 /// Fails unless `dense` is a vector or a matrix, whose dimension `d` has the given size.
-inline void require_operand(const char* operation, const Sparsity& a, const Shape& dense, Int d, Int size) {
+inline void require_operand(const char* operation, const Sparsity& a, const Shape& dense, Int d,
+                            Int size) {
   if (dense.size() != 1 && dense.size() != 2)
     fail(operation, "shape ", dense, " is not that of a vector or a matrix");
   if ((d == 0 ? dense[0] : dense.end()[-1]) != size)
@@ -111,7 +117,8 @@ auto matmul(const Matrix<T, Values>& a, X&& x) {
   static_assert(std::floating_point<U>, "weft: a sparse matrix multiplies real numbers");
   const auto dense = container_of<U>(WEFT_FORWARD(x));
   require_operand("matmul", sparsity_of(a), dense.shape(), 0, a.size(1));
-  return apply_primitive(SparseProduct<U>{{}, sparsity_of(a), false}, container_of<U>(a.values()), dense);
+  return apply_primitive(SparseProduct<U>{{}, sparsity_of(a), false}, container_of<U>(a.values()),
+                         dense);
 }
 
 /// The same with the dense operand on the left.
@@ -122,7 +129,8 @@ auto matmul(X&& x, const Matrix<T, Values>& a) {
   static_assert(std::floating_point<U>, "weft: a sparse matrix multiplies real numbers");
   const auto dense = container_of<U>(WEFT_FORWARD(x));
   require_operand("matmul", sparsity_of(a), dense.shape(), -1, a.size(0));
-  return t(apply_primitive(SparseProduct<U>{{}, sparsity_of(a), true}, container_of<U>(a.values()), t(dense)));
+  return t(apply_primitive(SparseProduct<U>{{}, sparsity_of(a), true}, container_of<U>(a.values()),
+                           t(dense)));
 }
 
 }  // namespace sparse

@@ -20,7 +20,8 @@ class Factorizer {
     if (sparsity.rows != sparsity.columns) fail(operation_, "shape ", a.shape(), " is not square");
     bool symmetric = true;
     sparsity.for_each([&, values = data_of(a.values())](Int entry, Int i, Int j) {
-      if (!simd::is_finite(values[entry])) fail(operation_, "row ", i, " of the matrix is not finite");
+      if (!simd::is_finite(values[entry]))
+        fail(operation_, "row ", i, " of the matrix is not finite");
       const Int mirror = symmetric ? sparsity.find(j, i) : -1;
       symmetric = mirror >= 0 && values[mirror] == values[entry];
     });

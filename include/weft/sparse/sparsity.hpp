@@ -47,8 +47,8 @@ struct Sparsity {
 
   bool operator==(const Sparsity& other) const {
     const auto same = [](const Tensor<SparseIndex>& a, const Tensor<SparseIndex>& b) {
-      return a.numel() == b.numel() &&
-             (data_of(a) == data_of(b) || std::equal(data_of(a), data_of(a) + a.numel(), data_of(b)));
+      return a.numel() == b.numel() && (data_of(a) == data_of(b) ||
+                                        std::equal(data_of(a), data_of(a) + a.numel(), data_of(b)));
     };
     return shape() == other.shape() && same(starts, other.starts) && same(indices, other.indices);
   }

@@ -109,11 +109,12 @@ class Elimination {
     }
     // Rounding hides that a matrix such as one of small integers is singular. Cofactors do not.
     if constexpr (n <= 4) {
-    const auto doubtful = 16 * error() >= 1;
-    if (anywhere(doubtful)) {
-      const auto singular = doubtful && determinant_by_cofactors(scaled) == 0;
-      a_[n - 1][n - 1] = where(singular, 0, a_[n - 1][n - 1]);
-    }}
+      const auto doubtful = 16 * error() >= 1;
+      if (anywhere(doubtful)) {
+        const auto singular = doubtful && determinant_by_cofactors(scaled) == 0;
+        a_[n - 1][n - 1] = where(singular, 0, a_[n - 1][n - 1]);
+      }
+    }
   }
 
   constexpr auto pivots() const { return gather<Pattern{extents<n>, {n + 1}}>(a_); }

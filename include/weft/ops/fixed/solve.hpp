@@ -139,7 +139,8 @@ struct Solution {
       return out_of_line(careful);
     } else {
       return by_cofactors_or(
-        a, [&](const A& inverse) WEFT_LAMBDA { return MatrixProduct::value(inverse, b); }, careful);
+          a, [&](const A& inverse) WEFT_LAMBDA { return MatrixProduct::value(inverse, b); },
+          careful);
     }
   }
 

@@ -27,7 +27,8 @@ WEFT_INLINE auto reciprocal_unless_noise(const X& x, const auto& size) {
 /// The X for which I + X is the unitary polar factor of D + E. `over_sums` is 1 / (d[i] + d[j]).
 template <int Order, class Algebra>
 WEFT_INLINE auto polar_change(const auto& d, const auto& over_sums, const auto& e) {
-  const auto skew = [&](const auto& c) WEFT_LAMBDA { return (c - Algebra::adjoint(c)) * over_sums; };
+  const auto skew = [&](const auto& c)
+                        WEFT_LAMBDA { return (c - Algebra::adjoint(c)) * over_sums; };
   if constexpr (Order == 1) {
     return eval(skew(e));
   } else {

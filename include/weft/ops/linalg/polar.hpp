@@ -30,7 +30,8 @@ C unitary_factor(const C& a, bool rotation, const Shape& shown) {
   const Tensor<PartOf<T>>& d = svd.values;
   if constexpr (!Complex<T>) {
     if (rotation) {
-      const Tensor<T> side = view(sign(linalg::det(times(u, flipped(v)))), batch_shape(u.shape(), {1}));
+      const Tensor<T> side =
+          view(sign(linalg::det(times(u, flipped(v)))), batch_shape(u.shape(), {1}));
       select(u, -1, -1) *= side;
       select(d, -1, -1) *= side;
     }

@@ -6,7 +6,7 @@ option(WEFT_BUILD_EXAMPLES "Build the examples" OFF)
 option(WEFT_BUILD_BENCHMARKS "Build the benchmark" OFF)
 option(WEFT_INSTALL "Install the headers and the package files" ${PROJECT_IS_TOP_LEVEL})
 option(WEFT_FETCH_DEPENDENCIES "Download the dependencies that are missing" ON)
-option(WEFT_USE_EIGEN "Link Eigen, which weft.hpp, linalg.hpp and interop/eigen*.hpp need" ON)
+option(WEFT_USE_EIGEN "Link Eigen, which weft.hpp, linalg.hpp, sparse.hpp, minimize.hpp and interop/eigen*.hpp need" ON)
 
 include(cmake/fetch.cmake)
 if(WEFT_BUILD_TESTS OR WEFT_BUILD_EXAMPLES OR WEFT_BUILD_BENCHMARKS)

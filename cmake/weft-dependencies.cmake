@@ -33,8 +33,8 @@ endmacro()
 # A program that includes none of these headers can do without Eigen.
 function(weft_report_no_eigen problem)
   string(STRIP "${problem}" problem)
-  message(STATUS "Weft: going on without Eigen, so weft.hpp, linalg.hpp and interop/eigen*.hpp will "
-                 "not compile. For those, ${problem}")
+  message(STATUS "Weft: going on without Eigen, so weft.hpp, linalg.hpp, sparse.hpp, minimize.hpp "
+                 "and interop/eigen*.hpp will not compile. For those, ${problem}")
 endfunction()
 
 function(weft_find_threads problem)

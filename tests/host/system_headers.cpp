@@ -11,7 +11,9 @@
 #include <curses.h>
 #endif
 
+#include <weft/geometry.hpp>
 #include <weft/interop/eigen.hpp>
+#include <weft/minimize.hpp>
 #include <weft/weft.hpp>
 
 #include "expect.hpp"

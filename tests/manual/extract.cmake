@@ -1,5 +1,5 @@
 # Writes each ```cpp block of PAGES to FOLDER/page/heading, or heading_2 and so on, and fails unless
-# SOURCE includes it. Three kinds of comment become checks:
+# one of SOURCES includes it. Three kinds of comment become checks:
 #
 #   std::cout << x;  // [1., 2.]       what is printed, white space aside
 #   Tensor y = x;    // shape [2]
@@ -20,11 +20,14 @@ function(write_sample name page line code)
   string(REGEX REPLACE "([^\n]*); +// error: ([^\n]*)" "CHECK_FAILS(R\"(\\2)\", \\1);" code "${code}")
   file(WRITE "${FOLDER}/${name}" "#line ${line} \"${page}\"\n${code}\n")
   if(NOT source MATCHES "\n#include \"${name}\"")
-    message(SEND_ERROR "${page}:${line}: this sample is not tested. Add #include \"${name}\" to ${SOURCE}.")
+    message(SEND_ERROR "${page}:${line}: this sample is not tested. Add #include \"${name}\" to one of ${SOURCES}.")
   endif()
 endfunction()
 
-file(READ "${SOURCE}" source)
+foreach(file IN LISTS SOURCES)
+  file(READ "${file}" text)
+  string(APPEND source "${text}")
+endforeach()
 file(REMOVE_RECURSE "${FOLDER}")
 foreach(page IN LISTS PAGES)
   cmake_path(GET page STEM stem)

@@ -9,21 +9,13 @@
 #include <weft/safetensors.hpp>
 
 #include "io/folder.hpp"
+#include "manual/prints.hpp"
 #include "pytorch_tables/table.hpp"
 #include "tutorial/a_tensor"
-
-#define CHECK_PRINTS(text, ...) \
-  CHECK(squeezed(std::ostringstream() << __VA_ARGS__) == squeezed(std::ostringstream(text)))
 
 using namespace test;
 
 namespace {
-
-std::string squeezed(const std::ostringstream& out) {
-  std::string text = out.str();
-  std::erase_if(text, [](char c) { return c == ' ' || c == '\n'; });
-  return text;
-}
 
 /// For samples that name files.
 struct InTemporaryFolder {

@@ -25,10 +25,13 @@ class TridiagonalQl {
     }
     for (Int k = 0; k + 1 < n; ++k) ql.reflect(a, k);
     for (Int k = 0; k < n; ++k) values[k] = a[k * n + k];
-    for (Int k = 0; k + 1 < n; ++k) {
+    // The shifts stay in the diagonal until a value is found, so that close values stay apart.
+    R shifts(0);
+    for (Int k = 0; k < n; values[k++] += shifts) {
       // Three steps are usual. The limit only ends a cycle of rounding errors.
-      for (int step = 0; step < 60 && in_any_lane(simd::abs(beside[k]) > ql.noise); ++step)
-        ql.step(k);
+      for (int step = 0; k + 1 < n && step < 60 && in_any_lane(simd::abs(beside[k]) > ql.noise);
+           ++step)
+        shifts += ql.step(k);
     }
   }
 
@@ -71,8 +74,9 @@ class TridiagonalQl {
     }
   }
 
-  /// One step on the rows from `top` on. A finished lane gets no shift, and rotations by 0.
-  void step(Int top) const {
+  /// One step on the rows from `top` on, which returns its shift. A finished lane gets none, and
+  /// rotations by 0.
+  R step(Int top) const {
     const auto open = simd::abs(beside[top]) > noise;
     const R first = simd::select(open, beside[top], R(1));
     const R half_gap = (diagonal[top + 1] - diagonal[top]) * R(0.5);
@@ -96,12 +100,13 @@ class TridiagonalQl {
       c = simd::select(coupled, pivot * unit, R(1));
       s = e * unit;
       pivot = c * d - s * carried;
-      diagonal[i + 1] = lower + s * (c * carried + s * d) + shift;
+      diagonal[i + 1] = lower + s * (c * carried + s * d);
       const PlaneRotation<R> turn{c, s};
       for (R *x = vectors + i * n, *end = x + n; x != end; ++x) turn(x[n], x[0]);
     }
     beside[top] = simd::select(open, s * pivot, beside[top]);
-    diagonal[top] = c * pivot + shift;
+    diagonal[top] = c * pivot;
+    return shift;
   }
 };
 

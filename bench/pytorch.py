@@ -4,6 +4,7 @@ import math
 import sys
 import timeit
 from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 
 import torch
@@ -129,13 +130,12 @@ def convolution(channels: int, groups: int) -> Job:
     return lambda: F.conv2d(x, w, padding=1, groups=groups)
 
 
-def network() -> Job:
+def network() -> Callable[[Tensor], Tensor]:
     """With each normalization folded into its convolution, as Weft's has."""
     weights = {
         "fc.weight": ripple((1000, 512), 2) / 512**0.5,
         "fc.bias": torch.zeros(1000),
     }
-    image = ripple((1, 3, 224, 224), 1)
 
     def layer(x: Tensor, conv: str, norm: str, stride: int) -> Tensor:
         if conv not in weights:
@@ -148,7 +148,7 @@ def network() -> Job:
             x, weights[conv], weights[norm], stride, weights[conv].size(2) // 2
         )
 
-    return lambda: resnet18.forward(layer, weights, image)
+    return lambda image: resnet18.forward(layer, weights, image)
 
 
 def perceptron() -> Job:
@@ -189,7 +189,7 @@ def mixture() -> Job:
     return slopes
 
 
-def entry(row: str, job: Job) -> str:
+def entry(row: str, job: Job, contestant: str = "PyTorch") -> str:
     """The best of rounds of at least 20 ms, as the other contestants have."""
     whole = job().flatten()
     answer = (whole[::97] if len(whole) > 1000 else whole).tolist()
@@ -198,7 +198,7 @@ def entry(row: str, job: Job) -> str:
     best = (
         min(timeit.repeat(job, number=number, repeat=15 if once < 0.1 else 4)) / number
     )
-    return " ".join(map(str, [row, "PyTorch", 1e6 * best, *answer]))
+    return " ".join(map(str, [row, contestant, 1e6 * best, *answer]))
 
 
 if __name__ == "__main__":
@@ -213,7 +213,7 @@ if __name__ == "__main__":
             "matmul_500": product(500),
             "conv_3x3": convolution(64, 1),
             "conv_depthwise": convolution(128, 128),
-            "resnet18": network(),
+            "resnet18": partial(network(), ripple((1, 3, 224, 224), 1)),
             "perceptron": perceptron(),
             "mixture": mixture(),
             "mixture_blocks": mixture(),

@@ -1,6 +1,6 @@
 // Runs all contestants interleaved, checks that they agree, and prints a table of ratios.
 // Google Benchmark's flags apply: --benchmark_filter=sum picks rows. Further arguments name the
-// files that pytorch.py, with_jax.py and compile_time.py wrote. The chart goes to chart.svg.
+// files that pytorch.py, compile_time.py and the other scripts wrote. The chart goes to chart.svg.
 #include <algorithm>
 #include <cmath>
 #include <cstdio>
@@ -23,6 +23,7 @@ struct Row {
   double target;               // for Weft's time over that of the fastest peer,
   const char* peer = nullptr;  // or over that of this one
   double fast_enough = 0;      // microseconds that meet the target whatever the peers take
+  double of_eigen = 0;         // a second target, for the time over Eigen's
 };
 
 constexpr Row rows[] = {
@@ -107,7 +108,24 @@ constexpr Row rows[] = {
     {"cat", "`cat` of two [1000, 500], side by side", 1.0},
     {"conv_3x3", "3x3 `conv2d`, [64, 56, 56]", 1.25},
     {"conv_depthwise", "depthwise `conv2d`, [128, 56, 56]", 1.25},
-    {"resnet18", "ResNet-18, one image", 1.25},
+    {"policy_1", "perceptron 64-256-256-16, batch 1", 1.3},
+    {"policy_packed_1", "the same, packed", 1.0},
+    {"policy_2", "the perceptron, batch 2", 0.7, "ONNX", 0, 1.0},
+    {"policy_packed_2", "the same, packed", 0.7, "ONNX", 0, 1.0},
+    {"policy_3", "the perceptron, batch 3", 0.7, "ONNX", 0, 1.0},
+    {"policy_packed_3", "the same, packed", 0.7, "ONNX", 0, 1.0},
+    {"policy_8", "the perceptron, batch 8", 0.7, "ONNX", 0, 1.0},
+    {"policy_packed_8", "the same, packed", 0.7, "ONNX", 0, 1.0},
+    {"gru_step", "`gru_cell`, 64 hidden", 1.3},
+    {"minilm_16", "MiniLM, 16 tokens", 0.9},
+    {"minilm_128", "MiniLM, 128 tokens", 0.8},
+    {"gpt2", "distilgpt2, one token", 1.15},
+    {"gpt2_half", "the same with `half` weights", 0.6},
+    {"gpt2_int8", "the same with `int8` weights", 0.35},
+    {"packed_64", "packed 3x3 `conv2d`, [64, 56, 56]", 0.7},
+    {"packed_128", "packed 3x3 `conv2d`, [128, 28, 28]", 0.7},
+    {"resnet18", "ResNet-18, one image", 0.8, "ONNX"},
+    {"vocoder", "Piper's vocoder, 100 frames", 0.9},
     {"threads_math", "2 threads: `tanh(x)*exp(-x*x)`, 1M", 0.6},
     {"threads_sum", "2 threads: `sum(exp(x))`, 1M", 0.6},
     {"threads_matmul", "2 threads: `matmul`, 500x500", 0.6},
@@ -152,6 +170,10 @@ constexpr Contestant contestants[] = {
     {"Weft", weft_solver_entries},
     {"Eigen", eigen_solver_entries},
     {"by hand", solvers_by_hand_entries},
+    {"Weft", weft_inference_entries},
+    {"Eigen", eigen_inference_entries},
+    {"reading", reading_entries},
+    {"float", float_entries},
 #ifdef WEFT_HAS_CERES
     {"Ceres", ceres_solver_entries},
     {"Ceres Jet", ceres_entries},
@@ -166,7 +188,7 @@ bool agree(const std::vector<double>& a, const std::vector<double>& b) {
   });
 }
 
-/// PyTorch and JAX give only every 97th number of a long answer.
+/// The scripts give only every 97th number of a long answer.
 std::vector<double> sample_of(const std::vector<double>& answer) {
   std::vector<double> sample;
   for (std::size_t i = 0; i < answer.size(); i += answer.size() > 1000 ? 97 : 1)
@@ -251,7 +273,7 @@ class Table : public benchmark::BenchmarkReporter {
         {time(row, "Eigen"), time(row, "xtensor"), time(row, "PyTorch"), time(row, "JAX")});
     std::string other;
     for (const char* name : {"by hand", "SIMD loop", "value", "rsqrt(x)/x", "Fixed loop",
-                             "Ceres Jet", "Ceres", "one thread"}) {
+                             "Ceres Jet", "Ceres", "ONNX", "reading", "float", "one thread"}) {
       if (std::isinf(time(row, name))) continue;
       fastest = std::min(fastest, time(row, name));
       other.append(name).append(" ").append(cell(time(row, name)));
@@ -260,7 +282,8 @@ class Table : public benchmark::BenchmarkReporter {
                 cell(time(row, "Eigen")).c_str(), cell(time(row, "xtensor")).c_str(),
                 cell(time(row, "PyTorch")).c_str(), cell(time(row, "JAX")).c_str(), other.c_str());
     const double peer = row.peer ? time(row, row.peer) : fastest;
-    const double allowed = std::max(row.target * peer, row.fast_enough);
+    double allowed = std::max(row.target * peer, row.fast_enough);
+    if (row.of_eigen > 0) allowed = std::min(allowed, row.of_eigen * time(row, "Eigen"));
     if (row.target == 0) {
       std::printf("       | %6.0f | %11.2f |\n", row.fast_enough, ours / row.fast_enough);
     } else if (std::isinf(peer)) {

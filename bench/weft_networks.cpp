@@ -22,12 +22,17 @@ void convolution(Heat& heat, std::int64_t channels, std::int64_t groups) {
 }
 
 void resnet18(Heat& heat) {
-  static const resnet::ResNet18 network(
-      [](const std::string& name, const Shape& shape) -> Tensor<float> {
-        const Tensor x = input(shape, 2, 1);
-        if (shape.size() > 1) return x / std::sqrt(static_cast<double>(x[0].numel()));
-        return name.ends_with("var") || name.ends_with("weight") ? ones(shape) : zeros(shape);
-      });
+  static const resnet::ResNet18 network = [] {
+    resnet::ResNet18 made;
+    const StateDict first = nn::state_dict(made);
+    StateDict weights;
+    for (const std::string& name : first.names()) {
+      const Tensor x = input(first.shape(name), 2, 1);
+      if (x.dim() > 1) weights.add(name, x / std::sqrt(static_cast<double>(x[0].numel())));
+      if (x.dim() == 1) weights.add(name, full_like(x, name.ends_with("var") || name.ends_with("weight")));
+    }
+    return made.load(weights), made;
+  }();
   const Tensor image = input({1, 3, 224, 224}, 1, 1);
   assign(heat, [&] { return network(image); });
 }

@@ -1,7 +1,7 @@
 add_executable(denoise denoise.cpp)
 target_link_libraries(denoise PRIVATE weft_own miniz::miniz)
 
-foreach(example IN ITEMS galaxy inverse_kinematics particles soft_body steer_chain train_digits)
+foreach(example IN ITEMS galaxy generate inverse_kinematics particles soft_body steer_chain train_digits)
   add_executable(${example} ${example}.cpp)
   target_link_libraries(${example} PRIVATE weft_own_compiled)
 endforeach()

@@ -60,14 +60,8 @@ void run(const std::string& model, const std::string& picture,
          std::map<std::string, std::string> flags) {
   const auto labels =
       flags.contains("--labels") ? read_labels(flags["--labels"]) : std::vector<std::string>(1000);
-  const Safetensors file(model);
-  const resnet::ResNet18 network([&](const std::string& name, const Shape& shape) {
-    if (file.shape(name) == shape) return file.load(name);
-    std::ostringstream message;
-    message << model << ": " << name << " has shape " << file.shape(name) << ", and in ResNet-18 "
-            << shape;
-    throw std::runtime_error(message.str());
-  });
+  resnet::ResNet18 network;
+  network.load(Safetensors(model));
   const Tensor logits = network(prepare(read_picture(picture)))[0];
   if (flags.contains("--logits")) save_npy(flags["--logits"], logits);
 

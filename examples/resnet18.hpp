@@ -2,89 +2,88 @@
 #pragma once
 
 #include <cstdint>
-#include <functional>
 #include <optional>
-#include <string>
 #include <vector>
-#include <weft/nn.hpp>
+#include <weft/modules.hpp>
 
 namespace resnet {
 
 using namespace weft;
+using Frozen = PackedWeight<float>;
 
-/// Gives the weights of this name, which have this shape.
-using Weights = std::function<Tensor<float>(const std::string& name, const Shape& shape)>;
+/// A convolution, and the batch normalization after it.
+struct Layer {
+  Layer(std::int64_t in, std::int64_t out, int size, int stride)
+      : conv(in, out, size, {.stride = stride, .padding = size / 2, .bias = false}), norm(out) {}
 
-/// A convolution, with the batch normalization after it folded into its filters and a bias.
-class Layer {
- public:
-  Layer(const Weights& weights, const std::string& conv, const std::string& norm,
-        const Shape& shape, int stride)
-      : options_{.stride = stride, .padding = shape[2] / 2} {
-    const auto each = [&](const char* part) { return weights(norm + part, shape[0]); };
-    const Tensor scale = each(".weight") * rsqrt(each(".running_var") + 1e-5);
-    filters_ = weights(conv + ".weight", shape) * view(scale, -1, 1, 1, 1);
-    bias_ = view(each(".bias") - each(".running_mean") * scale, -1, 1, 1);
+  /// Makes the convolution do the work of both.
+  void fold() {
+    const Tensor scale = norm.weight * rsqrt(norm.running_var + norm.options.eps);
+    conv.weight = Frozen(conv.weight.unpack() * view(scale, -1, 1, 1, 1), conv.weight.options());
+    conv.bias = norm.bias - norm.running_mean * scale;
   }
 
-  /// The bias is left in an expression, so that it fuses with what follows.
-  auto operator()(const Tensor<float>& x) const { return conv2d(x, filters_, options_) + bias_; }
+  void parts(nn::Parts& list) { list("0", conv), list("1", norm); }
 
- private:
-  ConvOptions options_;
-  Tensor<float> filters_;
-  Tensor<float> bias_;
+  nn::Conv2d<Frozen> conv;
+  nn::BatchNorm<Frozen> norm;
 };
 
-class Block {
- public:
-  Block(const Weights& weights, const std::string& name, std::int64_t in, std::int64_t out)
-      : first_(weights, name + ".conv1", name + ".bn1", {out, in, 3, 3}, in == out ? 1 : 2),
-        second_(weights, name + ".conv2", name + ".bn2", {out, out, 3, 3}, 1) {
-    if (in != out)
-      shortcut_.emplace(weights, name + ".downsample.0", name + ".downsample.1",
-                        Shape{out, in, 1, 1}, 2);
+struct Block {
+  Block(std::int64_t in, std::int64_t out) : first(in, out, 3, in == out ? 1 : 2), second(out, out, 3, 1) {
+    if (in != out) shortcut.emplace(in, out, 1, 2);
   }
 
   Tensor<float> operator()(const Tensor<float>& x) const {
-    const auto y = second_(relu(first_(x)));
-    if (shortcut_) return relu(y + (*shortcut_)(x));
-    return relu(y + x);
+    return second.conv(first.conv(x, nn::ReLU()), shortcut ? shortcut->conv(x) : x, nn::ReLU());
   }
 
- private:
-  Layer first_;
-  Layer second_;
-  std::optional<Layer> shortcut_;
+  void parts(nn::Parts& list) {
+    list("conv1", first.conv), list("bn1", first.norm), list("conv2", second.conv), list("bn2", second.norm);
+    list("downsample", shortcut);
+  }
+
+  Layer first;
+  Layer second;
+  std::optional<Layer> shortcut;
 };
 
-class ResNet18 {
- public:
-  explicit ResNet18(const Weights& weights)
-      : stem_(weights, "conv1", "bn1", {64, 3, 7, 7}, 2),
-        head_(weights("fc.weight", {1000, 512})),
-        bias_(weights("fc.bias", 1000)) {
-    std::int64_t channels = 64;
-    for (int i = 0; i < 8; ++i) {
-      const std::int64_t next = 64 << i / 2;
-      const std::string name =
-          std::string("layer") + std::to_string(i / 2 + 1) + (i % 2 == 0 ? ".0" : ".1");
-      blocks_.emplace_back(weights, name, std::exchange(channels, next), next);
+struct ResNet18 {
+  ResNet18() {
+    for (std::int64_t in = 64, out = 64; out <= 512; in = out, out *= 2) stages.push_back({Block(in, out), Block(out, out)});
+  }
+
+  /// It must be called once, before the network runs.
+  void load(const auto& checkpoint) {
+    nn::load_state_dict(*this, checkpoint);
+    stem.fold();
+    for (auto& stage : stages) {
+      for (Block& block : stage) {
+        block.first.fold(), block.second.fold();
+        if (block.shortcut) block.shortcut->fold();
+      }
     }
   }
 
   /// The logits of ImageNet's classes, for normalized images of [batch, 3, height, width].
   Tensor<float> operator()(const Tensor<float>& images) const {
-    Tensor x = max_pool2d(relu(stem_(images)), 3, {.stride = 2, .padding = 1});
-    for (const Block& block : blocks_) x = block(x);
-    return linear(mean(x, {2, 3}), head_, bias_);
+    // Packed convolutions are quickest with the channels innermost, and keep them so.
+    Tensor x = movedim(contiguous(movedim(images, 1, 3)), 3, 1);
+    x = max_pool2d(stem.conv(x, nn::ReLU()), 3, {.stride = 2, .padding = 1});
+    x = movedim(contiguous(movedim(x, 1, 3)), 3, 1);
+    for (const auto& stage : stages) x = stage[1](stage[0](x));
+    return head(mean(x, {2, 3}));
   }
 
- private:
-  Layer stem_;
-  std::vector<Block> blocks_;
-  Tensor<float> head_;
-  Tensor<float> bias_;
+  void parts(nn::Parts& list) {
+    list("conv1", stem.conv), list("bn1", stem.norm);
+    list("layer1", stages[0]), list("layer2", stages[1]), list("layer3", stages[2]), list("layer4", stages[3]);
+    list("fc", head);
+  }
+
+  Layer stem{3, 64, 7, 2};
+  std::vector<std::vector<Block>> stages;
+  nn::Linear<Frozen> head{512, 1000};
 };
 
 }  // namespace resnet

@@ -11,6 +11,7 @@
 #include "weft/ops/nn/grid_sample.hpp"
 #include "weft/ops/nn/interpolate.hpp"
 #include "weft/ops/nn/normalization.hpp"
+#include "weft/ops/nn/packed_convolution.hpp"
 #include "weft/ops/nn/patches.hpp"
 #include "weft/ops/nn/recurrent.hpp"
 #include "weft/core/epilogue.hpp"

@@ -163,11 +163,18 @@ TEST_CASE("newton backs away from a barrier, and is not fooled by it", "[minimiz
   }
 }
 
+TEST_CASE("a distant point does not loosen newton's tolerance", "[minimize.energy]") {
+  optim::Energy<double> energy;
+  energy.add<Point, Number>([](const auto& p, const auto& push) { return p[2] - push * log(p[2] - 1); }, arange(1), 2.0);
+  CHECK(close(optim::newton(energy, tensor<double>({{0, 0, 2}, {1e12, 0, 0}})).x(0, 2), 3, 1e-9));
+}
+
 TEST_CASE("newton says when it has not converged", "[minimize.energy]") {
   optim::Energy<double> falling;
   falling.add<Point, Number>(load, arange(2), 1.0);
   const auto fallen = optim::newton(falling, zeros<double>({2, 3}), {.max_iter = 30});
   CHECK((!fallen.converged && fallen.reason == StopReason::iterations && fallen.iterations == 30));
+  CHECK(!optim::newton(falling, zeros<double>({2, 3}), {.max_iter = 2000}).converged);
   optim::Energy<double> kink;
   kink.add<Point>([](const auto& p) { return abs(p[2] - 0.3) + 0.5 * p[2] + 1; }, arange(1));
   CHECK(optim::newton(kink, ones<double>({1, 3})).reason != StopReason::tolerance);

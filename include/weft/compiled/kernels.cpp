@@ -1,10 +1,12 @@
-// The products, convolutions and Fourier transforms of `float` and `double`, for the target
+// The products, convolutions, attention and Fourier transforms of `float` and `double`, for the target
 // weft::compiled.
 
 // clang-format off
 #include "weft/core/prologue.hpp"
-#include "weft/kernels/convolution.hpp"
-#include "weft/kernels/product.hpp"
+#include "weft/kernels/attention.hpp"
+#include "weft/kernels/convolution/blocked.hpp"
+#include "weft/kernels/convolution/planes.hpp"
+#include "weft/kernels/product/multiply.hpp"
 #include "weft/ops/signal/dft.hpp"
 // clang-format on
 
@@ -13,6 +15,8 @@ namespace weft::detail {
 #define WEFT_DEFINE(KERNELS) KERNELS(template, float) KERNELS(template, double)
 WEFT_DEFINE(WEFT_PRODUCT_KERNELS)
 WEFT_DEFINE(WEFT_CONVOLUTION_KERNELS)
+WEFT_DEFINE(WEFT_BLOCKED_KERNELS)
+WEFT_DEFINE(WEFT_ATTENTION_KERNELS)
 WEFT_DEFINE(WEFT_FOURIER_KERNELS)
 #undef WEFT_DEFINE
 

@@ -52,6 +52,11 @@ inline constexpr bool is_tuple = false;
 template <class... X>
 inline constexpr bool is_tuple<std::tuple<X...>> = true;
 
+template <class Level>
+inline constexpr bool is_reverse = false;
+template <class Tag>
+inline constexpr bool is_reverse<Reverse<Tag>> = true;
+
 /// The base of a primitive with one result that is linear in all its arguments together. It gives
 /// `pullback(Wrt<I>, g)` alone, since it is its own pushforward, and a graph keeps none of its
 /// values. One that reads only some elements of a tensor gives instead
@@ -63,7 +68,7 @@ concept Linear = std::derived_from<Primitive, LinearPrimitive>;
 
 /// The base of a primitive with one result that is linear in each of its two arguments. It gives
 /// `pullback(Wrt<I>, g, other)` alone, and a graph keeps an argument only for the sake of the other
-/// one. Tensors must have the same element type.
+/// one.
 struct BilinearPrimitive {};
 
 template <class Primitive>

@@ -7,9 +7,11 @@
 #include <string>
 #include <string_view>
 #include <utility>
+#include <variant>
 #include <vector>
 
 #include "weft/io/elements.hpp"
+#include "weft/io/names.hpp"
 
 namespace weft::detail {
 
@@ -28,6 +30,19 @@ struct NamedTensor {
         with_bytes([values = detached(x)](const Use& use) { with_bytes_of(values, use); }) {
     Format::template require_storable<ElementOf<X>>();
     require_fresh(Format::saving, WEFT_FORWARD(x));
+  }
+
+  /// An entry of a `StateDict`, whose type is known only at run time.
+  template <class... T>
+  NamedTensor(std::string_view label, const std::variant<Tensor<T>...>& any) : name(label) {
+    const auto take = [&]<class U>(const Tensor<U>& x) {
+      type = &stored_type_of<U>(), shape = x.shape();
+      with_bytes = [x](const Use& use) {
+        use({reinterpret_cast<const char*>(data_of(x)), static_cast<std::size_t>(x.numel()) * sizeof(U)});
+      };
+    };
+    std::visit(take, any);
+    if ((type->*Format::spelling).empty()) fail(Format::saving, "the format has no ", type->name, ", which ", cited(name), " holds");
   }
 
   std::string name;

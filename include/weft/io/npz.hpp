@@ -81,6 +81,7 @@ namespace detail {
 
 struct NpzFormat {
   static constexpr const char* saving = "save_npz";
+  static constexpr auto spelling = &StoredType::npy;
 
   template <class T>
   static constexpr void require_storable() {

@@ -83,6 +83,7 @@ namespace detail {
 
 struct SafetensorsFormat {
   static constexpr const char* saving = "save_safetensors";
+  static constexpr auto spelling = &StoredType::safetensors;
 
   template <class T>
   static constexpr void require_storable() {

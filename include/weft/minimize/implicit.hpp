@@ -120,7 +120,7 @@ Result implicit(const Energy<T, Result>& energy, X&& x, const ImplicitOptions& o
   Ref<LinearSystem<T>> system;
   if (options.solver == LinearSolver::direct) {
     const auto factors = Ref<SparseCholesky<T>>::make();
-    if (const std::optional<Int> row = factors->factor(h)) {
+    if (const std::optional<Int> row = factors->factor(h, pivot_noise<T>(h.size(0)))) {
       fail(name, "the Hessian is not positive definite, at row ", *row, " of point ",
            *row / (minimum.numel() / minimum.size(0)),
            "; x is no minimum, or the energy lets it move freely");

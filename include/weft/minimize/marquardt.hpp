@@ -87,7 +87,8 @@ class Marquardt {
         model_(model),
         options_(options),
         tolerance_(options.tolerance.value_or(sizeof(T) == 4 ? 1e-5 : 1e-9)),
-        greatest_(zeros<double>(start.numel())) {
+        greatest_(zeros<double>(start.numel())),
+        scales_(greatest_) {
     require_limits(name, options.max_iter, {tolerance_, options.tolerance_change});
     if (!(options.scale > 0 && simd::is_finite(options.scale)))
       fail(name, "scale ", options.scale, " is not positive");
@@ -103,11 +104,12 @@ class Marquardt {
       if (!descend()) return StopReason::iterations;
       const std::optional<StopReason> reason = conclude();
       if (reason == StopReason::iterations) return *reason;
-      if (reason) return has_lost_a_parameter() ? StopReason::singular : *reason;
+      const bool stuck = retried && cost >= before - noise();
+      if ((reason || stuck) && has_lost_a_parameter()) return StopReason::singular;
+      if (reason) return *reason;
+      if (stuck) return is_stationary() ? StopReason::rounding : StopReason::stalled;
       // The damping rises again from the least, past every step that might do.
-      if (retried && cost >= before - noise())
-        return is_stationary() && !has_lost_a_parameter() ? StopReason::rounding
-                                                          : StopReason::stalled;
+      
       damping_ = model_.least_damping;
     }
   }
@@ -150,6 +152,7 @@ class Marquardt {
   /// coarse to show a gain. Nothing is returned if it promises more than that.
   std::optional<StopReason> conclude() {
     for (double last = std::numeric_limits<double>::infinity(); cost > 0;) {
+      scales_ = model_.lengths;  // since lengths from far away could still damp the step
       const std::optional<Step> step = undamped();
       if (!step) return std::nullopt;
       if (is_short(*step, tolerance_) || step->gain <= options_.tolerance_change * cost) break;
@@ -162,7 +165,7 @@ class Marquardt {
   }
 
   std::optional<Step> damped(double damping) const {
-    const Tensor<double> weights = std::sqrt(damping) * where(greatest_ > 0, greatest_, 1);
+    const Tensor<double> weights = std::sqrt(damping) * where(scales_ > 0, scales_, 1);
     const std::optional<Tensor<double>> p = model_.step(weights);
     if (!p) return std::nullopt;
     const double gain = sum(square(weights * *p) - model_.gradient * *p).item() / 2;
@@ -192,9 +195,8 @@ class Marquardt {
     model_.linearize(at);
     if (!simd::is_finite(greatest_size(model_.lengths) + greatest_size(model_.gradient)))
       return false;
-    greatest_ = maximum(greatest_, model_.lengths);
+    greatest_ = maximum(greatest_, model_.lengths), scales_ = maximum(scales_, model_.lengths);
     reach_ = norm(model_.lengths * flatten(at)).item();
-    greatest_reach_ = std::max(greatest_reach_, reach_);
     return true;
   }
 
@@ -204,8 +206,7 @@ class Marquardt {
 
   /// A parameter that tends to 0 is measured by the others.
   bool is_short(const Step& step, double share) const {
-    return all(abs(step.p) * greatest_ <=
-               share * (abs(flatten(x)) * greatest_ + share * greatest_reach_))
+    return all(abs(step.p) * model_.lengths <= share * (abs(flatten(x)) * model_.lengths + share * reach_))
         .item();
   }
 
@@ -219,7 +220,7 @@ class Marquardt {
 
   /// That is what happens when one runs off to where an exponential vanishes.
   bool has_lost_a_parameter() const {
-    return cost > epsilon * greatest_reach_ * epsilon * greatest_reach_ &&
+    return std::sqrt(cost) > 16 * epsilon * reach_ &&
            any(model_.lengths * maximum(abs(flatten(x)), 1) < epsilon * std::sqrt(cost) &&
                model_.lengths < epsilon * greatest_)
                .item();
@@ -229,9 +230,9 @@ class Marquardt {
   const optim::LeastSquaresOptions& options_;
   double tolerance_;
   double damping_ = 1e-2;
-  Tensor<double> greatest_;  // D
+  Tensor<double> greatest_;  // of the lengths of each column
+  Tensor<double> scales_;  // D: the same, since the search last seemed to be over
   double reach_ = 0;         // how much the residuals would change if each parameter doubled
-  double greatest_reach_ = 0;
 };
 
 }  // namespace detail

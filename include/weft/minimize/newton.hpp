@@ -25,7 +25,8 @@ struct NewtonOptions {
   std::optional<Tensor<bool>> pinned = {};
   LinearSolver solver = LinearSolver::direct;
   std::int64_t max_iter = 200;
-  /// Converged when a step is no more than this share of the extent of `x`, or of its way so far.
+  /// Converged when a step is no more than this share of the extent of the points that move, or of
+  /// their way so far.
   /// By default it is 1e-9 for `double`, and 1e-5 for `float`.
   std::optional<double> tolerance = {};
   double tolerance_grad = 0;  ///< converged too when no element of the gradient is larger
@@ -88,11 +89,12 @@ class Newton {
     if (length <= 2 * epsilon * greatest_size(pins_.cleared(x_))) return StopReason::rounding;
 
     const double slope = inner_product(gradient_, p);
-    const bool is_short = length <= tolerance_ * extent();
+    const bool is_short = length <= tolerance_ * extent(p);
     // Both the terms and the places at which they are taken are rounded.
     noise_ = 8 * epsilon * (total_.size + sum(abs(cast<double>(gradient_) * x_)).item());
+    if (!simd::is_finite(noise_ + slope)) return StopReason::not_finite;
     const double step = search(p, slope);
-    if (step == 0) return -slope <= 16 * noise_ ? StopReason::rounding : StopReason::stalled;
+    if (step == 0) return -slope / 16 <= noise_ ? StopReason::rounding : StopReason::stalled;
     ++iterations_;
     if (options_.callback) options_.callback(iterations_, total_.value);
     full_step_ = step == 1;
@@ -153,7 +155,8 @@ class Newton {
 
     // Along an unknown without curvature, the step is about as long as x is wide.
     const HessianDiagonal<T> diagonal(h);
-    const double flat = greatest_size(gradient_) / (extent() > 0 ? extent() : 1);
+    const double width = extent(gradient_);
+    const double flat = greatest_size(gradient_) / (width > 0 ? width : 1);
     for (double shift = 1024 * epsilon; shift < 1e6; shift *= 100) {
       diagonal.raise(
           [&](Int i) { return diagonal[i] > 0 ? shift * diagonal[i] : flat + shift * size; });
@@ -188,9 +191,18 @@ class Newton {
     return pins_.isolated(energy_.hessian(name, x_, {project}));
   }
 
-  /// A length that does not depend on the origin.
-  double extent() const {
-    return std::max(greatest_size<T>(x_ - x_[0]), greatest_size<T>(x_ - start_));
+  /// How far the points that a `step` moves are from the first of them, or from their start. So
+  /// neither the origin nor a distant anchor matters.
+  double extent(const Tensor<T>& step) const {
+    const Int d = x_.numel() / x_.size(0);
+    const T* const x = data_of(x_);
+    T most = 0;
+    for (Int i = 0, first = -1; i < x_.numel(); ++i) {
+      if (data_of(step)[i] == 0) continue;
+      if (first < 0) first = i - i % d;
+      most = std::max({most, std::abs(x[i] - x[first + i % d]), std::abs(x[i] - data_of(start_)[i])});
+    }
+    return most;
   }
 
   Assembly<T>& energy_;

@@ -50,7 +50,7 @@ class SparseModel final : public ResidualModel<T> {
     return [normal = normal_] {
       const auto factors = Ref<SparseCholesky<T>>::make();
       if (const std::optional<Int> row =
-              factors->factor(normal, 4096 * std::numeric_limits<T>::epsilon()))
+              factors->factor(normal, 16 * pivot_noise<T>(normal.size(0))))
         fail_undetermined(*row);
       return [factors, n = normal.size(0)](Int j) {
         return Tensor<double>(

@@ -3,6 +3,7 @@
 
 #include <Eigen/SparseCholesky>
 #include <algorithm>
+#include <cmath>
 #include <limits>
 #include <optional>
 
@@ -27,6 +28,14 @@ Tensor<T> solve_columns(const Tensor<T>& b, Int n, const auto& solve) {
     }
   });
   return x;
+}
+
+/// The share of its row below which a pivot may be a 0 that rounding has hidden, in a matrix of `T`
+/// with `n` rows.
+template <class T>
+double pivot_noise(Int n) {
+  const auto count = static_cast<double>(n);
+  return 64 * (count * std::numeric_limits<double>::epsilon() + std::sqrt(count) * std::numeric_limits<T>::epsilon() / 4);
 }
 
 template <class T>

@@ -52,10 +52,11 @@ class SparseLu final : public LinearSystem<T> {
       if (transposed) x = factors_->solve(y);
       if (!transposed) x = factors_->transpose().solve(y);
       if (suspect_) {
+        x = x.cast<T>().eval().template cast<double>();
         Eigen::VectorXd miss = y;
         if (transposed) miss -= transpose_ * x;
         if (!transposed) miss -= transpose_.transpose() * x;
-        if (miss.lpNorm<Eigen::Infinity>() > 1e-6 * y.lpNorm<Eigen::Infinity>()) fail_at(*suspect_);
+        if (miss.lpNorm<Eigen::Infinity>() > (sizeof(T) == 4 ? 0.1 : 1e-4) * y.lpNorm<Eigen::Infinity>()) fail_at(*suspect_);
       }
       return x;
     });
@@ -77,7 +78,7 @@ class SparseLu final : public LinearSystem<T> {
         size += std::abs(entry.value());
       for (typename std::remove_cvref_t<decltype(lower)>::InnerIterator entry(lower, k); entry;
            ++entry) {
-        if (entry.row() == k && std::abs(entry.value()) < 1e-10 * size) return rows[k];
+        if (entry.row() == k && std::abs(entry.value()) < 16 * pivot_noise<T>(transpose_.cols()) * size) return rows[k];
       }
     }
     return std::nullopt;

@@ -206,11 +206,6 @@ struct TreeLevel<std::tuple<X...>>
 template <class X, class Allocator>
 struct TreeLevel<std::vector<X, Allocator>> : TreeLevel<X> {};
 
-template <class Level>
-inline constexpr bool is_reverse = false;
-template <class Tag>
-inline constexpr bool is_reverse<Reverse<Tag>> = true;
-
 /// An argument of a call: expressions are computed, and traced values join the run-time graph.
 struct AsArgument {
   template <class X>

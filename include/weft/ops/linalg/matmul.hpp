@@ -5,7 +5,8 @@
 #include <utility>
 
 #include "weft/expr/primitive.hpp"
-#include "weft/kernels/product.hpp"
+#include "weft/kernels/product/bytes.hpp"
+#include "weft/kernels/product/multiply.hpp"
 #include "weft/ops/fixed/linalg.hpp"
 #include "weft/ops/index/places.hpp"
 
@@ -15,11 +16,28 @@ namespace detail {
 /// The conjugate transpose of each matrix: a view, unless they are complex.
 auto adjoint_of(const auto& x) { return eval(conjugated(transpose(x, -1, -2))); }
 
-/// [..., m, k] by [..., k, n], with the same batch dimensions and element type.
+/// The elements in which a factor enters a product of `T`. Small weights stay as they are.
+template <class T, class X>
+using FactorOf = std::conditional_t<std::same_as<Working<T>, float> && simd::SmallWeight<ElementOf<X>>, ElementOf<X>, Working<T>>;
+
+/// [..., m, k] by [..., k, n], with the same batch dimensions. The two have the same element type,
+/// or are `float` and small weights.
 struct Matmul : BilinearPrimitive {
-  template <class A, class T = ElementOf<A>>
-  static Tensor<T> value(const A& a, const auto& b) {
-    return product<T>(a, b);
+  template <class A, class B, class T = ElementOf<A>, class W = ElementOf<B>>
+  static auto value(const A& a, const B& b) {
+    if constexpr (!simd::SmallWeight<T> || (std::same_as<T, W> && !Narrow<T>)) {
+      return product<T, W>(a, b);
+    } else {
+      // The kernels widen only their right factor. Any other is converted, so it is the smaller.
+      const auto turned = [&] {
+        return contiguous(transpose(product<float, T>(eval(as_type<float>(transpose(b, -1, -2))), transpose(a, -1, -2)), -1, -2));
+      };
+      if constexpr (simd::SmallWeight<W>) {
+        return a.numel() > b.numel() ? turned() : product<float, W>(eval(as_type<float>(a)), b);
+      } else {
+        return turned();
+      }
+    }
   }
   static auto pullback(First, const auto& g, const auto& b) { return value(g, adjoint_of(b)); }
   auto pullback(Second, const auto& g, const auto& a) const {
@@ -27,16 +45,20 @@ struct Matmul : BilinearPrimitive {
     return transpose(value(transpose(g, -1, -2), eval(conjugated(a))), -1, -2);
   }
 
-  template <class T>
-  static Tensor<T> product(View<const T> a, View<const T> b) {
+  template <class T, class W>
+  static Tensor<T> product(View<const T> a, View<const W> b) {
     const ProductSizes sizes{a.size(-2), b.size(-1), a.size(-1)};
-    // A vector gives the kernel nothing to reuse, and the fused sum reads the matrix once.
-    if (!sizes.is_small<T>() && (sizes.m == 1 || sizes.n == 1 || sizes.k == 0)) {
-      const auto terms = unsqueeze(a, -1) * unsqueeze(b, -3);
-      return fold<Sum, T>(terms, {"matmul", terms.shape(), -2, false});
+    if constexpr (std::same_as<T, W>) {
+      // With a vector, the fused sum is as quick for a few results, and more accurate for long ones.
+      const bool suits_kernels = std::floating_point<T> && sizes.m * sizes.n >= 16 && sizes.k <= most_kernel_terms;
+      if (!sizes.is_small<T>() && (sizes.m == 1 || sizes.n == 1) && !suits_kernels) {
+        const auto terms = unsqueeze(a, -1) * unsqueeze(b, -3);
+        return fold<Sum, T>(terms, {"matmul", terms.shape(), -2, false});
+      }
     }
     Shape shape = a.shape();
     shape[-1] = sizes.n;
+    if (sizes.k == 0) return filled<T>("matmul", shape, 0);
     Tensor<T> c = allocate_tensor<T>("matmul", shape);
     if (c.numel() > 0)
       multiply_batches(a.data(), Internals::layout(a), b.data(), Internals::layout(b), data_of(c));
@@ -74,8 +96,8 @@ template <class A, class B>
 auto general_product(const char* operation, A&& first, B&& second) {
   using T = CommonElement<A, B>;
   static_assert(!std::same_as<T, bool>, "weft: masks have no matrix product; cast<int>() first");
-  const auto a = eval(as_type<Working<T>>(as_container(operation, WEFT_FORWARD(first))));
-  const auto b = eval(as_type<Working<T>>(as_container(operation, WEFT_FORWARD(second))));
+  const auto a = eval(as_type<FactorOf<T, A>>(as_container(operation, WEFT_FORWARD(first))));
+  const auto b = eval(as_type<FactorOf<T, B>>(as_container(operation, WEFT_FORWARD(second))));
   const Int m = a.dim() > 1 ? a.size(-2) : 1;
   const Int n = b.dim() > 1 ? b.size(-1) : 1;
   const auto batch_of = [](const Shape& shape) {
@@ -131,6 +153,24 @@ template <Operand A, Operand B>
   requires(detail::Dynamic<A> || detail::Dynamic<B>)
 auto matmul(A&& a, B&& b) {
   return detail::matrix_product("matmul", WEFT_FORWARD(a), WEFT_FORWARD(b));
+}
+
+/// The product of two matrices of bytes, with its sums in `std::int32_t`, as `torch._int_mm` gives
+/// it. `a` may be signed or unsigned, and `b` is signed.
+template <Operand A, Operand B>
+  requires(detail::Integer<detail::ElementOf<A>> && sizeof(detail::ElementOf<A>) == 1 && std::same_as<detail::ElementOf<B>, std::int8_t>)
+Tensor<std::int32_t> int_mm(A&& a, B&& b) {
+  using namespace detail;
+  const auto left = as_container("int_mm", WEFT_FORWARD(a));
+  const auto right = as_container("int_mm", WEFT_FORWARD(b));
+  if (left.dim() != 2 || right.dim() != 2 || left.size(1) != right.size(0))
+    fail("int_mm", "shapes ", left.shape(), " and ", right.shape(), " cannot be multiplied");
+  const ProductSizes sizes{left.size(0), right.size(1), left.size(1)};
+  if (left.numel() == 0 || right.numel() == 0) return filled<std::int32_t>("int_mm", {sizes.m, sizes.n}, 0);
+  Tensor c = allocate_tensor<std::int32_t>("int_mm", {sizes.m, sizes.n});
+  multiply_bytes<ElementOf<A>>(sizes, {data_of(left), left.stride(0), left.stride(1)},
+                 {data_of(right), right.stride(0), right.stride(1)}, data_of(c));
+  return c;
 }
 
 }  // namespace weft::inline WEFT_TARGET

@@ -1,4 +1,5 @@
-// Attention.
+// Attention. Most calls go to the kernel of tiled_attention.hpp. The formula here serves the rest:
+// dropout, forward mode, tracked masks, and scores that overflow.
 #pragma once
 
 #include <algorithm>
@@ -8,7 +9,8 @@
 #include <optional>
 #include <utility>
 
-#include "weft/ops/nn/linear.hpp"
+#include "weft/ops/linalg/matmul.hpp"
+#include "weft/ops/nn/tiled_attention.hpp"
 #include "weft/ops/random/dropout.hpp"
 #include "weft/ops/reduce/softmax.hpp"
 #include "weft/ops/shape/rearrange.hpp"
@@ -21,6 +23,8 @@ struct AttentionOptions {
   detail::NamedOnly named_only = {};
   detail::AnyReal dropout_p = 0;
   bool is_causal = false;              ///< whether query i sees only the keys up to i
+  /// With `is_causal`, whether it is the last query that sees all keys, as a cache of keys needs.
+  bool lower_right = false;
   std::optional<double> scale = none;  ///< by default, one over the root of the size of a query
   bool enable_gqa = false;  ///< whether runs of query heads share a head of keys and values
   detail::AnyGenerator generator = {};
@@ -39,6 +43,39 @@ double shrinking_factor(const Q& queries, const auto& keys, double scale) {
   const double excess = doublings(queries) + doublings(keys) + std::log2(terms) + 2 -
                         std::numeric_limits<ElementOf<Q>>::max_exponent;
   return std::exp2(-std::ceil(std::max(excess, 0.0) / 2));
+}
+
+/// Attention with all its scores in memory. `C` has room for the tracking of the scores.
+template <class C, class M>
+auto attend_at_once(const char* name, const auto& queries, const auto& all_keys, const auto& values,
+                    [[maybe_unused]] const M& mask, double scale, std::optional<Int> lead, const AttentionOptions& options) {
+  auto keys = convert_to<ContainerFor<ElementOf<C>, std::remove_cvref_t<decltype(all_keys)>>>(transpose(all_keys, -1, -2));
+  const auto products = [&](double factor) { return convert_to<C>(matrix_product(name, queries * factor, keys)); };
+  C scores = products(scale);
+
+  // If scores overflow, queries and keys are both scaled down. The scale is undone after the
+  // greatest score of each row has been subtracted, which does not change the softmax.
+  double shrink = 1;
+  if (!simd::is_finite(sum(detached(scores)).item())) {
+    shrink = shrinking_factor(detached(queries), detached(keys), scale);
+    keys = keys * shrink;
+    scores = products(scale * shrink);
+  }
+  if (lead) scores = where(tril(ones<Deferred<bool, C>>({scores.size(-2), scores.size(-1)}), *lead), scores, -infinity());
+  if constexpr (!Absent<M>) {
+    expanded(name, Layout::dense(name, mask.shape()), scores.shape());
+    if constexpr (std::same_as<ElementOf<M>, bool>) {
+      scores = where(mask, scores, -infinity());
+    } else {
+      scores = scores + as_type<Promoted<ElementOf<C>, ElementOf<M>>>(mask) * shrink * shrink;
+    }
+  }
+  const auto blind = all(scores == -infinity(), -1, {.keepdim = true});
+  scores = where(blind, 0, scores);
+  if (shrink < 1) scores = (scores - amax(detached(scores), -1, {.keepdim = true})) / shrink / shrink;
+  scores = where(blind, 0, softmax(scores, -1));
+  scores = dropout(scores, {.p = options.dropout_p, .generator = options.generator});
+  return matrix_product(name, scores, values);
 }
 
 }  // namespace detail
@@ -65,45 +102,23 @@ auto scaled_dot_product_attention(Q&& query, K&& key, V&& value, [[maybe_unused]
       fail(name, queries[-3], " heads cannot share ", heads.size(-3));
     return repeat_interleave(heads, queries[-3] / heads.size(-3), -3);
   };
+  if (options.lower_right && !options.is_causal) fail(name, "lower_right needs is_causal");
   const double scale = options.scale.value_or(1 / std::sqrt(static_cast<double>(queries[-1])));
-  const auto whole_query = as_type<T>(as_container(name, WEFT_FORWARD(query)));
-  auto keys = transpose(for_each_head(WEFT_FORWARD(key)), -1, -2);
-  const auto products = [&](double factor) {
-    return convert_to<ContainerFor<T, Q, K, M>>(matrix_product(name, whole_query * factor, keys));
-  };
-  auto scores = products(scale);
-
-  // If scores overflow, queries and keys are both scaled down. The scale is undone after the
-  // greatest score of each row has been subtracted, which does not change the softmax.
-  double shrink = 1;
-  if (!simd::is_finite(sum(detached(scores)).item())) {
-    shrink = shrinking_factor(detached(whole_query), detached(keys), scale);
-    keys = keys * shrink;
-    scores = products(scale * shrink);
+  std::optional<Int> lead;
+  if (options.is_causal) lead = options.lower_right ? key.size(-2) - queries[-2] : 0;
+  const auto q = convert_to<ContainerFor<T, Q>>(WEFT_FORWARD(query));
+  const auto k = for_each_head(WEFT_FORWARD(key));
+  const auto v = for_each_head(WEFT_FORWARD(value));
+  const auto m = [&] {
+    if constexpr (Absent<M>) return none;
+    if constexpr (!Absent<M>) return as_container(name, WEFT_FORWARD(mask));
+  }();
+  std::optional<ContainerFor<T, Q, K, V, M>> y;
+  if constexpr (suits_tiles<T, M, Q, K, V>()) {
+    if (options.dropout_p == 0) y = attend_in_tiles<typename decltype(y)::value_type>(name, q, k, v, m, scale, lead);
   }
-  const auto weights_of = [&](auto shrunk) {
-    if (shrink < 1)
-      shrunk = (shrunk - amax(detached(shrunk), -1, {.keepdim = true})) / shrink / shrink;
-    return softmax(shrunk, -1);
-  };
-  if (options.is_causal)
-    scores = where(tril(ones<Deferred<bool, Q>>({scores.size(-2), scores.size(-1)})), scores,
-                   -infinity());
-  if constexpr (Absent<M>) {
-    scores = weights_of(scores);
-  } else {
-    expanded(name, Layout::dense(name, mask.shape()), scores.shape());
-    if constexpr (std::same_as<ElementOf<M>, bool>) {
-      scores = where(WEFT_FORWARD(mask), scores, -infinity());
-    } else {
-      scores = scores + as_type<Promoted<T, ElementOf<M>>>(WEFT_FORWARD(mask)) * shrink * shrink;
-    }
-    const auto blind = all(scores == -infinity(), -1, {.keepdim = true});
-    scores = where(blind, 0, weights_of(eval(where(blind, 0, scores))));
-  }
-  scores = dropout(scores, {.p = options.dropout_p, .generator = options.generator});
-  return rounded_like<CommonElement<Q, K, V>>(
-      matrix_product(name, scores, for_each_head(WEFT_FORWARD(value))));
+  if (!y) y = attend_at_once<ContainerFor<T, Q, K, M>>(name, q, k, v, m, scale, lead, options);
+  return rounded_like<CommonElement<Q, K, V>>(std::move(*y));
 }
 WEFT_WITHOUT(scaled_dot_product_attention, AttentionOptions, 3)
 

@@ -6,7 +6,8 @@
 #include <string_view>
 #include <utility>
 
-#include "weft/kernels/convolution.hpp"
+#include "weft/kernels/convolution/blocked.hpp"
+#include "weft/kernels/convolution/planes.hpp"
 #include "weft/ops/index/places.hpp"
 #include "weft/ops/nn/arguments.hpp"
 #include "weft/ops/pointwise/classify.hpp"
@@ -65,6 +66,9 @@ struct Convolution : BilinearPrimitive {
     const Tensor<T> weights = dense_values<T>(name, weight);
     if (x.numel() == 0 || weights.numel() == 0)
       return filled<T>(name, Transposed ? shapes.input : shapes.output, 0);
+    if constexpr (std::floating_point<T>) {
+      if (Tensor<T> y = by_packing<T>(x, data_of(weights)); y.numel() > 0) return y;
+    }
     Tensor<T> y =
         Transposed ? filled<T>(name, shapes.input, 0) : allocate_tensor<T>(name, shapes.output);
     if constexpr (Transposed) {
@@ -72,6 +76,29 @@ struct Convolution : BilinearPrimitive {
     } else {
       convolve<T>(shapes, x, data_of(weights), view_of(y));
     }
+    return y;
+  }
+
+  /// The result from filters that are packed for this one call, or nothing if that would not pay.
+  template <class T>
+  WEFT_NOINLINE Tensor<T> by_packing(View<const T> x, const T* weights) const {
+    const SlidingWindow& window = shapes.window;
+    const FilterLayout layout(shapes.weight, shapes.groups, Transposed);
+    const Int pixels = Layout::dense(window.operation, shapes.output).numel() / shapes.output[1];
+    if (pixels < 256 || layout.filters < Panels<T, T>::lanes) return {};
+    for (Int d = 0; d < window.rank(); ++d) {
+      if (std::max(window.before[d], window.stride[d]) > window.span(d) + 1) return {};
+    }
+    const Tensor<T> panels = filled<T>(window.operation, layout.size<T>(), 0);
+    bool finite = true;
+    layout.for_each<T>([&, to = data_of(panels)](Int packed, Int given, Int /*filter*/) {
+      to[packed] = weights[given];
+      if constexpr (Transposed) finite &= simd::is_finite(weights[given]);
+    });
+    // That kernel pads the argument of a transposed convolution, and infinity times 0 is NaN.
+    if (!finite) return {};
+    Tensor<T> y = allocate_tensor<T>(window.operation, Transposed ? shapes.input : shapes.output);
+    convolve_blocked<T, T>({window, {layout, data_of(panels)}, x, view_of(y), {}});
     return y;
   }
 
@@ -152,6 +179,25 @@ inline ConvolutionShapes shapes_for(const char* operation, Int rank, const Shape
   return shapes;
 }
 
+template <class B>
+void require_bias([[maybe_unused]] const char* operation, [[maybe_unused]] const B& bias, [[maybe_unused]] Int channels) {
+  if constexpr (!Absent<B>) {
+    if (bias.shape() != Shape{channels})
+      fail(operation, "a bias of shape ", bias.shape(), " does not fit ", channels, " channels");
+  }
+}
+
+/// `y` plus a bias, if any, for each channel of its images of this `rank`.
+template <class Y, class B>
+auto plus_channels([[maybe_unused]] const char* operation, Y y, [[maybe_unused]] B&& bias, [[maybe_unused]] Int rank) {
+  if constexpr (Absent<B>) {
+    return y;
+  } else {
+    const Shape column = channel_column(bias.size(0), rank);
+    return plus(std::move(y), view(as_container(operation, WEFT_FORWARD(bias)), column));
+  }
+}
+
 template <class X, class W, class B, class Options>
 auto convolve(const char* operation, Int rank, X&& x, W&& weight, B&& bias,
               const Options& options) {
@@ -160,23 +206,13 @@ auto convolve(const char* operation, Int rank, X&& x, W&& weight, B&& bias,
   static_assert(!std::same_as<T, bool>, "weft: masks have no convolution; cast<float>() first");
   const bool batched = x.dim() == rank + 2;
   const ConvolutionShapes shapes = shapes_for(operation, rank, x.shape(), weight.shape(), options);
-  const Int channels = (transposed ? shapes.input : shapes.output)[1];
-  if constexpr (!Absent<B>) {
-    if (bias.shape() != Shape{channels})
-      fail(operation, "a bias of shape ", bias.shape(), " does not fit ", channels, " channels");
-  }
+  require_bias(operation, bias, (transposed ? shapes.input : shapes.output)[1]);
   const auto images = eval(as_type<Working<T>>(as_container(operation, WEFT_FORWARD(x))));
   auto y = apply_primitive(
       Convolution<transposed>{{}, shapes}, view(images, transposed ? shapes.output : shapes.input),
       eval(as_type<Working<T>>(as_container(operation, WEFT_FORWARD(weight)))));
   if (!batched) y = select(std::move(y), 0, 0);
-  if constexpr (Absent<B>) {
-    return eval(as_type<T>(std::move(y)));
-  } else {
-    const auto column =
-        view(as_container(operation, WEFT_FORWARD(bias)), channel_column(channels, rank));
-    return eval(as_type<T>(plus(std::move(y), column)));
-  }
+  return eval(as_type<T>(plus_channels(operation, std::move(y), WEFT_FORWARD(bias), rank)));
 }
 
 }  // namespace detail

@@ -15,7 +15,7 @@
 #include <utility>
 #include <vector>
 
-#include "weft/ops/nn/linear.hpp"
+#include "weft/ops/nn/cells.hpp"
 #include "weft/ops/nn/sequence.hpp"
 #include "weft/ops/random/dropout.hpp"
 #include "weft/ops/shape/join.hpp"
@@ -30,6 +30,7 @@ struct RecurrentOptions {
   bool training = false;
   bool bidirectional = false;
   bool batch_first = false;
+  detail::AnyInteger proj_size = 0;  ///< for `lstm`: if not 0, the size that `h` is projected to
   detail::AnyGenerator generator = {};
 };
 
@@ -58,98 +59,17 @@ struct LstmResult {
 
 namespace detail {
 
-// A cell computes the next state from the linear maps of the input and of the hidden state.
-
-template <class Activation>
-struct PlainCell {
-  static constexpr Int gates = 1;
-
-  template <class C>
-  static std::array<C, 1> next(const C& input, const C& hidden, const std::array<C, 1>& /*state*/) {
-    return {apply_rule("rnn", Activation{}, input + hidden)};
-  }
-};
-
-struct GruCell {
-  static constexpr Int gates = 3;
-
-  template <class C>
-  static std::array<C, 1> next(const C& input, const C& hidden, const std::array<C, 1>& state) {
-    const auto x = chunk(input, gates, -1);
-    const auto h = chunk(hidden, gates, -1);
-    const C candidate = tanh(x[2] + sigmoid(x[0] + h[0]) * h[2]);
-    return {candidate + sigmoid(x[1] + h[1]) * (state[0] - candidate)};
-  }
-};
-
-struct LstmCell {
-  static constexpr Int gates = 4;
-
-  template <class C>
-  static std::array<C, 2> next(const C& input, const C& hidden, const std::array<C, 2>& state) {
-    const auto z = chunk(input + hidden, gates, -1);
-    const C c = sigmoid(z[1]) * state[1] + sigmoid(z[0]) * tanh(z[2]);
-    return {sigmoid(z[3]) * tanh(c), c};
-  }
-};
-
-/// One direction of one layer. Its weights are w_ih and w_hh, and optionally b_ih and b_hh.
-template <class Cell, class C>
-class Recurrent {
- public:
-  Recurrent(const char* operation, std::span<const C> weights, Int inputs, Int size)
-      : weights_(weights) {
-    const Int rows = Cell::gates * size;
-    const Shape shapes[] = {{rows, inputs}, {rows, size}, {rows}, {rows}};
-    for (std::size_t i = 0; i < weights.size(); ++i) {
-      if (weights[i].shape() != shapes[i])
-        fail(operation, "a weight has shape ", weights[i].shape(), ", where ", shapes[i],
-             " is needed");
-    }
-  }
-
-  C from_input(const C& x) const { return mapped(x, 0); }
-  auto step(const C& input, const auto& state) const {
-    return Cell::next(input, mapped(state[0], 1), state);
-  }
-
-  /// Runs over packed steps, leaving each sequence's last state in `state`.
-  C run(const C& x, std::span<const Int> batch_sizes, bool backwards, auto& state) const {
-    const auto inputs = split_with_sizes(from_input(x), batch_sizes);
-    Vector<C> outputs(inputs.size(), state[0]);
-    for (std::size_t i = 0; i < inputs.size(); ++i) {
-      const std::size_t time = backwards ? inputs.size() - 1 - i : i;
-      const Int alive = batch_sizes[time];
-      auto running = state;
-      for (C& part : running) part = narrow(part, 0, 0, alive);
-      running = step(inputs[time], running);
-      outputs[time] = running[0];
-      for (std::size_t k = 0; k < state.size(); ++k) {
-        state[k] =
-            alive == state[k].size(0) ? running[k] : cat({running[k], slice(state[k], 0, alive)});
-      }
-    }
-    return cat(outputs);
-  }
-
- private:
-  C mapped(const C& x, std::size_t which) const {
-    return weights_.size() == 2 ? linear(x, weights_[which])
-                                : linear(x, weights_[which], weights_[which + 2]);
-  }
-
-  std::span<const C> weights_;
-};
-
 template <class C, std::size_t N>
-void require_state(const char* operation, const std::array<C, N>& state, const Shape& leading) {
-  const Shape& shape = state[0].shape();
-  if (shape.size() != leading.size() + 1 ||
-      splice(shape, {rank_of(leading), rank_of(shape)}, {}) != leading ||
-      state.back().shape() != shape) {
-    fail(operation, "a state of shape ", state.back().shape(), " is not ", leading,
-         " followed by the size of h");
+void require_state(const char* operation, const std::array<C, N>& state, const Shape& leading, Int projected = 0) {
+  for (const C& part : state) {
+    const Shape& shape = part.shape();
+    if (shape.size() != leading.size() + 1 || !std::equal(leading.begin(), leading.end(), shape.begin()) ||
+        (projected == 0 && shape[-1] != state[0].size(-1))) {
+      fail(operation, "a state of shape ", shape, " is not ", leading, " followed by the size of h");
+    }
   }
+  if (projected != 0 && (N == 1 || projected != state[0].size(-1)))
+    fail(operation, "proj_size ", projected, " is not the size of the h of an LSTM, which has shape ", state[0].shape());
 }
 
 /// The container in which steps on `C` are computed. 16-bit reals are widened, since small changes
@@ -172,9 +92,8 @@ std::array<C, N> run_cell(const char* operation, const C& x, const std::array<C,
   require_state(operation, state, splice(x.shape(), {x.dim() - 1, x.dim()}, {}));
   using W = WideState<C>;
   const std::array<W, sizeof...(given)> weights{convert_to<W>(given)...};
-  const Recurrent<Cell, W> cell(operation, weights, x.size(-1), state[0].size(-1));
-  return converted_state<C>(
-      cell.step(cell.from_input(convert_to<W>(x)), converted_state<W>(state)));
+  const Recurrent<Cell, W> cell(operation, weights, x.size(-1), state[0].size(-1), state[0].size(-1));
+  return converted_state<C>(cell.step(convert_to<W>(x), converted_state<W>(state)));
 }
 
 /// Runs all layers on packed steps. `state` is [layers * directions, batch, size], and is replaced
@@ -185,19 +104,20 @@ C run_layers(const char* operation, const C& input, std::span<const Int> batch_s
   const Int directions = options.bidirectional ? 2 : 1;
   require_between(operation, "num_layers", static_cast<double>(options.num_layers), 1, most_window);
   const Int cells = options.num_layers * directions;
-  require_state(operation, state, {cells, batch_sizes[0]});
+  require_state(operation, state, {cells, batch_sizes[0]}, options.proj_size);
   using W = WideState<C>;
   Vector<W> weights;
   for_each_of(list, [&](const auto& weight) { weights.push_back(convert_to<W>(weight)); });
   const Int each = std::ssize(weights) / cells;
-  if (each * cells != std::ssize(weights) || (each != 2 && each != 4)) {
-    fail(operation, weights.size(), " weights are not 2, or 4 with biases, for each of ", cells,
+  const Int least = options.proj_size != 0 ? 3 : 2;
+  if (each * cells != std::ssize(weights) || (each != least && each != least + 2)) {
+    fail(operation, weights.size(), " weights are not ", least, ", or ", least + 2, " with biases, for each of ", cells,
          " layers and directions");
   }
 
   W x = convert_to<W>(input);
   std::array<W, N> last;
-  for (W& part : last) part = uninitialized<W>(operation, state[0].shape());
+  for (std::size_t k = 0; k < N; ++k) last[k] = uninitialized<W>(operation, state[k].shape());
   for (Int i = 0; i < cells; i += directions) {
     if (i > 0)
       x = dropout(
@@ -206,7 +126,7 @@ C run_layers(const char* operation, const C& input, std::span<const Int> batch_s
       std::array<W, N> own;
       for (std::size_t k = 0; k < N; ++k) own[k] = convert_to<W>(state[k][cell]);
       const std::span<const W> its(weights.data() + cell * each, static_cast<std::size_t>(each));
-      W output = Recurrent<Cell, W>(operation, its, x.size(1), own[0].size(-1))
+      W output = Recurrent<Cell, W>(operation, its, x.size(1), own[0].size(-1), own.back().size(-1))
                      .run(x, batch_sizes, cell > i, own);
       for (std::size_t k = 0; k < N; ++k) last[k][cell] = own[k];
       return output;
@@ -242,7 +162,7 @@ PackedSequence<C> run_sequences(const char* operation, const PackedSequence<X>& 
   if (x.data.dim() != 2)
     fail(operation, "packed data of shape ", x.data.shape(), " are not vectors");
   const auto sizes = contiguous(x.batch_sizes);
-  require_state(operation, state, {state[0].dim() > 0 ? state[0].size(0) : 1, view_of(sizes)(0)});
+  require_state(operation, state, {state[0].dim() > 0 ? state[0].size(0) : 1, view_of(sizes)(0)}, options.proj_size);
   for (C& part : state) part = index_select(part, 1, x.sorted_indices);
   C data = run_layers<Cell>(operation, convert_to<C>(x.data),
                             {data_of(sizes), static_cast<std::size_t>(sizes.numel())}, state,
@@ -302,7 +222,8 @@ WEFT_RECURRENT(gru, GruCell)
 #undef WEFT_RECURRENT
 
 /// A long short-term memory, which gives `[output, h, c]`. The arguments are those of `rnn_tanh`,
-/// with a first cell state `c` in the shape of `h`.
+/// with a first cell state `c` like `h`. With `proj_size`, each layer and direction has w_hr as its
+/// last weight, and `c` has the size before that projection.
 template <class X, Operand H, Operand S, detail::OperandList List>
 auto lstm(X&& x, H&& h, S&& c, const List& weights, const RecurrentOptions& options = {}) {
   using namespace detail;

@@ -1,30 +1,15 @@
-// Batches of matrix products. Small ones are done in place, and the others by `Gemm`.
+// Products of plain matrices, and of batches of them: the choice among the kernels.
 #pragma once
 
 #include <algorithm>
 #include <concepts>
 
 #include "weft/core/index.hpp"
-#include "weft/kernels/gemm.hpp"
+#include "weft/kernels/product/dots.hpp"
+#include "weft/kernels/product/gemm.hpp"
 #include "weft/simd/partial.hpp"
 
 namespace weft::detail {
-
-/// The sizes of a product of [m, k] and [k, n].
-struct ProductSizes {
-  /// Whether packing would cost more than the product. Its sums are also short enough to be
-  /// accurate without a tree.
-  template <class T>
-  bool is_small() const {
-    constexpr Int most = 2048;
-    return std::floating_point<T> && k > 0 && k <= 64 && m <= most && n <= most &&
-           m * n * k <= most;
-  }
-
-  Int m;
-  Int n;
-  Int k;
-};
 
 /// `c = a b` for a small product, with `c` in row-major order.
 template <class T>
@@ -71,37 +56,69 @@ WEFT_NOINLINE void multiply_small(ProductSizes sizes, const Matrix<const T>& a,
   }
 }
 
+/// Multiplies matrices of the same sizes, none of which is 0, by the kernel that suits their layout.
+template <class T, class W>
+class Multiplier {
+ public:
+  explicit Multiplier(ProductSizes sizes)
+      : sizes_(sizes),
+        // A matrix times a vector is that vector, as a row, times the transpose.
+        turns_(std::same_as<T, W> && std::floating_point<T> && sizes.n == 1 && sizes.m > 1),
+        gemm_(turns_ ? 1 : sizes.m, turns_ ? sizes.m : sizes.n, sizes.k) {}
+
+  /// `c = a b`, with `c` in row-major order.
+  void operator()(Matrix<const T> a, Matrix<const W> b, T* c) {
+    if constexpr (std::same_as<T, W> && std::floating_point<T>) {
+      if (sizes_.is_small<T>()) return multiply_small(sizes_, a, b, c);
+      if (turns_) return run({1, sizes_.m, sizes_.k}, b.transposed(), a.transposed(), c);
+    }
+    run(sizes_, a, b, c);
+  }
+
+ private:
+  void run(ProductSizes sizes, Matrix<const T> a, Matrix<const W> b, T* c) {
+    if constexpr (std::floating_point<T>) {
+      if (Dots<T, W>::suit(sizes, a, b)) return Dots<T, W>{sizes, a, b, {c, sizes.n}, false, {}}.multiply();
+    }
+    gemm_(a, b, {c, sizes.n}, false);
+  }
+
+  ProductSizes sizes_;
+  bool turns_;
+  Gemm<T, W> gemm_;
+};
+
+/// `c = a b` or `c += a b`, and then an epilogue without scales. No size is 0.
+template <class T, class W>
+void multiply_matrices(ProductSizes sizes, const Matrix<const T>& a, const Matrix<const W>& b, const Matrix<T>& c, bool adds, const Epilogue<T>& epilogue) {
+  if constexpr (std::floating_point<T>) {
+    if (Dots<T, W>::suit(sizes, a, b)) return Dots<T, W>{sizes, a, b, c, adds, epilogue}.multiply();
+  }
+  Gemm<T, W>(sizes.m, sizes.n, sizes.k)(a, b, c, adds, epilogue);
+}
+
 /// `c = a b` for each matrix of [..., m, k] and [..., k, n], with `c` in row-major order. The
 /// batches have the same shape, and no size is 0.
-template <class T>
-void multiply_batches(const T* a, const Layout& left, const T* b, const Layout& right, T* c) {
+template <class T, class W>
+void multiply_batches(const T* a, const Layout& left, const W* b, const Layout& right, T* c) {
   const Int rank = left.rank();
   const ProductSizes sizes{left.size(rank - 2), right.size(rank - 1), left.size(rank - 1)};
-  const auto matrix = [rank](const T* data, const Layout& layout) {
-    return Matrix<const T>{data, layout.stride(rank - 2), layout.stride(rank - 1)};
-  };
   const Layout left_batch = part_of(left, {0, rank - 2});
   const Layout right_batch = part_of(right, {0, rank - 2});
-  const auto for_each_product = [&](Range some, auto&& multiply) {
-    for (Int i = some.begin; i < some.end; ++i) {
-      multiply(matrix(a + left_batch.position_of(i), left),
-               matrix(b + right_batch.position_of(i), right), c + i * sizes.m * sizes.n);
-    }
-  };
   const Int count = left_batch.numel();
-  parallel_for_items(count, cost_of_products({count, sizes.m, sizes.n, sizes.k}), [&](Range some) {
-    if constexpr (std::floating_point<T>) {
-      if (sizes.is_small<T>())
-        return for_each_product(some,
-                                [&](auto x, auto y, T* z) { multiply_small(sizes, x, y, z); });
+  parallel_for_items(count, cost_of({count * sizes.m, sizes.n, sizes.k}), [&](Range some) {
+    Multiplier<T, W> multiply(sizes);
+    for (Int i = some.begin; i < some.end; ++i) {
+      multiply({a + left_batch.position_of(i), left.stride(rank - 2), left.stride(rank - 1)},
+               {b + right_batch.position_of(i), right.stride(rank - 2), right.stride(rank - 1)},
+               c + i * sizes.m * sizes.n);
     }
-    Gemm<T> gemm(sizes.m, sizes.n, sizes.k);
-    for_each_product(some, [&](auto x, auto y, T* z) { gemm(x, y, {z, sizes.n}, false); });
   });
 }
 
 #define WEFT_PRODUCT_KERNELS(prefix, T)                                                         \
   prefix void multiply_small(ProductSizes, const Matrix<const T>&, const Matrix<const T>&, T*); \
+  prefix void multiply_matrices(ProductSizes, const Matrix<const T>&, const Matrix<const T>&, const Matrix<T>&, bool, const Epilogue<T>&); \
   prefix void multiply_batches(const T*, const Layout&, const T*, const Layout&, T*);
 WEFT_DECLARE_COMPILED(WEFT_PRODUCT_KERNELS)
 

@@ -12,19 +12,10 @@
 #include <optional>
 
 #include "weft/expr/view.hpp"
-#include "weft/kernels/gemm.hpp"
-#include "weft/kernels/window.hpp"
+#include "weft/kernels/convolution/shapes.hpp"
+#include "weft/kernels/product/gemm.hpp"
 
 namespace weft::detail {
-
-/// Of [batch, channel, ...] and [filter, channel / groups, ...], giving [batch, filter, ...].
-struct ConvolutionShapes {
-  SlidingWindow window;
-  Int groups;
-  Shape input;
-  Shape weight;
-  Shape output;
-};
 
 enum class Cells : bool { all, results };
 

@@ -1,0 +1,101 @@
+// Products whose right factor was packed beforehand, as a network's weights can be.
+//
+// Each panel holds all the rows of its columns, and one follows the other. So the weights are read
+// once, from start to end, and each piece is prefetched while the one before it is in use.
+#pragma once
+
+#include <algorithm>
+#include <span>
+
+#include "weft/kernels/product/tile.hpp"
+#include "weft/loop/parallel_for.hpp"
+
+namespace weft::detail {
+
+/// A matrix of [k, n], packed for sums of type `T`.
+template <class T, class W>
+struct Panels {
+  static constexpr Int lanes = simd::Register<T>::size;
+  static constexpr Int width = panel_width<T>;
+
+  /// The elements that it takes.
+  Int size() const { return k * round_up(n, lanes); }
+
+  /// For the first column of a panel.
+  Int pitch(Int column) const { return std::min(round_up(n - column, lanes), width); }
+
+  Int position(Int row, Int column) const {
+    const Int first = column / width * width;
+    return first * k + row * pitch(first) + column - first;
+  }
+
+  const W* data;
+  Int k;
+  Int n;
+};
+
+/// The left factor of such a product: `m` rows, each with `runs` of so many adjacent elements.
+template <class T>
+struct LeftFactor {
+  Matrix<const T> rows;
+  Int m;
+  Int length;
+  std::span<const Run> runs = only_run;
+};
+
+template <class Terms, class T, class W>
+WEFT_NOINLINE void multiply_some_panels(const LeftFactor<T>& a, const Panels<T, W>& b, const Matrix<T>& c,
+                          const Epilogue<T>& epilogue, Range rows, Range columns) {
+  // A piece is a part of one run, or several whole ones.
+  const Int depth = even_piece(a.length, most_depth<T>);
+  const Int count = std::ssize(a.runs);
+  const Int together = count <= 1 ? 1 : even_piece(count, most_depth<T> / std::max<Int>(depth, 1));
+  const Int tiles = (rows.size() + tile_height - 1) / tile_height;
+  ProductTile<T, W, Terms> tile;
+  tile.next_panel = b.width * b.k;
+  for (Int column = columns.begin; column < columns.end; column += tile.columns) {
+    tile.columns = tile.columns_from(columns.end - column, rows.size());
+    tile.pitch = b.pitch(column), tile.result = c.data + column;
+    const Int row_bytes = tile.pitch * Int{sizeof(W)};
+    tile.pace = std::min<Int>(row_bytes / tiles, 64);
+    for (Int run = 0; run == 0 || run < count; run += together) {
+      tile.runs = a.runs.subspan(static_cast<std::size_t>(run), static_cast<std::size_t>(std::min(together, count - run)));
+      for (Int first = 0; first < a.length; first += depth) {
+        tile.depth = std::min(depth, a.length - first), tile.adds = run > 0 || first > 0;
+        tile.panel = b.data + column * b.k + first * tile.pitch;
+        const bool last = run + together >= count && first + depth >= a.length;
+        tile.epilogue = (last ? epilogue : Epilogue<T>{epilogue.scales}).from(column);
+        const Int terms = std::ssize(tile.runs) * tile.depth;
+        const char* ahead = reinterpret_cast<const char*>(tile.panel) + (run * a.length + terms) * row_bytes;
+        for (Int row = rows.begin; row < rows.end; row += tile.rows, ahead += terms * tile.pace) {
+          tile.aim(a.rows, Terms::lanewise ? column : first, c, row, tile.rows_from(rows.end - row));
+          tile.ahead = ahead;
+          tile.multiply();
+        }
+      }
+    }
+  }
+}
+
+/// `c = a b`, followed by the epilogue. No size is 0, but
+/// there may be no runs.
+template <class Terms = Broadcasting, class T, class W>
+void multiply_panels(const LeftFactor<T>& a, const Panels<T, W>& b, const Matrix<T>& c, const Epilogue<T>& epilogue) {
+  const Int panels = (b.n - 1) / b.width + 1;
+  const Int cost = cost_of({a.m, b.n, a.length * std::ssize(a.runs)});
+  // A block of rows stays in the cache while all the panels pass.
+  const Int block = tile_height * even_piece((a.m - 1) / tile_height + 1, 40);
+  const auto run = [&](Range rows, Range some) {
+    for (Int row = rows.begin; row < rows.end; row += block) {
+      multiply_some_panels<Terms>(a, b, c, epilogue, {row, std::min(row + block, rows.end)},
+                                  {some.begin * b.width, std::min(some.end * b.width, b.n)});
+    }
+  };
+  if (const Int threads = threads_for(cost); panels % threads == 0 || b.n > a.m) {
+    parallel_for(panels, cost, [&](Range some) { run({0, a.m}, some); });
+  } else {
+    parallel_for(a.m, cost, [&](Range rows) { run(rows, {0, panels}); });
+  }
+}
+
+}  // namespace weft::detail

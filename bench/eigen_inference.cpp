@@ -55,8 +55,10 @@ void gru_step(Heat& heat) {
 }  // namespace
 
 std::vector<Entry> eigen_inference_entries() {
-  return {{"policy_1", policy<1>}, {"policy_packed_1", policy<1>}, {"policy_2", policy<2>}, {"policy_packed_2", policy<2>},
-          {"policy_3", policy<3>}, {"policy_packed_3", policy<3>}, {"policy_8", policy<8>}, {"policy_packed_8", policy<8>},
+  return {{"policy_1", policy<1>}, {"policy_packed_1", policy<1>},
+          {"policy_2", policy<2>}, {"policy_packed_2", policy<2>},
+          {"policy_3", policy<3>}, {"policy_packed_3", policy<3>},
+          {"policy_8", policy<8>}, {"policy_packed_8", policy<8>},
           {"gru_step", gru_step}};
 }
 

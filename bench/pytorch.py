@@ -4,7 +4,6 @@ import math
 import sys
 import timeit
 from collections.abc import Callable
-from functools import partial
 from pathlib import Path
 
 import torch
@@ -151,6 +150,11 @@ def network() -> Callable[[Tensor], Tensor]:
     return lambda image: resnet18.forward(layer, weights, image)
 
 
+def classify() -> Job:
+    forward, image = network(), ripple((1, 3, 224, 224), 1)
+    return lambda: forward(image)
+
+
 def perceptron() -> Job:
     x, labels = ripple((64, 784), 1), indices(64, 10)
     w = [
@@ -213,7 +217,7 @@ if __name__ == "__main__":
             "matmul_500": product(500),
             "conv_3x3": convolution(64, 1),
             "conv_depthwise": convolution(128, 128),
-            "resnet18": partial(network(), ripple((1, 3, 224, 224), 1)),
+            "resnet18": classify(),
             "perceptron": perceptron(),
             "mixture": mixture(),
             "mixture_blocks": mixture(),

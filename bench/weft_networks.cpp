@@ -29,7 +29,8 @@ void resnet18(Heat& heat) {
     for (const std::string& name : first.names()) {
       const Tensor x = input(first.shape(name), 2, 1);
       if (x.dim() > 1) weights.add(name, x / std::sqrt(static_cast<double>(x[0].numel())));
-      if (x.dim() == 1) weights.add(name, full_like(x, name.ends_with("var") || name.ends_with("weight")));
+      if (x.dim() == 1)
+        weights.add(name, full_like(x, name.ends_with("var") || name.ends_with("weight")));
     }
     return made.load(weights), made;
   }();

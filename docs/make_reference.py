@@ -35,7 +35,17 @@ WIDTH = 100
 LONGEST_SIGNATURE = 1000
 
 # A name is listed under the first public header that brings it. The others follow these.
-FIRST_HEADERS = ["tensor", "random", "linalg", "nn", "fft", "autodiff", "optim", "geometry", "sparse"]
+FIRST_HEADERS = [
+    "tensor",
+    "random",
+    "linalg",
+    "nn",
+    "fft",
+    "autodiff",
+    "optim",
+    "geometry",
+    "sparse",
+]
 FIRST_FOLDERS = ["expr", "core", "ops"]
 
 # The overloads in these files exist only to improve a compiler's messages.

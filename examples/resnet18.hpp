@@ -30,7 +30,8 @@ struct Layer {
 };
 
 struct Block {
-  Block(std::int64_t in, std::int64_t out) : first(in, out, 3, in == out ? 1 : 2), second(out, out, 3, 1) {
+  Block(std::int64_t in, std::int64_t out)
+      : first(in, out, 3, in == out ? 1 : 2), second(out, out, 3, 1) {
     if (in != out) shortcut.emplace(in, out, 1, 2);
   }
 
@@ -39,7 +40,8 @@ struct Block {
   }
 
   void parts(nn::Parts& list) {
-    list("conv1", first.conv), list("bn1", first.norm), list("conv2", second.conv), list("bn2", second.norm);
+    list("conv1", first.conv), list("bn1", first.norm), list("conv2", second.conv),
+        list("bn2", second.norm);
     list("downsample", shortcut);
   }
 
@@ -50,7 +52,8 @@ struct Block {
 
 struct ResNet18 {
   ResNet18() {
-    for (std::int64_t in = 64, out = 64; out <= 512; in = out, out *= 2) stages.push_back({Block(in, out), Block(out, out)});
+    for (std::int64_t in = 64, out = 64; out <= 512; in = out, out *= 2)
+      stages.push_back({Block(in, out), Block(out, out)});
   }
 
   /// It must be called once, before the network runs.
@@ -77,7 +80,8 @@ struct ResNet18 {
 
   void parts(nn::Parts& list) {
     list("conv1", stem.conv), list("bn1", stem.norm);
-    list("layer1", stages[0]), list("layer2", stages[1]), list("layer3", stages[2]), list("layer4", stages[3]);
+    list("layer1", stages[0]), list("layer2", stages[1]), list("layer3", stages[2]),
+        list("layer4", stages[3]);
     list("fc", head);
   }
 

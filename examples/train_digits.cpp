@@ -1,12 +1,9 @@
 // Trains a small convolutional network to read noisy seven-segment digits, saves it, and loads it
 // again.
-#include <cmath>
 #include <cstdio>
 #include <exception>
-#include <map>
 #include <string>
-#include <vector>
-#include <weft/nn.hpp>
+#include <weft/modules.hpp>
 #include <weft/optim.hpp>
 #include <weft/safetensors.hpp>
 
@@ -42,38 +39,34 @@ Batch draw_batch(std::int64_t count) {
   return batch;
 }
 
-/// `weights` holds Vars while the network is trained, and plain tensors afterwards.
-auto logits_of(const auto& weights, const Tensor<float>& images) {
-  const auto layer = [&](const auto& x, const std::string& name) {
-    return relu(
-        conv2d(x, weights.at(name + ".weight"), weights.at(name + ".bias"), {.padding = "same"}));
-  };
-  const auto features = amax(layer(max_pool2d(layer(images, "conv1"), 2), "conv2"), {2, 3});
-  return linear(features, weights.at("head.weight"), weights.at("head.bias"));
-}
+/// `P` is `Var<float>` while the network is trained, and a packed weight afterwards.
+template <class P>
+struct Reader {
+  auto operator()(const Tensor<float>& images) const {
+    const auto coarse = max_pool2d(conv1(images, nn::ReLU()), 2);
+    return head(amax(conv2(coarse, nn::ReLU()), {2, 3}));
+  }
+
+  void parts(nn::Parts& list) { list("conv1", conv1), list("conv2", conv2), list("head", head); }
+
+  nn::Conv2d<P> conv1{1, 12, 3, {.padding = "same"}};
+  nn::Conv2d<P> conv2{12, 36, 5, {.padding = "same"}};
+  nn::Linear<P> head{36, 10};
+};
 
 float accuracy(const auto& logits, const Batch& batch) {
   return mean(cast<float>(argmax(logits, 1) == batch.digits)).item();
 }
 
 bool run(const std::string& path) {
+  constexpr int steps = 400;
   manual_seed(1);
-  std::map<std::string, Var<float>> weights;
-  std::vector<Var<float>> parameters;
-  const auto add_layer = [&](const std::string& name, const Shape& shape) {
-    const Tensor noise = randn(shape);
-    parameters.push_back(weights[name + ".weight"] =
-                             Var(noise * std::sqrt(2 / static_cast<double>(noise[0].numel()))));
-    parameters.push_back(weights[name + ".bias"] = Var(zeros(shape[0])));
-  };
-  add_layer("conv1", {12, 1, 3, 3});
-  add_layer("conv2", {36, 12, 5, 5});
-  add_layer("head", {10, 36});
-
-  optim::Adam adam(parameters, {.lr = 0.005});
-  for (int step = 1; step <= 400; ++step) {
+  const Reader<Var<float>> learner;
+  optim::Adam adam(nn::parameters(learner), {.lr = 0.01});
+  adam.schedule = optim::warmup_schedule(20, optim::cosine_schedule(steps - 20));
+  for (int step = 1; step <= steps; ++step) {
     const Batch batch = draw_batch(32);
-    const Var logits = logits_of(weights, batch.images);
+    const Var logits = learner(batch.images);
     const Var loss = cross_entropy(logits, batch.digits);
     adam.zero_grad();
     loss.backward();
@@ -82,14 +75,13 @@ bool run(const std::string& path) {
       std::printf("step %3d  loss %.3f  right %3.0f%%\n", step, loss.item(),
                   100 * accuracy(logits, batch));
   }
-  save_safetensors(path, weights, {{"task", "seven-segment digits"}});
+  save_safetensors(path, nn::state_dict(learner), {{"task", "seven-segment digits"}});
 
-  const Safetensors file(path);
-  std::map<std::string, Tensor<float>> loaded;
-  for (const std::string& name : file.names()) loaded[name] = file.load(name);
+  Reader<PackedWeight<float>> reader;
+  nn::load_state_dict(reader, Safetensors(path));
   const Batch unseen = draw_batch(1000);
-  const Tensor logits = logits_of(loaded, unseen.images);
-  const bool same = allclose(logits, logits_of(weights, unseen.images), {.atol = 1e-5});
+  const Tensor logits = reader(unseen.images);
+  const bool same = allclose(logits, learner(unseen.images), {.atol = 1e-4});
   std::printf("wrote %s\nloaded again, it gives %s logits, and reads %.1f%% of 1000 new digits\n",
               path.c_str(), same ? "the same" : "other", 100 * accuracy(logits, unseen));
   return same && accuracy(logits, unseen) > 0.9F;

@@ -67,6 +67,7 @@ weft_add_tests(weft_tests quick
   "autodiff/vmap_forms autodiff/taped autodiff/blockwise behaviour/map_several"
   "geometry/decompositions geometry/rotations geometry/accuracy"
   "minimize/energy minimize/least_squares sparse/sparse"
+  "nn/kernels nn/inference modules/modules modules/checkpoints"
   "pytorch_tables/arithmetic pytorch_tables/complex pytorch_tables/elementary"
   "autodiff/agreement autodiff/captures autodiff/primitives autodiff/saved expr/fixed_range"
   "core/arena core/memory core/shape expr/borrow expr/containers expr/expression io/npy io/print

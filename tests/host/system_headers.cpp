@@ -14,6 +14,7 @@
 #include <weft/geometry.hpp>
 #include <weft/interop/eigen.hpp>
 #include <weft/minimize.hpp>
+#include <weft/modules.hpp>
 #include <weft/weft.hpp>
 
 #include "expect.hpp"

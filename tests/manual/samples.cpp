@@ -8,25 +8,11 @@
 #include <weft/npz.hpp>
 #include <weft/safetensors.hpp>
 
-#include "io/folder.hpp"
-#include "manual/prints.hpp"
+#include "manual/samples.hpp"
 #include "pytorch_tables/table.hpp"
 #include "tutorial/a_tensor"
 
 using namespace test;
-
-namespace {
-
-/// For samples that name files.
-struct InTemporaryFolder {
-  InTemporaryFolder() { std::filesystem::current_path(folder.path); }
-  ~InTemporaryFolder() { std::filesystem::current_path(before); }
-
-  const std::filesystem::path before = std::filesystem::current_path();
-  const TemporaryFolder folder{""};
-};
-
-}  // namespace
 
 TEST_CASE_METHOD(InTemporaryFolder, "README", "[manual]") {
   save_npy("photo.npy", tensor({0, 10}));

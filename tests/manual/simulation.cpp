@@ -2,7 +2,7 @@
 #include <weft/geometry.hpp>
 #include <weft/minimize.hpp>
 
-#include "manual/prints.hpp"
+#include "manual/samples.hpp"
 
 namespace samples {
 

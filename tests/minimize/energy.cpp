@@ -165,7 +165,8 @@ TEST_CASE("newton backs away from a barrier, and is not fooled by it", "[minimiz
 
 TEST_CASE("a distant point does not loosen newton's tolerance", "[minimize.energy]") {
   optim::Energy<double> energy;
-  energy.add<Point, Number>([](const auto& p, const auto& push) { return p[2] - push * log(p[2] - 1); }, arange(1), 2.0);
+  energy.add<Point, Number>(
+      [](const auto& p, const auto& push) { return p[2] - push * log(p[2] - 1); }, arange(1), 2.0);
   CHECK(close(optim::newton(energy, tensor<double>({{0, 0, 2}, {1e12, 0, 0}})).x(0, 2), 3, 1e-9));
 }
 

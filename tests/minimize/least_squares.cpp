@@ -53,11 +53,13 @@ TEST_CASE("BoxBOD converges only where it is right", "[minimize.least_squares]")
   CHECK_FAILS("row 1 of the start", optim::least_squares(misfit, tensor<double>({1, inf})));
 }
 
-TEST_CASE("a start that is far off does not make later steps seem short", "[minimize.least_squares]") {
+TEST_CASE("a start that is far off does not make later steps seem short",
+          "[minimize.least_squares]") {
   const Tensor times = iota<double>(21);
   const Tensor y = 2 * exp(-0.3 * times);
   for (const double rate : {1.0, 2.0, 3.0, 6.0}) {
-    const auto fit = optim::least_squares([&](auto b) { return b[0] * exp(b[1] * times) - y; }, tensor<double>({1, rate}));
+    const auto fit = optim::least_squares([&](auto b) { return b[0] * exp(b[1] * times) - y; },
+                                          tensor<double>({1, rate}));
     CAPTURE(rate, fit.x, fit.value, fit.reason);
     CHECK(fit.converged == (fit.value < 1e-15));
   }

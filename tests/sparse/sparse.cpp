@@ -116,13 +116,18 @@ TEST_CASE("bad sparse input is named", "[sparse.sparse]") {
   CHECK_FAILS("singular, at row", sparse::solve(loose, ones<double>(50)));
 }
 
-TEMPLATE_TEST_CASE("a large grid that nothing holds is singular", "[sparse.sparse]", float, double) {
+TEMPLATE_TEST_CASE("a large grid that nothing holds is singular", "[sparse.sparse]", float,
+                   double) {
   const Tensor<Int> grid = view(arange(1600), {40, 40});
-  const auto pairs = [&](Int d) { return view(stack({narrow(grid, d, 0, 39), narrow(grid, d, 1, 39)}, 2), {-1, 2}); };
+  const auto pairs = [&](Int d) {
+    return view(stack({narrow(grid, d, 0, 39), narrow(grid, d, 1, 39)}, 2), {-1, 2});
+  };
   const Tensor<Int> ends = cat({pairs(0), pairs(1)});
   for (const double spread : {0.0, 0.5}) {
-    const Tensor<TestType> springs = (1 + spread * Dice(1).reals({3120, 1, 1}, -1, 1)) * tensor<double>({{1, -1}, {-1, 1}});
-    const auto a = sparse::from_triplets(unsqueeze(ends, 2), unsqueeze(ends, 1), springs, {1600, 1600});
+    const Tensor<TestType> springs =
+        (1 + spread * Dice(1).reals({3120, 1, 1}, -1, 1)) * tensor<double>({{1, -1}, {-1, 1}});
+    const auto a =
+        sparse::from_triplets(unsqueeze(ends, 2), unsqueeze(ends, 1), springs, {1600, 1600});
     CHECK_FAILS("singular, at row", sparse::solve(a, ones<TestType>(1600)));
   }
 }

@@ -1,5 +1,5 @@
-// The products, convolutions, attention and Fourier transforms of `float` and `double`, for the target
-// weft::compiled.
+// The products, convolutions, attention and Fourier transforms of `float` and `double`, for the
+// target weft::compiled.
 
 // clang-format off
 #include "weft/core/prologue.hpp"

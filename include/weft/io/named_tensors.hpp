@@ -38,11 +38,13 @@ struct NamedTensor {
     const auto take = [&]<class U>(const Tensor<U>& x) {
       type = &stored_type_of<U>(), shape = x.shape();
       with_bytes = [x](const Use& use) {
-        use({reinterpret_cast<const char*>(data_of(x)), static_cast<std::size_t>(x.numel()) * sizeof(U)});
+        use({reinterpret_cast<const char*>(data_of(x)),
+             static_cast<std::size_t>(x.numel()) * sizeof(U)});
       };
     };
     std::visit(take, any);
-    if ((type->*Format::spelling).empty()) fail(Format::saving, "the format has no ", type->name, ", which ", cited(name), " holds");
+    if ((type->*Format::spelling).empty())
+      fail(Format::saving, "the format has no ", type->name, ", which ", cited(name), " holds");
   }
 
   std::string name;

@@ -1,9 +1,9 @@
 // Attention and its gradients, a tile of scores at a time.
 //
-// A block of queries meets the keys in blocks. Each query keeps the greatest score that it has seen,
-// its *peak*, and the *total* of its weights relative to that. When the peak rises, what has been
-// added up so far is scaled down. The backward pass computes each tile's weights again from those two
-// numbers, so nothing is ever as large as queries times keys.
+// A block of queries meets the keys in blocks. Each query keeps the greatest score that it has
+// seen, its *peak*, and the *total* of its weights relative to that. When the peak rises, what has
+// been added up so far is scaled down. The backward pass computes each tile's weights again from
+// those two numbers, so nothing is ever as large as queries times keys.
 #pragma once
 
 #include <algorithm>
@@ -22,7 +22,8 @@ template <class T>
 struct Matrices {
   Matrix<T> operator[](Int i) const {
     const Int rank = layout.rank();
-    return {data + part_of(layout, {0, rank - 2}).position_of(i), layout.stride(rank - 2), layout.stride(rank - 1)};
+    return {data + part_of(layout, {0, rank - 2}).position_of(i), layout.stride(rank - 2),
+            layout.stride(rank - 1)};
   }
   Int rows() const { return layout.size(layout.rank() - 2); }
   Int columns() const { return layout.size(layout.rank() - 1); }
@@ -78,18 +79,22 @@ class AttentionTiles {
     T* const results = out.results + (head * queries_ + rows.begin) * width_;
     T* const statistics = out.statistics + 2 * (head * queries_ + rows.begin);
     std::fill_n(results, rows.size() * width_, T(0));
-    for (Int i = 0; i < rows.size(); ++i) statistics[2 * i] = -infinity<T>(), statistics[2 * i + 1] = 0;
+    for (Int i = 0; i < rows.size(); ++i)
+      statistics[2 * i] = -infinity<T>(), statistics[2 * i + 1] = 0;
     for (Int first = 0; first < seen_by(rows.end - 1); first += block_) {
       const Range keys{first, std::min(first + block_, seen_by(rows.end - 1))};
       if (!score(head, rows, keys)) return false;
       for (Int i = 0; i < rows.size(); ++i) {
-        const T shrink = weigh(scores_ + i * block_, keys.size(), statistics[2 * i], statistics[2 * i + 1]);
+        const T shrink =
+            weigh(scores_ + i * block_, keys.size(), statistics[2 * i], statistics[2 * i + 1]);
         if (first > 0 && shrink != 1) scale_row(results + i * width_, shrink);
       }
-      multiply_matrices<T, T>({rows.size(), width_, keys.size()}, {scores_, block_}, from_row(in_.values[head], first), {results, width_}, first > 0, {});
+      multiply_matrices<T, T>({rows.size(), width_, keys.size()}, {scores_, block_},
+                              from_row(in_.values[head], first), {results, width_}, first > 0, {});
     }
     bool finite = true;
-    for (Int i = 0; i < rows.size(); ++i) finite = scale_row(results + i * width_, share_of(statistics[2 * i + 1])) && finite;
+    for (Int i = 0; i < rows.size(); ++i)
+      finite = scale_row(results + i * width_, share_of(statistics[2 * i + 1])) && finite;
     return finite;
   }
 
@@ -102,18 +107,28 @@ class AttentionTiles {
       const Matrix<const T> cotangents{g.of_results + at * width_, width_};
       T means[most_queries];
       for (Int i = 0; i < rows.size(); ++i)
-        means[i] = std::inner_product(cotangents.row(i), cotangents.row(i + 1), out.results + (at + i) * width_, T(0));
+        means[i] = std::inner_product(cotangents.row(i), cotangents.row(i + 1),
+                                      out.results + (at + i) * width_, T(0));
       for (Int first = 0; first < seen_by(rows.end - 1); first += block_) {
         const Int m = rows.size();
         const Int n = std::min(block_, seen_by(rows.end - 1) - first);
         score(head, rows, {first, first + n});
-        for (Int i = 0; i < m; ++i) R(0).store_unaligned(slopes_ + i * block_ + round_up(n, lanes) - lanes);
-        multiply_matrices<T, T>({m, n, width_}, cotangents, from_row(in_.values[head], first).transposed(), {slopes_, block_}, false, {});
-        for (Int i = 0; i < m; ++i) differentiate(scores_ + i * block_, slopes_ + i * block_, n, out.statistics + 2 * (at + i), means[i]);
+        for (Int i = 0; i < m; ++i)
+          R(0).store_unaligned(slopes_ + i * block_ + round_up(n, lanes) - lanes);
+        multiply_matrices<T, T>({m, n, width_}, cotangents,
+                                from_row(in_.values[head], first).transposed(), {slopes_, block_},
+                                false, {});
+        for (Int i = 0; i < m; ++i)
+          differentiate(scores_ + i * block_, slopes_ + i * block_, n,
+                        out.statistics + 2 * (at + i), means[i]);
         const Int key = head * keys_ + first;
-        multiply_matrices<T, T>({n, width_, m}, {scores_, 1, block_}, cotangents, {g.of_values + key * width_, width_}, true, {});
-        multiply_matrices<T, T>({n, depth_, m}, {slopes_, 1, block_}, from_row(in_.queries[head], row), {g.of_keys + key * depth_, depth_}, true, {});
-        multiply_matrices<T, T>({m, depth_, n}, {slopes_, block_}, from_row(in_.keys[head], first), {g.of_queries + at * depth_, depth_}, true, {});
+        multiply_matrices<T, T>({n, width_, m}, {scores_, 1, block_}, cotangents,
+                                {g.of_values + key * width_, width_}, true, {});
+        multiply_matrices<T, T>({n, depth_, m}, {slopes_, 1, block_},
+                                from_row(in_.queries[head], row),
+                                {g.of_keys + key * depth_, depth_}, true, {});
+        multiply_matrices<T, T>({m, depth_, n}, {slopes_, block_}, from_row(in_.keys[head], first),
+                                {g.of_queries + at * depth_, depth_}, true, {});
       }
     }
   }
@@ -128,7 +143,9 @@ class AttentionTiles {
   }
 
   /// How many keys a query sees.
-  Int seen_by(Int query) const { return in_.lead ? std::clamp<Int>(query + *in_.lead + 1, 0, keys_) : keys_; }
+  Int seen_by(Int query) const {
+    return in_.lead ? std::clamp<Int>(query + *in_.lead + 1, 0, keys_) : keys_;
+  }
 
   /// A query that sees no key gives zeros.
   static T share_of(T total) { return total == 0 ? 0 : 1 / total; }
@@ -140,7 +157,8 @@ class AttentionTiles {
     const Int end = round_up(n, lanes);
     for (Int i = 0; i < rows.size(); ++i) R(0).store_unaligned(scores_ + i * block_ + end - lanes);
     multiply_matrices<T, T>({rows.size(), n, depth_}, from_row(in_.queries[head], rows.begin),
-                      from_row(in_.keys[head], keys.begin).transposed(), {scores_, block_}, false, {});
+                            from_row(in_.keys[head], keys.begin).transposed(), {scores_, block_},
+                            false, {});
     const R hidden(-infinity<T>());
     R total(0);
     for (Int i = 0; i < rows.size(); ++i) {
@@ -149,12 +167,16 @@ class AttentionTiles {
       for (Int j = 0; j < end; j += lanes) {
         const R s = R::load_unaligned(row + j) * R(in_.scale);
         total += s;
-        xsimd::select(simd::lane_numbers<T>() + R(static_cast<T>(j)) < seen, s, hidden).store_unaligned(row + j);
+        xsimd::select(simd::lane_numbers<T>() + R(static_cast<T>(j)) < seen, s, hidden)
+            .store_unaligned(row + j);
       }
     }
     if (!xsimd::all(simd::is_finite(total))) return false;
-    if (in_.kept.data) apply(in_.kept[head], rows, keys, [](T s, bool kept) WEFT_LAMBDA { return kept ? s : -infinity<T>(); });
-    if (in_.added.data) apply(in_.added[head], rows, keys, [](T s, T term) WEFT_LAMBDA { return s + term; });
+    if (in_.kept.data)
+      apply(in_.kept[head], rows, keys,
+            [](T s, bool kept) WEFT_LAMBDA { return kept ? s : -infinity<T>(); });
+    if (in_.added.data)
+      apply(in_.added[head], rows, keys, [](T s, T term) WEFT_LAMBDA { return s + term; });
     return true;
   }
 
@@ -165,9 +187,11 @@ class AttentionTiles {
     const Int n = keys.size();
     for (Int i = 0; i < rows.size(); ++i) {
       T* const row = scores_ + i * block_;
-      const auto* const from = reinterpret_cast<const Entry*>(mask.row(rows.begin + i) + keys.begin * mask.column_stride);
+      const auto* const from = reinterpret_cast<const Entry*>(mask.row(rows.begin + i) +
+                                                              keys.begin * mask.column_stride);
       for (Int j = 0; mask.column_stride == 1 && j < n; ++j) row[j] = combine(row[j], from[j]);
-      for (Int j = 0; mask.column_stride != 1 && j < n; ++j) row[j] = combine(row[j], from[j * mask.column_stride]);
+      for (Int j = 0; mask.column_stride != 1 && j < n; ++j)
+        row[j] = combine(row[j], from[j * mask.column_stride]);
     }
   }
 
@@ -194,7 +218,8 @@ class AttentionTiles {
     for (Int j = 0; j < n; j += lanes) {
       const R weight = simd::exp(R::load_unaligned(scores + j) - reference) * share;
       weight.store_unaligned(scores + j);
-      (weight * (R::load_unaligned(slopes + j) - R(mean)) * R(in_.scale)).store_unaligned(slopes + j);
+      (weight * (R::load_unaligned(slopes + j) - R(mean)) * R(in_.scale))
+          .store_unaligned(slopes + j);
     }
   }
 
@@ -203,7 +228,8 @@ class AttentionTiles {
     R total(0);
     for (Int j = 0; j < width_; j += lanes) {
       const Int count = std::min(lanes, width_ - j);
-      const R y = R(factor) * (count == lanes ? R::load_unaligned(row + j) : simd::load_first(row + j, count, R(0)));
+      const R y = R(factor) * (count == lanes ? R::load_unaligned(row + j)
+                                              : simd::load_first(row + j, count, R(0)));
       count == lanes ? y.store_unaligned(row + j) : simd::store_first(row + j, count, y);
       total += y;
     }
@@ -223,7 +249,8 @@ class AttentionTiles {
 
 template <class T>
 Int cost_of_attention(const AttentionInputs<T>& in) {
-  return cost_of({in.queries.layout.numel() / in.keys.columns(), in.keys.rows(), in.keys.columns() + in.values.columns() + 32});
+  return cost_of({in.queries.layout.numel() / in.keys.columns(), in.keys.rows(),
+                  in.keys.columns() + in.values.columns() + 32});
 }
 
 /// Returns false, with the results unfinished, if a score or a result is not finite.
@@ -246,7 +273,8 @@ bool attend(const AttentionInputs<T>& in, const Attended<T>& out) {
 
 /// Adds to the gradients, after `attend` has returned true.
 template <class T>
-void attend_backwards(const AttentionInputs<T>& in, const Attended<const T>& out, const AttentionGradients<T>& g) {
+void attend_backwards(const AttentionInputs<T>& in, const Attended<const T>& out,
+                      const AttentionGradients<T>& g) {
   const Int heads = in.queries.layout.numel() / in.queries.rows() / in.queries.columns();
   parallel_for_items(heads, 2 * cost_of_attention(in), [&](Range some) {
     AttentionTiles<T> tiles(in);
@@ -254,9 +282,10 @@ void attend_backwards(const AttentionInputs<T>& in, const Attended<const T>& out
   });
 }
 
-#define WEFT_ATTENTION_KERNELS(prefix, T)                                \
-  prefix bool attend(const AttentionInputs<T>&, const Attended<T>&); \
-  prefix void attend_backwards(const AttentionInputs<T>&, const Attended<const T>&, const AttentionGradients<T>&);
+#define WEFT_ATTENTION_KERNELS(prefix, T)                                           \
+  prefix bool attend(const AttentionInputs<T>&, const Attended<T>&);                \
+  prefix void attend_backwards(const AttentionInputs<T>&, const Attended<const T>&, \
+                               const AttentionGradients<T>&);
 WEFT_DECLARE_COMPILED(WEFT_ATTENTION_KERNELS)
 
 }  // namespace weft::detail

@@ -109,7 +109,7 @@ class Marquardt {
       if (reason) return *reason;
       if (stuck) return is_stationary() ? StopReason::rounding : StopReason::stalled;
       // The damping rises again from the least, past every step that might do.
-      
+
       damping_ = model_.least_damping;
     }
   }
@@ -206,7 +206,8 @@ class Marquardt {
 
   /// A parameter that tends to 0 is measured by the others.
   bool is_short(const Step& step, double share) const {
-    return all(abs(step.p) * model_.lengths <= share * (abs(flatten(x)) * model_.lengths + share * reach_))
+    return all(abs(step.p) * model_.lengths <=
+               share * (abs(flatten(x)) * model_.lengths + share * reach_))
         .item();
   }
 
@@ -231,7 +232,7 @@ class Marquardt {
   double tolerance_;
   double damping_ = 1e-2;
   Tensor<double> greatest_;  // of the lengths of each column
-  Tensor<double> scales_;  // D: the same, since the search last seemed to be over
+  Tensor<double> scales_;    // D: the same, since the search last seemed to be over
   double reach_ = 0;         // how much the residuals would change if each parameter doubled
 };
 

@@ -200,7 +200,8 @@ class Newton {
     for (Int i = 0, first = -1; i < x_.numel(); ++i) {
       if (data_of(step)[i] == 0) continue;
       if (first < 0) first = i - i % d;
-      most = std::max({most, std::abs(x[i] - x[first + i % d]), std::abs(x[i] - data_of(start_)[i])});
+      most =
+          std::max({most, std::abs(x[i] - x[first + i % d]), std::abs(x[i] - data_of(start_)[i])});
     }
     return most;
   }

@@ -36,7 +36,9 @@ struct ConvTransposeOptions {
 
 namespace detail {
 
-inline ConvOptions functional(const nn::ConvOptions& o) { return {{}, o.stride, o.padding, o.dilation, o.groups}; }
+inline ConvOptions functional(const nn::ConvOptions& o) {
+  return {{}, o.stride, o.padding, o.dilation, o.groups};
+}
 inline ConvTransposeOptions functional(const nn::ConvTransposeOptions& o) {
   return {{}, o.stride, o.padding, o.output_padding, o.groups, o.dilation};
 }
@@ -46,15 +48,21 @@ template <class P, Int Rank, class Options>
 class ConvolutionModule {
  public:
   /// `kernel_size` is one number, or has one for each dimension.
-  ConvolutionModule(std::int64_t in_channels, std::int64_t out_channels, const Shape& kernel_size, const Options& settings = {})
+  ConvolutionModule(std::int64_t in_channels, std::int64_t out_channels, const Shape& kernel_size,
+                    const Options& settings = {})
       : options(functional(settings)) {
     const Int groups = settings.groups;
     if (groups < 1 || in_channels % groups != 0 || out_channels % groups != 0)
       fail(name, in_channels, " and ", out_channels, " channels do not make ", groups, " groups");
     const Shape shape = splice(for_each_dim(name, "kernel size", kernel_size, Rank, 1), {},
-                               transposed ? Shape{in_channels, out_channels / groups} : Shape{out_channels, in_channels / groups});
+                               transposed ? Shape{in_channels, out_channels / groups}
+                                          : Shape{out_channels, in_channels / groups});
     const double bound = usual_bound(Layout::dense(name, splice(shape, {0, 1}, {})).numel());
-    weight = uniform_parameter<P>(shape, bound, {.stride = settings.stride, .dilation = settings.dilation, .groups = groups, .transposed = transposed});
+    weight = uniform_parameter<P>(shape, bound,
+                                  {.stride = settings.stride,
+                                   .dilation = settings.dilation,
+                                   .groups = groups,
+                                   .transposed = transposed});
     if (settings.bias) bias = uniform_parameter<Unpacked<P>>(out_channels, bound);
   }
 
@@ -65,7 +73,8 @@ class ConvolutionModule {
       if constexpr (is_packed_weight<P>) {
         return convolve_packed(name, Rank, WEFT_FORWARD(x), weight, offsets, options, rest);
       } else {
-        return rest.applied_to(name, convolve(name, Rank, WEFT_FORWARD(x), weight, offsets, options));
+        return rest.applied_to(name,
+                               convolve(name, Rank, WEFT_FORWARD(x), weight, offsets, options));
       }
     };
     return bias ? run(*bias) : run(none);
@@ -87,11 +96,11 @@ class ConvolutionModule {
 
 namespace nn {
 
-#define WEFT_CONVOLUTION_MODULE(Name, rank, Options)             \
-  template <class P = Var<float>>                                \
-  struct Name : detail::ConvolutionModule<P, rank, Options> {    \
-    using Name::ConvolutionModule::ConvolutionModule;            \
-  };                                                             \
+#define WEFT_CONVOLUTION_MODULE(Name, rank, Options)          \
+  template <class P = Var<float>>                             \
+  struct Name : detail::ConvolutionModule<P, rank, Options> { \
+    using Name::ConvolutionModule::ConvolutionModule;         \
+  };                                                          \
   Name(std::int64_t, std::int64_t, const Shape&, const Options& = {}) -> Name<>;
 
 /// `conv1d`, with its filters: `nn::Conv1d<> conv(in_channels, out_channels, kernel_size, {...})`.

@@ -1,7 +1,7 @@
 // The linear layer and the embedding, and how any module holds its weights.
 //
-// A module's template argument `P` is the type of its weight: a `Var` to train it, and a `Tensor` or
-// a `PackedWeight` only to run it. So a model that is a template on `P` serves all three.
+// A module's template argument `P` is the type of its weight: a `Var` to train it, and a `Tensor`
+// or a `PackedWeight` only to run it. So a model that is a template on `P` serves all three.
 #pragma once
 
 #include <cmath>
@@ -20,7 +20,8 @@ namespace detail {
 /// The type of the parameters that have no packed form.
 template <class P>
 struct UnpackedOf : std::type_identity<P> {
-  static_assert(Operand<P>, "weft: name the type of a module's weight, as in nn::Linear<Var<float>>");
+  static_assert(Operand<P>,
+                "weft: name the type of a module's weight, as in nn::Linear<Var<float>>");
 };
 template <class W>
 struct UnpackedOf<PackedWeight<W>> : std::type_identity<Tensor<float>> {};
@@ -34,7 +35,8 @@ P constant_parameter(const Shape& shape, double value) {
 }
 
 template <class P>
-P uniform_parameter(const Shape& shape, double bound, [[maybe_unused]] const PackOptions& options = {}) {
+P uniform_parameter(const Shape& shape, double bound,
+                    [[maybe_unused]] const PackOptions& options = {}) {
   using T = ElementOf<Unpacked<P>>;
   const Tensor<T> values = uniform_real<Working<T>>(-bound, bound, shape);
   if constexpr (is_packed_weight<P>) return P(values, options);
@@ -42,7 +44,9 @@ P uniform_parameter(const Shape& shape, double bound, [[maybe_unused]] const Pac
 }
 
 /// PyTorch's bound on the first weights and biases of a layer whose outputs have so many inputs.
-inline double usual_bound(Int fan_in) { return fan_in > 0 ? 1 / std::sqrt(static_cast<double>(fan_in)) : 0; }
+inline double usual_bound(Int fan_in) {
+  return fan_in > 0 ? 1 / std::sqrt(static_cast<double>(fan_in)) : 0;
+}
 
 }  // namespace detail
 
@@ -59,13 +63,17 @@ template <class P = Var<float>>
 struct Linear {
   /// It starts with PyTorch's random values, as all modules do.
   Linear(std::int64_t in_features, std::int64_t out_features, const LinearOptions& options = {})
-      : weight(detail::uniform_parameter<P>({out_features, in_features}, detail::usual_bound(in_features))) {
-    if (options.bias) bias = detail::uniform_parameter<detail::Unpacked<P>>(out_features, detail::usual_bound(in_features));
+      : weight(detail::uniform_parameter<P>({out_features, in_features},
+                                            detail::usual_bound(in_features))) {
+    if (options.bias)
+      bias = detail::uniform_parameter<detail::Unpacked<P>>(out_features,
+                                                            detail::usual_bound(in_features));
   }
 
   /// As for `linear`, a residual and an activation may follow `x`.
   auto operator()(Operand auto&& x, auto&&... then) const {
-    return bias ? linear(WEFT_FORWARD(x), weight, *bias, WEFT_FORWARD(then)...) : linear(WEFT_FORWARD(x), weight, none, WEFT_FORWARD(then)...);
+    return bias ? linear(WEFT_FORWARD(x), weight, *bias, WEFT_FORWARD(then)...)
+                : linear(WEFT_FORWARD(x), weight, none, WEFT_FORWARD(then)...);
   }
 
   /// Lists its tensors.
@@ -79,13 +87,17 @@ struct Linear {
 template <class P = Var<float>>
 struct Embedding {
   /// The rows are standard normal, but that of `padding_idx` is 0.
-  Embedding(std::int64_t num_embeddings, std::int64_t embedding_dim, const EmbeddingOptions& settings = {})
-      : weight(randn<detail::ElementOf<detail::Unpacked<P>>>({num_embeddings, embedding_dim})), options(settings) {
-    if (options.padding_idx) detach(weight)[*options.padding_idx].zero_();
+  Embedding(std::int64_t num_embeddings, std::int64_t embedding_dim,
+            const EmbeddingOptions& settings = {})
+      : weight(randn<detail::ElementOf<detail::Unpacked<P>>>({num_embeddings, embedding_dim})),
+        options(settings) {
+    if (options.padding_idx) detach(weight)[options.padding_idx->value].zero_();
   }
 
   /// The rows of these `indices`.
-  auto operator()(Operand auto&& indices) const { return embedding(WEFT_FORWARD(indices), weight, options); }
+  auto operator()(Operand auto&& indices) const {
+    return embedding(WEFT_FORWARD(indices), weight, options);
+  }
 
   /// Lists its table.
   void parts(Parts& list) { list("weight", weight); }

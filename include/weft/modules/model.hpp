@@ -36,8 +36,12 @@ std::vector<std::pair<std::string, Var<T>>> named_parameters(const detail::Model
   for (const detail::ModelEntry& entry : detail::parts_in(model).entries) {
     if (entry.parameter.index() == 0) continue;
     const auto* const found = std::get_if<Var<T>*>(&entry.parameter);
-    if (!found) detail::fail("parameters", entry.name, " has another element type; name that, as in parameters<double>(model)");
-    const auto is_same = [&](const auto& other) { return other.second.numel() > 0 && other.second.data() == (*found)->data(); };
+    if (!found)
+      detail::fail("parameters", entry.name,
+                   " has another element type; name that, as in parameters<double>(model)");
+    const auto is_same = [&](const auto& other) {
+      return other.second.numel() > 0 && other.second.data() == (*found)->data();
+    };
     if (std::none_of(all.begin(), all.end(), is_same)) all.emplace_back(entry.name, **found);
   }
   return all;
@@ -55,26 +59,31 @@ std::vector<Var<T>> parameters(const detail::Model auto& model) {
 /// A copy of all the tensors of a model, under PyTorch's names.
 StateDict state_dict(const detail::Model auto& model) {
   StateDict all;
-  for (const detail::ModelEntry& entry : detail::parts_in(model).entries) entry.save(entry.name, all);
+  for (const detail::ModelEntry& entry : detail::parts_in(model).entries)
+    entry.save(entry.name, all);
   return all;
 }
 
 /// Writes the tensors of a `Safetensors`, an `Npz` or a `StateDict` into those of a model. Missing,
 /// extra and misshapen entries are an error that names them, and changes nothing.
 template <detail::Model M>
-SkippedKeys load_state_dict(M& model, const detail::StateSource auto& source, const LoadOptions& options = {}) {
+SkippedKeys load_state_dict(M& model, const detail::StateSource auto& source,
+                            const LoadOptions& options = {}) {
   using namespace detail;
   const std::vector<ModelEntry> entries = parts_in(model).entries;
   ExpectedShapes expected;
   for (const ModelEntry& entry : entries) {
     if (entry.may_be_missing && !source.contains(options.prefix + entry.name)) continue;
-    if (!expected.emplace(entry.name, entry.shape).second) fail("load_state_dict", "the model lists ", entry.name, " twice");
+    if (!expected.emplace(entry.name, entry.shape).second)
+      fail("load_state_dict", "the model lists ", entry.name, " twice");
   }
   SkippedKeys skipped = compare_entries(source, expected, options);
   std::vector<std::function<void()>> writes;
   for (const ModelEntry& entry : entries) {
     const std::string name = options.prefix + entry.name;
-    const auto prepare = [&]<class T>(const ModelEntry::Loader<T>& load) { return load(source.template load<T>(name)); };
+    const auto prepare = [&]<class T>(const ModelEntry::Loader<T>& load) {
+      return load(source.template load<T>(name));
+    };
     if (source.contains(name)) writes.push_back(std::visit(prepare, entry.load));
   }
   for (const auto& write : writes) write();

@@ -67,7 +67,10 @@ class Affine {
 
  protected:
   Affine(const Shape& shape, bool scales, bool shifts)
-      : weight(constant_parameter<Unpacked<P>>(shape, 1)), bias(constant_parameter<Unpacked<P>>(shape, 0)), scales_(scales), shifts_(shifts) {}
+      : weight(constant_parameter<Unpacked<P>>(shape, 1)),
+        bias(constant_parameter<Unpacked<P>>(shape, 0)),
+        scales_(scales),
+        shifts_(shifts) {}
 
  private:
   bool scales_;
@@ -83,10 +86,15 @@ template <class P = Var<float>>
 struct LayerNorm : detail::Affine<P> {
   /// The scale starts as 1 and the shift as 0, in all normalizations.
   explicit LayerNorm(const Shape& normalized_shape, const LayerNormOptions& options = {})
-      : LayerNorm::Affine(normalized_shape, options.elementwise_affine, options.elementwise_affine && options.bias), eps(options.eps) {}
+      : LayerNorm::Affine(normalized_shape, options.elementwise_affine,
+                          options.elementwise_affine && options.bias),
+        eps(options.eps) {}
 
   /// The normalized `x`.
-  auto operator()(Operand auto&& x) const { return layer_norm(WEFT_FORWARD(x), this->weight.shape(), this->weight, this->bias, {.eps = eps}); }
+  auto operator()(Operand auto&& x) const {
+    return layer_norm(WEFT_FORWARD(x), this->weight.shape(), this->weight, this->bias,
+                      {.eps = eps});
+  }
 
   double eps;
 };
@@ -99,7 +107,9 @@ struct RMSNorm : detail::Affine<P> {
       : RMSNorm::Affine(normalized_shape, options.elementwise_affine, false), eps(options.eps) {}
 
   /// The normalized `x`.
-  auto operator()(Operand auto&& x) const { return rms_norm(WEFT_FORWARD(x), this->weight.shape(), this->weight, {.eps = eps}); }
+  auto operator()(Operand auto&& x) const {
+    return rms_norm(WEFT_FORWARD(x), this->weight.shape(), this->weight, {.eps = eps});
+  }
 
   std::optional<double> eps;
 };
@@ -109,10 +119,14 @@ template <class P = Var<float>>
 struct GroupNorm : detail::Affine<P> {
   /// The groups divide the channels.
   GroupNorm(std::int64_t groups, std::int64_t num_channels, const GroupNormOptions& options = {})
-      : GroupNorm::Affine(num_channels, options.affine, options.affine), num_groups(groups), eps(options.eps) {}
+      : GroupNorm::Affine(num_channels, options.affine, options.affine),
+        num_groups(groups),
+        eps(options.eps) {}
 
   /// The normalized `x`.
-  auto operator()(Operand auto&& x) const { return group_norm(WEFT_FORWARD(x), num_groups, this->weight, this->bias, {.eps = eps}); }
+  auto operator()(Operand auto&& x) const {
+    return group_norm(WEFT_FORWARD(x), num_groups, this->weight, this->bias, {.eps = eps});
+  }
 
   std::int64_t num_groups;
   double eps;
@@ -126,7 +140,9 @@ struct InstanceNorm : detail::Affine<P> {
       : InstanceNorm::Affine(num_features, options.affine, options.affine), eps(options.eps) {}
 
   /// The normalized `x`.
-  auto operator()(Operand auto&& x) const { return instance_norm(WEFT_FORWARD(x), none, none, this->weight, this->bias, {.eps = eps}); }
+  auto operator()(Operand auto&& x) const {
+    return instance_norm(WEFT_FORWARD(x), none, none, this->weight, this->bias, {.eps = eps});
+  }
 
   double eps;
 };
@@ -144,7 +160,9 @@ struct BatchNorm : detail::Affine<P> {
   /// The normalized `x`. In training, this writes the running statistics.
   auto operator()(Operand auto&& x) const {
     auto y = batch_norm(WEFT_FORWARD(x), running_mean, running_var, this->weight, this->bias,
-                        {.training = training || !options.track_running_stats, .momentum = options.momentum, .eps = options.eps});
+                        {.training = training || !options.track_running_stats,
+                         .momentum = options.momentum,
+                         .eps = options.eps});
     if (training) ++num_batches_tracked();
     return y;
   }
@@ -153,7 +171,8 @@ struct BatchNorm : detail::Affine<P> {
   void parts(Parts& list) {
     BatchNorm::Affine::parts(list), list.mode(training);
     if (!options.track_running_stats) return;
-    list("running_mean", running_mean), list("running_var", running_var), list("num_batches_tracked", num_batches_tracked);
+    list("running_mean", running_mean), list("running_var", running_var),
+        list("num_batches_tracked", num_batches_tracked);
   }
 
   Tensor<detail::ElementOf<detail::Unpacked<P>>> running_mean;

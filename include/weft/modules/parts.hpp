@@ -7,8 +7,8 @@
 //       void parts(nn::Parts& list) { list("hidden", hidden), list("log_spread", log_spread); }
 //     };
 //
-// gives the names "hidden.weight", "hidden.bias" and "log_spread". The list forgets the types of its
-// entries, so whatever reads it is compiled once, whatever the model.
+// gives the names "hidden.weight", "hidden.bias" and "log_spread". The list forgets the types of
+// its entries, so whatever reads it is compiled once, whatever the model.
 #pragma once
 
 #include <concepts>
@@ -43,7 +43,8 @@ struct ModelEntry {
   Shape shape;
   std::function<void(const std::string& name, StateDict&)> save;
   std::variant<Loader<float>, Loader<double>, Loader<std::int64_t>> load;
-  std::variant<std::monostate, Var<float>*, Var<double>*, Var<half>*, Var<bfloat16>*> parameter = {};
+  std::variant<std::monostate, Var<float>*, Var<double>*, Var<half>*, Var<bfloat16>*> parameter =
+      {};
   bool may_be_missing = false;
 };
 
@@ -59,9 +60,9 @@ namespace nn {
 /// What a model's member function `parts` is given, and calls with the name of each of its parts.
 class Parts {
  public:
-  /// Lists a `Var` as a parameter, or a `Tensor` or a `PackedWeight` as a constant that is saved. It
-  /// also takes anything that has `parts` of its own, a `std::optional`, or a range, whose elements
-  /// are named by their numbers. An empty name adds nothing to the names within.
+  /// Lists a `Var` as a parameter, or a `Tensor` or a `PackedWeight` as a constant that is saved.
+  /// It also takes anything that has `parts` of its own, a `std::optional`, or a range, whose
+  /// elements are named by their numbers. An empty name adds nothing to the names within.
   template <class X>
   void operator()(std::string_view name, X& part) {
     using namespace detail;
@@ -76,7 +77,8 @@ class Parts {
     } else if constexpr (Operand<X>) {
       add_tensor(part);
     } else {
-      static_assert(std::ranges::range<X>, "weft: a part is a Var, a Tensor, a range, or has a member parts(nn::Parts&)");
+      static_assert(std::ranges::range<X>,
+                    "weft: a part is a Var, a Tensor, a range, or has a member parts(nn::Parts&)");
       for (Int number = 0; auto& each : part) (*this)(text_from(number++), each);
     }
     state_.path.resize(length);

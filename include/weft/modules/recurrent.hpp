@@ -42,15 +42,21 @@ class RecurrentWeights {
  protected:
   /// A cell has no numbers of layers in its names.
   RecurrentWeights(Int inputs, Int size, const nn::RecurrentOptions& o, bool is_cell)
-      : options{.num_layers = o.num_layers, .dropout = o.dropout, .training = true, .bidirectional = o.bidirectional,
-                .batch_first = o.batch_first, .proj_size = o.proj_size},
+      : options{.num_layers = o.num_layers,
+                .dropout = o.dropout,
+                .training = true,
+                .bidirectional = o.bidirectional,
+                .batch_first = o.batch_first,
+                .proj_size = o.proj_size},
         size_(size) {
     require_between("nn", "num_layers", static_cast<double>(o.num_layers), 1, 65536);
-    require_between("nn", "proj_size", static_cast<double>(o.proj_size), 0, Gates == 4 ? static_cast<double>(size - 1) : 0);
+    require_between("nn", "proj_size", static_cast<double>(o.proj_size), 0,
+                    Gates == 4 ? static_cast<double>(size - 1) : 0);
     for (Int layer = 0; layer < o.num_layers; ++layer, inputs = directions() * outputs()) {
       for (Int direction = 0; direction < directions(); ++direction) {
         const auto add = [&](const char* name, const Shape& shape) {
-          names_.push_back(is_cell ? name : text_from(name, "_l", layer, direction == 1 ? "_reverse" : ""));
+          names_.push_back(
+              is_cell ? name : text_from(name, "_l", layer, direction == 1 ? "_reverse" : ""));
           weights.push_back(uniform_parameter<Unpacked<P>>(shape, usual_bound(size)));
         };
         add("weight_ih", {Gates * size, inputs}), add("weight_hh", {Gates * size, outputs()});
@@ -74,7 +80,8 @@ class RecurrentWeights {
 
   /// `cell(w_ih, w_hh)`, with the biases too if there are any.
   auto with_weights(const auto& cell) const {
-    return weights.size() == 2 ? cell(weights[0], weights[1]) : cell(weights[0], weights[1], weights[2], weights[3]);
+    return weights.size() == 2 ? cell(weights[0], weights[1])
+                               : cell(weights[0], weights[1], weights[2], weights[3]);
   }
 
  private:
@@ -97,7 +104,9 @@ struct GRU : detail::RecurrentWeights<P, 3> {
       : GRU::RecurrentWeights(input_size, hidden_size, settings, false) {}
 
   /// `[output, h]`, from a first state `h`.
-  auto operator()(auto&& x, Operand auto&& h) const { return gru(WEFT_FORWARD(x), WEFT_FORWARD(h), this->weights, this->options); }
+  auto operator()(auto&& x, Operand auto&& h) const {
+    return gru(WEFT_FORWARD(x), WEFT_FORWARD(h), this->weights, this->options);
+  }
   /// The same from zeros.
   auto operator()(auto&& x) const { return (*this)(WEFT_FORWARD(x), this->zero_state(x, false)); }
 };
@@ -114,7 +123,9 @@ struct LSTM : detail::RecurrentWeights<P, 4> {
     return lstm(WEFT_FORWARD(x), WEFT_FORWARD(h), WEFT_FORWARD(c), this->weights, this->options);
   }
   /// The same from zeros.
-  auto operator()(auto&& x) const { return (*this)(WEFT_FORWARD(x), this->zero_state(x, false), this->zero_state(x, true)); }
+  auto operator()(auto&& x) const {
+    return (*this)(WEFT_FORWARD(x), this->zero_state(x, false), this->zero_state(x, true));
+  }
 };
 
 /// `gru_cell`, with its weights.
@@ -126,7 +137,8 @@ struct GRUCell : detail::RecurrentWeights<P, 3> {
 
   /// The next `h`.
   auto operator()(Operand auto&& x, Operand auto&& h) const {
-    return this->with_weights([&](const auto&... all) { return gru_cell(WEFT_FORWARD(x), WEFT_FORWARD(h), all...); });
+    return this->with_weights(
+        [&](const auto&... all) { return gru_cell(WEFT_FORWARD(x), WEFT_FORWARD(h), all...); });
   }
 };
 
@@ -139,7 +151,9 @@ struct LSTMCell : detail::RecurrentWeights<P, 4> {
 
   /// The next `[h, c]`.
   auto operator()(Operand auto&& x, Operand auto&& h, Operand auto&& c) const {
-    return this->with_weights([&](const auto&... all) { return lstm_cell(WEFT_FORWARD(x), WEFT_FORWARD(h), WEFT_FORWARD(c), all...); });
+    return this->with_weights([&](const auto&... all) {
+      return lstm_cell(WEFT_FORWARD(x), WEFT_FORWARD(h), WEFT_FORWARD(c), all...);
+    });
   }
 };
 

@@ -14,7 +14,9 @@ namespace nn {
 /// `dropout` in training, and otherwise nothing.
 struct Dropout {
   /// `x`, with each element dropped with the probability `p`.
-  auto operator()(Operand auto&& x) const { return dropout(WEFT_FORWARD(x), {.p = p, .training = training}); }
+  auto operator()(Operand auto&& x) const {
+    return dropout(WEFT_FORWARD(x), {.p = p, .training = training});
+  }
 
   /// Lists its mode.
   void parts(Parts& list) { list.mode(training); }

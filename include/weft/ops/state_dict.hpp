@@ -16,8 +16,9 @@
 namespace weft::inline WEFT_TARGET {
 namespace detail {
 
-using StoredTensor = std::variant<Tensor<float>, Tensor<double>, Tensor<half>, Tensor<bfloat16>, Tensor<std::int64_t>,
-                                  Tensor<std::complex<float>>, Tensor<std::complex<double>>>;
+using StoredTensor =
+    std::variant<Tensor<float>, Tensor<double>, Tensor<half>, Tensor<bfloat16>,
+                 Tensor<std::int64_t>, Tensor<std::complex<float>>, Tensor<std::complex<double>>>;
 
 }  // namespace detail
 
@@ -62,8 +63,11 @@ class StateDict {
   Tensor<T> load(std::string_view name) const {
     using namespace detail;
     const auto converted = [&]<class U>(const Tensor<U>& x) {
-      if (kind_of<U> > kind_of<T>) fail("StateDict", "tensor \"", name, "\" holds elements of a higher kind");
-      return view(generate<T>("StateDict", x.numel(), [from = data_of(x)](Int i) { return convert_scalar<T>(from[i]); }), x.shape());
+      if (kind_of<U> > kind_of<T>)
+        fail("StateDict", "tensor \"", name, "\" holds elements of a higher kind");
+      return view(generate<T>("StateDict", x.numel(),
+                              [from = data_of(x)](Int i) { return convert_scalar<T>(from[i]); }),
+                  x.shape());
     };
     return std::visit(converted, at(name));
   }
@@ -115,7 +119,8 @@ concept StateSource = requires(const S& source, std::string_view name) {
 using ExpectedShapes = std::map<std::string, Shape>;
 
 /// Fails, and names all the entries of `source` that are not as `expected`.
-SkippedKeys compare_entries(const StateSource auto& source, const ExpectedShapes& expected, const LoadOptions& options) {
+SkippedKeys compare_entries(const StateSource auto& source, const ExpectedShapes& expected,
+                            const LoadOptions& options) {
   SkippedKeys skipped;
   std::vector<std::string> misshapen;
   for (const auto& [own, shape] : expected) {
@@ -134,10 +139,12 @@ SkippedKeys compare_entries(const StateSource auto& source, const ExpectedShapes
   std::string problems;
   const auto list = [&](const char* kind, const std::vector<std::string>& names) {
     constexpr std::size_t most = 12;
-    for (std::size_t i = 0; i < std::min(names.size(), most); ++i) problems += (i == 0 ? kind : ", ") + names[i].substr(0, 100);
+    for (std::size_t i = 0; i < std::min(names.size(), most); ++i)
+      problems += (i == 0 ? kind : ", ") + names[i].substr(0, 100);
     if (names.size() > most) problems += text_from(" and ", names.size() - most, " more");
   };
-  if (options.strict) list("; missing: ", skipped.missing_keys), list("; unexpected: ", skipped.unexpected_keys);
+  if (options.strict)
+    list("; missing: ", skipped.missing_keys), list("; unexpected: ", skipped.unexpected_keys);
   list("; of the wrong shape: ", misshapen);
   if (!problems.empty()) fail("load_state_dict", "nothing was loaded", problems);
   return skipped;

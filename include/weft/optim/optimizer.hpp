@@ -1,7 +1,7 @@
 // What the optimizers of first_order.hpp share: their parameters, their groups, and their state.
 //
-// Every check is done before anything is written. docs/derivatives.md describes the layout of the
-// state that is saved, which files of earlier versions must keep loading into.
+// Every check is done before anything is written. docs/models.md describes the layout of the
+// state that is saved. If that changes, raise `version`, and go on reading the earlier ones.
 #pragma once
 
 #include <array>
@@ -64,7 +64,8 @@ class Optimizer {
 
   /// The options of a group, which may be changed. Those of group 0 are `options`.
   Options& param_group(std::int64_t number) {
-    if (number < 0 || number > std::ssize(groups_)) fail(Method::name, "there is no group ", number, " among ", groups_.size() + 1);
+    if (number < 0 || number > std::ssize(groups_))
+      fail(Method::name, "there is no group ", number, " among ", groups_.size() + 1);
     return number == 0 ? options : *std::next(groups_.begin(), number - 1);
   }
 
@@ -137,13 +138,15 @@ class Optimizer {
     const std::string key = how.prefix + "version";
     if (source.contains(key) && source.shape(key).empty()) {
       if (const Int found = source.template load<Int>(key).item(); found != version)
-        fail("load_state_dict", "the state has version ", found, ", and this Weft reads version ", version);
+        fail("load_state_dict", "the state has version ", found, ", and this Weft reads version ",
+             version);
     }
     ExpectedShapes expected{{"version", Shape{}}};
-    each_entry(steps_, options, groups_, parameters_, [&]<class X>(const std::string& name, [[maybe_unused]] const X& x) {
-      if constexpr (Operand<X>) expected[name] = x.shape();
-      if constexpr (!Operand<X>) expected[name] = {};
-    });
+    each_entry(steps_, options, groups_, parameters_,
+               [&]<class X>(const std::string& name, [[maybe_unused]] const X& x) {
+                 if constexpr (Operand<X>) expected[name] = x.shape();
+                 if constexpr (!Operand<X>) expected[name] = {};
+               });
     compare_entries(source, expected, {.prefix = how.prefix});
 
     auto [steps, first, others, parameters] = std::tuple{steps_, options, groups_, parameters_};
@@ -151,8 +154,11 @@ class Optimizer {
       if constexpr (Operand<X>) {
         x = source.template load<G>(how.prefix + name);
       } else {
-        const auto number = source.template load<std::conditional_t<std::integral<X>, Int, X>>(how.prefix + name).item();
-        if (std::integral<X> && (number < 0 || number > max_elements)) fail("load_state_dict", how.prefix + name, " is ", number);
+        const auto number =
+            source.template load<std::conditional_t<std::integral<X>, Int, X>>(how.prefix + name)
+                .item();
+        if (std::integral<X> && (number < 0 || number > max_elements))
+          fail("load_state_dict", how.prefix + name, " is ", number);
         x = static_cast<X>(number);
       }
     });
@@ -160,7 +166,8 @@ class Optimizer {
     for (const Options& each : others) Method::validate(each);
     for (std::size_t i = 0; i < parameters.size(); ++i) {
       if (parameters[i].group_number != parameters_[i].group_number)
-        fail("load_state_dict", "parameter ", i, " was in group ", parameters[i].group_number, ", and is now in group ", parameters_[i].group_number);
+        fail("load_state_dict", "parameter ", i, " was in group ", parameters[i].group_number,
+             ", and is now in group ", parameters_[i].group_number);
     }
     steps_ = steps, options = first, parameters_ = std::move(parameters);
     std::copy(others.begin(), others.end(), groups_.begin());
@@ -186,7 +193,8 @@ class Optimizer {
   static constexpr Int version = 1;  // of the layout of the state
 
   /// Calls `visit(name, x)` for each number and tensor of the state.
-  static void each_entry(auto& steps, auto& first, auto& others, auto& parameters, const auto& visit) {
+  static void each_entry(auto& steps, auto& first, auto& others, auto& parameters,
+                         const auto& visit) {
     visit("steps", steps);
     Int group = 0;
     const auto visit_group = [&](auto& settings) {
@@ -197,8 +205,10 @@ class Optimizer {
     for (auto& settings : others) visit_group(settings);
     for (std::size_t i = 0; i < parameters.size(); ++i) {
       const std::string prefix = text_from("state.", i, ".");
-      visit(prefix + "group", parameters[i].group_number), visit(prefix + "step", parameters[i].steps);
-      for (std::size_t k = 0; k < Method::states.size(); ++k) visit(prefix + Method::states[k], parameters[i].state[k]);
+      visit(prefix + "group", parameters[i].group_number),
+          visit(prefix + "step", parameters[i].steps);
+      for (std::size_t k = 0; k < Method::states.size(); ++k)
+        visit(prefix + Method::states[k], parameters[i].state[k]);
       if constexpr (Narrow<T>) visit(prefix + "precise", parameters[i].precise);
     }
   }
@@ -214,13 +224,15 @@ class Optimizer {
         leaves.push_back(Internals::state(parameter).history ? Var<T>(parameter) : Var<T>());
         Internals::state(leaves.back()).history.forget_rebinding();
       }
-      Parameter& p = added.emplace_back(Parameter{.value = detach(parameter), .group_number = group});
+      Parameter& p =
+          added.emplace_back(Parameter{.value = detach(parameter), .group_number = group});
       p.was_shared = Owning<decltype(parameter)> && p.value.numel() > 0;
       for (Tensor<G>& state : p.state) state = zeros<G>(parameter.shape());
       if constexpr (Narrow<T>) p.precise = p.value.template to<G>();
       for (const Parameter& other : parameters_) {
         if (p.value.numel() > 0 && data_of(other.value) == data_of(p.value))
-          fail(Method::name, "a parameter of shape ", p.value.shape(), " is in group ", other.group_number, " already");
+          fail(Method::name, "a parameter of shape ", p.value.shape(), " is in group ",
+               other.group_number, " already");
       }
     }
     std::move(added.begin(), added.end(), std::back_inserter(parameters_));
@@ -239,7 +251,8 @@ class Optimizer {
     Method::validate(options);
     for (const Options& each : groups_) Method::validate(each);
     const double factor = schedule ? schedule(steps_) : 1;
-    if (!(factor >= 0)) fail(Method::name, "the schedule gives ", factor, " after ", steps_, " steps");
+    if (!(factor >= 0))
+      fail(Method::name, "the schedule gives ", factor, " after ", steps_, " steps");
     return factor;
   }
 

@@ -28,13 +28,15 @@ WEFT_INLINE Register<float> widen(const W* from) {
 #if defined(__F16C__) || defined(_MSC_VER)
   if constexpr (is_half) return _mm256_cvtph_ps(bits(__m128i{}));
 #endif
-  if constexpr (is_byte) return _mm256_cvtepi32_ps(_mm256_cvtepi8_epi32(_mm_set1_epi64x(bits(std::int64_t{}))));
+  if constexpr (is_byte)
+    return _mm256_cvtepi32_ps(_mm256_cvtepi8_epi32(_mm_set1_epi64x(bits(std::int64_t{}))));
   if constexpr (!is_half && !is_byte)
     return _mm256_castsi256_ps(_mm256_slli_epi32(_mm256_cvtepu16_epi32(bits(__m128i{})), 16));
 #elif XSIMD_WITH_NEON64 && !XSIMD_WITH_SVE
   if constexpr (is_half) return vcvt_f32_f16(vreinterpret_f16_u16(bits(uint16x4_t{})));
   if constexpr (is_byte) return vcvtq_f32_s32(vmovl_s16(vget_low_s16(vmovl_s8(bits(int8x8_t{})))));
-  if constexpr (!is_half && !is_byte) return vreinterpretq_f32_u32(vshll_n_u16(bits(uint16x4_t{}), 16));
+  if constexpr (!is_half && !is_byte)
+    return vreinterpretq_f32_u32(vshll_n_u16(bits(uint16x4_t{}), 16));
 #endif
   // Elsewhere, compilers vectorize this loop.
   float lanes[Register<float>::size];

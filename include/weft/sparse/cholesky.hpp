@@ -35,7 +35,8 @@ Tensor<T> solve_columns(const Tensor<T>& b, Int n, const auto& solve) {
 template <class T>
 double pivot_noise(Int n) {
   const auto count = static_cast<double>(n);
-  return 64 * (count * std::numeric_limits<double>::epsilon() + std::sqrt(count) * std::numeric_limits<T>::epsilon() / 4);
+  return 64 * (count * std::numeric_limits<double>::epsilon() +
+               std::sqrt(count) * std::numeric_limits<T>::epsilon() / 4);
 }
 
 template <class T>

@@ -56,7 +56,9 @@ class SparseLu final : public LinearSystem<T> {
         Eigen::VectorXd miss = y;
         if (transposed) miss -= transpose_ * x;
         if (!transposed) miss -= transpose_.transpose() * x;
-        if (miss.lpNorm<Eigen::Infinity>() > (sizeof(T) == 4 ? 0.1 : 1e-4) * y.lpNorm<Eigen::Infinity>()) fail_at(*suspect_);
+        if (miss.lpNorm<Eigen::Infinity>() >
+            (sizeof(T) == 4 ? 0.1 : 1e-4) * y.lpNorm<Eigen::Infinity>())
+          fail_at(*suspect_);
       }
       return x;
     });
@@ -78,7 +80,9 @@ class SparseLu final : public LinearSystem<T> {
         size += std::abs(entry.value());
       for (typename std::remove_cvref_t<decltype(lower)>::InnerIterator entry(lower, k); entry;
            ++entry) {
-        if (entry.row() == k && std::abs(entry.value()) < 16 * pivot_noise<T>(transpose_.cols()) * size) return rows[k];
+        if (entry.row() == k &&
+            std::abs(entry.value()) < 16 * pivot_noise<T>(transpose_.cols()) * size)
+          return rows[k];
       }
     }
     return std::nullopt;

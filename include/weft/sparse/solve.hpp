@@ -25,7 +25,8 @@ class Factorizer {
       const Int mirror = symmetric ? sparsity.find(j, i) : -1;
       symmetric = mirror >= 0 && values[mirror] == values[entry];
     });
-    if (symmetric && !own(cholesky_).factor(a, 16 * pivot_noise<T>(sparsity.rows))) return cholesky_;
+    if (symmetric && !own(cholesky_).factor(a, 16 * pivot_noise<T>(sparsity.rows)))
+      return cholesky_;
     own(lu_, operation_).factor(a);
     return lu_;
   }

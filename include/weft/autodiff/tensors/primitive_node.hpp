@@ -68,7 +68,10 @@ class PrimitiveNode final : public NodeOf<T> {
     if constexpr (Linear<Primitive>) {
       (pull<I, U>(pass, g), ...);
     } else if constexpr (Bilinear<Primitive>) {
-      (pull<I, U>(pass, g, saved_[I % saved_.size()].template tensor<std::tuple_element_t<1 - I, std::tuple<U...>>>()), ...);
+      (pull<I, U>(pass, g,
+                  saved_[I % saved_.size()]
+                      .template tensor<std::tuple_element_t<1 - I, std::tuple<U...>>>()),
+       ...);
     } else {
       const auto pull_all = [&](const auto&... values) { (pull<I, U>(pass, g, values...), ...); };
       pull_all(saved_[0].template tensor<T>(), saved_[I + 1].template tensor<U>()...);

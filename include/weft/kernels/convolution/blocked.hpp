@@ -1,8 +1,8 @@
 // Convolution and its transpose with packed filters, in any number of dimensions.
 //
-// With the channels of each pixel adjacent, it is a matrix product. The pixels of the result are the
-// rows, the filters are the columns, and each tap is a run of terms. So blocks of filters lie in the
-// SIMD lanes, whatever the size of the image.
+// With the channels of each pixel adjacent, it is a matrix product. The pixels of the result are
+// the rows, the filters are the columns, and each tap is a run of terms. So blocks of filters lie
+// in the SIMD lanes, whatever the size of the image.
 //
 // The work goes in *bands* along the first dimension of the image, which fit in the cache. A band's
 // inputs are copied to a padded *box* in that layout, and its results are copied back, unless the
@@ -24,7 +24,8 @@ namespace weft::detail {
 /// The strides of [channel, ...] when the channels are innermost.
 inline Layout channels_innermost(const char* operation, const Shape& image) {
   const Int rank = rank_of(image) - 1;
-  const Layout dense = Layout::dense(operation, splice(splice(image, {0, 1}, {}), {rank, rank}, image[0]));
+  const Layout dense =
+      Layout::dense(operation, splice(splice(image, {0, 1}, {}), {rank, rank}, image[0]));
   return {image, splice(splice(dense.strides(), {rank, rank + 1}, {}), {}, 1), 0};
 }
 
@@ -45,8 +46,10 @@ struct BlockedConvolution {
 template <class T, class W>
 class BandConvolver {
  public:
-  BandConvolver(const BlockedConvolution<T, W>& job, bool by_winograd) : job_(job), layout_(job.filters.layout) {
-    for (Int d = 0; d < rank(); ++d) phases_.push_back(phases_of(job.window, d, job.y.size(d + 2), layout_.transposed));
+  BandConvolver(const BlockedConvolution<T, W>& job, bool by_winograd)
+      : job_(job), layout_(job.filters.layout) {
+    for (Int d = 0; d < rank(); ++d)
+      phases_.push_back(phases_of(job.window, d, job.y.size(d + 2), layout_.transposed));
     if constexpr (may_use_winograd<T, W>) {
       if (by_winograd) winograd_.emplace(job.filters.winograd, layout_.filters, layout_.channels);
     }
@@ -69,7 +72,9 @@ class BandConvolver {
     const View<T> staged = Internals::make<View<T>>(room(staged_, 2 * layout.numel()), layout);
     if (epilogue.residual) {
       T* const copy = staged.data() + layout.numel();
-      store(name(), Internals::make<View<T>>(copy, layout), Internals::make<View<const T>>(epilogue.residual, Layout(target.shape(), target.strides(), 0)));
+      store(name(), Internals::make<View<T>>(copy, layout),
+            Internals::make<View<const T>>(epilogue.residual,
+                                           Layout(target.shape(), target.strides(), 0)));
       epilogue.residual = copy;
     }
     compute(box, staged, epilogue);
@@ -97,7 +102,8 @@ class BandConvolver {
       inside.push_back(std::clamp<Int>(end, 0, image.size(d + 1)) - first);
       skipped += inside[d + 1] > 0 ? first * image.stride(d + 1) : 0;
     }
-    const auto part = Internals::make<View<const T>>(image.data() + skipped, Layout(inside, image.strides(), 0));
+    const auto part =
+        Internals::make<View<const T>>(image.data() + skipped, Layout(inside, image.strides(), 0));
     // A depthwise kernel reads whole registers.
     const Int slack = layout_.depthwise() ? round_up(whole[0], Panels<T, W>::lanes) - whole[0] : 0;
     if (inside == whole && image.stride(0) == 1 && slack == 0) return part;
@@ -106,18 +112,22 @@ class BandConvolver {
     T* const box = room(box_, layout.numel() + slack);
     // The margins are still 0 if the last band had the same.
     const Shape signature{whole[1], inside[1], margins[0]};
-    if (signature != std::exchange(cleared_for_, signature) && (inside != whole || slack > 0)) std::fill_n(box, layout.numel() + slack, T(0));
+    if (signature != std::exchange(cleared_for_, signature) && (inside != whole || slack > 0))
+      std::fill_n(box, layout.numel() + slack, T(0));
     if (part.numel() > 0) {
       Int start = 0;
       for (Int d = 0; d < rank(); ++d) start += margins[d] * layout.stride(d + 1);
-      store(name(), Internals::make<View<T>>(box + start, Layout(inside, layout.strides(), 0)), part);
+      store(name(), Internals::make<View<T>>(box + start, Layout(inside, layout.strides(), 0)),
+            part);
     }
     return Internals::make<View<const T>>(box, layout);
   }
 
   void compute(const View<const T>& box, const View<T>& y, const Epilogue<T>& epilogue) {
     if constexpr (may_use_winograd<T, W>) {
-      if (winograd_ && winograd_->run({box.data(), box.stride(1), box.stride(2)}, {y.data(), y.stride(1), y.stride(2)}, y.size(1), y.size(2), epilogue))
+      if (winograd_ &&
+          winograd_->run({box.data(), box.stride(1), box.stride(2)},
+                         {y.data(), y.stride(1), y.stride(2)}, y.size(1), y.size(2), epilogue))
         return;
     }
     Int combinations = 1;
@@ -125,7 +135,10 @@ class BandConvolver {
     for (Int number = 0; number < combinations; ++number) {
       const Int length = lay_out_phase(number, box.strides(), y.strides());
       for (Int g = 0; g < layout_.matrices() && !from_.empty(); ++g) {
-        const LeftFactor<T> pixels{{box.data() + g * layout_.channels, 0, 1, from_.data()}, std::ssize(from_), length, runs_};
+        const LeftFactor<T> pixels{{box.data() + g * layout_.channels, 0, 1, from_.data()},
+                                   std::ssize(from_),
+                                   length,
+                                   runs_};
         const Panels<T, W> panels = layout_.matrix<T>(job_.filters.panels, g);
         const Matrix<T> results{y.data() + g * layout_.filters, 0, 1, to_.data()};
         if (layout_.depthwise()) {
@@ -144,9 +157,12 @@ class BandConvolver {
     for (Int d = 0; d < rank(); number /= std::ssize(phases_.data()[d++])) {
       const Phase& phase = phases_.data()[d].data()[number % std::ssize(phases_.data()[d])];
       const Range own = phase.within(results_.data()[d]);
-      spread(from_, own.size(), [&](Int outer, Int j) { return outer + j * phase.input_step * box[d + 1]; });
+      spread(from_, own.size(),
+             [&](Int outer, Int j) { return outer + j * phase.input_step * box[d + 1]; });
       spread(to_, own.size(), [&](Int outer, Int j) {
-        return outer + (phase.first + (own.begin + j) * phase.result_step - results_.data()[d].begin) * y[d + 1];
+        return outer +
+               (phase.first + (own.begin + j) * phase.result_step - results_.data()[d].begin) *
+                   y[d + 1];
       });
       // The taps of the last dimension may follow each other without a gap, and so be one run.
       const bool joined = d + 1 == rank() && !layout_.transposed && job_.window.dilation[d] == 1 &&
@@ -154,8 +170,10 @@ class BandConvolver {
       if (joined) length *= job_.window.kernel[d];
       spread(runs_, joined ? 1 : std::ssize(phase.taps), [&](Run outer, Int k) {
         const Phase::Tap tap = phase.taps.data()[k];
-        return Run{outer.left + (tap.offset + own.begin * phase.input_step - inputs_.data()[d].begin) * box[d + 1],
-                   outer.row * job_.window.kernel[d] + tap.number * layout_.channels};
+        return Run{
+            outer.left +
+                (tap.offset + own.begin * phase.input_step - inputs_.data()[d].begin) * box[d + 1],
+            outer.row * job_.window.kernel[d] + tap.number * layout_.channels};
       });
     }
     return length;
@@ -197,8 +215,9 @@ void convolve_blocked(const BlockedConvolution<T, W>& job) {
   const Int row = job.y.numel() / images / job.y.size(1) / height;  // its pixels
   const Shape ones{1, 1};
   // With fewer pixels, reading the larger filters takes longer than the multiplications saved.
-  const bool by_winograd = job.filters.winograd && job.window.stride == ones && job.window.dilation == ones &&
-                           height >= 4 && row >= 4 && height * row >= 96;
+  const bool by_winograd = job.filters.winograd && job.window.stride == ones &&
+                           job.window.dilation == ones && height >= 4 && row >= 4 &&
+                           height * row >= 96;
 
   // A band has enough pixels to repay reading the filters.
   const Int pixel_bytes = (job.x.numel() / images / height / row + job.y.size(1)) * Int{sizeof(T)};
@@ -207,14 +226,17 @@ void convolve_blocked(const BlockedConvolution<T, W>& job) {
   const Int unit = by_winograd ? 4 : 1;
   const Int band = unit * even_piece((height - 1) / unit + 1, (pixels - 1) / (unit * row) + 1);
   const Int bands = (height - 1) / band + 1;
-  parallel_for_items(images * bands, cost_of_products({job.y.numel(), layout.taps * layout.channels + 16}), [&](Range some) {
-    BandConvolver<T, W> convolver(job, by_winograd);
-    for (Int i = some.begin; i < some.end; ++i)
-      convolver.run(i / bands, {i % bands * band, std::min(i % bands * band + band, height)});
-  });
+  parallel_for_items(
+      images * bands, cost_of_products({job.y.numel(), layout.taps * layout.channels + 16}),
+      [&](Range some) {
+        BandConvolver<T, W> convolver(job, by_winograd);
+        for (Int i = some.begin; i < some.end; ++i)
+          convolver.run(i / bands, {i % bands * band, std::min(i % bands * band + band, height)});
+      });
 }
 
-#define WEFT_BLOCKED_KERNELS(prefix, T) prefix void convolve_blocked(const BlockedConvolution<T, T>&);
+#define WEFT_BLOCKED_KERNELS(prefix, T) \
+  prefix void convolve_blocked(const BlockedConvolution<T, T>&);
 WEFT_DECLARE_COMPILED(WEFT_BLOCKED_KERNELS)
 
 }  // namespace weft::detail

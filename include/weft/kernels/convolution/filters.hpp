@@ -1,8 +1,8 @@
 // The weights of a layer, as panels for kernels/product/panels.hpp.
 //
-// Each group is a matrix with a column for each filter, and a row for each tap and channel, where the
-// channels of a tap are adjacent. A linear layer has one group and one tap. The groups of a depthwise
-// convolution are the columns of a single matrix.
+// Each group is a matrix with a column for each filter, and a row for each tap and channel, where
+// the channels of a tap are adjacent. A linear layer has one group and one tap. The groups of a
+// depthwise convolution are the columns of a single matrix.
 #pragma once
 
 #include <algorithm>
@@ -12,7 +12,8 @@
 namespace weft::detail {
 
 struct FilterLayout {
-  /// `weight` is [filter, channel / groups, ...] or, if transposed, [channel, filter / groups, ...].
+  /// `weight` is [filter, channel / groups, ...] or, if transposed, [channel, filter / groups,
+  /// ...].
   FilterLayout(const Shape& weight, Int group_count, bool is_transposed)
       : groups(group_count),
         channels(is_transposed ? weight[0] / groups : weight[1]),
@@ -46,7 +47,8 @@ struct FilterLayout {
         for (Int c = 0; c < channels; ++c) {
           for (Int tap = 0; tap < taps; ++tap) {
             const Int packed = g * panels.size() + panels.position(tap * channels + c, column);
-            const Int given = g * channels * filters * taps + c * channel_step + column * filter_step + tap;
+            const Int given =
+                g * channels * filters * taps + c * channel_step + column * filter_step + tap;
             for (Int j = 0, count = std::min(panels.width, panels.n - column); j < count; ++j)
               visit(packed + j, given + j * filter_step, g * filters + column + j);
           }

@@ -40,7 +40,8 @@ inline Vector<Phase> phases_of(const SlidingWindow& window, Int d, Int results, 
     for (Int tap = 0; tap < window.kernel[d]; ++tap) {
       const Int reach = tap * window.dilation[d] - window.before[d];
       if (!transposed) phase.taps.push_back({tap, reach});
-      if (transposed && (first - reach) % count == 0) phase.taps.push_back({tap, (first - reach) / count});
+      if (transposed && (first - reach) % count == 0)
+        phase.taps.push_back({tap, (first - reach) / count});
     }
   }
   return phases;

@@ -32,7 +32,8 @@ struct WordTerms {
   WEFT_INLINE static R dot(R a, R b, R total) {
     return vdotq_s32(total, vreinterpretq_s8_s32(a), vreinterpretq_s8_s32(b));
   }
-#elif XSIMD_WITH_AVX512BW || (!XSIMD_WITH_AVX512F && XSIMD_WITH_AVX2) || (!XSIMD_WITH_AVX && XSIMD_WITH_SSE2)
+#elif XSIMD_WITH_AVX512BW || (!XSIMD_WITH_AVX512F && XSIMD_WITH_AVX2) || \
+    (!XSIMD_WITH_AVX && XSIMD_WITH_SSE2)
   using Left = std::int16_t;
   using Right = std::int16_t;
   WEFT_INLINE static R dot(R a, R b, R total) {
@@ -74,32 +75,41 @@ void pack_words(Matrix<const X> x, Int rows, Int k, int shift, Matrix<std::int32
   // Both loops that are spelled out with a stride of 1 vectorize.
   if (x.row_stride == 1 && words.row_stride == 1) {
     for (Int w = 0; w < k / each; ++w) {
-      for (Int r = 0; r < rows; ++r) words.data[w * words.column_stride + r] = pack(r, w, each, 1, x.column_stride);
+      for (Int r = 0; r < rows; ++r)
+        words.data[w * words.column_stride + r] = pack(r, w, each, 1, x.column_stride);
     }
   } else {
     for (Int r = 0; r < rows; ++r) {
       std::int32_t* const to = words.row(r);
-      for (Int w = 0; x.column_stride == 1 && w < k / each; ++w) to[w] = pack(r, w, each, x.row_stride, 1);
-      for (Int w = 0; x.column_stride != 1 && w < k / each; ++w) to[w] = pack(r, w, each, x.row_stride, x.column_stride);
+      for (Int w = 0; x.column_stride == 1 && w < k / each; ++w)
+        to[w] = pack(r, w, each, x.row_stride, 1);
+      for (Int w = 0; x.column_stride != 1 && w < k / each; ++w)
+        to[w] = pack(r, w, each, x.row_stride, x.column_stride);
     }
   }
   for (Int r = 0; k % each != 0 && r < rows; ++r)
-    words.row(r)[k / each * words.column_stride] = pack(r, k / each, k % each, x.row_stride, x.column_stride);
+    words.row(r)[k / each * words.column_stride] =
+        pack(r, k / each, k % each, x.row_stride, x.column_stride);
 }
 
 /// `c = a b`, with `c` in row-major order. `A` is a signed or an unsigned byte, and no size is 0.
 template <class A>
-void multiply_bytes(ProductSizes sizes, Matrix<const A> a, Matrix<const std::int8_t> b, std::int32_t* c) {
+void multiply_bytes(ProductSizes sizes, Matrix<const A> a, Matrix<const std::int8_t> b,
+                    std::int32_t* c) {
   using Word = std::int32_t;
   const auto [m, n, k] = sizes;
   const Int words = (k - 1) / WordTerms::in_word + 1;
   // Where the instruction wants the other kind of byte on the left, `a` is shifted to become that.
-  constexpr int shift = sizeof(WordTerms::Left) > 1 ? 0 : 128 * (int{std::is_signed_v<A>} - int{std::is_signed_v<WordTerms::Left>});
+  constexpr int shift =
+      sizeof(WordTerms::Left) > 1
+          ? 0
+          : 128 * (int{std::is_signed_v<A>} - int{std::is_signed_v<WordTerms::Left>});
   Scratch<4096> scratch;
   Word* const left = scratch.take<Word>((m + 1) * words);
   Word* const right = scratch.take<Word>(n * words);
   pack_words<WordTerms::Left>(a, m, k, shift, {left, words});
-  const Matrix<Word> columns = b.column_stride == 1 ? Matrix<Word>{right, 1, n} : Matrix<Word>{right, words};
+  const Matrix<Word> columns =
+      b.column_stride == 1 ? Matrix<Word>{right, 1, n} : Matrix<Word>{right, words};
   pack_words<WordTerms::Right>(b.transposed(), n, k, 0, columns);
 
   const Matrix<const Word> packed{right, columns.column_stride, columns.row_stride};

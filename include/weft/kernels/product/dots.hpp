@@ -26,7 +26,9 @@ WEFT_INLINE R totals_of(const R (&all)[R::size]) {
   R tree[2 * R::size - 1];
   unroll<Int{2 * R::size - 1}>([&](Int i) WEFT_LAMBDA {
     const Int pair = 2 * (i - Int{R::size});
-    tree[i] = pair < 0 ? all[i] : pick(tree[pair], evens, tree[pair + 1]) + pick(tree[pair], evens + 1, tree[pair + 1]);
+    tree[i] = pair < 0 ? all[i]
+                       : pick(tree[pair], evens, tree[pair + 1]) +
+                             pick(tree[pair], evens + 1, tree[pair + 1]);
   });
   return tree[2 * R::size - 2];
 #else
@@ -42,7 +44,8 @@ struct Dots {
 
   /// More rows than these repay packing.
   static bool suit(ProductSizes sizes, const Matrix<const T>& a, const Matrix<const W>& b) {
-    return a.column_stride == 1 && b.row_stride == 1 && sizes.k >= lanes && sizes.m <= std::min<Int>(sizes.k / 4, 32);
+    return a.column_stride == 1 && b.row_stride == 1 && sizes.k >= lanes &&
+           sizes.m <= std::min<Int>(sizes.k / 4, 32);
   }
 
   void multiply() const {
@@ -53,7 +56,8 @@ struct Dots {
       const Int each = even_piece(sizes.m, most_rows);
       for (Int column = columns.begin; column < columns.end; column += strip) {
         for (Int row = 0; row < sizes.m; row += each)
-          choose_kernel(row, std::min(each, sizes.m - row), {column, std::min(column + strip, columns.end)});
+          choose_kernel(row, std::min(each, sizes.m - row),
+                        {column, std::min(column + strip, columns.end)});
       }
       for (Int row = 0; epilogue.activation && row < sizes.m; ++row)
         epilogue.activate(c.row(row) + columns.begin, columns.size());
@@ -87,7 +91,8 @@ struct Dots {
         R some[Rows * together];
         unroll<Rows * together>([&](Int i) WEFT_LAMBDA { some[i] = R(0); });
         if (j < count) add_up<Rows, together>(row, {column + j, columns.end}, some);
-        unroll<Rows * together>([&](Int i) WEFT_LAMBDA { sums[i / together][j + i % together] = some[i]; });
+        unroll<Rows * together>(
+            [&](Int i) WEFT_LAMBDA { sums[i / together][j + i % together] = some[i]; });
       }
       WEFT_UNROLL(1)
       for (Int r = 0; r < Rows; ++r) finish(totals_of(sums[r]), c.offset(row + r), column, count);
@@ -100,13 +105,18 @@ struct Dots {
     const T* left[Rows];
     const W* right[Columns];
     unroll<Rows>([&](Int r) WEFT_LAMBDA { left[r] = a.row(row + r); });
-    unroll<Columns>([&](Int j) WEFT_LAMBDA { right[j] = b.data + std::min(columns.begin + j, columns.end - 1) * b.column_stride; });
+    unroll<Columns>([&](Int j) WEFT_LAMBDA {
+      right[j] = b.data + std::min(columns.begin + j, columns.end - 1) * b.column_stride;
+    });
     const auto add = [&](Int at, const auto& kept) WEFT_LAMBDA {
       R x[Rows];
-      unroll<Rows>([&](Int r) WEFT_LAMBDA { x[r] = kept(R::load_unaligned(left[r] + at)); });
+      unroll<Rows>([&](Int r)
+                       WEFT_LAMBDA { x[r] = in_register(kept(R::load_unaligned(left[r] + at))); });
       unroll<Columns>([&](Int j) WEFT_LAMBDA {
-        const R w = simd::pinned(kept(simd::load_as<T>(right[j] + at).registers[0]));
-        unroll<Rows>([&](Int r) WEFT_LAMBDA { sums[r * Columns + j] = xsimd::fma(x[r], w, sums[r * Columns + j]); });
+        const R w = in_register(kept(simd::load_as<T>(right[j] + at).registers[0]));
+        unroll<Rows>([&](Int r) WEFT_LAMBDA {
+          sums[r * Columns + j] = xsimd::fma(x[r], w, sums[r * Columns + j]);
+        });
       });
     };
     const Int k = sizes.k;

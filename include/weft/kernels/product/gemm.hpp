@@ -17,30 +17,34 @@
 
 namespace weft::detail {
 
-/// Copies `depth` rows of `b` from `first` on, and some of its `columns`, to panels of this `width`.
-/// The rows of the last panel are padded to a multiple of `lanes`.
+/// Copies `depth` rows of `b` from `first` on, and some of its `columns`, to panels of this
+/// `width`. The rows of the last panel are padded to a multiple of `lanes`.
 template <class W>
-void pack_panels(Matrix<const W> b, Int first, Int depth, Range columns, Int width, Int lanes, W* panels) {
+void pack_panels(Matrix<const W> b, Int first, Int depth, Range columns, Int width, Int lanes,
+                 W* panels) {
   constexpr Int size = sizeof(W);
   for (Int column = columns.begin; column < columns.end; column += width, panels += width * depth) {
     const Int count = std::min(width, columns.end - column);
     const Int pitch = round_up(count, lanes);
     const auto start = [&](Int r) { return b.row(first + r) + column * b.column_stride; };
     if (count == width && b.column_stride == 1) {
-      for (Int r = 0; r < depth; ++r) std::memcpy(panels + r * width, start(r), static_cast<std::size_t>(width * size));
+      for (Int r = 0; r < depth; ++r)
+        std::memcpy(panels + r * width, start(r), static_cast<std::size_t>(width * size));
       continue;
     }
     if (pitch * size % Int{simd::register_bytes} != 0) {  // which the mover cannot do
       for (Int r = 0; r < depth; ++r) {
-        for (Int j = 0; j < pitch; ++j) panels[r * pitch + j] = start(r)[std::min(j, count - 1) * b.column_stride];
+        for (Int j = 0; j < pitch; ++j)
+          panels[r * pitch + j] = start(r)[std::min(j, count - 1) * b.column_stride];
       }
       continue;
     }
     // Rows that are not evenly spaced go one at a time.
     const Int together = b.row_offsets ? 1 : depth;
     for (Int r = 0; r < depth; r += together) {
-      gather_padded_block<sizeof(W)>({reinterpret_cast<std::byte*>(const_cast<W*>(start(r))), together, count, b.row_stride, b.column_stride},
-                          reinterpret_cast<std::byte*>(panels + r * pitch), pitch);
+      gather_padded_block<sizeof(W)>({reinterpret_cast<std::byte*>(const_cast<W*>(start(r))),
+                                      together, count, b.row_stride, b.column_stride},
+                                     reinterpret_cast<std::byte*>(panels + r * pitch), pitch);
     }
   }
 }
@@ -52,7 +56,8 @@ class Gemm {
   Gemm(Int m, Int n, Int k) : m_(m), n_(n), k_(k) {}
 
   /// `c = a b`, or `c += a b`. The rows of `c` have adjacent elements.
-  WEFT_NOINLINE void operator()(Matrix<const T> a, Matrix<const W> b, Matrix<T> c, bool adds, const Epilogue<T>& epilogue = {}) {
+  WEFT_NOINLINE void operator()(Matrix<const T> a, Matrix<const W> b, Matrix<T> c, bool adds,
+                                const Epilogue<T>& epilogue = {}) {
     // Threads take whole tiles of the longer side. All but the first need panels of their own.
     const Int side = std::max(m_, n_);
     const Int unit = n_ >= m_ ? width : tile_height;
@@ -71,12 +76,16 @@ class Gemm {
   static constexpr Int width = panel_width<T>;
   static constexpr Int block_bytes = 256 * 1024;
 
-  WEFT_NOINLINE void run(Matrix<const T> a, Matrix<const W> b, Matrix<T> c, bool adds, const Epilogue<T>& epilogue, Range rows, Range all_columns) {
+  WEFT_NOINLINE void run(Matrix<const T> a, Matrix<const W> b, Matrix<T> c, bool adds,
+                         const Epilogue<T>& epilogue, Range rows, Range all_columns) {
     // Rows that are read in place are streams that the processor must follow, unless all is cached.
     const bool cached = k_ * n_ * Int{sizeof(W)} <= block_bytes;
     const bool packs = b.column_stride != 1 || b.row_offsets || m_ > (k_ <= 16 ? 24 : 8);
     const Int depth = even_piece(k_, packs || cached ? most_depth<T> : 16);
-    const Int block = packs ? std::min(round_up(n_, lanes), std::max<Int>(block_bytes / Int{sizeof(W)} / depth / width, 1) * width) : n_;
+    const Int block =
+        packs ? std::min(round_up(n_, lanes),
+                         std::max<Int>(block_bytes / Int{sizeof(W)} / depth / width, 1) * width)
+              : n_;
     if (packs || n_ % lanes != 0) make_room(depth * (packs ? block : width));
 
     Tile tile;
@@ -86,17 +95,21 @@ class Gemm {
       for (Int first = 0; first < k_; first += depth) {
         tile.depth = std::min(depth, k_ - first), tile.adds = adds || first > 0;
         const Epilogue<T> due = first + depth >= k_ ? epilogue : Epilogue<T>{epilogue.scales};
-        pack_panels(b, first, tile.depth, {column + in_place, column + columns}, width, lanes, panels_);
+        pack_panels(b, first, tile.depth, {column + in_place, column + columns}, width, lanes,
+                    panels_);
         for (Int row = rows.begin; row < rows.end; row += tile.rows) {
           tile.aim(a, first, c, row, Tile::rows_from(rows.end - row));
           if (tile.step != 1 && n_ > width) gather_rows(tile);
           for (Int done = 0; done < columns; done += tile.columns) {
-            tile.columns = Tile::columns_from((done < in_place ? in_place : columns) - done, tile.rows);
+            tile.columns =
+                Tile::columns_from((done < in_place ? in_place : columns) - done, tile.rows);
             if (done < in_place) {
-              tile.panel = b.row(first) + column + done, tile.pitch = b.row_stride, tile.next_panel = width;
+              tile.panel = b.row(first) + column + done, tile.pitch = b.row_stride,
+              tile.next_panel = width;
             } else {
               tile.panel = panels_ + (done - in_place) * tile.depth;
-              tile.pitch = std::min(round_up(tile.columns, lanes), width), tile.next_panel = width * tile.depth;
+              tile.pitch = std::min(round_up(tile.columns, lanes), width),
+              tile.next_panel = width * tile.depth;
             }
             tile.result = c.data + column + done, tile.ahead = tile.panel;
             tile.epilogue = due.from(column + done);
@@ -117,7 +130,8 @@ class Gemm {
   void gather_rows(Tile& tile) {
     if (!strip_) strip_ = scratch_.take<T>(std::min(k_, most_depth<T>) * tile_height);
     for (Int i = 0; i < tile.depth; ++i) {
-      for (Int r = 0; r < tile_height; ++r) strip_[i * tile_height + r] = tile.left[r][i * tile.step];
+      for (Int r = 0; r < tile_height; ++r)
+        strip_[i * tile_height + r] = tile.left[r][i * tile.step];
     }
     for (Int r = 0; r < tile_height; ++r) tile.left[r] = strip_ + r;
     tile.step = tile_height;

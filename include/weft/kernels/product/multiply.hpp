@@ -56,7 +56,8 @@ WEFT_NOINLINE void multiply_small(ProductSizes sizes, const Matrix<const T>& a,
   }
 }
 
-/// Multiplies matrices of the same sizes, none of which is 0, by the kernel that suits their layout.
+/// Multiplies matrices of the same sizes, none of which is 0, by the kernel that suits their
+/// layout.
 template <class T, class W>
 class Multiplier {
  public:
@@ -78,7 +79,8 @@ class Multiplier {
  private:
   void run(ProductSizes sizes, Matrix<const T> a, Matrix<const W> b, T* c) {
     if constexpr (std::floating_point<T>) {
-      if (Dots<T, W>::suit(sizes, a, b)) return Dots<T, W>{sizes, a, b, {c, sizes.n}, false, {}}.multiply();
+      if (Dots<T, W>::suit(sizes, a, b))
+        return Dots<T, W>{sizes, a, b, {c, sizes.n}, false, {}}.multiply();
     }
     gemm_(a, b, {c, sizes.n}, false);
   }
@@ -90,7 +92,8 @@ class Multiplier {
 
 /// `c = a b` or `c += a b`, and then an epilogue without scales. No size is 0.
 template <class T, class W>
-void multiply_matrices(ProductSizes sizes, const Matrix<const T>& a, const Matrix<const W>& b, const Matrix<T>& c, bool adds, const Epilogue<T>& epilogue) {
+void multiply_matrices(ProductSizes sizes, const Matrix<const T>& a, const Matrix<const W>& b,
+                       const Matrix<T>& c, bool adds, const Epilogue<T>& epilogue) {
   if constexpr (std::floating_point<T>) {
     if (Dots<T, W>::suit(sizes, a, b)) return Dots<T, W>{sizes, a, b, c, adds, epilogue}.multiply();
   }
@@ -118,7 +121,8 @@ void multiply_batches(const T* a, const Layout& left, const W* b, const Layout& 
 
 #define WEFT_PRODUCT_KERNELS(prefix, T)                                                         \
   prefix void multiply_small(ProductSizes, const Matrix<const T>&, const Matrix<const T>&, T*); \
-  prefix void multiply_matrices(ProductSizes, const Matrix<const T>&, const Matrix<const T>&, const Matrix<T>&, bool, const Epilogue<T>&); \
+  prefix void multiply_matrices(ProductSizes, const Matrix<const T>&, const Matrix<const T>&,   \
+                                const Matrix<T>&, bool, const Epilogue<T>&);                    \
   prefix void multiply_batches(const T*, const Layout&, const T*, const Layout&, T*);
 WEFT_DECLARE_COMPILED(WEFT_PRODUCT_KERNELS)
 

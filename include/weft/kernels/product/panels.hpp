@@ -44,8 +44,9 @@ struct LeftFactor {
 };
 
 template <class Terms, class T, class W>
-WEFT_NOINLINE void multiply_some_panels(const LeftFactor<T>& a, const Panels<T, W>& b, const Matrix<T>& c,
-                          const Epilogue<T>& epilogue, Range rows, Range columns) {
+WEFT_NOINLINE void multiply_some_panels(const LeftFactor<T>& a, const Panels<T, W>& b,
+                                        const Matrix<T>& c, const Epilogue<T>& epilogue, Range rows,
+                                        Range columns) {
   // A piece is a part of one run, or several whole ones.
   const Int depth = even_piece(a.length, most_depth<T>);
   const Int count = std::ssize(a.runs);
@@ -59,18 +60,20 @@ WEFT_NOINLINE void multiply_some_panels(const LeftFactor<T>& a, const Panels<T, 
     const Int row_bytes = tile.pitch * Int{sizeof(W)};
     tile.pace = std::min<Int>(row_bytes / tiles, 64);
     for (Int run = 0; run == 0 || run < count; run += together) {
-      tile.runs = a.runs.subspan(static_cast<std::size_t>(run), static_cast<std::size_t>(std::min(together, count - run)));
+      tile.runs = a.runs.subspan(static_cast<std::size_t>(run),
+                                 static_cast<std::size_t>(std::min(together, count - run)));
       for (Int first = 0; first < a.length; first += depth) {
         tile.depth = std::min(depth, a.length - first), tile.adds = run > 0 || first > 0;
         tile.panel = b.data + column * b.k + first * tile.pitch;
         const bool last = run + together >= count && first + depth >= a.length;
         tile.epilogue = (last ? epilogue : Epilogue<T>{epilogue.scales}).from(column);
         const Int terms = std::ssize(tile.runs) * tile.depth;
-        const char* ahead = reinterpret_cast<const char*>(tile.panel) + (run * a.length + terms) * row_bytes;
-        for (Int row = rows.begin; row < rows.end; row += tile.rows, ahead += terms * tile.pace) {
-          tile.aim(a.rows, Terms::lanewise ? column : first, c, row, tile.rows_from(rows.end - row));
-          tile.ahead = ahead;
+        tile.ahead = beyond(tile.panel, (run * a.length + terms) * row_bytes);
+        for (Int row = rows.begin; row < rows.end; row += tile.rows) {
+          tile.aim(a.rows, Terms::lanewise ? column : first, c, row,
+                   tile.rows_from(rows.end - row));
           tile.multiply();
+          tile.ahead = beyond(tile.ahead, terms * tile.pace);
         }
       }
     }
@@ -80,7 +83,8 @@ WEFT_NOINLINE void multiply_some_panels(const LeftFactor<T>& a, const Panels<T, 
 /// `c = a b`, followed by the epilogue. No size is 0, but
 /// there may be no runs.
 template <class Terms = Broadcasting, class T, class W>
-void multiply_panels(const LeftFactor<T>& a, const Panels<T, W>& b, const Matrix<T>& c, const Epilogue<T>& epilogue) {
+void multiply_panels(const LeftFactor<T>& a, const Panels<T, W>& b, const Matrix<T>& c,
+                     const Epilogue<T>& epilogue) {
   const Int panels = (b.n - 1) / b.width + 1;
   const Int cost = cost_of({a.m, b.n, a.length * std::ssize(a.runs)});
   // A block of rows stays in the cache while all the panels pass.

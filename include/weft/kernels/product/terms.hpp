@@ -32,7 +32,8 @@ struct ProductSizes {
   template <class T>
   bool is_small() const {
     constexpr Int most = 2048;
-    return std::floating_point<T> && k > 0 && k <= 64 && m <= most && n <= most && m * n * k <= most;
+    return std::floating_point<T> && k > 0 && k <= 64 && m <= most && n <= most &&
+           m * n * k <= most;
   }
 
   Int m;
@@ -72,7 +73,8 @@ template <class T, std::size_t N>
 WEFT_INLINE Pack<T, N> multiply_add(const Pack<T, N>& a, const Pack<T, N>& b, Pack<T, N> total) {
   if constexpr (Complex<T>) {
     total.re = multiply_add(a.re, b.re, total.re);
-    total.re.registers[0] = xsimd::fnma(a.im.registers[0], b.im.registers[0], total.re.registers[0]);
+    total.re.registers[0] =
+        xsimd::fnma(a.im.registers[0], b.im.registers[0], total.re.registers[0]);
     total.im = multiply_add(a.im, b.re, multiply_add(a.re, b.im, total.im));
   } else if constexpr (std::floating_point<T>) {
     total.registers[0] = xsimd::fma(a.registers[0], b.registers[0], total.registers[0]);
@@ -90,6 +92,15 @@ WEFT_INLINE Pack<T, N> add_packs(Pack<T, N> a, const Pack<T, N>& b) {
     a.registers[0] += b.registers[0];
     return a;
   }
+}
+
+/// Keeps `x` in a register. GCC would rather load it again for each use.
+template <class R>
+WEFT_INLINE R in_register(R x) {
+#if defined(__GNUC__) && XSIMD_WITH_AVX
+  __asm__("" : "+v"(x.data));
+#endif
+  return x;
 }
 
 /// As `relu` does, this keeps a NaN.

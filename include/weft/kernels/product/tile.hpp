@@ -1,13 +1,14 @@
 // The innermost loop of a product: a few rows of the left factor times a *panel* of the right one.
 //
 // A panel is as wide as a few registers. For each of its rows, the loop loads those registers,
-// widening small weights as it does so, and multiplies them by one element of each left row. All the
-// sums stay in registers until the epilogue has been applied. A sum takes its terms in order, so its
-// bits do not depend on the shape of its tile.
+// widening small weights as it does so, and multiplies them by one element of each left row. All
+// the sums stay in registers until the epilogue has been applied. A sum takes its terms in order,
+// so its bits do not depend on the shape of its tile.
 #pragma once
 
 #include <algorithm>
 #include <concepts>
+#include <cstdint>
 #include <span>
 
 #include "weft/core/memory.hpp"
@@ -25,10 +26,18 @@ struct Run {
 
 inline constexpr Run only_run[] = {{0, 0}};
 
+/// An address to prefetch, which may lie outside of any object.
+WEFT_INLINE const void* beyond(const void* address, Int bytes) {
+  return reinterpret_cast<const void*>(reinterpret_cast<std::uintptr_t>(address) +
+                                       static_cast<std::uintptr_t>(bytes));
+}
+
 /// The ordinary product.
 struct Broadcasting {
   static constexpr bool lanewise = false;
-  WEFT_INLINE static auto add(const auto& a, const auto& b, const auto& total) { return multiply_add(a, b, total); }
+  WEFT_INLINE static auto add(const auto& a, const auto& b, const auto& total) {
+    return multiply_add(a, b, total);
+  }
 };
 
 /// Each column has a left factor of its own, as in a depthwise convolution.
@@ -50,12 +59,15 @@ struct ProductTile {
   static constexpr bool has_low_kernels = std::floating_point<T> && !Terms::lanewise;
 
   /// How many of the rows that are left the next tile takes. Two tiles of 4 beat 6 and 2.
-  static Int rows_from(Int left) { return left == 7 || left == 8 ? 4 : std::min(left, tile_height); }
+  static Int rows_from(Int left) {
+    return left == 7 || left == 8 ? 4 : std::min(left, tile_height);
+  }
 
   /// The most columns for so many rows. Eight sums keep the processor busy, so one or two rows take
   /// several panels at once.
   static constexpr Int most_columns(Int rows) {
-    return has_low_kernels && rows <= 2 ? std::max(8 / rows * lanes, panel_width<T>) : panel_width<T>;
+    return has_low_kernels && rows <= 2 ? std::max(8 / rows * lanes, panel_width<T>)
+                                        : panel_width<T>;
   }
 
   /// How many of the columns that are left the next tile takes.
@@ -64,7 +76,8 @@ struct ProductTile {
   }
 
   /// Takes `count` rows of `a` and of `c`, from `row` on. Rows beyond those repeat the last.
-  WEFT_INLINE void aim(const Matrix<const T>& a, Int first_term, const Matrix<T>& c, Int row, Int count) {
+  WEFT_INLINE void aim(const Matrix<const T>& a, Int first_term, const Matrix<T>& c, Int row,
+                       Int count) {
     rows = count, step = a.column_stride;
     for (Int r = 0; r < tile_height; ++r) {
       left[r] = a.row(row + std::min(r, count - 1)) + first_term * step;
@@ -78,7 +91,8 @@ struct ProductTile {
     } else {
       multiply_ragged();
     }
-    for (Int r = 0; epilogue.activation && r < rows; ++r) epilogue.activate(result + places[r], columns);
+    for (Int r = 0; epilogue.activation && r < rows; ++r)
+      epilogue.activate(result + places[r], columns);
   }
 
   Int rows = 0;
@@ -149,19 +163,27 @@ struct ProductTile {
     unroll<Rows * Registers>([&](Int i) WEFT_LAMBDA { sums[i] = 0; });
     const T* factors[Rows];
     unroll<Rows>([&](Int r) WEFT_LAMBDA { factors[r] = left[r]; });
-    const char* wanted = static_cast<const char*>(ahead);
+    [[maybe_unused]] const void* wanted = ahead;
     for (const Run& run : runs) {
       const W* weights = panel + run.row * pitch;
       for (Int count = depth, at = run.left; count > 0; --count, at += step, weights += pitch) {
         P right[Registers];
         unroll<Registers>([&](Int c) WEFT_LAMBDA {
-          right[c] = simd::load_as<T>(weights + c / panel_registers<T> * next_panel + c % panel_registers<T> * lanes);
+          const W* const from =
+              weights + c / panel_registers<T> * next_panel + c % panel_registers<T> * lanes;
+          right[c] = simd::load_as<T>(from);
+          if constexpr (Rows <= 2) {
+            // So few rows wait for memory. They ask for each cache line a page before they need it.
+            if (c % panel_registers<T> * lanes * Int{sizeof(W)} % 64 == 0)
+              WEFT_PREFETCH(beyond(from, 4096));
+          }
         });
-        if constexpr (Rows > 2) WEFT_PREFETCH(wanted), wanted += pace;
+        if constexpr (Rows > 2) WEFT_PREFETCH(wanted), wanted = beyond(wanted, pace);
         unroll<Rows * Registers>([&](Int i) WEFT_LAMBDA {
           const T* const from = factors[i / Registers] + at;
           if constexpr (Terms::lanewise) {
-            sums[i] = Terms::add(simd::load_as<T>(from + i % Registers * lanes), right[i % Registers], sums[i]);
+            sums[i] = Terms::add(simd::load_as<T>(from + i % Registers * lanes),
+                                 right[i % Registers], sums[i]);
           } else {
             sums[i] = Terms::add(P(*from), right[i % Registers], sums[i]);
           }
@@ -175,30 +197,38 @@ struct ProductTile {
   template <Int Registers, std::size_t Count>
   WEFT_INLINE void finish(P (&sums)[Count]) const {
     const auto each = [&](const auto& f) WEFT_LAMBDA {
-      unroll<Int{Count}>([&](Int i) WEFT_LAMBDA { f(sums[i], places[i / Registers], i % Registers * lanes); });
+      unroll<Int{Count}>(
+          [&](Int i) WEFT_LAMBDA { f(sums[i], places[i / Registers], i % Registers * lanes); });
     };
     const auto add_rows = [&](const T* from) WEFT_LAMBDA {
-      each([&](P& sum, Int row, Int column) WEFT_LAMBDA { sum = add_packs(sum, simd::load_as<T>(from + row + column)); });
+      each([&](P& sum, Int row, Int column)
+               WEFT_LAMBDA { sum = add_packs(sum, simd::load_as<T>(from + row + column)); });
     };
     if constexpr (!std::same_as<T, W> && std::integral<W>) {
       if (epilogue.scales) {
         each([&](P& sum, Int /*row*/, Int column) WEFT_LAMBDA {
-          sum.registers[0] = simd::pinned(sum.registers[0] * simd::load_as<T>(epilogue.scales + column).registers[0]);
+          sum.registers[0] = simd::pinned(sum.registers[0] *
+                                          simd::load_as<T>(epilogue.scales + column).registers[0]);
         });
       }
     }
     if (adds) add_rows(result);
     if constexpr (std::floating_point<T>) {
       if (epilogue.bias) {
-        each([&](P& sum, Int /*row*/, Int column) WEFT_LAMBDA { sum = add_packs(sum, simd::load_as<T>(epilogue.bias + column)); });
+        each([&](P& sum, Int /*row*/, Int column)
+                 WEFT_LAMBDA { sum = add_packs(sum, simd::load_as<T>(epilogue.bias + column)); });
       }
       if (epilogue.residual) add_rows(epilogue.residual);
-      if (epilogue.rectifies) each([](P& sum, Int /*row*/, Int /*column*/) WEFT_LAMBDA { sum.registers[0] = rectified(sum.registers[0]); });
+      if (epilogue.rectifies)
+        each([](P& sum, Int /*row*/, Int /*column*/)
+                 WEFT_LAMBDA { sum.registers[0] = rectified(sum.registers[0]); });
     }
     T* const to = result;
     Int starts[Count / Registers];
     std::copy_n(places, Count / Registers, starts);
-    unroll<Int{Count}>([&](Int i) WEFT_LAMBDA { simd::store(to + starts[i / Registers] + i % Registers * lanes, sums[i]); });
+    unroll<Int{Count}>([&](Int i) WEFT_LAMBDA {
+      simd::store(to + starts[i / Registers] + i % Registers * lanes, sums[i]);
+    });
   }
 };
 

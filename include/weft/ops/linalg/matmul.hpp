@@ -18,7 +18,9 @@ auto adjoint_of(const auto& x) { return eval(conjugated(transpose(x, -1, -2))); 
 
 /// The elements in which a factor enters a product of `T`. Small weights stay as they are.
 template <class T, class X>
-using FactorOf = std::conditional_t<std::same_as<Working<T>, float> && simd::SmallWeight<ElementOf<X>>, ElementOf<X>, Working<T>>;
+using FactorOf =
+    std::conditional_t<std::same_as<Working<T>, float> && simd::SmallWeight<ElementOf<X>>,
+                       ElementOf<X>, Working<T>>;
 
 /// [..., m, k] by [..., k, n], with the same batch dimensions. The two have the same element type,
 /// or are `float` and small weights.
@@ -30,7 +32,9 @@ struct Matmul : BilinearPrimitive {
     } else {
       // The kernels widen only their right factor. Any other is converted, so it is the smaller.
       const auto turned = [&] {
-        return contiguous(transpose(product<float, T>(eval(as_type<float>(transpose(b, -1, -2))), transpose(a, -1, -2)), -1, -2));
+        return contiguous(transpose(
+            product<float, T>(eval(as_type<float>(transpose(b, -1, -2))), transpose(a, -1, -2)), -1,
+            -2));
       };
       if constexpr (simd::SmallWeight<W>) {
         return a.numel() > b.numel() ? turned() : product<float, W>(eval(as_type<float>(a)), b);
@@ -49,8 +53,10 @@ struct Matmul : BilinearPrimitive {
   static Tensor<T> product(View<const T> a, View<const W> b) {
     const ProductSizes sizes{a.size(-2), b.size(-1), a.size(-1)};
     if constexpr (std::same_as<T, W>) {
-      // With a vector, the fused sum is as quick for a few results, and more accurate for long ones.
-      const bool suits_kernels = std::floating_point<T> && sizes.m * sizes.n >= 16 && sizes.k <= most_kernel_terms;
+      // With a vector, the fused sum is as quick for a few results, and more accurate for long
+      // ones.
+      const bool suits_kernels =
+          std::floating_point<T> && sizes.m * sizes.n >= 16 && sizes.k <= most_kernel_terms;
       if (!sizes.is_small<T>() && (sizes.m == 1 || sizes.n == 1) && !suits_kernels) {
         const auto terms = unsqueeze(a, -1) * unsqueeze(b, -3);
         return fold<Sum, T>(terms, {"matmul", terms.shape(), -2, false});
@@ -158,7 +164,8 @@ auto matmul(A&& a, B&& b) {
 /// The product of two matrices of bytes, with its sums in `std::int32_t`, as `torch._int_mm` gives
 /// it. `a` may be signed or unsigned, and `b` is signed.
 template <Operand A, Operand B>
-  requires(detail::Integer<detail::ElementOf<A>> && sizeof(detail::ElementOf<A>) == 1 && std::same_as<detail::ElementOf<B>, std::int8_t>)
+  requires(detail::Integer<detail::ElementOf<A>> && sizeof(detail::ElementOf<A>) == 1 &&
+           std::same_as<detail::ElementOf<B>, std::int8_t>)
 Tensor<std::int32_t> int_mm(A&& a, B&& b) {
   using namespace detail;
   const auto left = as_container("int_mm", WEFT_FORWARD(a));
@@ -166,10 +173,11 @@ Tensor<std::int32_t> int_mm(A&& a, B&& b) {
   if (left.dim() != 2 || right.dim() != 2 || left.size(1) != right.size(0))
     fail("int_mm", "shapes ", left.shape(), " and ", right.shape(), " cannot be multiplied");
   const ProductSizes sizes{left.size(0), right.size(1), left.size(1)};
-  if (left.numel() == 0 || right.numel() == 0) return filled<std::int32_t>("int_mm", {sizes.m, sizes.n}, 0);
+  if (left.numel() == 0 || right.numel() == 0)
+    return filled<std::int32_t>("int_mm", {sizes.m, sizes.n}, 0);
   Tensor c = allocate_tensor<std::int32_t>("int_mm", {sizes.m, sizes.n});
   multiply_bytes<ElementOf<A>>(sizes, {data_of(left), left.stride(0), left.stride(1)},
-                 {data_of(right), right.stride(0), right.stride(1)}, data_of(c));
+                               {data_of(right), right.stride(0), right.stride(1)}, data_of(c));
   return c;
 }
 

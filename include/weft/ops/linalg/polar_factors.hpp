@@ -12,7 +12,11 @@ struct PolarFactors {
   Stretch S;
 };
 
+namespace detail {
+
 template <class Rotation, class Stretch>
-inline constexpr bool detail::is_struct_of_results<PolarFactors<Rotation, Stretch>> = true;
+inline constexpr bool is_struct_of_results<PolarFactors<Rotation, Stretch>> = true;
+
+}  // namespace detail
 
 }  // namespace weft::inline WEFT_TARGET

@@ -17,7 +17,9 @@ struct ReLU {
 /// `leaky_relu`.
 struct LeakyReLU {
   /// The activation of `x`.
-  WEFT_INLINE auto operator()(auto&& x) const { return leaky_relu(WEFT_FORWARD(x), negative_slope); }
+  WEFT_INLINE auto operator()(auto&& x) const {
+    return leaky_relu(WEFT_FORWARD(x), negative_slope);
+  }
 
   double negative_slope = 0.01;
 };
@@ -25,10 +27,13 @@ struct LeakyReLU {
 /// `gelu`.
 struct GELU {
   /// `approximate` is "none" or "tanh".
-  explicit GELU(std::string_view approximate = "none") : rule_(detail::Gelu::from({.approximate = approximate})) {}
+  explicit GELU(std::string_view approximate = "none")
+      : rule_(detail::Gelu::from({.approximate = approximate})) {}
 
   /// The activation of `x`.
-  WEFT_INLINE auto operator()(auto&& x) const { return detail::apply_rule("gelu", rule_, WEFT_FORWARD(x)); }
+  WEFT_INLINE auto operator()(auto&& x) const {
+    return detail::apply_rule("gelu", rule_, WEFT_FORWARD(x));
+  }
 
  private:
   detail::Gelu rule_;

@@ -22,7 +22,7 @@ namespace weft::inline WEFT_TARGET {
 struct AttentionOptions {
   detail::NamedOnly named_only = {};
   detail::AnyReal dropout_p = 0;
-  bool is_causal = false;              ///< whether query i sees only the keys up to i
+  bool is_causal = false;  ///< whether query i sees only the keys up to i
   /// With `is_causal`, whether it is the last query that sees all keys, as a cache of keys needs.
   bool lower_right = false;
   std::optional<double> scale = none;  ///< by default, one over the root of the size of a query
@@ -48,9 +48,13 @@ double shrinking_factor(const Q& queries, const auto& keys, double scale) {
 /// Attention with all its scores in memory. `C` has room for the tracking of the scores.
 template <class C, class M>
 auto attend_at_once(const char* name, const auto& queries, const auto& all_keys, const auto& values,
-                    [[maybe_unused]] const M& mask, double scale, std::optional<Int> lead, const AttentionOptions& options) {
-  auto keys = convert_to<ContainerFor<ElementOf<C>, std::remove_cvref_t<decltype(all_keys)>>>(transpose(all_keys, -1, -2));
-  const auto products = [&](double factor) { return convert_to<C>(matrix_product(name, queries * factor, keys)); };
+                    [[maybe_unused]] const M& mask, double scale, std::optional<Int> lead,
+                    const AttentionOptions& options) {
+  auto keys = convert_to<ContainerFor<ElementOf<C>, std::remove_cvref_t<decltype(all_keys)>>>(
+      transpose(all_keys, -1, -2));
+  const auto products = [&](double factor) {
+    return convert_to<C>(matrix_product(name, queries * factor, keys));
+  };
   C scores = products(scale);
 
   // If scores overflow, queries and keys are both scaled down. The scale is undone after the
@@ -61,7 +65,9 @@ auto attend_at_once(const char* name, const auto& queries, const auto& all_keys,
     keys = keys * shrink;
     scores = products(scale * shrink);
   }
-  if (lead) scores = where(tril(ones<Deferred<bool, C>>({scores.size(-2), scores.size(-1)}), *lead), scores, -infinity());
+  if (lead)
+    scores = where(tril(ones<Deferred<bool, C>>({scores.size(-2), scores.size(-1)}), *lead), scores,
+                   -infinity());
   if constexpr (!Absent<M>) {
     expanded(name, Layout::dense(name, mask.shape()), scores.shape());
     if constexpr (std::same_as<ElementOf<M>, bool>) {
@@ -72,7 +78,8 @@ auto attend_at_once(const char* name, const auto& queries, const auto& all_keys,
   }
   const auto blind = all(scores == -infinity(), -1, {.keepdim = true});
   scores = where(blind, 0, scores);
-  if (shrink < 1) scores = (scores - amax(detached(scores), -1, {.keepdim = true})) / shrink / shrink;
+  if (shrink < 1)
+    scores = (scores - amax(detached(scores), -1, {.keepdim = true})) / shrink / shrink;
   scores = where(blind, 0, softmax(scores, -1));
   scores = dropout(scores, {.p = options.dropout_p, .generator = options.generator});
   return matrix_product(name, scores, values);
@@ -115,7 +122,8 @@ auto scaled_dot_product_attention(Q&& query, K&& key, V&& value, [[maybe_unused]
   }();
   std::optional<ContainerFor<T, Q, K, V, M>> y;
   if constexpr (suits_tiles<T, M, Q, K, V>()) {
-    if (options.dropout_p == 0) y = attend_in_tiles<typename decltype(y)::value_type>(name, q, k, v, m, scale, lead);
+    if (options.dropout_p == 0)
+      y = attend_in_tiles<typename decltype(y)::value_type>(name, q, k, v, m, scale, lead);
   }
   if (!y) y = attend_at_once<ContainerFor<T, Q, K, M>>(name, q, k, v, m, scale, lead, options);
   return rounded_like<CommonElement<Q, K, V>>(std::move(*y));

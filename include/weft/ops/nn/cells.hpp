@@ -21,7 +21,8 @@ struct PlainCell {
   static constexpr Int gates = 1;
 
   template <class C>
-  WEFT_INLINE static std::array<C, 1> next(const auto& x, const auto& h, const std::array<C, 1>& /*state*/) {
+  WEFT_INLINE static std::array<C, 1> next(const auto& x, const auto& h,
+                                           const std::array<C, 1>& /*state*/) {
     return {apply_rule("rnn", Rule{}, x[0] + h[0])};
   }
 };
@@ -30,7 +31,8 @@ struct GruCell {
   static constexpr Int gates = 3;
 
   template <class C>
-  WEFT_INLINE static std::array<C, 1> next(const auto& x, const auto& h, const std::array<C, 1>& state) {
+  WEFT_INLINE static std::array<C, 1> next(const auto& x, const auto& h,
+                                           const std::array<C, 1>& state) {
     const C candidate = tanh(x[2] + sigmoid(x[0] + h[0]) * h[2]);
     return {candidate + sigmoid(x[1] + h[1]) * (state[0] - candidate)};
   }
@@ -40,7 +42,8 @@ struct LstmCell {
   static constexpr Int gates = 4;
 
   template <class C>
-  WEFT_INLINE static std::array<C, 2> next(const auto& x, const auto& h, const std::array<C, 2>& state) {
+  WEFT_INLINE static std::array<C, 2> next(const auto& x, const auto& h,
+                                           const std::array<C, 2>& state) {
     const C c = sigmoid(x[1] + h[1]) * state[1] + sigmoid(x[0] + h[0]) * tanh(x[2] + h[2]);
     return {sigmoid(x[3] + h[3]) * tanh(c), c};
   }
@@ -49,7 +52,8 @@ struct LstmCell {
 /// Runs a cell on so many dense `rows`. It reads the last part of the state from `carried`, which
 /// may be where it writes.
 template <class Cell, class T, std::size_t N>
-WEFT_KERNEL void run_gates(Int rows, Int size, const T* input, const T* hidden, const T* carried, std::array<T*, N> next) {
+WEFT_KERNEL void run_gates(Int rows, Int size, const T* input, const T* hidden, const T* carried,
+                           std::array<T*, N> next) {
   using R = simd::Register<T>;
   using P = Pack<T, R::size>;
   constexpr Int lanes = R::size;
@@ -58,7 +62,8 @@ WEFT_KERNEL void run_gates(Int rows, Int size, const T* input, const T* hidden, 
       const Int count = std::min(lanes, size - j);
       const auto load = [count](const T* from) WEFT_LAMBDA {
         P pack;
-        pack.registers[0] = count == lanes ? R::load_unaligned(from) : simd::load_first(from, count, R(0));
+        pack.registers[0] =
+            count == lanes ? R::load_unaligned(from) : simd::load_first(from, count, R(0));
         return pack;
       };
       P x[Cell::gates];
@@ -72,14 +77,15 @@ WEFT_KERNEL void run_gates(Int rows, Int size, const T* input, const T* hidden, 
       state = Cell::next(x, h, state);
       for (std::size_t k = 0; k < N; ++k) {
         T* const to = next[k] + row * size + j;
-        count == lanes ? simd::store(to, state[k]) : simd::store_first(to, count, state[k].registers[0]);
+        count == lanes ? simd::store(to, state[k])
+                       : simd::store_first(to, count, state[k].registers[0]);
       }
     }
   }
 }
 
-/// One direction of one layer. Its weights are w_ih and w_hh, then optionally b_ih and b_hh, and then
-/// optionally w_hr.
+/// One direction of one layer. Its weights are w_ih and w_hh, then optionally b_ih and b_hh, and
+/// then optionally w_hr.
 template <class Cell, class C>
 class Recurrent {
  public:
@@ -87,7 +93,8 @@ class Recurrent {
   Recurrent(const char* operation, std::span<const C> weights, Int inputs, Int outputs, Int size)
       : operation_(operation), weights_(weights), outputs_(outputs), size_(size) {
     const auto require = [&](const C& weight, const Shape& shape) {
-      if (weight.shape() != shape) fail(operation, "a weight has shape ", weight.shape(), ", where ", shape, " is needed");
+      if (weight.shape() != shape)
+        fail(operation, "a weight has shape ", weight.shape(), ", where ", shape, " is needed");
     };
     require(weights[0], {rows(), inputs}), require(weights[1], {rows(), outputs});
     if (has_biases()) require(weights[2], rows()), require(weights[3], rows());
@@ -100,13 +107,15 @@ class Recurrent {
     if constexpr (is_fused) {
       std::array<C, N> next;
       std::array<T*, N> places;
-      for (std::size_t k = 0; k < N; ++k) next[k] = allocate_tensor<T>(operation_, state[k].shape()), places[k] = data_of(next[k]);
+      for (std::size_t k = 0; k < N; ++k)
+        next[k] = allocate_tensor<T>(operation_, state[k].shape()), places[k] = data_of(next[k]);
       const Int batch = x.dim() == 2 ? x.size(0) : 1;
       Scratch<8192> scratch;
       T* const gates = scratch.take<T>(2 * batch * rows());
       map_rows(DenseArgument<T>(operation_, x).data(), batch, 0, gates);
       map_rows(DenseArgument<T>(operation_, state[0]).data(), batch, 1, gates + batch * rows());
-      run_gates<Cell>(batch, size_, gates, gates + batch * rows(), DenseArgument<T>(operation_, state.back()).data(), places);
+      run_gates<Cell>(batch, size_, gates, gates + batch * rows(),
+                      DenseArgument<T>(operation_, state.back()).data(), places);
       return next;
     } else {
       return advance(mapped(x, 0), state);
@@ -116,7 +125,8 @@ class Recurrent {
   /// Runs over packed steps, leaving each sequence's last state in `state`. One product serves all
   /// the inputs.
   template <std::size_t N>
-  C run(const C& x, std::span<const Int> batch_sizes, bool backwards, std::array<C, N>& state) const {
+  C run(const C& x, std::span<const Int> batch_sizes, bool backwards,
+        std::array<C, N>& state) const {
     if constexpr (is_fused) {
       return run_in_place(mapped(x, 0), batch_sizes, backwards, state);
     } else {
@@ -130,7 +140,8 @@ class Recurrent {
         running = advance(inputs[time], running);
         outputs[time] = running[0];
         for (std::size_t k = 0; k < N; ++k)
-          state[k] = alive == state[k].size(0) ? running[k] : cat({running[k], slice(state[k], 0, alive)});
+          state[k] =
+              alive == state[k].size(0) ? running[k] : cat({running[k], slice(state[k], 0, alive)});
       }
       return cat(outputs);
     }
@@ -145,11 +156,13 @@ class Recurrent {
   bool projects() const { return weights_.size() % 2 == 1; }
 
   C mapped(const C& x, std::size_t which) const {
-    return has_biases() ? linear(x, weights_[which], weights_[which + 2]) : linear(x, weights_[which]);
+    return has_biases() ? linear(x, weights_[which], weights_[which + 2])
+                        : linear(x, weights_[which]);
   }
 
   auto advance(const C& input, const auto& state) const {
-    auto next = Cell::next(chunk(input, Cell::gates, -1), chunk(mapped(state[0], 1), Cell::gates, -1), state);
+    auto next = Cell::next(chunk(input, Cell::gates, -1),
+                           chunk(mapped(state[0], 1), Cell::gates, -1), state);
     if (projects()) next[0] = linear(next[0], weights_.back());
     return next;
   }
@@ -157,16 +170,20 @@ class Recurrent {
   /// `y` becomes the linear map of so many dense rows, by weight number `which`.
   void map_rows(const T* x, Int batch, std::size_t which, T* y) const {
     const C& w = weights_[which];
-    const DenseArgument<T> bias = which < 2 && has_biases() ? DenseArgument<T>(operation_, weights_[which + 2]) : DenseArgument<T>(operation_, none);
+    const DenseArgument<T> bias = which < 2 && has_biases()
+                                      ? DenseArgument<T>(operation_, weights_[which + 2])
+                                      : DenseArgument<T>(operation_, none);
     const Int n = w.size(0);
     const Int k = w.size(1);
     for (Int i = 0; k == 0 && i < batch * n; ++i) y[i] = bias.data() ? bias.data()[i % n] : 0;
     if (batch == 0 || w.numel() == 0) return;
-    multiply_matrices<T, T>({batch, n, k}, {x, k}, {data_of(w), w.stride(1), w.stride(0)}, {y, n}, false, {.bias = bias.data()});
+    multiply_matrices<T, T>({batch, n, k}, {x, k}, {data_of(w), w.stride(1), w.stride(0)}, {y, n},
+                            false, {.bias = bias.data()});
   }
 
   template <std::size_t N>
-  C run_in_place(const C& inputs, std::span<const Int> batch_sizes, bool backwards, std::array<C, N>& state) const {
+  C run_in_place(const C& inputs, std::span<const Int> batch_sizes, bool backwards,
+                 std::array<C, N>& state) const {
     const C output = allocate_tensor<T>(operation_, {inputs.size(0), outputs_});
     std::array<T*, N> places;
     for (std::size_t k = 0; k < N; ++k) state[k] = clone(state[k]), places[k] = data_of(state[k]);
@@ -176,9 +193,11 @@ class Recurrent {
     if (projects()) places[0] = hidden + batch_sizes[0] * rows();
     for (std::size_t i = 0, done = 0; i < batch_sizes.size(); ++i) {
       const Int alive = batch_sizes[backwards ? batch_sizes.size() - 1 - i : i];
-      const Int first = backwards ? inputs.size(0) - static_cast<Int>(done) - alive : static_cast<Int>(done);
+      const Int first =
+          backwards ? inputs.size(0) - static_cast<Int>(done) - alive : static_cast<Int>(done);
       map_rows(h, alive, 1, hidden);
-      run_gates<Cell>(alive, size_, data_of(inputs) + first * rows(), hidden, places.back(), places);
+      run_gates<Cell>(alive, size_, data_of(inputs) + first * rows(), hidden, places.back(),
+                      places);
       if (projects()) map_rows(places[0], alive, weights_.size() - 1, h);
       std::copy_n(h, alive * outputs_, data_of(output) + first * outputs_);
       done += static_cast<std::size_t>(alive);

@@ -180,7 +180,8 @@ inline ConvolutionShapes shapes_for(const char* operation, Int rank, const Shape
 }
 
 template <class B>
-void require_bias([[maybe_unused]] const char* operation, [[maybe_unused]] const B& bias, [[maybe_unused]] Int channels) {
+void require_bias([[maybe_unused]] const char* operation, [[maybe_unused]] const B& bias,
+                  [[maybe_unused]] Int channels) {
   if constexpr (!Absent<B>) {
     if (bias.shape() != Shape{channels})
       fail(operation, "a bias of shape ", bias.shape(), " does not fit ", channels, " channels");
@@ -189,7 +190,8 @@ void require_bias([[maybe_unused]] const char* operation, [[maybe_unused]] const
 
 /// `y` plus a bias, if any, for each channel of its images of this `rank`.
 template <class Y, class B>
-auto plus_channels([[maybe_unused]] const char* operation, Y y, [[maybe_unused]] B&& bias, [[maybe_unused]] Int rank) {
+auto plus_channels([[maybe_unused]] const char* operation, Y y, [[maybe_unused]] B&& bias,
+                   [[maybe_unused]] Int rank) {
   if constexpr (Absent<B>) {
     return y;
   } else {

@@ -19,7 +19,8 @@ struct NoActivation {};
 
 /// A function that `map` could take.
 template <class F>
-concept Activation = role_of<F> == Role::foreign && std::invocable<const F&, Pack<float, simd::Register<float>::size>>;
+concept Activation = role_of<F> == Role::foreign &&
+                     std::invocable<const F&, Pack<float, simd::Register<float>::size>>;
 
 template <class F, class T>
 WEFT_KERNEL void activate_row(const void* erased, T* row, Int count) {
@@ -28,7 +29,9 @@ WEFT_KERNEL void activate_row(const void* erased, T* row, Int count) {
   const F f = *static_cast<const F*>(erased);
   for (; count > 0; count -= lanes, row += lanes) {
     P x;
-    x.registers[0] = count >= lanes ? P::register_type::load_unaligned(row) : simd::load_first(row, count, typename P::register_type(row[0]));
+    x.registers[0] = count >= lanes
+                         ? P::register_type::load_unaligned(row)
+                         : simd::load_first(row, count, typename P::register_type(row[0]));
     const P y = simd::convert<T>(f(x));
     count >= lanes ? simd::store(row, y) : simd::store_first(row, count, y.registers[0]);
   }
@@ -45,15 +48,19 @@ struct Following {
     if constexpr (!adds) return true;
   }
 
-  void require_shape([[maybe_unused]] const char* operation, [[maybe_unused]] const Shape& result) const {
+  void require_shape([[maybe_unused]] const char* operation,
+                     [[maybe_unused]] const Shape& result) const {
     if constexpr (adds) {
-      if (residual.shape() != result) fail(operation, "a residual of shape ", residual.shape(), " does not fit a result of shape ", result);
+      if (residual.shape() != result)
+        fail(operation, "a residual of shape ", residual.shape(),
+             " does not fit a result of shape ", result);
     }
   }
 
   /// The epilogue for the new result `y`. `kept` holds the residual, if it had to be laid out anew.
   template <class T>
-  Epilogue<T> epilogue([[maybe_unused]] const Tensor<T>& y, const T* bias, [[maybe_unused]] Tensor<T>& kept) const {
+  Epilogue<T> epilogue([[maybe_unused]] const Tensor<T>& y, const T* bias,
+                       [[maybe_unused]] Tensor<T>& kept) const {
     Epilogue<T> all{.bias = bias, .rectifies = std::same_as<F, nn::ReLU>};
     if constexpr (adds) {
       if constexpr (role_of<Residual> == Role::container) {

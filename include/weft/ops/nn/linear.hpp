@@ -55,7 +55,8 @@ Tensor<T> fused_linear(X&& x, Int outputs, B&& bias, const auto& then, const aut
   Tensor<T> y = allocate_tensor<T>("linear", shape);
   Tensor<T> kept;
   if (y.numel() > 0)
-    multiply(Matrix<const T>{rows.data(), inputs}, y.numel() / outputs, Matrix<T>{data_of(y), outputs}, then.epilogue(y, offsets.data(), kept));
+    multiply(Matrix<const T>{rows.data(), inputs}, y.numel() / outputs,
+             Matrix<T>{data_of(y), outputs}, then.epilogue(y, offsets.data(), kept));
   return y;
 }
 
@@ -81,15 +82,19 @@ template <class W>
 struct PackedLinear : LinearPrimitive {
   Tensor<float> value(const auto& x) const { return apply(weight, x, none, following()); }
 
-  static Tensor<float> apply(const PackedWeight<W>& packed, auto&& x, auto&& bias, const auto& then) {
+  static Tensor<float> apply(const PackedWeight<W>& packed, auto&& x, auto&& bias,
+                             const auto& then) {
     const auto& state = Internals::state(packed);
     const auto panels = state.layout.template matrix<float>(data_of(state.panels), 0);
-    return fused_linear<float>(WEFT_FORWARD(x), panels.n, WEFT_FORWARD(bias), then,
-                               [&](Matrix<const float> a, Int rows, Matrix<float> y, Epilogue<float> epilogue) {
-      epilogue.scales = state.scales_if_any();
-      const Int runs = panels.k > 0 ? 1 : 0;
-      multiply_panels<Broadcasting, float, W>({a, rows, std::max<Int>(panels.k, 1), {only_run, static_cast<std::size_t>(runs)}}, panels, y, epilogue);
-    });
+    return fused_linear<float>(
+        WEFT_FORWARD(x), panels.n, WEFT_FORWARD(bias), then,
+        [&](Matrix<const float> a, Int rows, Matrix<float> y, Epilogue<float> epilogue) {
+          epilogue.scales = state.scales_if_any();
+          const Int runs = panels.k > 0 ? 1 : 0;
+          multiply_panels<Broadcasting, float, W>(
+              {a, rows, std::max<Int>(panels.k, 1), {only_run, static_cast<std::size_t>(runs)}},
+              panels, y, epilogue);
+        });
   }
 
   /// Each panel in turn multiplies its columns of the cotangent.
@@ -97,11 +102,14 @@ struct PackedLinear : LinearPrimitive {
     const auto& state = Internals::state(weight);
     const auto panels = state.layout.template matrix<float>(data_of(state.panels), 0);
     if constexpr (std::integral<W>) g = g * state.scales;
-    Tensor<float> total = filled<float>("linear", splice(g.shape(), {g.dim() - 1, g.dim()}, panels.k), 0);
+    Tensor<float> total =
+        filled<float>("linear", splice(g.shape(), {g.dim() - 1, g.dim()}, panels.k), 0);
     for (Int column = 0; column < panels.n && total.numel() > 0; column += panels.width) {
-      multiply_matrices<float, W>({total.numel() / panels.k, panels.k, std::min(panels.width, panels.n - column)},
-                        {data_of(g) + column, panels.n}, {panels.data + column * panels.k, 1, panels.pitch(column)},
-                        {data_of(total), panels.k}, true, {});
+      multiply_matrices<float, W>(
+          {total.numel() / panels.k, panels.k, std::min(panels.width, panels.n - column)},
+          {data_of(g) + column, panels.n},
+          {panels.data + column * panels.k, 1, panels.pitch(column)}, {data_of(total), panels.k},
+          true, {});
     }
     return total;
   }
@@ -122,22 +130,32 @@ auto linear(X&& x, W&& weight, B&& bias = none, Then&&... then) {
   const auto weights = as_container("linear", WEFT_FORWARD(weight));
   if constexpr (Narrow<T> && (!Absent<B> || sizeof...(Then) > 0)) {
     // The product is not rounded to 16 bits before the rest is added.
-    using Result = decltype(following(then...).applied_to("", plus_bias(std::declval<ContainerFor<T, X, W>>(), WEFT_FORWARD(bias))));
-    return eval(as_type<ElementOf<Result>>(linear(as_type<float>(as_container("linear", WEFT_FORWARD(x))), weights, WEFT_FORWARD(bias), WEFT_FORWARD(then)...)));
+    using Result = decltype(following(then...).applied_to(
+        "", plus_bias(std::declval<ContainerFor<T, X, W>>(), WEFT_FORWARD(bias))));
+    return eval(
+        as_type<ElementOf<Result>>(linear(as_type<float>(as_container("linear", WEFT_FORWARD(x))),
+                                          weights, WEFT_FORWARD(bias), WEFT_FORWARD(then)...)));
   } else {
     const auto rest = following(WEFT_FORWARD(then)...);
     using Own = ElementOf<W>;
-    if constexpr (std::floating_point<T> && !Tracked<X> && !Tracked<W> && std::same_as<FactorOf<T, W>, Own> &&
-                  PlainOrAbsent<B, T> && decltype(rest)::template suits<T>()) {
+    if constexpr (std::floating_point<T> && !Tracked<X> && !Tracked<W> &&
+                  std::same_as<FactorOf<T, W>, Own> && PlainOrAbsent<B, T> &&
+                  decltype(rest)::template suits<T>()) {
       const Int inputs = x.size(-1);
-      if (weights.dim() == 2 && inputs > 0 && inputs <= most_kernel_terms && is_ordinary_bias(bias, weights.size(0))) {
-        return fused_linear<T>(WEFT_FORWARD(x), weights.size(0), WEFT_FORWARD(bias), rest,
-                               [&](Matrix<const T> a, Int rows, Matrix<T> y, const Epilogue<T>& epilogue) {
-          multiply_matrices<T, Own>({rows, weights.size(0), inputs}, a, {data_of(weights), weights.stride(1), weights.stride(0)}, y, false, epilogue);
-        });
+      if (weights.dim() == 2 && inputs > 0 && inputs <= most_kernel_terms &&
+          is_ordinary_bias(bias, weights.size(0))) {
+        return fused_linear<T>(
+            WEFT_FORWARD(x), weights.size(0), WEFT_FORWARD(bias), rest,
+            [&](Matrix<const T> a, Int rows, Matrix<T> y, const Epilogue<T>& epilogue) {
+              multiply_matrices<T, Own>({rows, weights.size(0), inputs}, a,
+                                        {data_of(weights), weights.stride(1), weights.stride(0)}, y,
+                                        false, epilogue);
+            });
       }
     }
-    return rest.applied_to("linear", plus_bias(matrix_product("linear", WEFT_FORWARD(x), t(weights)), WEFT_FORWARD(bias)));
+    return rest.applied_to(
+        "linear",
+        plus_bias(matrix_product("linear", WEFT_FORWARD(x), t(weights)), WEFT_FORWARD(bias)));
   }
 }
 
@@ -146,13 +164,16 @@ template <Operand X, class W, detail::OptionalOperand B = const std::nullopt_t&,
   requires detail::Follow<Then...>
 auto linear(X&& x, const PackedWeight<W>& weight, B&& bias = none, Then&&... then) {
   using namespace detail;
-  static_assert(std::same_as<Promoted<float, ElementOf<X>>, float>, "weft: packed weights work in float; cast<float>() first");
+  static_assert(std::same_as<Promoted<float, ElementOf<X>>, float>,
+                "weft: packed weights work in float; cast<float>() first");
   require_inputs(x.shape(), weight.shape(), true);
   const auto rest = following(WEFT_FORWARD(then)...);
   if constexpr (!Tracked<X> && PlainOrAbsent<B, float> && decltype(rest)::template suits<float>()) {
-    if (is_ordinary_bias(bias, weight.shape()[0])) return PackedLinear<W>::apply(weight, WEFT_FORWARD(x), WEFT_FORWARD(bias), rest);
+    if (is_ordinary_bias(bias, weight.shape()[0]))
+      return PackedLinear<W>::apply(weight, WEFT_FORWARD(x), WEFT_FORWARD(bias), rest);
   }
-  auto y = apply_primitive(PackedLinear<W>{{}, weight}, eval(as_type<float>(as_container("linear", WEFT_FORWARD(x)))));
+  auto y = apply_primitive(PackedLinear<W>{{}, weight},
+                           eval(as_type<float>(as_container("linear", WEFT_FORWARD(x)))));
   return rest.applied_to("linear", plus_bias(std::move(y), WEFT_FORWARD(bias)));
 }
 

@@ -15,7 +15,8 @@ struct PackedConvolution : LinearPrimitive {
   Tensor<float> value(const auto& x) const { return apply(x, nullptr, following(), true); }
 
   /// `x` has a batch dimension, but the result and the residual have one only if `batched`.
-  Tensor<float> apply(View<const float> x, const float* bias, const auto& then, bool batched) const {
+  Tensor<float> apply(View<const float> x, const float* bias, const auto& then,
+                      bool batched) const {
     const char* name = shapes.window.operation;
     const Shape& shape = Transposed ? shapes.input : shapes.output;
     Tensor<float> y = allocate_tensor<float>(name, shape);
@@ -31,7 +32,8 @@ struct PackedConvolution : LinearPrimitive {
     Tensor<float> kept;
     Epilogue<float> epilogue = then.epilogue(result, bias, kept);
     epilogue.scales = Internals::state(weight).scales_if_any();
-    convolve_blocked<float, W>({shapes.window, Internals::state(weight).filters(), x, view_of(y), epilogue});
+    convolve_blocked<float, W>(
+        {shapes.window, Internals::state(weight).filters(), x, view_of(y), epilogue});
     return result;
   }
 
@@ -44,42 +46,48 @@ struct PackedConvolution : LinearPrimitive {
 };
 
 template <class X, class W, class B, class Options>
-auto convolve_packed(const char* operation, Int rank, X&& x, const PackedWeight<W>& weight, B&& bias,
-                     const Options& options, const auto& then) {
-  static_assert(std::same_as<Promoted<float, ElementOf<X>>, float>, "weft: packed weights work in float; cast<float>() first");
+auto convolve_packed(const char* operation, Int rank, X&& x, const PackedWeight<W>& weight,
+                     B&& bias, const Options& options, const auto& then) {
+  static_assert(std::same_as<Promoted<float, ElementOf<X>>, float>,
+                "weft: packed weights work in float; cast<float>() first");
   constexpr bool transposed = std::same_as<Options, ConvTransposeOptions>;
   if (weight.options().transposed != transposed || weight.options().groups != options.groups) {
-    fail(operation, "the weights were not packed with {.groups = ", options.groups.value, ", .transposed = ", transposed ? "true}" : "false}");
+    fail(operation, "the weights were not packed with {.groups = ", options.groups.value,
+         ", .transposed = ", transposed ? "true}" : "false}");
   }
-  const PackedConvolution<W, transposed> convolution{{}, shapes_for(operation, rank, x.shape(), weight.shape(), options), weight};
+  const PackedConvolution<W, transposed> convolution{
+      {}, shapes_for(operation, rank, x.shape(), weight.shape(), options), weight};
   const ConvolutionShapes& shapes = convolution.shapes;
   const Int channels = (transposed ? shapes.input : shapes.output)[1];
   require_bias(operation, bias, channels);
   const bool batched = x.dim() == rank + 2;
   auto images = eval(as_type<float>(as_container(operation, WEFT_FORWARD(x))));
   const auto batch = batched ? images : unsqueeze(images, 0);
-  if constexpr (!Tracked<X> && PlainOrAbsent<B, float> && std::remove_cvref_t<decltype(then)>::template suits<float>()) {
-    return convolution.apply(batch, DenseArgument<float>(operation, WEFT_FORWARD(bias)).data(), then, batched);
+  if constexpr (!Tracked<X> && PlainOrAbsent<B, float> &&
+                std::remove_cvref_t<decltype(then)>::template suits<float>()) {
+    return convolution.apply(batch, DenseArgument<float>(operation, WEFT_FORWARD(bias)).data(),
+                             then, batched);
   } else {
     auto y = apply_primitive(convolution, batch);
     if (!batched) y = select(std::move(y), 0, 0);
-    return then.applied_to(operation, plus_channels(operation, std::move(y), WEFT_FORWARD(bias), rank));
+    return then.applied_to(operation,
+                           plus_channels(operation, std::move(y), WEFT_FORWARD(bias), rank));
   }
 }
 
 }  // namespace detail
 
-#define WEFT_PACKED_CONVOLUTION(name, rank, Options)                                                  \
-  template <class W, class... Then>                                                                   \
-    requires detail::Follow<Then...>                                                                  \
-  auto name(Operand auto&& x, const PackedWeight<W>& weight, detail::OptionalOperand auto&& bias,     \
-            const Options& options = {}, Then&&... then) {                                            \
-    return detail::convolve_packed(#name, rank, WEFT_FORWARD(x), weight, WEFT_FORWARD(bias), options, \
-                                   detail::following(WEFT_FORWARD(then)...));                         \
-  }                                                                                                   \
-  template <class W>                                                                                  \
-  auto name(Operand auto&& x, const PackedWeight<W>& weight, const Options& options = {}) {           \
-    return name(WEFT_FORWARD(x), weight, none, options);                                              \
+#define WEFT_PACKED_CONVOLUTION(name, rank, Options)                                              \
+  template <class W, class... Then>                                                               \
+    requires detail::Follow<Then...>                                                              \
+  auto name(Operand auto&& x, const PackedWeight<W>& weight, detail::OptionalOperand auto&& bias, \
+            const Options& options = {}, Then && ... then) {                                      \
+    return detail::convolve_packed(#name, rank, WEFT_FORWARD(x), weight, WEFT_FORWARD(bias),      \
+                                   options, detail::following(WEFT_FORWARD(then)...));            \
+  }                                                                                               \
+  template <class W>                                                                              \
+  auto name(Operand auto&& x, const PackedWeight<W>& weight, const Options& options = {}) {       \
+    return name(WEFT_FORWARD(x), weight, none, options);                                          \
   }
 
 /// The same with packed weights, in `float`. After the options may come a residual to add, and then

@@ -15,7 +15,8 @@ namespace weft::inline WEFT_TARGET {
 /// What the layout of a convolution's `PackedWeight` depends on.
 struct PackOptions {
   detail::NamedOnly named_only = {};
-  Shape stride = 1;    ///< Another one may still be used. This only tells which forms are worth keeping.
+  Shape stride =
+      1;  ///< Another one may still be used. This only tells which forms are worth keeping.
   Shape dilation = 1;  ///< likewise
   detail::AnyInteger groups = 1;
   bool transposed = false;  ///< whether it is for `conv_transpose1d` and its like
@@ -25,8 +26,8 @@ struct PackOptions {
 };
 
 /// A constant copy of the weight of a `linear` or of a convolution, laid out for the kernel. `W` is
-/// `float`, `half`, `bfloat16`, or `std::int8_t` with a scale for each output. The layer computes in
-/// `float` whichever it is. Copies share the memory, and many threads may use one.
+/// `float`, `half`, `bfloat16`, or `std::int8_t` with a scale for each output. The layer computes
+/// in `float` whichever it is. Copies share the memory, and many threads may use one.
 template <class W>
 class PackedWeight {
   static_assert(std::same_as<W, float> || detail::simd::SmallWeight<W>,
@@ -57,9 +58,10 @@ class PackedWeight {
     using namespace detail;
     Tensor weight = allocate_tensor<float>(name, shape());
     state_.layout.template for_each<float>(
-        [to = data_of(weight), from = data_of(state_.panels), scales = data_of(state_.scales)](Int packed, Int given, Int filter) {
-      to[given] = static_cast<float>(from[packed]) * (std::integral<W> ? scales[filter] : 1);
-    });
+        [to = data_of(weight), from = data_of(state_.panels), scales = data_of(state_.scales)](
+            Int packed, Int given, Int filter) {
+          to[given] = static_cast<float>(from[packed]) * (std::integral<W> ? scales[filter] : 1);
+        });
     return weight;
   }
 
@@ -69,9 +71,12 @@ class PackedWeight {
 
   struct State {
     detail::PackedFilters<W> filters() const {
-      return {layout, detail::data_of(panels), winograd.numel() > 0 ? detail::data_of(winograd) : nullptr};
+      return {layout, detail::data_of(panels),
+              winograd.numel() > 0 ? detail::data_of(winograd) : nullptr};
     }
-    const float* scales_if_any() const { return std::integral<W> ? detail::data_of(scales) : nullptr; }
+    const float* scales_if_any() const {
+      return std::integral<W> ? detail::data_of(scales) : nullptr;
+    }
 
     Shape shape;
     PackOptions options;
@@ -83,8 +88,10 @@ class PackedWeight {
 
   static detail::FilterLayout layout_for(const Shape& shape, const PackOptions& options) {
     using namespace detail;
-    if (shape.size() < 2 || shape.size() > 5 || (shape.size() == 2 && (options.groups != 1 || options.transposed)))
-      fail(name, "shape ", shape, " is not that of the weight of a linear layer, or of such a convolution");
+    if (shape.size() < 2 || shape.size() > 5 ||
+        (shape.size() == 2 && (options.groups != 1 || options.transposed)))
+      fail(name, "shape ", shape,
+           " is not that of the weight of a linear layer, or of such a convolution");
     if (options.groups < 1 || shape[0] % options.groups != 0)
       fail(name, "weights of shape ", shape, " do not make ", options.groups.value, " groups");
     return {shape, options.groups, options.transposed};
@@ -104,22 +111,30 @@ class PackedWeight {
         scales[filter] = std::max(scales[filter], std::abs(from[given]) / 127);
       });
       layout.for_each<float>([&](Int packed, Int given, Int filter) {
-        if (scales[filter] > 0) to[packed] = static_cast<W>(std::clamp(std::rint(from[given] / scales[filter]), -127.F, 127.F));
+        if (scales[filter] > 0)
+          to[packed] =
+              static_cast<W>(std::clamp(std::rint(from[given] / scales[filter]), -127.F, 127.F));
       });
     } else {
       layout.for_each<float>([&](Int packed, Int given, Int filter) {
         to[packed] = from[given];
         // The kernel pads the argument of a transposed convolution, and infinity times 0 is NaN.
         if (layout.transposed && !simd::is_finite(from[given])) fail_to_hold(from[given], filter);
-        if (Narrow<W> && !simd::is_finite(float{to[packed]}) && simd::is_finite(from[given])) fail_to_hold(from[given], filter);
+        if (Narrow<W> && !simd::is_finite(float{to[packed]}) && simd::is_finite(from[given]))
+          fail_to_hold(from[given], filter);
       });
     }
     if constexpr (std::same_as<W, float>) {
       const PackOptions& o = options();
-      const auto is_one = [](const Shape& steps) { return std::count(steps.begin(), steps.end(), 1) == std::ssize(steps); };
-      if (o.winograd && !o.transposed && o.groups == 1 && is_one(o.stride) && is_one(o.dilation) && Winograd<W>::suits(shape())) {
-        state_.winograd = allocate_tensor<float>(name, {Winograd<W>::points, layout.channels, layout.filters});
-        Winograd<W>::transform_filters(from, layout.filters, layout.channels, data_of(state_.winograd));
+      const auto is_one = [](const Shape& steps) {
+        return std::count(steps.begin(), steps.end(), 1) == std::ssize(steps);
+      };
+      if (o.winograd && !o.transposed && o.groups == 1 && is_one(o.stride) && is_one(o.dilation) &&
+          Winograd<W>::suits(shape())) {
+        state_.winograd =
+            allocate_tensor<float>(name, {Winograd<W>::points, layout.channels, layout.filters});
+        Winograd<W>::transform_filters(from, layout.filters, layout.channels,
+                                       data_of(state_.winograd));
       }
     }
   }

@@ -60,16 +60,20 @@ struct LstmResult {
 namespace detail {
 
 template <class C, std::size_t N>
-void require_state(const char* operation, const std::array<C, N>& state, const Shape& leading, Int projected = 0) {
+void require_state(const char* operation, const std::array<C, N>& state, const Shape& leading,
+                   Int projected = 0) {
   for (const C& part : state) {
     const Shape& shape = part.shape();
-    if (shape.size() != leading.size() + 1 || !std::equal(leading.begin(), leading.end(), shape.begin()) ||
+    if (shape.size() != leading.size() + 1 ||
+        !std::equal(leading.begin(), leading.end(), shape.begin()) ||
         (projected == 0 && shape[-1] != state[0].size(-1))) {
-      fail(operation, "a state of shape ", shape, " is not ", leading, " followed by the size of h");
+      fail(operation, "a state of shape ", shape, " is not ", leading,
+           " followed by the size of h");
     }
   }
   if (projected != 0 && (N == 1 || projected != state[0].size(-1)))
-    fail(operation, "proj_size ", projected, " is not the size of the h of an LSTM, which has shape ", state[0].shape());
+    fail(operation, "proj_size ", projected,
+         " is not the size of the h of an LSTM, which has shape ", state[0].shape());
 }
 
 /// The container in which steps on `C` are computed. 16-bit reals are widened, since small changes
@@ -92,7 +96,8 @@ std::array<C, N> run_cell(const char* operation, const C& x, const std::array<C,
   require_state(operation, state, splice(x.shape(), {x.dim() - 1, x.dim()}, {}));
   using W = WideState<C>;
   const std::array<W, sizeof...(given)> weights{convert_to<W>(given)...};
-  const Recurrent<Cell, W> cell(operation, weights, x.size(-1), state[0].size(-1), state[0].size(-1));
+  const Recurrent<Cell, W> cell(operation, weights, x.size(-1), state[0].size(-1),
+                                state[0].size(-1));
   return converted_state<C>(cell.step(convert_to<W>(x), converted_state<W>(state)));
 }
 
@@ -111,8 +116,8 @@ C run_layers(const char* operation, const C& input, std::span<const Int> batch_s
   const Int each = std::ssize(weights) / cells;
   const Int least = options.proj_size != 0 ? 3 : 2;
   if (each * cells != std::ssize(weights) || (each != least && each != least + 2)) {
-    fail(operation, weights.size(), " weights are not ", least, ", or ", least + 2, " with biases, for each of ", cells,
-         " layers and directions");
+    fail(operation, weights.size(), " weights are not ", least, ", or ", least + 2,
+         " with biases, for each of ", cells, " layers and directions");
   }
 
   W x = convert_to<W>(input);
@@ -162,7 +167,8 @@ PackedSequence<C> run_sequences(const char* operation, const PackedSequence<X>& 
   if (x.data.dim() != 2)
     fail(operation, "packed data of shape ", x.data.shape(), " are not vectors");
   const auto sizes = contiguous(x.batch_sizes);
-  require_state(operation, state, {state[0].dim() > 0 ? state[0].size(0) : 1, view_of(sizes)(0)}, options.proj_size);
+  require_state(operation, state, {state[0].dim() > 0 ? state[0].size(0) : 1, view_of(sizes)(0)},
+                options.proj_size);
   for (C& part : state) part = index_select(part, 1, x.sorted_indices);
   C data = run_layers<Cell>(operation, convert_to<C>(x.data),
                             {data_of(sizes), static_cast<std::size_t>(sizes.numel())}, state,

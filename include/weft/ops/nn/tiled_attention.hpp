@@ -27,8 +27,11 @@ template <class T>
 struct TiledAttention {
   /// For arguments of one batch shape. An absent mask is a number.
   template <class M>
-  AttentionInputs<T> inputs(const Tensor<T>& q, const Tensor<T>& k, const Tensor<T>& v, [[maybe_unused]] const M& mask) const {
-    const auto matrices = []<class U>(const Tensor<U>& x) { return Matrices<const U>{data_of(x), Internals::layout(x)}; };
+  AttentionInputs<T> inputs(const Tensor<T>& q, const Tensor<T>& k, const Tensor<T>& v,
+                            [[maybe_unused]] const M& mask) const {
+    const auto matrices = []<class U>(const Tensor<U>& x) {
+      return Matrices<const U>{data_of(x), Internals::layout(x)};
+    };
     AttentionInputs<T> in{matrices(q), matrices(k), matrices(v), {}, {}, scale, lead};
     const auto spread = [&](auto own) {
       Shape scores = q.shape();
@@ -44,7 +47,8 @@ struct TiledAttention {
     const auto& [q, k, v, mask] = arguments;
     const std::tuple all{zeros<T>(q.shape()), zeros<T>(k.shape()), zeros<T>(v.shape()), 0};
     attend_backwards<T>(inputs(q, k, v, mask), {data_of(results), data_of(statistics)},
-                        {data_of(g), data_of(std::get<0>(all)), data_of(std::get<1>(all)), data_of(std::get<2>(all))});
+                        {data_of(g), data_of(std::get<0>(all)), data_of(std::get<1>(all)),
+                         data_of(std::get<2>(all))});
     return all;
   }
 
@@ -58,10 +62,12 @@ struct TiledAttention {
 /// Nothing, if an argument is empty or the kernel met a number that is not finite.
 template <class C, class M, class T = ElementOf<C>>
 std::optional<C> attend_in_tiles(const char* name, const auto& q, const auto& k, const auto& v,
-                                 [[maybe_unused]] const M& mask, double scale, std::optional<Int> lead) {
+                                 [[maybe_unused]] const M& mask, double scale,
+                                 std::optional<Int> lead) {
   const auto batch_of = [](const auto& x) { return splice(x.shape(), {x.dim() - 2, x.dim()}, {}); };
   Shape batch = batch_of(q);
-  if (!broadcast_into(batch, batch_of(k)) || !broadcast_into(batch, batch_of(v)) || q.numel() == 0 || k.numel() == 0 || v.numel() == 0)
+  if (!broadcast_into(batch, batch_of(k)) || !broadcast_into(batch, batch_of(v)) ||
+      q.numel() == 0 || k.numel() == 0 || v.numel() == 0)
     return std::nullopt;
   const auto for_all = [&](const auto& x) {
     return batch_of(x) == batch ? x : expand(x, splice(x.shape(), {0, x.dim() - 2}, batch));
@@ -70,12 +76,16 @@ std::optional<C> attend_in_tiles(const char* name, const auto& q, const auto& k,
     if constexpr (Absent<M>) {
       return 0;
     } else {
-      return convert_to<Tensor<std::conditional_t<std::same_as<ElementOf<M>, bool>, bool, T>>>(mask);
+      return convert_to<Tensor<std::conditional_t<std::same_as<ElementOf<M>, bool>, bool, T>>>(
+          mask);
     }
   };
   const std::tuple arguments{for_all(q), for_all(k), for_all(v), plain_mask()};
-  const auto each_query = [&](Int count) { return allocate_tensor<T>(name, splice({q.size(-2), count}, {}, batch)); };
-  const TiledAttention<T> attention{name, static_cast<T>(scale), lead, each_query(v.size(-1)), each_query(2)};
+  const auto each_query = [&](Int count) {
+    return allocate_tensor<T>(name, splice({q.size(-2), count}, {}, batch));
+  };
+  const TiledAttention<T> attention{name, static_cast<T>(scale), lead, each_query(v.size(-1)),
+                                    each_query(2)};
   const auto& [queries, keys, values, kept] = arguments;
   if (!attend<T>(attention.inputs(detached(queries), detached(keys), detached(values), kept),
                  {data_of(attention.results), data_of(attention.statistics)}))

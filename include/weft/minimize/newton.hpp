@@ -86,7 +86,7 @@ class Newton {
     if (!found) return StopReason::not_finite;
     const Tensor<T>& p = *found;
     const double length = greatest_size(p);
-    if (length <= 2 * epsilon * greatest_size(pins_.cleared(x_))) return StopReason::rounding;
+    if (all(abs(p) <= 2 * epsilon * abs(x_)).item()) return StopReason::rounding;
 
     const double slope = inner_product(gradient_, p);
     const bool is_short = length <= tolerance_ * extent(p);

@@ -3,8 +3,8 @@ weft_require_xtensor()
 
 add_executable(weft_bench table.cpp weft.cpp weft_layers.cpp weft_networks.cpp weft_simulation.cpp
                           weft_small.cpp weft_whole.cpp weft_solid.cpp weft_hessians.cpp weft_taped.cpp
-                          weft_geometry.cpp weft_solvers.cpp weft_inference.cpp
-                          eigen.cpp eigen_inference.cpp xtensor.cpp by_hand.cpp
+                          weft_geometry.cpp weft_solvers.cpp weft_inference.cpp weft_decompositions.cpp
+                          eigen.cpp eigen_inference.cpp eigen_decompositions.cpp xtensor.cpp by_hand.cpp
                           loops_by_hand.cpp simd_by_hand.cpp solvers_by_hand.cpp)
 target_link_libraries(weft_bench PRIVATE weft_own xtensor xtl benchmark::benchmark)
 target_compile_definitions(weft_bench PRIVATE XTENSOR_USE_XSIMD)
@@ -52,6 +52,6 @@ add_custom_target(table USES_TERMINAL COMMAND_EXPAND_LISTS VERBATIM
 # GCC 12 warns about its own AVX-512 intrinsics wherever the peers use them.
 if(CMAKE_CXX_COMPILER_ID STREQUAL "GNU")
   set_source_files_properties(eigen.cpp xtensor.cpp by_hand.cpp loops_by_hand.cpp simd_by_hand.cpp ceres.cpp
-                              solvers_by_hand.cpp eigen_inference.cpp
+                              solvers_by_hand.cpp eigen_inference.cpp eigen_decompositions.cpp
                               PROPERTIES COMPILE_OPTIONS "-Wno-uninitialized;-Wno-maybe-uninitialized")
 endif()

@@ -74,6 +74,8 @@ std::vector<Entry> weft_solver_entries();
 std::vector<Entry> eigen_solver_entries();
 std::vector<Entry> solvers_by_hand_entries();
 std::vector<Entry> ceres_solver_entries();
+std::vector<Entry> weft_decomposition_entries();
+std::vector<Entry> eigen_decomposition_entries();
 std::vector<Entry> weft_inference_entries();
 std::vector<Entry> eigen_inference_entries();
 std::vector<Entry> reading_entries();
@@ -97,6 +99,7 @@ std::vector<Entry> by_hand_entries();
 inline constexpr std::int64_t vector_size = 70000;
 inline constexpr std::int64_t huge_size = 8'000'000;
 inline constexpr std::int64_t side = 1000;
+inline constexpr std::int64_t matrix_order = 700;  // of the matrices that are decomposed
 inline constexpr std::int64_t batch = 250;
 inline constexpr std::int64_t features = 500;
 inline constexpr std::int64_t particles = 50000;
@@ -109,5 +112,16 @@ inline constexpr std::array<double, 12> camera_and_point{0.1, -0.2, 0.3,  0.5, -
 inline constexpr std::array<double, 12> corners{0, 0.1, 0, 1.1, 0, 0.1, 0.1, 0.9, 0, 0, 0.2, 1.2};
 inline constexpr std::array<double, 9> inverse_rest_shape{1,   0.1,  -0.1, 0.2, 1.1,
                                                           0.1, -0.1, 0.1,  0.9};
+
+/// Two matrices of that order, by rows. The second is symmetric and positive definite.
+inline void draw_regular(double* general, double* symmetric) {
+  draw(general, matrix_order * matrix_order, 1, 1);
+  for (std::int64_t i = 0; i < matrix_order; ++i) general[i * matrix_order + i] += 30;
+  for (std::int64_t i = 0; i < matrix_order; ++i) {
+    for (std::int64_t j = 0; j < matrix_order; ++j)
+      symmetric[i * matrix_order + j] =
+          general[i * matrix_order + j] + general[j * matrix_order + i] + (i == j ? 30 : 0);
+  }
+}
 
 }  // namespace bench

@@ -193,6 +193,22 @@ def mixture() -> Job:
     return slopes
 
 
+def decompositions() -> dict[str, Job]:
+    """The matrices are those of `draw_regular` in contest.hpp."""
+    i = torch.arange(700 * 700)
+    a = ((i * i + 7919 * i) % 10007).double().view(700, 700) / 5003 - 1
+    a = a + 30 * torch.eye(700)
+    symmetric = a + a.T + 30 * torch.eye(700)
+    return {
+        "large_solve": lambda: torch.linalg.solve(a, symmetric),
+        "large_cholesky": lambda: torch.linalg.cholesky(symmetric),
+        "large_qr": lambda: torch.linalg.qr(a).R,
+        "large_eigh": lambda: torch.linalg.eigh(symmetric).eigenvalues,
+        "large_svd": lambda: torch.linalg.svd(a).S,
+        "large_svdvals": lambda: torch.linalg.svdvals(a),
+    }
+
+
 def entry(row: str, job: Job, contestant: str = "PyTorch") -> str:
     """The best of rounds of at least 20 ms, as the other contestants have."""
     whole = job().flatten()
@@ -210,6 +226,7 @@ if __name__ == "__main__":
     jobs = (
         statements()
         | layers()
+        | decompositions()
         | {
             "chain": gradient(chain, torch.linspace(1, 2, 249)),
             "wave": gradient(wave, torch.full((58, 58, 58), 0.2)),

@@ -59,9 +59,9 @@ weft_add_tests(weft_tests quick
   "pytorch_tables/images pytorch_tables/layers pytorch_tables/losses nn/convolution nn/layers nn/softmax
    nn/extremes behaviour/saturation optim/lbfgs"
   "pytorch_tables/index pytorch_tables/order pytorch_tables/reduce pytorch_tables/shape behaviour/edges
-   behaviour/members behaviour/porting behaviour/random behaviour/subscript behaviour/range"
+   behaviour/members behaviour/porting behaviour/random behaviour/subscript behaviour/range behaviour/combine"
   "pytorch_tables/linalg pytorch_tables/signal linalg/factors linalg/products linalg/stability
-   behaviour/signal io/npz io/safetensors io/sharded"
+   linalg/large linalg/general   behaviour/signal io/npz io/safetensors io/sharded"
   "autodiff/compositions autodiff/dot autodiff/dual autodiff/fixed autodiff/graph autodiff/nesting
    autodiff/simulation autodiff/vmap optim/optim"
   "autodiff/vmap_forms autodiff/taped autodiff/blockwise behaviour/map_several"

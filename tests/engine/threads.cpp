@@ -154,6 +154,40 @@ TEST_CASE("products and convolutions have the same bits on any threads", "[engin
   }
 }
 
+TEST_CASE("sorting, scans and indexing have the same bits on any threads", "[engine.threads]") {
+  const Tensor x = noise({71, 2100}, 1);
+  const Tensor rows = cast<Int>(abs(noise(200, 2)) * 35);
+  CHECK_SHARES(cast<float>(argsort(x)));
+  CHECK_SHARES(cast<float>(argsort(flatten(x) > 0)));
+  CHECK_SHARES(cast<float>(searchsorted(linspace(-2, 2, 50), x)));
+  for (const Int d : {0, 1}) {
+    CHECK_SHARES(cumsum(x, d));
+    CHECK_SHARES(cast<float>(cummax(x, d).indices));
+    CHECK_SHARES(index_select(transpose(x, 0, d), d, rows));
+    const Tensor terms = contiguous(transpose(noise({200, 2100}, 3), 0, d));
+    const Tensor start = contiguous(transpose(x, 0, d));
+    CHECK_SHARES(index_add(start, d, rows, terms));
+    CHECK_SHARES(index_copy(start, d, rows, terms));
+  }
+}
+
+TEST_CASE("images and spectra have the same bits on any threads", "[engine.threads]") {
+  for (const Tensor<float>& x : {noise({1, 7, 131, 151}, 1), noise({1, 1, 65, 2301}, 2)}) {
+    CHECK_SHARES(max_pool2d(x, 3, {.stride = 2}));
+    CHECK_SHARES(interpolate(x, {.scale_factor = 1.3, .mode = "bilinear"}));
+    CHECK_SHARES(real(fft::rfft(x)));
+  }
+  for (const Int n : {360, 4608}) CHECK_SHARES(real(fft::rfft(noise({37, n}, 3))));
+}
+
+TEST_CASE("decompositions have the same bits on any threads", "[engine.threads]") {
+  for (const Tensor<float>& a : {noise({501, 9, 9}, 1), noise({300, 300}, 2)}) {
+    CHECK_SHARES(inv(a));
+    CHECK_SHARES(linalg::qr(a).Q);
+    CHECK_SHARES(linalg::svd(a).U);
+  }
+}
+
 TEST_CASE("random numbers and vmap have the same bits on any threads", "[engine.threads]") {
   CHECK_SHARES(manual_seed(3), randn(70001));
   const Tensor points = noise({20011, 3}, 1);

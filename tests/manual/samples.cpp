@@ -190,6 +190,7 @@ TEST_CASE("linalg.md", "[manual]") {
   CHECK_THAT(matmul(u * unsqueeze(s, 1), vh), Holds(a.shape(), numbers_of(a)).within(1e-4));
   CHECK_THAT(matmul(slope, gram)[7], Holds({1, 0, 0, 0, 1, 0, 0, 0, 1}).within(1e-3));
 #include "linalg/solvers_and_decompositions"
+#include "linalg/bad_matrices"
 }
 
 TEST_CASE_METHOD(InTemporaryFolder, "nn.md", "[manual]") {

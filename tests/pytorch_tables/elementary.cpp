@@ -68,3 +68,17 @@ TEST_CASE("special functions", "[pytorch_tables.elementary]") {
   ROW("5", igamma(full<double>({}, 2.5), abs(a)));
   ROW("5", igammac(full<double>({}, 2.5), abs(a)));
 }
+
+TEST_CASE("the normal distribution, steps and divisors", "[pytorch_tables.elementary]") {
+  const Table table("elementary");
+  ROW("9", erfcx(a));
+  ROW("9", erfcx(a * 8 + 20));
+  ROW("9", ndtr(a));
+  ROW("9", log_ndtr(a * 4));
+  ROW("9", ndtri(a / 4 + 0.5));
+  ROW("9 9", heaviside(round(a), round(b)));
+  ROW("9 9", gcd(cast<Int>(a * 20), cast<Int>(b * 20)));
+  ROW("9 9", lcm(cast<Int>(a * 20), cast<Int>(b * 20)));
+  ROW_AS("3", "a + 0.5 * 2 * 3", addcmul(a, 2, 3, {.value = 0.5}));
+  ROW_AS("3", "a + 2 / 4", addcdiv(a, 2, 4));
+}

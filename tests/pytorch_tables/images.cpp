@@ -70,3 +70,12 @@ TEST_CASE("resampling", "[pytorch_tables.images]") {
   ROW("1x2x3x4x2 1x2x2x2x3",
       grid_sample(a, b, {.padding_mode = "reflection", .align_corners = true}));
 }
+
+TEST_CASE("affine grids, unpooling and the bilinear layer", "[pytorch_tables.images]") {
+  const Table table("images");
+  ROW("2x2x3 !empty", affine_grid(a, {2, 1, 3, 4}));
+  ROW("1x3x4", affine_grid(a, {1, 1, 2, 1, 3}, {.align_corners = true}));
+  ROW("1x2x2", max_unpool2d(a, at({{{5, 2}, {11, 18}}}), 2, {.output_size = {4, 5}}));
+  ROW("1x3", max_unpool1d(a, at({{0, 1, 4}}), 3, {.stride = 2, .padding = 1}));
+  ROW("4x3 2x3x3", bilinear(a, a * a, b, sum(b, {1, 2})));
+}

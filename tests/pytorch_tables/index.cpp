@@ -59,3 +59,17 @@ TEST_CASE("writing in place", "[pytorch_tables.index]") {
   ROW("3x4 3x4", clone(a).masked_scatter_(a > 0, b));
   ROW("3x4 4", clone(a).masked_fill_(b > 0, 2).tril_().cumsum_(1).add_(b, {.alpha = 2}));
 }
+
+TEST_CASE("values that are combined, or replace a part", "[pytorch_tables.index]") {
+  const Table table("index");
+  ROW("3x2 4x3 !0d", scatter_reduce(a, 0, at({{0, 2}, {0, 2}, {0, 1}}), b, "sum"));
+  ROW("3x2 4x3 !0d", scatter_reduce(a, 0, at({{0, 2}, {0, 2}, {0, 1}}), b, "prod"));
+  ROW("3x2 4x3 !0d", scatter_reduce(a, 0, at({{0, 2}, {0, 2}, {0, 1}}), b, "amin"));
+  ROW("3x2 4x3 !0d",
+      scatter_reduce(a, 0, at({{0, 2}, {0, 2}, {0, 1}}), b, "mean", {.include_self = false}));
+  ROW("2x4 2x3", index_reduce(a, 1, at({3, 0, 3}), b, "amax", {.include_self = false}));
+  ROW("4x2 3x2", index_reduce(a, 0, at({3, 0, 3}), b, "mean"));
+  ROW("3x6 3x2", slice_scatter(a, b, 1, 1, 5, 2));
+  ROW("3x6 3", select_scatter(a, b, 1, -2));
+  ROW("2x3", take_along_dim(a, at({{5, 0}, {2, 2}})));
+}

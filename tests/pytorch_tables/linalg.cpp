@@ -138,3 +138,30 @@ TEST_CASE("complex matrices", "[pytorch_tables.linalg]") {
   ROW("4x3 4x3", matmul(svd(complex(a, b)).U, t(conj(svd(complex(a, b)).V))));
   ROW("3x4 3x4", linalg::pinv(complex(a, b)));
 }
+
+TEST_CASE("LU, general eigenvalues, exponentials and chains", "[pytorch_tables.linalg]") {
+  const Table table("linalg");
+  ROW("2x4x4", linalg::lu_factor(a));
+  ROW("5x3", linalg::lu(a));
+  ROW("3x5", linalg::lu(a));
+  ROW("3x3 3x3", linalg::lu_factor(complex(a, b)));
+  ROW("2x3x3 3x2", linalg::lu_solve(a, linalg::lu_factor(a).pivots, b));
+  ROW("3x3 2x2x3", linalg::lu_solve(a, linalg::lu_factor(a).pivots, b, {.left = false}));
+  ROW("3x3 3x3", linalg::lu_solve(complex(a, b), linalg::lu_factor(a).pivots, complex(b, a),
+                                  {.adjoint = true}));
+  ROW("2x3x3", linalg::inv_ex(a));
+  ROW("2x3x3 2x3", linalg::solve_ex(a, b));
+  ROW("2x3x3", linalg::cholesky_ex(a).info);
+  ROW("2x3x3", cholesky_inverse(a, {.upper = true}));
+  ROW("2x5x5", sort(real(linalg::eigvals(a))).values);
+  ROW("4x4", sum(abs(linalg::eig(a).eigenvectors), 1));
+  ROW("2x4x4", linalg::matrix_exp(a));
+  ROW("3x3 3x3", matrix_exp(complex(a, b)));
+  ROW("2x4x3", linalg::cond(a));
+  ROW("3x3", linalg::cond(a, 1));
+  ROW("3 3x4", linalg::multi_dot({a, b, t(b), b}));
+  ROW("2x3 3", linalg::vecdot(a, b));
+  ROW("2x3", linalg::vander(a, {.N = 4}));
+  ROW_AS("2x4 4", "cov(a, fweights=at([1, 0, 3, 2]), aweights=exp(b))",
+         cov(a, at({1, 0, 3, 2}), exp(b)));
+}

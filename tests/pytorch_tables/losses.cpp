@@ -29,3 +29,12 @@ TEST_CASE("losses of classes", "[pytorch_tables.losses]") {
   ROW("5x3x4", ctc_loss(a, at({1, 1, 2}), at({2, 4, 5}), at({2, 0, 1}),
                         {.blank = 3, .reduction = "none", .zero_infinity = true}));
 }
+
+TEST_CASE("likelihoods and similarities", "[pytorch_tables.losses]") {
+  const Table table("losses");
+  ROW("4x3 4x3", poisson_nll_loss(a, abs(b) * 2, {.full = true}));
+  ROW("4x3 4x3", poisson_nll_loss(abs(a), b, {.log_input = false, .reduction = "none"}));
+  ROW("4x3 4", gaussian_nll_loss(a, a * a, exp(b), {.full = true}));
+  ROW("4x3 4x3", triplet_margin_loss(a, b, a * b, {.margin = 0.5, .p = 3, .swap = true}));
+  ROW("3x4 3x4", cosine_embedding_loss(a, b, at({1, -1, -1}), {.margin = -0.3}));
+}

@@ -55,6 +55,7 @@ NAMES = {
     "ellipsis": ...,
     "Slice": lambda start=None, stop=None, step=None: slice(start, stop, step),
     "inf": torch.inf,
+    "not_a_number": torch.nan,
     "torch": torch,
     "stft": lambda x, n, w=None, **options: torch.stft(
         x, n, window=w, return_complex=True, **options

@@ -29,3 +29,25 @@ TEST_CASE("searching and counting", "[pytorch_tables.order]") {
   ROW("9", bincount(cast<Int>(abs(a) * 2), {.minlength = 2}));
   ROW("9 9 !empty", bincount(cast<Int>(abs(a) * 2), b));
 }
+
+TEST_CASE("membership, histograms and samples", "[pytorch_tables.order]") {
+  const Table table("order");
+  ROW("3x4", nanmedian(where(a > 1, not_a_number, a), 1));
+  ROW("3x4", nanmedian(where(a > 1, not_a_number, a)));
+  ROW("3x4 3", isin(round(a), round(b), {.invert = true}));
+  ROW_AS("2x4 2x3", "searchsorted(a, b, side='right', sorter=argsort(a))",
+         searchsorted(a, b, argsort(a), {.side = "right"}));
+  ROW("40", histc(a, 7, -1, 1.5));
+  ROW("5x8", histc(a, {.bins = 3}));
+  ROW_AS("40 40", "histogram(a, 4, range=(-1, 1), weight=b)",
+         histogram(a, 4, b, {.range = {-1, 1}}));
+  ROW_AS("5x8", "histogram(a, at([-2, 0, 1]).double(), density=True)",
+         histogram(a, at({-2, 0, 1}), {.density = true}));
+  ROW_AS("3x4 3x2", "diff(a, 2, prepend=b, append=a)", diff(a, b, a, {.n = 2}));
+  ROW("3x5", trapezoid(a, {.dx = 0.5}));
+  ROW("4x3 4", trapezoid(a, b, {.dim = 0}));
+  ROW("2x5 1x5", cumulative_trapezoid(a, b));
+  ROW("3x4 !0d", gradient(a, {.spacing = {0.5, 2}}));
+  ROW_AS("2x5 5", "gradient(a, spacing=(b,), dim=1, edge_order=2)",
+         gradient(a, {b}, {.dim = 1, .edge_order = 2}));
+}

@@ -81,3 +81,14 @@ TEST_CASE("norms and distances", "[pytorch_tables.reduce]") {
   ROW("3x2 4x2", cdist(a, b));
   ROW("2x3x4 1x4", cdist(a, b, {.p = 1}));
 }
+
+TEST_CASE("without NaN, and of exponentials", "[pytorch_tables.reduce]") {
+  const Table table("reduce");
+  ROW("3x4", nansum(where(a > 1, not_a_number, a), 1));
+  ROW("3x4", nanmean(where(a > 1, not_a_number, a), 0, {.keepdim = true}));
+  ROW("2x11", logcumsumexp(a, 1));
+  ROW("5x3", pdist(a));
+  ROW("4x3", pdist(a, {.p = inf}));
+  ROW("2x3x4", norm(a, {.p = "fro", .dim = {0, 2}}));
+  ROW("3x4", norm(a, "nuc"));
+}

@@ -86,3 +86,31 @@ TEST_CASE("creating", "[pytorch_tables.shape]") {
   ROW("2x3", numel(new_empty(a, {4, 2})) + numel(empty_like(a)));
   ROW("2x3", a * scalar_tensor<double>(2.5));
 }
+
+TEST_CASE("stacks, turns and parts", "[pytorch_tables.shape]") {
+  const Table table("shape");
+  ROW("2x3 2x2", hstack({a, b}));
+  ROW("3 2", hstack({a, b}));
+  ROW("3 2x3", vstack({a, b}));
+  ROW("3 1x3", dstack({a, b}));
+  ROW("3 3x2", column_stack({a, b}));
+  ROW("2x3 2", block_diag(a, b, a));
+  ROW("3", atleast_1d(a));
+  ROW("3", atleast_2d(a));
+  ROW("2x3", atleast_3d(a));
+  ROW("7x2", tensor_split(a, 3));
+  ROW("2x5", tensor_split(a, {1, -1, 3, 9}, 1));
+  ROW("2x3x4", rot90(a, -1, {2, 0}));
+  ROW("3x4", rot90(a));
+  ROW("3x4", rot90(a, {.k = 6}));
+  ROW("3x4", fliplr(a));
+  ROW("3x4", flipud(a));
+  ROW("1", tril_indices(4, 3, -1));
+  ROW("1", triu_indices(3, 5, 1));
+  ROW("1", logspace<double>(-1, 2, 5, 3));
+  ROW_AS("2x1x3 4x1", "at(broadcast_shapes(a.shape, b.shape, (1,)), dtype=torch.int64)",
+         tensor<Int>(broadcast_shapes(a.shape(), b.shape(), {1})));
+  ROW("2x3", diag_embed(a, {.offset = -1, .dim1 = 2, .dim2 = 0}));
+  ROW("2x3 2x3", view_as_real(complex(a, b)));
+  ROW("3x2", view_as_complex(clone(a)));
+}

@@ -44,6 +44,7 @@ void add_result(Results<C>& results, const X& x) {
   } else {
     constexpr std::string_view type = std::same_as<T, bool>     ? "bool"
                                       : std::same_as<T, Int>    ? "int64"
+                                      : std::same_as<T, int>    ? "int32"
                                       : std::same_as<T, double> ? "float64"
                                       : std::same_as<T, float>  ? "float32"
                                                                 : "other";
@@ -65,6 +66,8 @@ Results<C> results_of(X&& x) {
     add_result(results, x.counts);
   } else if constexpr (requires { x.output, x.c; }) {
     for (const auto& part : {x.output, x.h, x.c}) add_result(results, part);
+  } else if constexpr (requires { x.P; }) {
+    for (const auto& part : {x.P, x.L, x.U}) add_result(results, part);
   } else {
     const auto& [first, second] = x;
     add_result(results, first);

@@ -37,6 +37,33 @@ inline Exact erfinv(Exact x) {
   }
 }
 
+/// For large x, by Laplace's continued fraction.
+inline Exact erfcx(Exact x) {
+  if (!(x > 8)) return std::exp(x * x) * std::erfc(x);
+  Exact fraction = x;
+  for (int k = 40; k > 0; --k) fraction = x + k / (2 * fraction);
+  return 1 / (fraction * std::sqrt(pi));
+}
+
+inline Exact ndtr(Exact x) { return std::erfc(-x / std::numbers::sqrt2_v<Exact>) / 2; }
+
+inline Exact log_ndtr(Exact x) {
+  if (x > 0) return std::log1p(-ndtr(-x));
+  return std::log(erfcx(-x / std::numbers::sqrt2_v<Exact>) / 2) - x * x / 2;
+}
+
+/// By Newton's method on the logarithm, which is concave.
+inline Exact ndtri(Exact p) {
+  if (p < 0) return undefined;
+  if (!(p > 0 && p < 0.25)) return std::numbers::sqrt2_v<Exact> * erfinv(2 * p - 1);
+  for (Exact y = -std::sqrt(-2 * std::log(p));;) {
+    const Exact step =
+        (std::log(p) - log_ndtr(y)) * std::sqrt(pi / 2) * erfcx(-y / std::numbers::sqrt2_v<Exact>);
+    y += step;
+    if (std::abs(step) <= 1e-12L) return y;
+  }
+}
+
 /// The sum that defines it, up to where four terms of Euler and Maclaurin are enough.
 inline Exact positive_polygamma(int n, Exact x) {
   const auto power = [](Exact base, int exponent) {

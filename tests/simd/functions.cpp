@@ -36,6 +36,7 @@ BothForms function_named(std::string_view name) {
       OF_X(sin), OF_X(cos), OF_X(tan), OF_X(asin), OF_X(acos), OF_X(atan), OF_XY(atan2), OF_X(sinc),
       OF_X(sinh), OF_X(cosh), OF_X(tanh), OF_X(asinh), OF_X(acosh), OF_X(atanh),
       OF_XY(copysign), OF_XY(ldexp), OF_X(erf), OF_X(erfc), OF_X(erfinv),
+      OF_X(erfcx), OF_X(ndtr), OF_X(log_ndtr), OF_X(ndtri),
       OF_X(tgamma), OF_X(lgamma), CALL(mvlgamma(x, 3)), OF_X(digamma),
       CALL(polygamma(1, x)), CALL(polygamma(2, x)), CALL(polygamma(3, x)),
       OF_X(i0), OF_X(i1), OF_XY(igamma), OF_XY(igammac)};

@@ -15,7 +15,7 @@
   M(erfinv) M(lgamma) M(tgamma) M(digamma) M(i0) M(i1) M(floor) M(ceil) M(trunc) M(fix) M(round)   \
   M(frac) M(conj) M(angle) M(logical_not) M(bitwise_not) M(relu) M(relu6) M(selu) M(silu) M(mish)  \
   M(gelu) M(hardswish) M(hardsigmoid) M(hardtanh) M(log_sigmoid) M(softsign) M(tanhshrink)         \
-  M(logsigmoid) M(negate) M(positive) M(fabs)
+  M(logsigmoid) M(negate) M(positive) M(fabs) M(erfcx) M(ndtr) M(ndtri) M(log_ndtr)
 
 /// Functions with further arguments that also have `x.f_(args)`.
 #define WEFT_UPDATING_MEMBERS(M) \
@@ -27,7 +27,8 @@
   M(lt) M(le) M(gt) M(ge) M(logical_and) M(logical_or) M(logical_xor) M(bitwise_and) M(bitwise_or) \
   M(bitwise_xor) M(bitwise_left_shift) M(bitwise_right_shift) M(leaky_relu) M(prelu) M(elu)        \
   M(celu) M(softplus) M(threshold) M(hardshrink) M(softshrink) M(cumsum) M(cumprod) M(tril)      \
-  M(triu) M(fake_quantize_per_tensor_affine) M(fake_quantize_per_channel_affine)
+  M(triu) M(fake_quantize_per_tensor_affine) M(fake_quantize_per_channel_affine) M(gcd) M(lcm)     \
+  M(heaviside)
 
 /// The options struct of each, and the number of other arguments that come before it.
 #define WEFT_UPDATING_OPTIONS(M) \
@@ -43,7 +44,8 @@
 /// Functions that write their first argument.
 #define WEFT_WRITING_MEMBERS(M) \
   M(index_add_) M(index_copy_) M(index_fill_) M(index_put_) M(scatter_) M(scatter_add_)            \
-  M(masked_scatter_) M(uniform_) M(normal_) M(bernoulli_) M(exponential_)
+  M(masked_scatter_) M(uniform_) M(normal_) M(bernoulli_) M(exponential_) M(scatter_reduce_)       \
+  M(index_reduce_)
 
 #define WEFT_WRITING_OPTIONS(M) \
   M(index_add_, AlphaOptions, 3) M(uniform_, RandomOptions, 0) M(uniform_, RandomOptions, 2)       \
@@ -60,7 +62,7 @@
 #define WEFT_QUERY_MEMBERS(M) \
   M(clone) M(contiguous) M(detach) M(real) M(imag) M(isnan) M(isinf) M(isposinf) M(isneginf)       \
   M(isfinite) M(signbit) M(nonzero) M(is_floating_point) M(is_complex) M(trace) M(det)       \
-  M(inverse) M(mT)
+  M(inverse) M(mT) M(fliplr) M(flipud) M(matrix_exp)
 
 /// Functions with further arguments that have no form with `_`.
 #define WEFT_OTHER_MEMBERS(M) \
@@ -71,7 +73,8 @@
   M(norm) M(dist) M(sort) M(argsort) M(topk) M(kthvalue) M(median) M(unique) M(bincount) M(gather) \
   M(take) M(take_along_dim) M(index_select) M(index_add) M(index_copy) M(index_fill) M(index_put)  \
   M(scatter) M(scatter_add) M(masked_select) M(masked_scatter) M(new_empty) M(new_zeros)           \
-  M(new_ones) M(new_full) M(matmul) M(dot) M(cross) M(outer) M(mm) M(bmm) M(mv)
+  M(new_ones) M(new_full) M(matmul) M(dot) M(cross) M(outer) M(mm) M(bmm) M(mv) M(nansum)       \
+  M(nanmean) M(nanmedian) M(logcumsumexp) M(scatter_reduce) M(index_reduce) M(tensor_split) M(rot90)
 
 #define WEFT_OTHER_OPTIONS(M) \
   M(isclose, CloseOptions, 1) M(allclose, CloseOptions, 1) M(max, ReduceOptions, 0)                \
@@ -89,7 +92,8 @@
   M(sum, ReduceOptions) M(mean, ReduceOptions) M(prod, ReduceOptions) M(amax, ReduceOptions)       \
   M(amin, ReduceOptions) M(aminmax, ReduceOptions) M(argmax, ReduceOptions)                        \
   M(argmin, ReduceOptions) M(all, ReduceOptions) M(any, ReduceOptions)                             \
-  M(count_nonzero, ReduceOptions) M(logsumexp, ReduceOptions) M(var, VarOptions) M(std, VarOptions)
+  M(count_nonzero, ReduceOptions) M(logsumexp, ReduceOptions) M(var, VarOptions)                  \
+  M(std, VarOptions) M(nansum, ReduceOptions) M(nanmean, ReduceOptions)
 
 /// Members that take other braces, with their parameters and the names of those. Views come first.
 #define WEFT_BRACED_VIEW_MEMBERS(M) \

@@ -110,4 +110,15 @@ T unit_for(T size) {
   return simd::is_finite(size) && size > 0 ? std::ldexp(T{1}, std::ilogb(size)) : 1;
 }
 
+/// Divides by the power of 2 that brings the greatest element near 1, so that squares neither
+/// overflow nor vanish, and returns it.
+template <class T, class Real = PartOf<T>>
+Real rescale(T* x, Int count) {
+  Real greatest = 0;
+  for (Int i = 0; i < count; ++i) greatest = std::max(greatest, greater_part(x[i]));
+  const Real scale = unit_for(greatest);
+  for (Int i = 0; i < count; ++i) x[i] /= scale;
+  return scale;
+}
+
 }  // namespace weft::detail

@@ -10,7 +10,8 @@
 #include <optional>
 #include <utility>
 
-#include "weft/kernels/factorizations.hpp"
+#include "weft/kernels/linalg/on_eigen.hpp"
+#include "weft/kernels/linalg/reflections.hpp"
 #include "weft/minimize/marquardt.hpp"
 #include "weft/minimize/tally.hpp"
 
@@ -123,7 +124,8 @@ class DenseModel final : public ResidualModel<T> {
 
   /// The R of `a`, which is destroyed.
   Tensor<double> triangle_of(Matrix a) const {
-    factor_qr<double>(a, {nullptr, a.rows(), 0}, 0);
+    const auto all = Submatrix<double>::by_columns(a.data(), a.rows(), a.cols());
+    factor_qr<Deferred<double, T>>(all, all.some_columns({}), 0);
     Tensor<double> r = columns(n_ + 1);
     for (Int j = 0; j <= n_; ++j) std::copy_n(&a(0, j), j + 1, data_of(r) + j * (n_ + 1));
     return r;

@@ -19,6 +19,12 @@ struct LinspaceOptions {
   detail::AnyInteger steps;
 };
 
+/// The options of `logspace`.
+struct LogspaceOptions {
+  detail::NamedOnly named_only = {};
+  detail::AnyReal base = 10;
+};
+
 namespace detail {
 
 /// `T` if the caller named a type, and otherwise `Default`.
@@ -302,6 +308,20 @@ Tensor<T> linspace(double start, double end, std::int64_t steps) {
 template <Element T = float>
 Tensor<T> linspace(double start, double end, const LinspaceOptions& options) {
   return linspace<T>(start, end, options.steps);
+}
+
+/// `base` to the powers `linspace(start, end, steps)`.
+template <Element T = float>
+Tensor<T> logspace(double start, double end, std::int64_t steps, double base = 10) {
+  const auto powers = linspace<detail::Deferred<double, T>>(start, end, steps);
+  return detail::generate<T>("logspace", steps, [&](std::int64_t i) {
+    return std::pow(base, detail::data_of(powers)[i]);
+  });
+}
+
+template <Element T = float, std::same_as<LogspaceOptions> O = LogspaceOptions>
+Tensor<T> logspace(double start, double end, std::int64_t steps, const O& options) {
+  return logspace<T>(start, end, steps, options.base.value);
 }
 
 /// The number of elements.

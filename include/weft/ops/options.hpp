@@ -1,6 +1,7 @@
 // How functions take options and lists of integers.
 #pragma once
 
+#include <algorithm>
 #include <concepts>
 #include <initializer_list>
 #include <string>
@@ -38,6 +39,18 @@ struct AnyReal {
   constexpr operator double() const { return value; }
 
   double value;
+};
+
+/// One real number, or braces around one for each of some dimensions.
+struct Reals {
+  Reals() = default;
+  Reals(Scalar auto one) : values{static_cast<double>(one)}, count(1) {}
+  Reals(std::initializer_list<AnyReal> each) : count(std::ssize(each)) {
+    std::copy_n(each.begin(), std::min<Int>(count, max_rank), values);
+  }
+
+  double values[max_rank] = {};
+  Int count = 0;
 };
 
 /// One dimension: an integer, or `dim_c<D>`.

@@ -22,17 +22,31 @@ WEFT_INLINE R erf(R x) {
   return xsimd::select(size < R(1), central, tail) | xsimd::bitofsign(x);
 }
 
-/// erfc |x| = exp(-x^2) (1 + p) / (1 + 2|x|), where p is small and smooth. The exponential would
-/// magnify the rounding of x^2, so that is kept in two parts.
+/// Beyond this, erfc is 0.
+template <class R>
+inline constexpr auto erfc_limit = Real<R>::pick(10.5, 27.5);
+
+/// The small and smooth p in erfc(size) = exp(-size^2) (1 + p) / (1 + 2 size).
+template <class R>
+WEFT_INLINE R erfc_correction(R size) {
+  const R u = divide(size, size + R(3));
+  return u * fitted<ErfcFit>(u - R(0.5F));
+}
+
+/// exp(high + low) / 2^n - 1.
+template <class R>
+WEFT_INLINE R exp_of_rest(R high, R low, R n) {
+  return expm1_near_zero(simd::fma(n, R(-ln2_high<R>), high) + simd::fma(n, R(-ln2_low<R>), low));
+}
+
+/// The exponential would magnify the rounding of x^2, so that is kept in two parts.
 template <class R>
 WEFT_INLINE R erfc(R x) {
-  const R size = at_most(xsimd::abs(x), Real<R>::pick(10.5, 27.5));
-  const R u = divide(size, size + R(3));
-  const R p = u * fitted<ErfcFit>(u - R(0.5F));
+  const R size = at_most(xsimd::abs(x), erfc_limit<R>);
+  const R p = erfc_correction(size);
   const auto [high, low] = Wide<R>{-size} * Wide<R>{size};
   const R n = doublings(high + low);
-  const R m =
-      expm1_near_zero(simd::fma(n, R(-ln2_high<R>), high) + simd::fma(n, R(-ln2_low<R>), low));
+  const R m = exp_of_rest(high, low, n);
   const R y = scale(divide(simd::fma(p, m, p + m) + R(1), simd::fma(size, R(2), R(1))), n);
   return xsimd::select(x < R(0), R(2) - y, y);
 }

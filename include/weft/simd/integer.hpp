@@ -4,6 +4,7 @@
 #include <concepts>
 #include <cstddef>
 #include <type_traits>
+#include <utility>
 
 #include "weft/core/error.hpp"
 #include "weft/simd/arithmetic.hpp"
@@ -55,6 +56,25 @@ WEFT_INLINE R quotient(R a, R b) {
   b = xsimd::select(negates, R(1), b);
   entangle(a, b);
   return xsimd::select(negates, negate(a), on_lanes(of_lanes, a, b));
+}
+
+template <std::integral T>
+constexpr auto magnitude(T x) {
+  return static_cast<std::make_unsigned_t<T>>(x > 0 ? x : negate(x));
+}
+
+/// The greatest common divisor, and the least common multiple. One that is out of range wraps.
+template <std::integral T>
+constexpr T common_divisor(T a, T b) {
+  auto x = magnitude(a);
+  for (auto y = magnitude(b); y != 0;) x = std::exchange(y, static_cast<decltype(y)>(x % y));
+  return static_cast<T>(x);
+}
+
+template <std::integral T>
+constexpr T common_multiple(T a, T b) {
+  if (a == 0) return 0;
+  return static_cast<T>(wrapping(magnitude(a)) / magnitude(common_divisor(a, b)) * magnitude(b));
 }
 
 /// Whether a shift by `distance` moves every bit out. A negative distance counts as one that does.

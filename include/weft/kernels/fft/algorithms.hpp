@@ -16,6 +16,7 @@
 #include <optional>
 
 #include "weft/kernels/fft/stockham.hpp"
+#include "weft/loop/parallel_for.hpp"
 
 namespace weft::detail {
 
@@ -155,11 +156,12 @@ constexpr Int quick_length(Int n) {
 /// Since 2 j k = j^2 + k^2 - (k - j)^2, a transform of any length is a convolution between two
 /// multiplications by the chirp exp(-pi i j^2 / n), and a convolution may be padded to any length.
 template <class In, class Out>
-void bluestein(Int n, const Lines<In>& from, const Lines<Out>& to, FourierScratch& scratch) {
+void bluestein(Int n, Int lines, const Lines<In>& from, const Lines<Out>& to,
+               FourierScratch& scratch) {
   using T = PartOf<In>;
   using Z = std::complex<T>;
   const Int length = quick_length(from.size + to.size - 1);
-  const RowBuffer<T> buffer(length, from.count(), scratch);
+  const RowBuffer<T> buffer(length, lines, scratch);
   const Roots<T> root(2 * n, scratch);
   const Int longer = std::max(from.size, to.size);
   Z* chirp = scratch.take<Z>(longer);
@@ -191,11 +193,18 @@ void bluestein(Int n, const Lines<In>& from, const Lines<Out>& to, FourierScratc
 template <class In, class Out>
 void fourier_transform(Int n, const Lines<In>& from, const Lines<Out>& to) {
   using T = PartOf<In>;
-  FourierScratch scratch;
-  if (!is_smooth(n)) return bluestein(n, from, to, scratch);
-  if (runs_across_lines<T>(n, from.count())) return Stockham<T>(n, scratch).transform(from, to);
-  const RowBuffer<T> buffer(n, from.count(), scratch);
-  buffer.run(from, to, [&](Int count) { buffer.transform(count); });
+  // Threads share whole groups of lines, and choose the method by the number of all of them.
+  const Int lines = from.count();
+  const Int group = runs_across_lines<T>(n, lines) ? AcrossLines<T>::lanes : 1;
+  parallel_for((lines + group - 1) / group, 8 * n * lines, [&](Range groups) {
+    const Range some{groups.begin * group, std::min(groups.end * group, lines)};
+    FourierScratch scratch;
+    if (!is_smooth(n)) return bluestein(n, lines, from.only(some), to.only(some), scratch);
+    if (runs_across_lines<T>(n, lines))
+      return Stockham<T>(n, scratch).transform(from.only(some), to.only(some));
+    const RowBuffer<T> buffer(n, lines, scratch);
+    buffer.run(from.only(some), to.only(some), [&](Int count) { buffer.transform(count); });
+  });
 }
 
 }  // namespace weft::detail

@@ -40,8 +40,10 @@ struct Lines {
     return {data, Layout({count}, {pitch}, 0), size, step};
   }
 
-  Int count() const { return starts.numel(); }
-  E* line(Int i) const { return data + starts.position_of(i); }
+  Int count() const { return chosen.size(); }
+  E* line(Int i) const { return data + starts.position_of(chosen.begin + i); }
+
+  Lines only(Range some) const { return {data, starts, size, step, factors, some}; }
 
   /// Reads a register's worth of lines from `first` on, and pads them with zeros to `length`.
   WEFT_KERNEL void gather(Int first, AcrossLines<T>* to, Int length) const {
@@ -106,6 +108,7 @@ struct Lines {
   Int size;
   Int step;
   Factors factors = {};
+  Range chosen = {0, starts.numel()};  // among the `starts`
 
  private:
   struct Group {

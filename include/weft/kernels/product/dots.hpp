@@ -131,6 +131,7 @@ struct Dots {
     const auto load = [&](const T* from) WEFT_LAMBDA {
       return count == lanes ? R::load_unaligned(from) : simd::load_first(from, count, R(0));
     };
+    if (epilogue.negates) y = -y;
     if (adds) y += load(c.data + row + column);
     if (epilogue.bias) y += load(epilogue.bias + column);
     if (epilogue.residual) y += load(epilogue.residual + row + column);

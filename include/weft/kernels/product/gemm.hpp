@@ -94,7 +94,7 @@ class Gemm {
       const Int in_place = packs ? 0 : columns % lanes == 0 ? columns : columns / width * width;
       for (Int first = 0; first < k_; first += depth) {
         tile.depth = std::min(depth, k_ - first), tile.adds = adds || first > 0;
-        const Epilogue<T> due = first + depth >= k_ ? epilogue : Epilogue<T>{epilogue.scales};
+        const Epilogue<T> due = first + depth >= k_ ? epilogue : epilogue.of_pieces();
         pack_panels(b, first, tile.depth, {column + in_place, column + columns}, width, lanes,
                     panels_);
         for (Int row = rows.begin; row < rows.end; row += tile.rows) {

@@ -66,7 +66,7 @@ WEFT_NOINLINE void multiply_some_panels(const LeftFactor<T>& a, const Panels<T, 
         tile.depth = std::min(depth, a.length - first), tile.adds = run > 0 || first > 0;
         tile.panel = b.data + column * b.k + first * tile.pitch;
         const bool last = run + together >= count && first + depth >= a.length;
-        tile.epilogue = (last ? epilogue : Epilogue<T>{epilogue.scales}).from(column);
+        tile.epilogue = (last ? epilogue : epilogue.of_pieces()).from(column);
         const Int terms = std::ssize(tile.runs) * tile.depth;
         tile.ahead = beyond(tile.panel, (run * a.length + terms) * row_bytes);
         for (Int row = rows.begin; row < rows.end; row += tile.rows) {

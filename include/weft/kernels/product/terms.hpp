@@ -48,8 +48,11 @@ struct Epilogue {
   /// The same for the columns from this one on.
   Epilogue from(Int column) const {
     const auto moved = [column](const T* part) { return part ? part + column : nullptr; };
-    return {moved(scales), moved(bias), moved(residual), rectifies, activation, context};
+    return {moved(scales), moved(bias), moved(residual), rectifies, activation, context, negates};
   }
+
+  /// What each piece of a long sum gets but the last.
+  Epilogue of_pieces() const { return {.scales = scales, .negates = negates}; }
 
   void activate(T* row, Int count) const { activation(context, row, count); }
 
@@ -60,6 +63,7 @@ struct Epilogue {
   /// Any other activation. It gets pieces of rows, just after they were stored.
   void (*activation)(const void* context, T* row, Int count) = nullptr;
   const void* context = nullptr;
+  bool negates = false;  // the product, before all else
 };
 
 /// How many registers the processor has for numbers.

@@ -212,6 +212,11 @@ struct ProductTile {
         });
       }
     }
+    if constexpr (std::floating_point<W>) {
+      if (epilogue.negates)
+        each([](P& sum, Int /*row*/, Int /*column*/)
+                 WEFT_LAMBDA { sum.registers[0] = -sum.registers[0]; });
+    }
     if (adds) add_rows(result);
     if constexpr (std::floating_point<T>) {
       if (epilogue.bias) {

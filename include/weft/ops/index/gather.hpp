@@ -76,34 +76,41 @@ Places elements_numbered(const char* operation, const Shape& shape, auto&& index
   return places;
 }
 
-/// Writes one slice of `values` to each of the places. The values do not broadcast.
-void put_slices(auto&& x, const Places& places, auto&& values, PutMode how) {
-  if (with_rank(values.shape(), 1) != with_rank(places.shape(), 1)) {
-    fail(places.operation, "values of shape ", values.shape(), " do not fit the slices of shape ",
+/// Checks that `values` have one slice for each of the places. They do not broadcast.
+inline void require_slices(const Places& places, const Shape& values) {
+  if (with_rank(values, 1) != with_rank(places.shape(), 1))
+    fail(places.operation, "values of shape ", values, " do not fit the slices of shape ",
          places.shape());
-  }
+}
+
+void put_slices(auto&& x, const Places& places, auto&& values, PutMode how) {
+  require_slices(places, values.shape());
   put_into(WEFT_FORWARD(x), places, WEFT_FORWARD(values), how);
 }
 
-/// Writes a scalar to all the places, or the leading part of `values` that has the shape
-/// of the indices.
+/// The leading part of `values` that has the shape of the indices.
+auto leading_part(const Places& places, auto&& values) {
+  const Shape shape = with_rank(places.shape(), 1);
+  const Shape given = with_rank(values.shape(), 1);
+  const bool any = places.positions.numel() > 0;
+  if (any && (given.size() != shape.size() || !std::equal(shape.begin(), shape.end(), given.begin(),
+                                                          [](Int a, Int b) { return a <= b; }))) {
+    fail(places.operation, "values of shape ", values.shape(), " do not cover indices of shape ",
+         places.shape());
+  }
+  return restride(places.operation, WEFT_FORWARD(values), [&](const Layout& layout) {
+    if (!any) return Layout::dense(places.operation, shape);
+    return layout.rank() == 0 ? layout : Layout(shape, layout.strides(), layout.offset());
+  });
+}
+
+/// Writes a scalar to all the places, or the `leading_part` of `values`.
 template <class X, class V>
 void put_elements(X&& x, const Places& places, V&& values, PutMode how) {
   if constexpr (Scalar<V>) {
     put_into(WEFT_FORWARD(x), places, convert_scalar<ElementOf<X>>(values), how);
   } else if (places.positions.numel() > 0) {
-    const Shape shape = with_rank(places.shape(), 1);
-    const Shape given = with_rank(values.shape(), 1);
-    if (given.size() != shape.size() || !std::equal(shape.begin(), shape.end(), given.begin(),
-                                                    [](Int a, Int b) { return a <= b; })) {
-      fail(places.operation, "values of shape ", values.shape(), " do not cover indices of shape ",
-           places.shape());
-    }
-    const auto corner = [&](const Layout& layout) {
-      return layout.rank() == 0 ? layout : Layout(shape, layout.strides(), layout.offset());
-    };
-    put_into(WEFT_FORWARD(x), places, restride(places.operation, WEFT_FORWARD(values), corner),
-             how);
+    put_into(WEFT_FORWARD(x), places, leading_part(places, WEFT_FORWARD(values)), how);
   }
 }
 
@@ -149,6 +156,11 @@ auto take_along_dim(Operand auto&& x, Operand auto&& index, std::int64_t dim) {
       elements_at("take_along_dim", shape, d, expand(WEFT_FORWARD(index), other), Negative::wraps));
 }
 WEFT_DIM_BY_NAME(take_along_dim)
+
+/// Without a dimension, both are flattened.
+auto take_along_dim(Operand auto&& x, Operand auto&& index) {
+  return take_along_dim(flatten(WEFT_FORWARD(x)), flatten(WEFT_FORWARD(index)), 0);
+}
 
 /// Adds the slices of `values` along `dim` to the slices of `x` that `index` names.
 void index_add_(Operand auto&& x, std::int64_t dim, Operand auto&& index, Operand auto&& values) {

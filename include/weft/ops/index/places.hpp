@@ -22,6 +22,7 @@
 #include <utility>
 
 #include "weft/expr/primitive.hpp"
+#include "weft/loop/parallel_for.hpp"
 #include "weft/ops/containers.hpp"
 #include "weft/ops/pointwise/select.hpp"
 
@@ -34,38 +35,55 @@ struct Places {
   /// place of `dims`.
   Shape shape() const { return splice(source, dims, positions.shape()); }
 
-  /// Calls `visit(element, i)` for the `i`th of the elements selected from `data`, in order.
+  /// Calls `visit(element, i)` for the `i`th of the elements selected from `data`. Threads may
+  /// share the work, but the visits to any one element come from one of them, in order.
   template <class T>
   void for_each(T* data, const Layout& layout, const auto& visit) const {
-    for_each_run(data, layout, [&](T* run, Int count, Int i) {
-      for (Int c = 0; c < count; ++c) visit(run[c], i + c);
+    const Int width = part_of(layout, {dims.end, layout.rank()}).numel();
+    const Range blocks{0, part_of(layout, {0, dims.begin}).numel()};
+    const Range slices{0, part_of(layout, dims).numel()};
+    const Range all{0, positions.numel()};
+    // Threads own blocks or, if those are few, slices. Each must then read all the positions, which
+    // only pays for wide slices. Elements may share memory unless they are contiguous.
+    const bool by_slices = blocks.size() < 8 && width >= 16;
+    const Int cost = layout.contiguous() ? blocks.size() * all.size() * width : 0;
+    parallel_for((by_slices ? slices : blocks).size(), cost, [&](Range own) {
+      for_each_run(data, layout, by_slices ? blocks : own, all, by_slices ? own : slices,
+                   [&](T* run, Int count, Int i) {
+                     for (Int c = 0; c < count; ++c) visit(run[c], i + c);
+                   });
     });
   }
 
-  /// Like `for_each`, but calls `visit(first, count, i)` once for each run of adjacent elements.
+  /// Calls `visit(first, count, i)` for each run of adjacent elements, in order. It keeps to some
+  /// of the `blocks` that lie before `dims`, to `some` of the positions, and to those that name
+  /// `slices`.
   template <class T>
-  void for_each_run(T* data, const Layout& layout, const auto& visit) const {
+  void for_each_run(T* data, const Layout& layout, Range blocks, Range some, Range slices,
+                    const auto& visit) const {
     const Layout outer = part_of(layout, {0, dims.begin});
     const Layout middle = part_of(layout, dims);
     const Layout inner = part_of(layout, {dims.end, layout.rank()});
-    const std::span<const Int> chosen(data_of(positions),
-                                      static_cast<std::size_t>(positions.numel()));
+    const std::span<const Int> chosen(data_of(positions) + some.begin,
+                                      static_cast<std::size_t>(some.size()));
     const Int width = inner.numel();
     if (width == 0 || chosen.empty()) return;
-    for (Int o = 0, i = 0; o < outer.numel(); ++o) {
+    for (Int o = blocks.begin; o < blocks.end; ++o) {
       T* const base = data + outer.position_of(o);
-      if (width == 1 && middle.contiguous()) {
+      Int i = (o * positions.numel() + some.begin) * width;
+      if (width == 1 && middle.contiguous() && slices.size() == middle.numel()) {
         for (const Int position : chosen) visit(base + position, 1, i++);
         continue;
       }
       for (const Int position : chosen) {
+        const Int first = std::exchange(i, i + width);
+        if (position < slices.begin || position >= slices.end) continue;
         T* const slice = base + middle.position_of(position);
         if (inner.contiguous()) {
-          visit(slice, width, i);
+          visit(slice, width, first);
         } else {
-          for (Int c = 0; c < width; ++c) visit(slice + inner.position_of(c), 1, i + c);
+          for (Int c = 0; c < width; ++c) visit(slice + inner.position_of(c), 1, first + c);
         }
-        i += width;
       }
     }
   }
@@ -181,9 +199,16 @@ struct Take : LinearPrimitive {
   template <class X, class T = ElementOf<X>>
   Tensor<T> value(const X& x) const {
     Tensor<T> y = allocate_tensor<T>(places.operation, places.shape());
-    places.for_each_run<const T>(
-        data_of(x), Internals::layout(x),
-        [out = data_of(y)](const T* run, Int count, Int i) { std::copy_n(run, count, out + i); });
+    const Layout& layout = Internals::layout(x);
+    const Range blocks{0, part_of(layout, {0, places.dims.begin}).numel()};
+    const Range all{0, places.positions.numel()};
+    const bool by_blocks = blocks.size() > all.size();
+    parallel_for((by_blocks ? blocks : all).size(), y.numel(), [&](Range own) {
+      places.for_each_run<const T>(
+          data_of(x), layout, by_blocks ? own : blocks, by_blocks ? all : own,
+          {0, part_of(layout, places.dims).numel()},
+          [out = data_of(y)](const T* run, Int count, Int i) { std::copy_n(run, count, out + i); });
+    });
     return y;
   }
 

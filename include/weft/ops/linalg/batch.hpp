@@ -2,6 +2,8 @@
 #pragma once
 
 #include <algorithm>
+#include <atomic>
+#include <optional>
 #include <string>
 
 #include "weft/ops/linalg/matmul.hpp"
@@ -22,6 +24,21 @@ inline Shape batch_shape(const Shape& shape, const Shape& sizes) {
 
 /// The number of matrices in the batch, or 0 if they are empty.
 Int matrix_count(const auto& x) { return x.numel() == 0 ? 0 : x.numel() / x.size(-2) / x.size(-1); }
+
+/// Calls `work(i)` for each matrix of `x`, on several threads if that pays. It takes as long as a
+/// factorization does, and returns whether it succeeded. Gives the first that did not, if any.
+std::optional<Int> for_each_matrix(const auto& x, const auto& work) {
+  const Int count = matrix_count(x);
+  std::atomic<Int> first{count};
+  parallel_for_items(count, cost_of_products({x.numel(), x.size(-2) + 256}), [&](Range some) {
+    for (Int i = some.begin; i < some.end; ++i) {
+      if (work(i)) continue;
+      for (Int known = first; i < known && !first.compare_exchange_weak(known, i);) {
+      }
+    }
+  });
+  return first < count ? std::optional<Int>(first) : std::nullopt;
+}
 
 /// Fails with a message that names the `i`th matrix of a batch of `shape`, followed by `parts`.
 template <class... Parts>
@@ -54,8 +71,11 @@ auto square_matrices(const char* operation, X&& x) {
 
 /// `y` as a new contiguous container, rounded back to `T` if the arguments were 16-bit reals.
 template <class T, class Y>
-auto as_result(const Y& y) {
-  return clone(as_type<std::conditional_t<Narrow<T>, T, ElementOf<Y>>>(Y(y)));
+auto as_result(Y y) {
+  if constexpr (!Narrow<T> && IsA<Y, Tensor<ElementOf<Y>>>) {
+    if (y.is_contiguous() && Internals::is_private(y)) return y;
+  }
+  return clone(as_type<std::conditional_t<Narrow<T>, T, ElementOf<Y>>>(std::move(y)));
 }
 
 /// The elements of a container, without any derivative.

@@ -17,15 +17,25 @@ namespace detail {
 /// The primitive a = l l^H. Tangents are taken to be Hermitian, so the gradient is Hermitian too.
 struct Cholesky {
   template <class T>
-  static Tensor<T> value(const Tensor<T>& a) {
-    const Tensor<T> l = by_columns(a);
-    for (Int i = 0, count = matrix_count(a); i < count; ++i) {
-      const Int done = factor_cholesky(matrix_at(l, i));
-      if (done == a.size(-1)) continue;
-      fail_at("cholesky", a.shape(), i,
-              " is not positive definite, from its leading minor of order ", done + 1);
-    }
-    return tril(l);
+  Tensor<T> value(const Tensor<T>& a) const {
+    const Int n = a.size(-1);
+    Tensor<T> l = clone(a);
+    const std::optional<Int> failed = for_each_matrix(a, [&](Int i) {
+      const auto matrix = Submatrix<T>::by_rows(data_of(l) + i * n * n, n, n);
+      const auto clear_above = [&] {
+        for (Int k = 0; k < n; ++k) std::fill(matrix.at(k, k + 1), matrix.at(k, n), T(0));
+      };
+      clear_above();
+      const Int done = factor_cholesky(matrix);
+      clear_above();
+      data_of(info)[i] = static_cast<std::int32_t>(done == n ? 0 : done + 1);
+      return done == n;
+    });
+    if (failed && checks)
+      fail_at("cholesky", a.shape(), *failed,
+              " is not positive definite, from its leading minor of order ",
+              data_of(info)[*failed]);
+    return l;
   }
 
   template <class C>
@@ -45,7 +55,21 @@ struct Cholesky {
     return hermitian_part(
         divided_by_triangle(form, f, adjoint_of(divided_by_triangle(form, f, x))));
   }
+
+  Tensor<std::int32_t> info;  // gets the order of each matrix's first bad minor, or 0
+  bool checks;
 };
+
+/// `[factors, info]`, as `cholesky_ex` gives them.
+template <class X>
+auto cholesky_of(X&& x, bool upper, bool checks) {
+  const auto a = square_matrices<ElementOf<X>>("cholesky", WEFT_FORWARD(x));
+  const Cholesky cholesky{zeros<Deferred<std::int32_t, X>>(batch_shape(a.shape())), checks};
+  // The transpose of U^H U is U^T (U^T)^H.
+  auto l = apply_primitive(cholesky, upper ? flipped(a) : a);
+  if (upper) l = flipped(l);
+  return std::pair{as_result<ElementOf<X>>(std::move(l)), cholesky.info};
+}
 
 }  // namespace detail
 
@@ -62,16 +86,20 @@ auto cholesky_solve(B&& b, F&& factor, const CholeskyOptions& options = {}) {
   return rounded_like<T>(divided_by_triangle(Form::upper, adjoint_of(l), halfway));
 }
 
+/// The inverse of each matrix, given its Cholesky factor.
+template <Operand F>
+auto cholesky_inverse(F&& factor, const CholeskyOptions& options = {}) {
+  detail::require_square("cholesky_inverse", factor.shape());
+  return cholesky_solve(detail::identities<detail::ElementOf<F>>(factor.shape()),
+                        WEFT_FORWARD(factor), options);
+}
+
 namespace linalg {
 
 /// The triangular factor of each positive definite matrix, of which only that triangle is read.
 template <Operand X>
 auto cholesky(X&& x, const CholeskyOptions& options = {}) {
-  using namespace detail;
-  const auto a = square_matrices<ElementOf<X>>("cholesky", WEFT_FORWARD(x));
-  // The transpose of U^H U is U^T (U^T)^H.
-  const auto l = apply_primitive(Cholesky{}, options.upper ? flipped(a) : a);
-  return as_result<ElementOf<X>>(options.upper ? flipped(l) : l);
+  return detail::cholesky_of(WEFT_FORWARD(x), options.upper, true).first;
 }
 
 }  // namespace linalg

@@ -61,6 +61,38 @@ auto cov(X&& x, const CovOptions& options = {}) {
   return squeeze(rounded_like<X>(std::move(c)));
 }
 
+/// `cov` of weighted columns. `fweights` says how often each was observed, and `aweights` how much
+/// it is trusted. Either may be `none`.
+template <Operand X, detail::OptionalOperand F, detail::OptionalOperand A = const std::nullopt_t&>
+auto cov(X&& x, F&& fweights, A&& aweights = none, const CovOptions& options = {}) {
+  using namespace detail;
+  if (x.dim() > 2) fail("cov", "shape ", x.shape(), " has more than 2 dimensions");
+  const auto rows = view(working(as_container("cov", WEFT_FORWARD(x))), with_rank(x.shape(), 2));
+  using W = ContainerFor<PartOf<ElementOf<decltype(rows)>>, std::conditional_t<Absent<A>, int, A>>;
+  const auto checked = [&]<class G>([[maybe_unused]] const char* name, [[maybe_unused]] G&& given) {
+    if constexpr (Absent<G>) {
+      return convert_to<W>(ones<ElementOf<W>>(rows.size(1)));
+    } else {
+      const W weights = convert_to<W>(WEFT_FORWARD(given));
+      if (weights.dim() > 1 || weights.numel() != rows.size(1))
+        fail("cov", name, " of shape ", weights.shape(), " do not fit ", rows.size(1),
+             " observations");
+      if (any(weights < 0).item()) fail("cov", name, " cannot be negative");
+      return weights;
+    }
+  };
+  if constexpr (!Absent<F>)
+    static_assert(Integer<ElementOf<F>>, "weft: fweights are integers; real weights are aweights");
+  const W trust = checked("aweights", WEFT_FORWARD(aweights));
+  const W weights = checked("fweights", WEFT_FORWARD(fweights)) * trust;
+  const W total = sum(weights);
+  if (total.item() == 0 && !(Absent<F> && Absent<A>)) fail("cov", "the weights add up to 0");
+  const W shares = weights / total;
+  const auto centred = eval(rows - sum(rows * shares, 1, {.keepdim = true}));
+  const W freedom = clamp_min(1 - options.correction.value * sum(shares * trust) / total, 0);
+  return squeeze(rounded_like<X>(matmul(centred * shares, conjugated(t(centred))) / freedom));
+}
+
 /// Pearson's correlation of each pair of rows of real numbers.
 template <Operand X>
 auto corrcoef(X&& x) {

@@ -6,7 +6,8 @@
 #include <string_view>
 #include <utility>
 
-#include "weft/kernels/factorizations.hpp"
+#include "weft/kernels/linalg/on_eigen.hpp"
+#include "weft/kernels/linalg/symmetric.hpp"
 #include "weft/ops/linalg/batch.hpp"
 #include "weft/ops/reduce/sum.hpp"
 
@@ -31,12 +32,21 @@ namespace detail {
 /// one after the other.
 template <class T>
 void require_finite(const char* operation, const Tensor<T>& x, const Shape& shown) {
+  if (all_finite(x)) return;
   const T* elements = data_of(x);
   for (Int i = 0, count = x.numel(); i < count; ++i) {
     if (simd::is_finite(std::real(elements[i])) && simd::is_finite(std::imag(elements[i])))
       continue;
     fail_at(operation, shown, i / (x.size(-2) * x.size(-1)), " holds NaN or an infinity");
   }
+}
+
+/// Calls `iterate(i)`, which returns whether it converged, for each matrix of `x`.
+void until_converged(const char* operation, const auto& x, const Shape& shown,
+                     const auto& iterate) {
+  if (const auto failed =
+          for_each_matrix(x, [&](Int i) { return with_eigen_memory([&] { return iterate(i); }); }))
+    fail_at(operation, shown, *failed, " kept the iteration from converging");
 }
 
 /// Eigenvalues or singular values, as a row: the diagonal of U^H a V. They are a primitive apart
@@ -82,13 +92,9 @@ struct Eigenvectors {
       : columns(by_columns(tril(a))),
         values(empty<PartOf<T>>(batch_shape(a.shape(), {1, a.size(-1)}))) {
     require_finite(operation, columns, a.shape());
-    for (Int i = 0, count = matrix_count(a); i < count; ++i) {
-      const auto converges = [&] {
-        return diagonalize(matrix_at(columns, i), data_of(values) + i * a.size(-1), wanted);
-      };
-      if (!with_eigen_memory(converges))
-        fail_at(operation, a.shape(), i, " kept the iteration from converging");
-    }
+    until_converged(operation, columns, a.shape(), [&](Int i) {
+      return diagonalize(submatrix_at(columns, i), data_of(values) + i * a.size(-1), wanted);
+    });
   }
 
   Tensor<T> value(const Tensor<T>& /*a*/) const { return contiguous(columns); }

@@ -258,7 +258,8 @@ auto lstsq(A&& a, B&& b, const LstsqOptions& options = {}) {
           ? convert_to<Residuals>(sum(squared_size(eval(times(matrix, x) - side)), -2))
           : convert_to<Residuals>(nothing),
       driver == 1 ? zeros<Int>(0) : truncated.rank,
-      driver > 1 ? as_result<T>(Svd("lstsq", matrix).values()) : convert_to<Values>(nothing)};
+      driver > 1 ? as_result<T>(Svd("lstsq", matrix, false).values())
+                 : convert_to<Values>(nothing)};
 }
 
 }  // namespace linalg

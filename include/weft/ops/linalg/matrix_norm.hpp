@@ -1,4 +1,4 @@
-// Norms of matrices.
+// Norms and condition numbers of matrices.
 #pragma once
 
 #include <cmath>
@@ -22,7 +22,29 @@ struct NormOrder {
   std::optional<std::string_view> name;
 };
 
+/// The name of a norm. Unlike a string, it cannot be left out or be made from 0.
+struct NormName {
+  template <std::convertible_to<std::string_view> S>
+  constexpr NormName(const S& given) : name(given) {}
+
+  std::string_view name;
+};
+
 }  // namespace detail
+
+/// The options of `norm` with a name for its order.
+struct NamedNormOptions {
+  detail::NamedOnly named_only = {};
+  detail::NormName p;  ///< "fro" or "nuc"
+  Dims dim = {};
+  bool keepdim = false;
+};
+
+/// The options of `cond`.
+struct CondOptions {
+  detail::NamedOnly named_only = {};
+  detail::NormOrder p = 2;  ///< any order of `matrix_norm`
+};
 
 /// The options of `matrix_norm`.
 struct MatrixNormOptions {
@@ -46,7 +68,7 @@ namespace detail {
 /// sum (1), singular value (2) or row sum (infinity), and a negative order takes the least.
 template <class C>
 auto norm_of_matrices(const char* operation, const C& a, const NormOrder& order) {
-  const auto singular = [&] { return Svd(operation, a).values(); };
+  const auto singular = [&] { return Svd(operation, a, false).values(); };
   if (!order.number) {
     const bool nuclear =
         choice_of(operation, "ord", order.name.value_or("fro"), {"fro", "nuc"}) == 1;
@@ -74,7 +96,56 @@ auto matrix_norm_over(const char* operation, X&& x, const MatrixNormOptions& opt
 
 }  // namespace detail
 
+/// "fro" is the root of the sum of squares, and "nuc" the sum of the singular values of matrices.
+template <std::same_as<NamedNormOptions> O = NamedNormOptions>
+auto norm(Operand auto&& x, const O& options) {
+  if (detail::choice_of("norm", "p", options.p.name, {"fro", "nuc"}) == 0)
+    return frobenius_norm(WEFT_FORWARD(x), options.dim, {.keepdim = options.keepdim});
+  if (options.dim.empty() && x.dim() != 2)
+    detail::fail("norm", "shape ", x.shape(), " is no matrix");
+  return detail::matrix_norm_over("norm", WEFT_FORWARD(x),
+                                  {.ord = "nuc",
+                                   .dim = options.dim.empty() ? Dims{0, 1} : options.dim,
+                                   .keepdim = options.keepdim});
+}
+
+auto norm(Operand auto&& x, const std::convertible_to<std::string_view> auto& p,
+          const Dims& dim = {}) {
+  return norm(WEFT_FORWARD(x), NamedNormOptions{.p = p, .dim = dim});
+}
+
 namespace linalg {
+
+/// The condition number of each matrix: its norm times that of its inverse, or infinity. For the
+/// orders 2 and -2 it is a ratio of singular values, and the matrix need not be square.
+template <Operand X>
+auto cond(X&& x, const CondOptions& options = {}) {
+  using namespace detail;
+  const auto a = matrices<ElementOf<X>>("cond", WEFT_FORWARD(x));
+  const double p = options.p.name ? 0 : options.p.number.value_or(2);
+  if (std::abs(p) != 2) require_square("cond", a.shape());
+  if (a.numel() == 0) return rounded_like<X>(sum(abs(a), {-2, -1}));
+  if (std::abs(p) == 2) {
+    const auto sizes = Svd("cond", a, false).values();
+    const auto above = select(sizes, -1, p > 0 ? 0 : -1);
+    const auto below = select(sizes, -1, p > 0 ? -1 : 0);
+    return rounded_like<X>(where(below == 0, p > 0 ? infinity() : 0.0, above / below));
+  }
+  const auto factors = lu_of(a);
+  const auto singular = view(
+      generate<bool>("cond", matrix_count(a), [&](Int i) { return factors.zero_pivot(i) != 0; }),
+      batch_shape(a.shape()));
+  const auto inverse =
+      eval(where(unsqueeze(unsqueeze(singular, -1), -1), 0, factors.inverse_of(a)));
+  return rounded_like<X>(
+      where(singular, infinity(),
+            norm_of_matrices("cond", a, options.p) * norm_of_matrices("cond", inverse, options.p)));
+}
+WEFT_FIRST_OPTION(cond, CondOptions, p)
+
+auto cond(Operand auto&& x, const std::convertible_to<std::string_view> auto& p) {
+  return cond(WEFT_FORWARD(x), {.p = std::string_view(p)});
+}
 
 /// A norm of each matrix.
 auto matrix_norm(Operand auto&& x, const MatrixNormOptions& options) {

@@ -5,6 +5,7 @@
 #include <cstdint>
 
 #include "weft/ops/linalg/matmul.hpp"
+#include "weft/ops/reduce/product.hpp"
 #include "weft/ops/reduce/sum.hpp"
 #include "weft/ops/shape/join.hpp"
 
@@ -15,6 +16,12 @@ struct AddmmOptions {
   detail::NamedOnly named_only = {};
   detail::AnyReal beta = 1;   ///< scales the input, which is not read if this is 0
   detail::AnyReal alpha = 1;  ///< scales the product
+};
+
+/// The options of `vander`.
+struct VanderOptions {
+  detail::NamedOnly named_only = {};
+  detail::OptionalInteger N = none;  ///< the number of columns; by default, that of rows
 };
 
 /// The options of `cross`.
@@ -198,6 +205,27 @@ auto kron(Operand auto&& a, Operand auto&& b) {
 namespace linalg {
 
 using weft::matmul;
+
+/// The `vdot` of the vectors along `dim`. The arguments broadcast.
+template <Operand A, Operand B>
+auto vecdot(A&& a, B&& b, const DimOptions& options = {.dim = -1}) {
+  using namespace detail;
+  static_assert(kind_of<CommonElement<A, B>> >= Kind::real,
+                "weft: vecdot() needs real or complex elements; cast<float>() first");
+  return rounded_like<CommonElement<A, B>>(
+      sum(conjugated(working(WEFT_FORWARD(a))) * working(WEFT_FORWARD(b)), options.dim.value));
+}
+
+/// The powers 0, 1, ... of each element, along a new last dimension.
+auto vander(Operand auto&& x, const VanderOptions& options = {}) {
+  using namespace detail;
+  Shape shape = with_rank(x.shape(), 1);
+  const auto column = unsqueeze(view(as_container("vander", WEFT_FORWARD(x)), shape), -1);
+  const Int count = options.N.value_or(shape[-1]);
+  if (count < 1) fail("vander", "there cannot be ", count, " columns");
+  shape.push_back(count - 1);
+  return cumprod(padded_along("vander", expand(column, shape), rank_of(shape) - 1, 1, 0, 1), -1);
+}
 
 /// The cross product along `dim`, which by default is the last dimension.
 auto cross(Operand auto&& a, Operand auto&& b, const CrossOptions& options) {

@@ -4,6 +4,7 @@
 #include <algorithm>
 #include <string_view>
 
+#include "weft/kernels/linalg/reflections.hpp"
 #include "weft/ops/linalg/batch.hpp"
 #include "weft/ops/linalg/solve.hpp"
 
@@ -28,10 +29,12 @@ namespace detail {
 template <class T>
 QrFactors<Tensor<T>> householder(const Tensor<T>& a, Int first, Int count) {
   const Tensor<T> r = by_columns(a);
-  const Tensor<T> q = by_columns(zeros<T>(batch_shape(a.shape(), {a.size(-2), count})));
+  const Tensor<T> q = flipped(zeros<T>(batch_shape(a.shape(), {count, a.size(-2)})));
   diagonal(q, -first, -2, -1).fill_(1);
-  for (Int i = 0, all = matrix_count(a); i < all; ++i)
-    with_eigen_memory([&] { factor_qr(matrix_at(r, i), matrix_at(q, i), first); });
+  for_each_matrix(a, [&](Int i) {
+    return with_eigen_memory([&] { factor_qr(submatrix_at(r, i), submatrix_at(q, i), first); }),
+           true;
+  });
   return {q, triu(narrow(r, -2, 0, a.size(-1)))};
 }
 
@@ -111,8 +114,8 @@ template <Operand X>
 auto qr(X&& x, const QrOptions& options = {}) {
   using namespace detail;
   using T = ElementOf<X>;
-  const auto [q, r] = qr_of(matrices<T>("qr", WEFT_FORWARD(x)), options.mode);
-  return QrFactors<ContainerFor<T, X>>{as_result<T>(q), as_result<T>(r)};
+  auto [q, r] = qr_of(matrices<T>("qr", WEFT_FORWARD(x)), options.mode);
+  return QrFactors<ContainerFor<T, X>>{as_result<T>(std::move(q)), as_result<T>(std::move(r))};
 }
 
 }  // namespace linalg

@@ -5,7 +5,7 @@
 #include <optional>
 #include <utility>
 
-#include "weft/kernels/lu.hpp"
+#include "weft/kernels/linalg/lu.hpp"
 #include "weft/ops/linalg/batch.hpp"
 
 namespace weft::inline WEFT_TARGET {
@@ -35,9 +35,11 @@ struct Solve {
     const Int n = a.size(-1);
     Tensor<T> given;
     const TriangularFactors<T> first = lu.first_factors();
+    for_each_matrix(a, [&](Int i) {
+      return factor_lu(submatrix_at(lu.factors, i), first.after(i).pivots), true;
+    });
     for (Int i = 0, count = matrix_count(a); i < count; ++i) {
-      TriangularFactors<T> one = first.after(i);
-      factor_lu(one.entries.data(), n, one.pivots);
+      const TriangularFactors<T> one = first.after(i);
       // An overflow or underflow during the elimination shows in the pivots. Such a matrix is
       // factored again with unbounded exponents.
       if (one.has_moderate_diagonal()) continue;
@@ -51,29 +53,41 @@ struct Solve {
   }
 
   Tensor<T> value(const Tensor<T>& /*a*/, const Tensor<T>& b) const {
-    const Tensor<T> x = by_columns(b);
     const Layout sources = expanded("solve", Layout::dense("solve", batch_shape(factors.shape())),
                                     batch_shape(b.shape()));
     const Int n = factors.size(-1);
-    Tensor<T> given;
+    const Int sides = b.size(-1);
+    const bool together = std::floating_point<T> && sides >= 8;
+    const Tensor<T> x = together ? clone(b) : by_columns(b);
     const TriangularFactors<T> first = first_factors();
-    Int tested = -1;
-    bool ordinary = false;
-    for (Int i = 0, count = matrix_count(x); i < count; ++i) {
+    const auto ordinary = generate<bool>("solve", matrix_count(factors), [&](Int i) {
+      return first.after(i).has_moderate_diagonal() &&
+             all_finite(first.after(i).entries.data(), n * n);
+    });
+    const auto quickly = [&](Int i) {
+      if (!data_of(ordinary)[sources.position_of(i)]) return false;
+      const TriangularFactors<T> one = first.after(sources.position_of(i));
+      T* const solutions = data_of(x) + i * n * sides;
+      if constexpr (std::floating_point<T>) {
+        if (together) one.substitute_together(form, Submatrix<T>::by_rows(solutions, n, sides));
+      }
+      if (!together) one.substitute(form, matrix_at(x, i));
+      return all_finite(solutions, n * sides);
+    };
+    const std::optional<Int> failed = for_each_matrix(x, quickly);
+    if (!failed) return contiguous(x);
+
+    const Tensor<T> given = by_columns(b);
+    const Tensor<T> mended = by_columns(x);
+    for (Int i = *failed, count = matrix_count(x); i < count; ++i) {
       const Int source = sources.position_of(i);
-      const TriangularFactors<T> one = first.after(source);
-      if (std::exchange(tested, source) != source)
-        ordinary = one.has_moderate_diagonal() && all_finite(one.entries.data(), n * n);
-      Mapped<T> solutions = matrix_at(x, i);
-      if (ordinary) one.substitute(form, solutions);
-      if (ordinary && all_finite(solutions.data(), solutions.size())) continue;
-      if (given.numel() == 0) given = by_columns(b);
-      for (Int j = 0; j < solutions.cols(); ++j) {
-        if (!ordinary || !all_finite(&solutions(0, j), n))
-          one.substitute_carefully(form, &matrix_at(given, i)(0, j), &solutions(0, j));
+      for (Int j = 0; j < sides; ++j) {
+        T* const column = &matrix_at(mended, i)(0, j);
+        if (!data_of(ordinary)[source] || !all_finite(column, n))
+          first.after(source).substitute_carefully(form, &matrix_at(given, i)(0, j), column);
       }
     }
-    return contiguous(x);
+    return contiguous(mended);
   }
 
   Tensor<T> pullback(Second, const Tensor<T>& g, const auto& /*x*/, const Tensor<T>& a,
@@ -101,14 +115,19 @@ struct Solve {
     return apply_primitive(*this, a, identities<T>(a.shape()));
   }
 
+  /// The number of the first pivot of matrix `i` that is 0, counting from 1, or else 0.
+  Int zero_pivot(Int i) const {
+    const Mapped<T> lu = matrix_at(factors, i);
+    for (Int k = 0; k < lu.rows(); ++k) {
+      if (lu(k, k) == T(0))
+        return all_finite(lu.data(), lu.size()) ? k + 1 : 0;  // NaN spreads instead
+    }
+    return 0;
+  }
+
   const Solve& require_regular(const char* operation, const char* consequence = "") const {
     for (Int i = 0, count = matrix_count(factors); i < count; ++i) {
-      const Mapped<T> lu = matrix_at(factors, i);
-      for (Int k = 0; k < lu.rows(); ++k) {
-        if (lu(k, k) != T(0)) continue;
-        if (!all_finite(lu.data(), lu.size())) break;  // that spreads instead
-        fail_at(operation, factors.shape(), i, " is singular", consequence);
-      }
+      if (zero_pivot(i) != 0) fail_at(operation, factors.shape(), i, " is singular", consequence);
     }
     return *this;
   }
@@ -160,6 +179,22 @@ C checked_inverse(const char* operation, const C& a) {
   return lu_of(a).require_regular(operation).inverse_of(a);
 }
 
+/// `solve`, which shows the factors to `inspect` before it uses them.
+template <class A, class B>
+auto solve_with(const char* operation, A&& a, B&& b, bool left, const auto& inspect) {
+  using T = CommonElement<A, B>;
+  auto matrix = square_matrices<T>(operation, WEFT_FORWARD(a));
+  const bool vectors = holds_vectors(matrix.shape(), b.shape());
+  auto side = right_side<T>(operation, WEFT_FORWARD(b), vectors);
+  require_system(operation, matrix.shape(), side.shape(), left || vectors);
+  const bool turns = !left && !vectors;
+  if (!left) matrix = flipped(matrix);
+  const auto lu = lu_of(matrix);
+  inspect(lu);
+  const auto x = lu(matrix, turns ? flipped(side) : side);
+  return as_result<T>(vectors ? squeeze(x, -1) : turns ? flipped(x) : x);
+}
+
 }  // namespace detail
 
 /// The inverse of each matrix. A pivot of exactly 0 is an error.
@@ -178,16 +213,8 @@ constexpr auto inverse(Operand auto&& x) { return inv(WEFT_FORWARD(x)); }
 /// batch broadcasts with that of `a`. A pivot of exactly 0 is an error.
 template <Operand A, Operand B>
 auto solve(A&& a, B&& b, const SolveOptions& options) {
-  using namespace detail;
-  using T = CommonElement<A, B>;
-  auto matrix = square_matrices<T>("solve", WEFT_FORWARD(a));
-  const bool vectors = holds_vectors(matrix.shape(), b.shape());
-  auto side = right_side<T>("solve", WEFT_FORWARD(b), vectors);
-  require_system("solve", matrix.shape(), side.shape(), options.left || vectors);
-  const bool turns = !options.left && !vectors;
-  if (!options.left) matrix = flipped(matrix);
-  const auto x = lu_of(matrix).require_regular("solve")(matrix, turns ? flipped(side) : side);
-  return as_result<T>(vectors ? squeeze(x, -1) : turns ? flipped(x) : x);
+  return detail::solve_with("solve", WEFT_FORWARD(a), WEFT_FORWARD(b), options.left,
+                            [](const auto& lu) { lu.require_regular("solve"); });
 }
 
 template <Operand A, Operand B>

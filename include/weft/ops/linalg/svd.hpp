@@ -5,6 +5,7 @@
 #include <type_traits>
 #include <utility>
 
+#include "weft/kernels/linalg/singular.hpp"
 #include "weft/ops/linalg/eigh.hpp"
 #include "weft/ops/linalg/qr.hpp"
 
@@ -45,10 +46,29 @@ namespace detail {
 /// and the skew part turns them apart.
 template <class T>
 struct SingularVectors {
+  /// Unless the vectors are `wanted`, it may find only the values.
+  SingularVectors(const char* operation, const Tensor<T>& given, const Shape& shown,
+                  [[maybe_unused]] bool wanted = true)
+      : values(empty<PartOf<T>>(batch_shape(given.shape(), {1, given.size(-1)}))) {
+    if constexpr (Complex<T>) {
+      find_complex(operation, given, shown);
+    } else {
+      const Tensor<T> a = by_columns(given);
+      require_finite(operation, a, shown);
+      const Int count = wanted ? a.size(-1) : 0;
+      const Tensor<T> u = flipped(empty<T>(batch_shape(a.shape(), {count, a.size(-2)})));
+      const Tensor<T> v = flipped(empty<T>(batch_shape(a.shape(), {count, count})));
+      until_converged(operation, a, shown, [&](Int i) {
+        return find_singular(submatrix_at(a, i), data_of(values) + i * a.size(-1),
+                             submatrix_at(u, i), submatrix_at(v, i));
+      });
+      vectors = {contiguous(u), contiguous(v)};
+    }
+  }
+
   /// Jacobi rotations alone are accurate but slow. The eigenvectors of a^H a are fast to find, and
   /// make the columns of `a` so nearly orthogonal that little is left to rotate.
-  SingularVectors(const char* operation, const Tensor<T>& given, const Shape& shown)
-      : values(empty<PartOf<T>>(batch_shape(given.shape(), {1, given.size(-1)}))) {
+  void find_complex(const char* operation, const Tensor<T>& given, const Shape& shown) {
     const Int n = given.size(-1);
     const Int area = given.size(-2) * n;
     const Int count = matrix_count(given);
@@ -61,10 +81,9 @@ struct SingularVectors {
     const auto [q, r] = householder(times(a, rough), 0, n);
     const Tensor<T> u = by_columns(r);
     const Tensor<T> v = flipped(empty<T>(r.shape()));
-    for (Int i = 0; i < count; ++i) {
-      with_eigen_memory(
-          [&] { rotate_to_diagonal(matrix_at(u, i), data_of(values) + i * n, matrix_at(v, i)); });
-    }
+    until_converged(operation, u, shown, [&](Int i) {
+      return rotate_to_diagonal(matrix_at(u, i), data_of(values) + i * n, matrix_at(v, i)), true;
+    });
     for (Int i = 0; i < count * n; ++i) data_of(values)[i] *= data_of(scales)[i / n];
     vectors = {times(q, u), times(rough, v)};
   }
@@ -119,10 +138,11 @@ struct SingularVectors {
 template <class C>
 class Svd {
  public:
-  Svd(const char* operation, const C& a)
+  /// Unless the vectors are `wanted`, only `values` may be called.
+  Svd(const char* operation, const C& a, bool wanted = true)
       : wide_(a.size(-1) > a.size(-2)),
         tall_(wide_ ? adjoint_of(a) : a),
-        known_(operation, values_of(tall_), a.shape()) {}
+        known_(operation, values_of(tall_), a.shape(), wanted || Tracked<C>) {}
 
   auto values() const { return squeeze(spectrum_of(known_, tall_), -2); }
 
@@ -179,7 +199,7 @@ template <Operand X>
 auto svdvals(X&& x) {
   using namespace detail;
   using T = ElementOf<X>;
-  return as_result<T>(Svd("svdvals", matrices<T>("svdvals", WEFT_FORWARD(x))).values());
+  return as_result<T>(Svd("svdvals", matrices<T>("svdvals", WEFT_FORWARD(x)), false).values());
 }
 
 }  // namespace linalg

@@ -10,9 +10,6 @@
 
 namespace weft::detail {
 
-template <class X>
-concept OptionalOperand = Operand<X> || Absent<X>;
-
 /// A parameter that must have the `expected` shape, seen in the shape `arranged`; or, if it is
 /// absent, the scalar `otherwise`.
 template <class X>

@@ -20,6 +20,8 @@ namespace weft::inline WEFT_TARGET {
 struct EmbeddingOptions {
   detail::NamedOnly named_only = {};
   detail::OptionalInteger padding_idx = none;  ///< a row that gets no gradient
+  std::optional<double> max_norm = none;  ///< longer rows are shortened to this, in the table too
+  detail::AnyReal norm_type = 2;
 };
 
 /// The options of `embedding_bag`.
@@ -42,6 +44,13 @@ Places rows_at(const char* operation, const Shape& table, auto&& indices) {
 /// The row that `padding_idx` names, or -1.
 inline Int padding_row(const char* operation, const Shape& table, OptionalInteger padding_idx) {
   return padding_idx ? wrap_index(operation, Layout::dense(operation, table), 0, *padding_idx) : -1;
+}
+
+/// The `rows`, of which those with a p-norm above `max_norm` are scaled down to it.
+template <class C>
+C shortened(const C& rows, double max_norm, double p) {
+  const auto length = norm(working(C(rows)), {.p = p, .dim = -1, .keepdim = true});
+  return as_type<ElementOf<C>>(where(length > max_norm, rows / (length + 1e-7) * max_norm, rows));
 }
 
 /// The number of the bag of each of `count` indices, or -1 for those after the last bag.
@@ -78,13 +87,33 @@ Tensor<Int> greatest_rows(const Tensor<T>& rows, const Tensor<Int>& bags, Int co
 }  // namespace detail
 
 /// The rows of `weight` that `indices` name, in their shape.
-auto embedding(Operand auto&& indices, Operand auto&& weight,
-               const EmbeddingOptions& options = {}) {
+auto embedding(Operand auto&& indices, Operand auto&& weight) {
   using namespace detail;
+  const auto table = as_container("embedding", WEFT_FORWARD(weight));
+  return take_from(table, rows_at("embedding", table.shape(), WEFT_FORWARD(indices)));
+}
+
+/// The same with options. As in PyTorch, `max_norm` writes to `weight`, unless that is a view of
+/// const, and has no part in the derivatives.
+template <Operand W>
+auto embedding(Operand auto&& indices, W&& weight, const EmbeddingOptions& options) {
+  using namespace detail;
+  using T = ElementOf<W>;
   const auto table = as_container("embedding", WEFT_FORWARD(weight));
   const auto places = rows_at("embedding", table.shape(), WEFT_FORWARD(indices));
   const Int padding = padding_row("embedding", table.shape(), options.padding_idx);
   auto rows = take_from(table, places);
+  if (options.max_norm) {
+    if constexpr (kind_of<T> < Kind::real) {
+      fail("embedding", "max_norm needs real weights");
+    } else if (const Tensor<T> fitting =
+                   shortened(Tensor<T>(detached(rows)), *options.max_norm, options.norm_type);
+               any(fitting != detached(rows)).item()) {
+      if constexpr (!IsA<decltype(table), View<const T>>)
+        put_into(detached(table), places, fitting, PutMode::replaces);
+      rows = with_derivatives_of(fitting, [](const auto& same) { return same; }, rows);
+    }
+  }
   if constexpr (Tracked<decltype(rows)>) {
     if (padding >= 0)
       rows = where(unsqueeze(places.positions, -1) == padding, detached(rows), rows);
@@ -99,11 +128,7 @@ auto embedding_renorm(Operand auto&& weight, Operand auto&& indices, double max_
   const auto table = as_container("embedding_renorm", WEFT_FORWARD(weight));
   const auto used =
       unique(rows_at("embedding_renorm", table.shape(), WEFT_FORWARD(indices)).positions).values;
-  const auto rows = working(index_select(table, 0, used));
-  const auto length = norm(rows, {.p = p, .dim = 1, .keepdim = true});
-  return index_copy(table, 0, used,
-                    as_type<ElementOf<decltype(table)>>(
-                        where(length > max_norm, rows / (length + 1e-7) * max_norm, rows)));
+  return index_copy(table, 0, used, shortened(index_select(table, 0, used), max_norm, p));
 }
 
 /// The sum, mean or maximum of each bag of rows of `weight`; an empty bag gives 0. The bags are the

@@ -26,6 +26,12 @@ struct GridSampleOptions {
       false;  ///< whether -1 and 1 are the centres of the corner pixels, not their edges
 };
 
+/// The options of `affine_grid`.
+struct AffineGridOptions {
+  detail::NamedOnly named_only = {};
+  bool align_corners = false;  ///< as for `grid_sample`
+};
+
 namespace detail {
 
 /// Turns the coordinates along one dimension of an image, held in a container `C`, into taps.
@@ -129,6 +135,29 @@ auto grid_sample(X&& x, G&& grid, const GridSampleOptions& options = {}) {
     total = total + where(unsqueeze(row, -1) >= 0, values * unsqueeze(weight, -1), 0);
   }
   return rounded_like<CommonElement<X, G>>(contiguous(movedim(total, -1, 1)));
+}
+
+/// The grid for `grid_sample` that maps the points of images of shape `size` by the affine matrices
+/// `theta`: [batch, 2, 3], or [batch, 3, 4] for volumes.
+template <Operand X>
+auto affine_grid(X&& theta, const Shape& size, const AffineGridOptions& options = {}) {
+  using namespace detail;
+  using T = Working<RealOf<ElementOf<X>>>;
+  const char* name = "affine_grid";
+  const Int rank = rank_of(size) - 2;
+  if ((rank != 2 && rank != 3) || theta.shape() != Shape{size[0], rank, rank + 1})
+    fail(name, "matrices of shape ", theta.shape(), " do not fit images of shape ", size);
+  const Shape image = spatial_sizes(name, size, rank);
+  const auto columns = view(convert_to<ContainerFor<T, X>>(WEFT_FORWARD(theta)),
+                            splice({size[0], rank, rank + 1}, {1, 1}, with_rank(Shape{}, rank)));
+  auto grid = select(columns, -1, rank);
+  for (Int d = 0; d < rank; ++d) {
+    const auto pixels = static_cast<double>(image[d]);
+    const double reach = image[d] == 1 ? 0 : options.align_corners ? 1 : (pixels - 1) / pixels;
+    grid = grid + select(columns, -1, rank - 1 - d) * view(linspace<T>(-reach, reach, image[d]),
+                                                           channel_column(image[d], rank - d));
+  }
+  return rounded_like<X>(std::move(grid));
 }
 
 }  // namespace weft::inline WEFT_TARGET

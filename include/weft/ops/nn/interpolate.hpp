@@ -18,27 +18,12 @@
 #include "weft/ops/pointwise/rounding.hpp"
 
 namespace weft::inline WEFT_TARGET {
-namespace detail {
-
-/// One real number, or braces around up to three.
-struct Factors {
-  Factors() = default;
-  Factors(Scalar auto one) : values{static_cast<double>(one)}, count(1) {}
-  Factors(std::initializer_list<AnyReal> each) : count(std::ssize(each)) {
-    std::copy_n(each.begin(), std::min<Int>(count, 3), values);
-  }
-
-  double values[3] = {};
-  Int count = 0;
-};
-
-}  // namespace detail
 
 /// The options of `interpolate`.
 struct InterpolateOptions {
   detail::NamedOnly named_only = {};
-  Shape size = {};                    ///< the spatial sizes of the result
-  detail::Factors scale_factor = {};  ///< in place of `size`: its ratio to that of the image
+  Shape size = {};                  ///< the spatial sizes of the result
+  detail::Reals scale_factor = {};  ///< in place of `size`: its ratio to that of the image
   std::string_view mode =
       "nearest";  ///< or "nearest-exact", "area", "linear", "bilinear", "trilinear" or "bicubic"
   bool align_corners =
@@ -71,7 +56,7 @@ class Interpolation {
     if (mode_ > Mode::bicubic && (options.align_corners || options.antialias)) {
       fail(name, "mode \"", options.mode, "\" takes neither align_corners nor antialias");
     }
-    const Factors& factors = options.scale_factor;
+    const Reals& factors = options.scale_factor;
     if (options.size.empty() == (factors.count == 0))
       fail(name, "give either size or scale_factor");
     if (factors.count > 1 && factors.count != rank)

@@ -7,6 +7,7 @@
 #include "weft/ops/linalg/matmul.hpp"
 #include "weft/ops/nn/following.hpp"
 #include "weft/ops/nn/packed_weight.hpp"
+#include "weft/ops/reduce/sum.hpp"
 
 namespace weft::inline WEFT_TARGET {
 namespace detail {
@@ -175,6 +176,26 @@ auto linear(X&& x, const PackedWeight<W>& weight, B&& bias = none, Then&&... the
   auto y = apply_primitive(PackedLinear<W>{{}, weight},
                            eval(as_type<float>(as_container("linear", WEFT_FORWARD(x)))));
   return rest.applied_to("linear", plus_bias(std::move(y), WEFT_FORWARD(bias)));
+}
+
+/// `a^T weight[o] b + bias[o]` for each output o. `weight` is [outputs, size of a, size of b].
+template <Operand A, Operand B, Operand W, detail::OptionalOperand Bias = const std::nullopt_t&>
+auto bilinear(A&& a, B&& b, W&& weight, Bias&& bias = none) {
+  using namespace detail;
+  const char* name = "bilinear";
+  const Shape shape = weight.shape();
+  const auto with_last = [](const Shape& x, Int size) {
+    return splice(x, {rank_of(x) - 1, rank_of(x)}, size);
+  };
+  if (rank_of(shape) != 3 || a.dim() == 0 || a.size(-1) != shape[1] ||
+      b.shape() != with_last(a.shape(), shape[2]))
+    fail(name, "shapes ", a.shape(), " and ", b.shape(), " do not fit weights of shape ", shape);
+  const auto offset = parameter(name, "bias", WEFT_FORWARD(bias), shape[0], shape[0], 0);
+  const auto rows = flatten(working(as_container(name, WEFT_FORWARD(weight))), 0, 1);
+  const auto halfway =
+      unflatten(matrix_product(name, working(WEFT_FORWARD(b)), t(rows)), -1, {shape[0], shape[1]});
+  return rounded_like<CommonElement<A, B, W>>(
+      sum(halfway * unsqueeze(working(as_container(name, WEFT_FORWARD(a))), -2), -1) + offset);
 }
 
 }  // namespace weft::inline WEFT_TARGET

@@ -139,15 +139,15 @@ void pool_along(const char* operation, ValuesAndIndices<Tensor<T>>& best, Int di
   const Int* positions = data_of(source.indices);
   T* out = data_of(best.values);
   Int* found = data_of(best.indices);
-  const auto run = [&](auto width) {
-    for (Int o = 0, to = 0; o < around.outer; ++o) {
-      for (Int i = 0; i < count; ++i, to += width) {
+  const auto run = [=](Range blocks, Int column, auto pitch, auto width) {
+    for (Int o = blocks.begin, to = o * count * pitch + column; o < blocks.end; ++o) {
+      for (Int i = 0; i < count; ++i, to += pitch) {
         const Selection window = windows[i];
-        Int from = (o * around.size + window.start) * width;
+        Int from = (o * around.size + window.start) * pitch + column;
         for (Int c = 0; c < width; ++c) out[to + c] = values[from + c];
         for (Int c = 0; Tracks && c < width; ++c) found[to + c] = positions[from + c];
         for (Int left = window.count - 1; left > 0; --left) {
-          from += window.step * width;
+          from += window.step * pitch;
           for (Int c = 0; c < width; ++c) {
             const T x = values[from + c];
             const T top = out[to + c];
@@ -163,7 +163,11 @@ void pool_along(const char* operation, ValuesAndIndices<Tensor<T>>& best, Int di
       }
     }
   };
-  around.width == 1 ? run(std::integral_constant<Int, 1>{}) : run(around.width);
+  around.for_each_strip(source.values.numel(), [&](Range blocks, Range columns) {
+    constexpr std::integral_constant<Int, 1> one;
+    around.width == 1 ? run(blocks, 0, one, one)
+                      : run(blocks, columns.begin, around.width, columns.size());
+  });
 }
 
 /// `[values, indices]` of the maxima, where an index counts within one channel. The indices may be

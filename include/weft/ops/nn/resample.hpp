@@ -14,21 +14,10 @@
 #include <vector>
 
 #include "weft/expr/primitive.hpp"
+#include "weft/kernels/strips.hpp"
 #include "weft/ops/containers.hpp"
 
 namespace weft::detail {
-
-/// The shape of a contiguous tensor as [outer, size, width], where `size` is that of `dim`.
-struct SplitShape {
-  SplitShape(const Shape& shape, Int dim) {
-    for (Int d = 0; d < rank_of(shape); ++d)
-      (d < dim ? outer : d == dim ? size : width) *= shape[d];
-  }
-
-  Int outer = 1;
-  Int size = 1;
-  Int width = 1;
-};
 
 /// One term: `weight` times slice `from` of the source is added to slice `to` of the result.
 struct Tap {
@@ -69,19 +58,22 @@ struct Resample : LinearPrimitive {
     const SplitShape around(x.shape(), dim);
     Tensor<Total> y = filled<Total>(operation, splice(x.shape(), {dim, dim + 1}, count), 0);
     const Int width = around.width;
-    for (Int o = 0; o < around.outer && width > 0; ++o) {
-      const T* in = data_of(x) + o * around.size * width;
-      Total* out = data_of(y) + o * count * width;
-      for (const auto& tap : taps) {
-        const auto weight = static_cast<PartOf<Total>>(tap.weight);
-        if (width == 1) {
-          out[tap.*target] += weight * Total{in[tap.*source]};
-        } else {
-          for (Int c = 0; c < width; ++c)
-            out[tap.*target * width + c] += weight * Total{in[tap.*source * width + c]};
-        }
-      }
-    }
+    around.for_each_strip(
+        around.outer * std::ssize(taps) * width, [&](Range blocks, Range columns) {
+          for (Int o = blocks.begin; o < blocks.end; ++o) {
+            const T* in = data_of(x) + o * around.size * width + columns.begin;
+            Total* out = data_of(y) + o * count * width + columns.begin;
+            for (const auto& tap : taps) {
+              const auto weight = static_cast<PartOf<Total>>(tap.weight);
+              if (width == 1) {
+                out[tap.*target] += weight * Total{in[tap.*source]};
+              } else {
+                for (Int c = 0; c < columns.size(); ++c)
+                  out[tap.*target * width + c] += weight * Total{in[tap.*source * width + c]};
+              }
+            }
+          }
+        });
     return y;
   }
 

@@ -91,10 +91,15 @@ WEFT_INLINE constexpr auto add_term(const char* operation, const auto& term, X&&
                                     double scale) {
   using T = CommonElement<X, A, B>;
   using Wide = std::conditional_t<Narrow<T>, float, T>;
-  auto total = add_scaled(
-      operation, WEFT_FORWARD(x),
-      apply_rule(operation, term, as_type<Wide>(WEFT_FORWARD(a)), as_type<Wide>(WEFT_FORWARD(b))),
-      scale);
+  const auto second = [&]() WEFT_LAMBDA {
+    if constexpr (Scalar<A> && Scalar<B>) {
+      return unwrap(apply_rule(operation, term, number(as_type<Wide>(a)), as_type<Wide>(b)));
+    } else {
+      return apply_rule(operation, term, as_type<Wide>(WEFT_FORWARD(a)),
+                        as_type<Wide>(WEFT_FORWARD(b)));
+    }
+  };
+  auto total = add_scaled(operation, WEFT_FORWARD(x), second(), scale);
   if constexpr (Narrow<T>) {
     return as_type<T>(std::move(total));
   } else {

@@ -69,6 +69,23 @@ struct WholeQuotient : Composed<NumberRule> {
   bool floors;
 };
 
+struct IntegerRule : ArithmeticRule {
+  template <class Common>
+  static constexpr bool accepts = Integer<Common>;
+};
+
+struct Gcd : IntegerRule {
+  static constexpr auto value(auto a, auto b) {
+    return simd::on_lanes([](auto x, auto y) { return simd::common_divisor(x, y); }, a, b);
+  }
+};
+
+struct Lcm : IntegerRule {
+  static constexpr auto value(auto a, auto b) {
+    return simd::on_lanes([](auto x, auto y) { return simd::common_multiple(x, y); }, a, b);
+  }
+};
+
 /// Checks integer divisors for 0 before anything is written. The kernel checks too, but only after
 /// it may have written some results.
 template <class Rule, class A, class B>
@@ -105,6 +122,23 @@ WEFT_DIVISION(operator%, "remainder", Remainder{})
 WEFT_DIVISION(floor_divide, "floor_divide", WholeQuotient{{}, true})
 
 #undef WEFT_DIVISION
+
+// These two take their arguments by value. Only so are they preferred to their namesakes in `std`,
+// which accept anything, and which the types within an expression bring into view.
+
+/// The greatest common divisor of integers. That of 0 and 0 is 0.
+template <class A, class B>
+  requires detail::Arguments<A, B>
+WEFT_INLINE constexpr auto gcd(A a, B b) {
+  return detail::apply_rule("gcd", detail::Gcd{}, a, b);
+}
+
+/// The least common multiple of integers.
+template <class A, class B>
+  requires detail::Arguments<A, B>
+WEFT_INLINE constexpr auto lcm(A a, B b) {
+  return detail::apply_rule("lcm", detail::Lcm{}, a, b);
+}
 
 /// a / b as a whole number, in the type of the arguments.
 template <class A, class B>

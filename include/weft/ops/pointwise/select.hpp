@@ -79,6 +79,9 @@ template <class X>
 concept Absent = std::same_as<std::remove_cvref_t<X>, std::nullopt_t>;
 
 template <class X>
+concept OptionalOperand = Operand<X> || Absent<X>;
+
+template <class X>
 concept Bound = Absent<X> || role_of<X> != Role::foreign;
 
 /// An optional bound as a `T`. One that is absent, or beyond what `T` holds, is the end
@@ -213,10 +216,21 @@ WEFT_INLINE constexpr auto masked_fill(X&& x, Mask&& mask, V&& value) {
 
 namespace detail {
 
+struct Heaviside : Composed<ArithmeticRule> {
+  template <class X>
+  static constexpr auto on_numbers(X x, auto at_zero) {
+    return where(x == 0, at_zero, as_type<ElementOf<X>>(x > 0));
+  }
+};
+
 /// `x` limited to [-limit, limit], and flat from there on. A NaN stays, and keeps its derivative.
 WEFT_INLINE constexpr auto saturated(const auto& x, int limit) {
   return where(x >= limit, limit, where(x <= -limit, -limit, x));
 }
 
 }  // namespace detail
+
+/// 1 where `a` is positive, `b` where it is 0, and otherwise 0.
+WEFT_BINARY(heaviside, Heaviside)
+
 }  // namespace weft::inline WEFT_TARGET

@@ -5,10 +5,13 @@
 #include <cstdint>
 #include <utility>
 
+#include "weft/ops/index/gather.hpp"
 #include "weft/ops/pointwise/exponential.hpp"
 #include "weft/ops/reduce/extremum.hpp"
 #include "weft/ops/reduce/variance.hpp"
+#include "weft/ops/revalued.hpp"
 #include "weft/ops/shape/parts.hpp"
+#include "weft/ops/shape/triangle.hpp"
 
 namespace weft::inline WEFT_TARGET {
 
@@ -201,7 +204,16 @@ auto cdist(Operand auto&& a, Operand auto&& b, const DistanceOptions& options = 
   const auto rows = unsqueeze(as_container("cdist", WEFT_FORWARD(a)), -2);
   const auto columns = unsqueeze(as_container("cdist", WEFT_FORWARD(b)), -3);
   const auto distances = [&](const auto& some) {
-    return norm(some - columns, {.p = options.p, .dim = -1});
+    auto lengths = norm(some - columns, {.p = options.p, .dim = -1});
+    // As in PyTorch, and unlike in `norm`, each coordinate that ties gets the whole derivative.
+    if constexpr (Tracked<decltype(lengths)>) {
+      const auto greatest = [&](const auto& sizes) {
+        return sum(where(sizes == unsqueeze(detached(lengths), -1), sizes, 0), -1);
+      };
+      if (options.p == infinity())
+        lengths = with_derivatives_of(detached(lengths), greatest, abs(some - columns));
+    }
+    return lengths;
   };
   using Result = decltype(distances(rows));
   if constexpr (!Tracked<Result>) {
@@ -222,5 +234,15 @@ auto cdist(Operand auto&& a, Operand auto&& b, const DistanceOptions& options = 
   }
   return distances(rows);
 }
+
+/// The distances between all pairs of different rows of a matrix, in the order of `triu_indices`.
+auto pdist(Operand auto&& x, const DistanceOptions& options = {}) {
+  using namespace detail;
+  if (x.dim() != 2) fail("pdist", "shape ", x.shape(), " is no matrix");
+  const auto rows = as_container("pdist", WEFT_FORWARD(x));
+  const auto pairs = triu_indices<Deferred<Int, decltype(rows)>>(rows.size(0), rows.size(0), 1);
+  return take(cdist(rows, rows, options), pairs[0] * rows.size(0) + pairs[1]);
+}
+WEFT_FIRST_OPTION(pdist, DistanceOptions, p)
 
 }  // namespace weft::inline WEFT_TARGET

@@ -8,6 +8,7 @@
 #include <type_traits>
 
 #include "weft/expr/primitive.hpp"
+#include "weft/kernels/strips.hpp"
 #include "weft/kernels/unbounded.hpp"
 #include "weft/ops/containers.hpp"
 
@@ -30,70 +31,52 @@ struct ScanAxis {
   template <class T>
   Tensor<T> scan(int initial, const auto& step, const Tensor<T>& x) const {
     using Wide = std::conditional_t<std::integral<T>, std::uint64_t, Promoted<T, double>>;
-    const Layout layout = Layout::dense(operation, x.shape());
-    Tensor<T> y = allocate_tensor<T>(operation, layout.shape());
-    if (y.numel() == 0) return y;
-    const Int size = layout.rank() == 0 ? 1 : layout.size(dim);
-    const Int width = layout.rank() == 0 ? 1 : layout.stride(dim);
-    const Int stride = backwards ? -width : width;
-    Scratch<4096> scratch;
-    Wide* totals = scratch.take<Wide>(width);
-    const auto run = [&](T* out, const T* in) {
-      const auto advance = [&](Wide& total, Int at) {
-        total = step(total, convert_scalar<Wide>(in[at]));
-        out[at] = convert_scalar<T>(total);
-      };
-      Int start = 0;
-      // Each step must wait for the one before it, so scanning two lines at once takes no longer
-      // than scanning one.
-      for (; width == 1 && start + 2 * size <= layout.numel(); start += 2 * size) {
-        auto upper = convert_scalar<Wide>(initial);
-        auto lower = upper;
-        for (Int i = 0, at = start + (backwards ? size - 1 : 0); i < size; ++i, at += stride) {
-          advance(upper, at);
-          advance(lower, at + size);
-        }
-      }
-      for (; start < layout.numel(); start += size * width) {
-        const Int first = start + (backwards ? (size - 1) * width : 0);
-        if (width == 1) {
-          auto total = convert_scalar<Wide>(initial);
-          for (Int i = 0; i < size; ++i) advance(total, first + i * stride);
-          continue;
-        }
-        std::fill_n(totals, width, convert_scalar<Wide>(initial));
-        for (Int i = 0; i < size; ++i) {
-          for (Int c = 0; c < width; ++c) advance(totals[c], first + i * stride + c);
-        }
-      }
-    };
-    run(data_of(y), data_of(x));
+    Tensor<T> y = allocate_tensor<T>(operation, x.shape());
+    walk(x.shape(), convert_scalar<Wide>(initial),
+         [step, in = data_of(x), out = data_of(y)](Wide& total, Int at) WEFT_LAMBDA {
+           total = step(total, convert_scalar<Wide>(in[at]));
+           out[at] = convert_scalar<T>(total);
+         });
     return y;
   }
 
   /// Calls `visit(state, position)` for each element in the order of the scan. Each line along the
-  /// axis has its own state.
+  /// axis has its own state, and threads may share the lines.
   template <class State>
-  void walk(const Shape& shape, const State& initial, const auto& visit) const {
-    const Layout layout = Layout::dense(operation, shape);
-    if (layout.numel() == 0) return;
-    const Int size = layout.rank() == 0 ? 1 : layout.size(dim);
-    const Int width = layout.rank() == 0 ? 1 : layout.stride(dim);
-    const Int stride = backwards ? -width : width;
-    Scratch<4096> scratch;
-    auto* states = scratch.take<State>(width);
-    for (Int start = 0; start < layout.numel(); start += size * width) {
-      const Int first = start + (backwards ? (size - 1) * width : 0);
-      if (width == 1) {
+  void walk(const Shape& shape, const State& initial, const auto& visitor) const {
+    const Int count = Layout::dense(operation, shape).numel();
+    if (count == 0) return;
+    const SplitShape around(shape, dim);
+    around.for_each_strip(count * Int{sizeof(State)} / 4, [&](Range blocks, Range columns) {
+      const auto visit = visitor;  // a copy, which no store can change
+      const Int size = around.size;
+      const Int width = around.width;
+      const Int stride = backwards ? -width : width;
+      const auto start = [&](Int block) {
+        return (block * size + (backwards ? size - 1 : 0)) * width + columns.begin;
+      };
+      Int block = blocks.begin;
+      // Each step must wait for the one before it, so scanning two lines at once takes no longer
+      // than scanning one.
+      for (; sizeof(State) == 8 && width == 1 && block + 1 < blocks.end; block += 2) {
+        State upper = initial;
+        State lower = initial;
+        for (Int i = 0, at = start(block); i < size; ++i, at += stride)
+          visit(upper, at), visit(lower, at + size);
+      }
+      for (; width == 1 && block < blocks.end; ++block) {
         State state = initial;
-        for (Int i = 0; i < size; ++i) visit(state, first + i * stride);
-        continue;
+        for (Int i = 0, at = start(block); i < size; ++i, at += stride) visit(state, at);
       }
-      std::fill_n(states, width, initial);
-      for (Int i = 0; i < size; ++i) {
-        for (Int c = 0; c < width; ++c) visit(states[c], first + i * stride + c);
+      Scratch<4096> scratch;
+      auto* states = scratch.take<State>(columns.size());
+      for (; block < blocks.end; ++block) {
+        std::fill_n(states, columns.size(), initial);
+        for (Int i = 0, at = start(block); i < size; ++i, at += stride) {
+          for (Int c = 0; c < columns.size(); ++c) visit(states[c], at + c);
+        }
       }
-    }
+    });
   }
 };
 

@@ -15,7 +15,15 @@ namespace weft::inline WEFT_TARGET {
 /// The options of `searchsorted` and `bucketize`.
 struct SearchOptions {
   detail::NamedOnly named_only = {};
-  bool right = false;  ///< whether a value goes after those that it equals
+  bool right = false;          ///< whether a value goes after those that it equals
+  std::string_view side = {};  ///< the same as a word: "left" or "right"
+};
+
+/// The options of `isin`.
+struct IsinOptions {
+  detail::NamedOnly named_only = {};
+  bool assume_unique = false;  ///< has no effect
+  bool invert = false;
 };
 
 /// The options of `unique` and `unique_consecutive`.
@@ -41,7 +49,11 @@ struct UniqueResult {
 namespace detail {
 
 template <class S, class X>
-Tensor<Int> search(const char* operation, S&& sorted, X&& x, bool right) {
+Tensor<Int> search(const char* operation, S&& sorted, X&& x, const SearchOptions& options) {
+  const bool right = options.side.empty()
+                         ? options.right
+                         : choice_of(operation, "side", options.side, {"left", "right"}) == 1;
+  if (options.right && !right) fail(operation, "side is \"left\", but right is true");
   using T = CommonElement<S, X>;
   const Tensor<T> rows = dense_values<T>(operation, WEFT_FORWARD(sorted));
   const Tensor<T> values = dense_values<T>(operation, WEFT_FORWARD(x));
@@ -61,7 +73,11 @@ Tensor<Int> search(const char* operation, S&& sorted, X&& x, bool right) {
                [&](T y) { return right ? rank_key(y) <= key : rank_key(y) < key; }) -
            row;
   };
-  return view(generate<Int>(operation, values.numel(), place), values.shape());
+  Tensor<Int> places = allocate_tensor<Int>(operation, values.shape());
+  parallel_for(values.numel(), 32 * values.numel(), [&](Range some) {
+    for (Int i = some.begin; i < some.end; ++i) data_of(places)[i] = place(i);
+  });
+  return places;
 }
 
 /// Finds the runs of equal rows in a contiguous matrix, after sorting the rows if `sorts` is set.
@@ -135,7 +151,35 @@ template <class X>
   requires(Operand<X> || detail::Scalar<X>)
 Tensor<std::int64_t> searchsorted(Operand auto&& sorted, X&& values,
                                   const SearchOptions& options = {}) {
-  return detail::search("searchsorted", WEFT_FORWARD(sorted), WEFT_FORWARD(values), options.right);
+  return detail::search("searchsorted", WEFT_FORWARD(sorted), WEFT_FORWARD(values), options);
+}
+
+/// The same for rows that are not in order, given the indices that would sort them.
+template <class X>
+  requires(Operand<X> || detail::Scalar<X>)
+Tensor<std::int64_t> searchsorted(Operand auto&& rows, X&& values, Operand auto&& sorter,
+                                  const SearchOptions& options = {}) {
+  using namespace detail;
+  const char* name = "searchsorted";
+  if (sorter.shape() != rows.shape())
+    fail(name, "a sorter of shape ", sorter.shape(), " does not fit shape ", rows.shape());
+  const auto whole = detached(as_container(name, WEFT_FORWARD(rows)));
+  return search(name, take_from(whole, elements_at(name, whole.shape(), -1, WEFT_FORWARD(sorter))),
+                WEFT_FORWARD(values), options);
+}
+
+/// Whether each of `elements` equals any of `test_elements`. Either may be a scalar.
+template <class X, class Y>
+  requires((Operand<X> && (Operand<Y> || detail::Scalar<Y>)) || (detail::Scalar<X> && Operand<Y>))
+Tensor<bool> isin(X&& elements, Y&& test_elements, const IsinOptions& options = {}) {
+  using namespace detail;
+  using T = CommonElement<X, Y>;
+  const Tensor<T> values = dense_values<T>("isin", WEFT_FORWARD(elements));
+  const Tensor<T> sorted =
+      sort(flatten(dense_values<T>("isin", WEFT_FORWARD(test_elements)))).values;
+  if (sorted.numel() == 0) return full_like<bool>(values, options.invert);
+  return (take(sorted, clamp_max(search("isin", sorted, values, {}), sorted.numel() - 1)) ==
+          values) != options.invert;
 }
 
 /// `searchsorted(boundaries, values)`, for a vector of `boundaries`.
@@ -145,7 +189,7 @@ Tensor<std::int64_t> bucketize(X&& values, Operand auto&& boundaries,
                                const SearchOptions& options = {}) {
   if (boundaries.dim() != 1)
     detail::fail("bucketize", "boundaries of shape ", boundaries.shape(), " are no vector");
-  return detail::search("bucketize", WEFT_FORWARD(boundaries), WEFT_FORWARD(values), options.right);
+  return detail::search("bucketize", WEFT_FORWARD(boundaries), WEFT_FORWARD(values), options);
 }
 
 /// `[values, inverse, counts]` of the distinct elements, in ascending order.

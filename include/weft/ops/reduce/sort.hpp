@@ -46,6 +46,23 @@ constexpr std::uint64_t rank_key(T x) {
   }
 }
 
+/// Sorts distinct entries. With threads, it first halves them by rank until each thread has a part.
+template <class Entry>
+void sort_distinct(Entry* entries, Int count) {
+  const Int cost = 32 * count;
+  const auto parts =
+      static_cast<Int>(std::bit_floor(static_cast<std::uint64_t>(threads_for(cost))));
+  const auto start = [&](Int part) { return entries + portion(count, parts, part).begin; };
+  for (Int step = parts; step > 0; step /= 2) {
+    parallel_for(parts / step, cost, [&](Range some) {
+      for (Int i = some.begin * step; i < some.end * step; i += step) {
+        step == 1 ? std::sort(start(i), start(i + 1))
+                  : std::nth_element(start(i), start(i + step / 2), start(i + step));
+      }
+    });
+  }
+}
+
 /// For each row of a contiguous matrix, the columns that have the `wanted` ranks.
 template <class T>
 Tensor<Int> ranked_columns(const char* operation, const Tensor<T>& rows, Range wanted,
@@ -54,17 +71,21 @@ Tensor<Int> ranked_columns(const char* operation, const Tensor<T>& rows, Range w
   const Int width = rows.size(1);
   Tensor<Int> columns = allocate_tensor<Int>(operation, {rows.size(0), wanted.size()});
   if (columns.numel() == 0) return columns;
-  Scratch<4096> scratch;
-  auto* entries = scratch.take<Entry>(width);
-  const T* next = data_of(rows);
-  for (Int* out = data_of(columns); out != data_of(columns) + columns.numel();) {
-    for (Int c = 0; c < width; ++c, ++next)
-      entries[c] = {descending ? ~rank_key(*next) : rank_key(*next), c};
-    if (wanted.end < width) std::nth_element(entries, entries + wanted.end, entries + width);
-    if (wanted.begin > 0) std::nth_element(entries, entries + wanted.begin, entries + wanted.end);
-    std::sort(entries + wanted.begin, entries + wanted.end);
-    for (Int c = wanted.begin; c < wanted.end; ++c) *out++ = entries[c].second;
-  }
+  parallel_for_items(rows.size(0), 16 * rows.numel(), [&](Range some) {
+    Scratch<4096> scratch;
+    auto* entries = scratch.take<Entry>(width);
+    for (Int r = some.begin; r < some.end; ++r) {
+      const T* row = data_of(rows) + r * width;
+      for (Int c = 0; c < width; ++c)
+        entries[c] = {descending ? ~rank_key(row[c]) : rank_key(row[c]), c};
+      if (wanted.end < width) std::nth_element(entries, entries + wanted.end, entries + width);
+      if (wanted.begin > 0) std::nth_element(entries, entries + wanted.begin, entries + wanted.end);
+      Entry* const first = entries + wanted.begin;
+      width < 1024 ? std::sort(first, first + wanted.size()) : sort_distinct(first, wanted.size());
+      for (Int c = 0; c < wanted.size(); ++c)
+        data_of(columns)[r * wanted.size() + c] = first[c].second;
+    }
+  });
   return columns;
 }
 
@@ -154,8 +175,6 @@ auto kthvalue(Operand auto&& x, std::int64_t k, const ReduceOptions& options) {
 /// `[values, indices]` of the middle element along `dim`. Of two middle elements it is the lower,
 /// and it is NaN if any element is.
 WEFT_PICK(median, middle_term(WEFT_FORWARD(x), reduced))
-
-#undef WEFT_PICK
 
 /// The median of all elements. For an empty tensor of real numbers, it is NaN.
 auto median(Operand auto&& x) {

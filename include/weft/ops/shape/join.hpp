@@ -113,6 +113,19 @@ auto broadcast_tensors(const List& list) {
                                 [](std::int64_t /*i*/, const Shape& shape) { return shape; });
 }
 
+/// The shape that all of these broadcast to. Each is a `Shape`, or a range of integers.
+template <std::convertible_to<Shape>... S>
+Shape broadcast_shapes(const Shape& first, const Shape& second = {}, const Shape& third = {},
+                       const S&... rest) {
+  Shape shape;
+  for (const Shape& own : {first, second, third, Shape(rest)...}) {
+    if (std::any_of(own.begin(), own.end(), [](std::int64_t size) { return size < 0; }) ||
+        !detail::broadcast_into(shape, own))
+      detail::fail("broadcast_shapes", "shapes ", shape, " and ", own, " do not broadcast");
+  }
+  return shape;
+}
+
 /// Views of the vectors, each broadcast over a grid that has one dimension for each vector.
 template <detail::OperandList List>
 auto meshgrid(const List& list, const MeshgridOptions& options = {}) {

@@ -17,6 +17,13 @@ struct RollOptions {
   Dims dims = {};
 };
 
+/// The options of `rot90`.
+struct Rot90Options {
+  detail::NamedOnly named_only = {};
+  detail::AnyInteger k = 1;  ///< the number of quarter turns
+  Dims dims = {0, 1};        ///< they lead from the first of these towards the second
+};
+
 /// The options of `depth_to_space`.
 struct DepthToSpaceOptions {
   detail::NamedOnly named_only = {};
@@ -84,6 +91,35 @@ auto flip(Operand auto&& x, const D& dims) {
 }
 WEFT_SPREAD_ARGUMENTS(flip)
 WEFT_BY_NAME(flip, DimsOptions, dims)
+
+/// A copy whose columns are reversed.
+auto fliplr(Operand auto&& x) {
+  detail::wrap_dim("fliplr", 1, x.dim());
+  return flip(WEFT_FORWARD(x), 1);
+}
+
+/// A copy whose rows are reversed.
+auto flipud(Operand auto&& x) {
+  detail::wrap_dim("flipud", 0, x.dim());
+  return flip(WEFT_FORWARD(x), 0);
+}
+
+/// A copy that is turned by right angles: anticlockwise, as a matrix is printed.
+auto rot90(Operand auto&& x, const Rot90Options& options = {}) {
+  using namespace detail;
+  const Dims& dims = options.dims;
+  if (dims.size() != 2 ||
+      wrap_dim("rot90", dims[0], x.dim()) == wrap_dim("rot90", dims[1], x.dim()))
+    fail("rot90", "the dimensions ", dims, " are not two different ones");
+  const Int turns = options.k & 3;
+  const Dims reversed[] = {{}, {dims[0]}, dims, {dims[1]}};
+  const auto whole = as_container("rot90", WEFT_FORWARD(x));
+  return flip(turns % 2 == 0 ? whole : transpose(whole, dims[0], dims[1]), reversed[turns]);
+}
+
+auto rot90(Operand auto&& x, detail::Integer auto k, const Dims& dims = {0, 1}) {
+  return rot90(WEFT_FORWARD(x), {.k = k, .dims = dims});
+}
 
 /// Moves the elements `shifts` further along `dims`, or through the flattened tensor. Those that
 /// pass the end come back at the start.

@@ -1,4 +1,4 @@
-// The LU factors of one matrix, and what is computed from triangular factors.
+// What is computed from the triangular factors of one matrix.
 //
 //     a = [1 2]     P a = [4 4] = [1    0] [4 4]     stored as [4    4], with pivots {1, 1}
 //         [4 4]           [1 2]   [0.25 1] [0 1]               [0.25 1]
@@ -11,43 +11,11 @@
 #include <cstdint>
 #include <utility>
 
-#include "weft/kernels/factorizations.hpp"
+#include "weft/kernels/linalg/on_eigen.hpp"
+#include "weft/kernels/linalg/triangular.hpp"
 #include "weft/kernels/unbounded.hpp"
 
 namespace weft::detail {
-
-/// y -= factor * x.
-template <class N>
-WEFT_INLINE void subtract_multiple(N* y, N factor, const N* x, Int count) {
-  if constexpr (Scalar<N>) {
-    using Column = Eigen::Matrix<N, Eigen::Dynamic, 1>;
-    Eigen::Map<Column>(y, count) -= factor * Eigen::Map<const Column>(x, count);
-  } else {
-    for (Int i = 0; i < count; ++i) y[i] = y[i] - factor * x[i];
-  }
-}
-
-/// Factors the n by n matrix `a` in place, as P a = L U. Step k exchanges rows k and `pivots[k]`. A
-/// pivot of 0 is not an error.
-template <class N>
-WEFT_NOINLINE void factor_lu(N* a, Int n, Int* pivots) {
-  const auto smaller = [](const N& x, const N& y) {
-    if constexpr (Scalar<N>) {
-      return std::abs(x) < std::abs(y);
-    } else {
-      return is_smaller(x, y);
-    }
-  };
-  for (Int k = 0; k < n; ++k) {
-    N* column = a + k * n;
-    pivots[k] = std::max_element(column + k, column + n, smaller) - column;
-    for (Int j = 0; j < n && pivots[k] != k; ++j) std::swap(a[j * n + k], a[j * n + pivots[k]]);
-    const N pivot = column[k];
-    for (Int i = k + 1; i < n && pivot != N(0); ++i) column[i] = column[i] / pivot;
-    for (Int j = k + 1; j < n; ++j)
-      subtract_multiple(a + j * n + k + 1, a[j * n + k], column + k + 1, n - k - 1);
-  }
-}
 
 /// Writes the adjugate, adj(U) L^-1 P det(P), into `result`, which must hold zeros. No step
 /// divides, so this works at any rank: adj [U u; 0 d] = [d adj(U), -adj(U) u; 0, det(U)].
@@ -126,7 +94,7 @@ struct TriangularFactors {
   /// by the result.
   WEFT_COLD void factor_carefully(const T* a) {
     Vector<Wide> lu(a, a + entries.size());
-    factor_lu(lu.data(), order(), pivots);
+    factor_lu(Submatrix<Wide>::by_columns(lu.data(), order(), order()), pivots);
     for (Int at = 0; at < entries.size(); ++at) {
       const Wide x = Wide::normalized(lu.data()[at]);
       entries.data()[at] = static_cast<T>(x.fraction);
@@ -152,6 +120,18 @@ struct TriangularFactors {
         for (Int k = order(); k-- > 0;) std::swap(x[k], x[pivots[k]]);
       }
     }
+  }
+
+  /// The same for many real right sides, which lie by rows.
+  void substitute_together(Form form, Submatrix<T> b) const {
+    const auto a = Submatrix<T>::by_columns(const_cast<T*>(entries.data()), order(), order());
+    const auto exchange = [&](Int k) {
+      if (pivots[k] != k) std::swap_ranges(b.at(k, 0), b.at(k + 1, 0), b.at(pivots[k], 0));
+    };
+    for (Int k = 0; form == Form::lu && k < order(); ++k) exchange(k);
+    if (form != Form::upper) divide_by_triangle({false, form == Form::lu}, a, b);
+    if (form != Form::lower) divide_by_triangle({true, form == Form::lu_adjoint}, a, b);
+    for (Int k = order(); form == Form::lu_adjoint && k-- > 0;) exchange(k);
   }
 
   /// `substitute` for one column `b`, into `result`, with unbounded exponents. The factors need not

@@ -1,4 +1,4 @@
-// The factorizations of one matrix, on Eigen.
+// The factorizations of one complex matrix, on Eigen.
 //
 // Whatever reaches Eigen's product of two matrices takes over 20 s to compile for each element
 // type, and PartialPivLU, LLT, HouseholderQR, BDCSVD and SelfAdjointEigenSolver::compute all do.
@@ -13,6 +13,7 @@
 #include <utility>
 
 #include "weft/kernels/eigen_memory.hpp"
+#include "weft/kernels/linalg/submatrix.hpp"
 #include "weft/kernels/range.hpp"
 
 namespace weft::detail {
@@ -28,30 +29,15 @@ Mapped<T> matrix_at(const Tensor<T>& x, Int i) {
   return {data_of(x) + i * x.size(-2) * x.size(-1), x.size(-2), x.size(-1)};
 }
 
-/// Divides by the power of 2 that brings the greatest element near 1, so that squares neither
-/// overflow nor vanish, and returns it.
-template <class T, class Real = PartOf<T>>
-Real rescale(T* x, Int count) {
-  Real greatest = 0;
-  for (Int i = 0; i < count; ++i) greatest = std::max(greatest, greater_part(x[i]));
-  const Real scale = unit_for(greatest);
-  for (Int i = 0; i < count; ++i) x[i] /= scale;
-  return scale;
+template <class T>
+Submatrix<T> submatrix_at(const Tensor<T>& x, Int i) {
+  return Submatrix<T>::by_columns(matrix_at(x, i).data(), x.size(-2), x.size(-1));
 }
 
-/// a = L L^H in the lower triangle. Returns how many leading columns were positive definite.
+/// For one that lies by columns without gaps.
 template <class T>
-WEFT_NOINLINE Int factor_cholesky(Mapped<T> a) {
-  const Int n = a.rows();
-  for (Int k = 0; k < n; ++k) {
-    for (Int j = 0; j < k; ++j)
-      a.col(k).tail(n - k) -= Eigen::numext::conj(a(k, j)) * a.col(j).tail(n - k);
-    if (!(std::real(a(k, k)) > 0)) return k;
-    const PartOf<T> root = std::sqrt(std::real(a(k, k)));
-    a(k, k) = root;
-    for (Int i = k + 1; i < n; ++i) a(i, k) /= root;
-  }
-  return n;
+Mapped<T> mapped(Submatrix<T> a) {
+  return {a.data, a.rows, a.columns};
 }
 
 /// Applies to the columns of `x` from `first` on the reflection whose vector is 1 in row `row`,
@@ -71,8 +57,10 @@ void reflect(Mapped<T> x, Int first, Mapped<T> packed, Int row, Int k, const T& 
 
 /// a = Q R for a matrix that is not wide. The upper triangle of `a` becomes R, and `q`, which holds
 /// some columns of the identity from column `first` on, becomes those of Q.
-template <class T>
-WEFT_NOINLINE void factor_qr(Mapped<T> a, Mapped<T> q, Int first) {
+template <Complex T>
+WEFT_NOINLINE void factor_qr(Submatrix<T> given, Submatrix<T> basis, Int first) {
+  Mapped<T> a = mapped(given);
+  const Mapped<T> q = mapped(basis);
   const Int m = a.rows();
   const Int n = a.cols();
   Scratch<1024> scratch;
@@ -94,8 +82,9 @@ WEFT_NOINLINE void factor_qr(Mapped<T> a, Mapped<T> q, Int first) {
 
 /// The ascending eigenvalues of the Hermitian matrix in the lower triangle of `a`, which with
 /// `vectors` becomes the eigenvectors. Returns whether the iteration converged.
-template <class T>
-WEFT_NOINLINE bool diagonalize(Mapped<T> a, PartOf<T>* values, bool vectors) {
+template <Complex T>
+WEFT_NOINLINE bool diagonalize(Submatrix<T> given, PartOf<T>* values, bool vectors) {
+  Mapped<T> a = mapped(given);
   using Real = PartOf<T>;
   const Int n = a.rows();
   const Real scale = rescale(a.data(), a.size());

@@ -142,5 +142,44 @@ TEST_CASE("schedules scale the learning rate", "[modules.checkpoints]") {
   CHECK_FAILS("the schedule gives -1", rates([](Int) { return -1.0; }));
 }
 
+TEST_CASE("a group has its optimizer's options, but for those that it names",
+          "[modules.checkpoints]") {
+  const Tensor a = zeros<double>(1), b = zeros<double>(1);
+  optim::Adam adam({a}, {.lr = 0.5, .betas = {0.8, 0.95}, .weight_decay = 0.1});
+  adam.add_param_group({b}, {.weight_decay = 0});
+  const optim::AdamOptions& own = adam.param_group(1);
+  CHECK((own.lr == 0.5 && own.betas[1] == 0.95 && own.weight_decay == 0));
+}
+
+struct Assorted {
+  nn::Linear<PackedWeight<float>> layer{2, 2};
+  Fixed<float, 2> mean{};
+  Tensor<float> table = zeros({1, 2});
+  nn::GELU activation = {};
+
+  void parts(nn::Parts& list) { list("layer", layer), list("mean", mean), list("table", t(table)); }
+};
+
+TEST_CASE("loading reaches views, Fixed values and the copies of a packed layer",
+          "[modules.checkpoints]") {
+  StateDict state;
+  state.add("layer.weight", eye(2) * 3), state.add("layer.bias", ones(2));
+  state.add("mean", tensor({1, 2})), state.add("table", tensor({{5}, {6}}));
+  Assorted model{};
+  const auto copy = model.layer;
+  const Var<float> earlier = sum(copy(Var<float>(ones(2))));
+  nn::load_state_dict(model, state);
+  CHECK_THAT(copy(Tensor(model.mean)), Holds({4, 7}));
+  CHECK_THAT(model.table, Holds({5, 6}));
+  CHECK_FAILS("loaded anew", earlier.backward());
+
+  model = {.table = expand(ones(1), {1, 2})};
+  CHECK_FAILS("broadcast", nn::load_state_dict(model, state));
+  CHECK_THAT(model.mean, Holds({0, 0}));
+
+  state.add("mask", arange(2) > 0);
+  CHECK_THAT(state.load<bool>("mask"), Holds({0, 1}));
+}
+
 }  // namespace
 }  // namespace test::checkpoints

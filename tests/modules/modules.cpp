@@ -96,6 +96,9 @@ TEST_CASE("a shared parameter is trained once", "[modules.modules]") {
   CHECK(nn::parameters(twice).size() == 2);
   CHECK(nn::state_dict(twice).names() ==
         std::vector<std::string>{"0.bias", "0.weight", "2.bias", "2.weight"});
+  nn::Sequential apart = twice;
+  std::get<2>(apart.layers).weight = Var<float>(layer.weight.value());
+  CHECK(nn::parameters(apart).size() == 3);
   CHECK_FAILS("0.weight has another element type", nn::parameters<double>(twice));
   CHECK_THAT(twice(ones(2)).value(), Holds(numbers_of(layer.bias->value())));
   nn::eval(twice);

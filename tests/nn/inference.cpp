@@ -94,5 +94,29 @@ TEST_CASE("in an arena, inference never calls the system's allocator", "[nn.infe
   arena.reset();
 }
 
+TEST_CASE("attention's backward pass finds the same weights, however large the scores",
+          "[nn.inference]") {
+  Dice dice(2);
+  const Tensor q = dice.reals<float>({200, 64}, -1e4, 1e4),
+               k = dice.reals<float>({200, 64}, -1e4, 1e4);
+  const Var<float> v(zeros({200, 64}));
+  sum(scaled_dot_product_attention(q, k, v)).backward();
+  // The weights of each query add up to 1.
+  CHECK_THAT(sum(v.grad(), 0), Holds(Numbers(64, 200)).within(1e-5));
+}
+
+TEST_CASE("long products keep their accuracy in every kernel", "[nn.inference]") {
+  const Int terms = 1000000;
+  const Tensor tenths = full({2, terms}, 0.1);
+  CHECK_THAT(dot(tenths[0], ones<half>(terms)), Holds({1e5}).within(1e-6));
+  CHECK_THAT(matmul(tenths, t(ones({2, terms}))), Holds(Numbers(4, 1e5)).within(5e-5));
+  CHECK_THAT(matmul(tenths, ones({terms, 2})), Holds(Numbers(4, 1e5)).within(5e-5));
+}
+
+TEST_CASE("an activation may change the element type", "[nn.inference]") {
+  const Tensor<bool> fires = linear(tensor({1, -1}), eye(2), none, [](auto y) { return y > 0; });
+  CHECK_THAT(fires, Holds({1, 0}));
+}
+
 }  // namespace
 }  // namespace test::inference

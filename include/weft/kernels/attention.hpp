@@ -101,8 +101,9 @@ class AttentionTiles {
   /// Adds to the gradients of one head.
   void pull_back(Int head, const Attended<const T>& out, const AttentionGradients<T>& g) {
     if (!slopes_) slopes_ = scratch_.take<T>(std::min(queries_, most_queries) * block_);
-    for (Int row = 0; row < queries_; row += most_queries) {
-      const Range rows{row, std::min(row + most_queries, queries_)};
+    // The blocks are those of the forward pass, so that each score has the same rounding again.
+    for (Int row = 0, each = even_piece(queries_, most_queries); row < queries_; row += each) {
+      const Range rows{row, std::min(row + each, queries_)};
       const Int at = head * queries_ + row;
       const Matrix<const T> cotangents{g.of_results + at * width_, width_};
       T means[most_queries];

@@ -35,14 +35,17 @@ std::vector<std::pair<std::string, Var<T>>> named_parameters(const detail::Model
   std::vector<std::pair<std::string, Var<T>>> all;
   for (const detail::ModelEntry& entry : detail::parts_in(model).entries) {
     if (entry.parameter.index() == 0) continue;
-    const auto* const found = std::get_if<Var<T>*>(&entry.parameter);
+    const auto* const found = std::get_if<Var<T>>(&entry.parameter);
     if (!found)
       detail::fail("parameters", entry.name,
                    " has another element type; name that, as in parameters<double>(model)");
-    const auto is_same = [&](const auto& other) {
-      return other.second.numel() > 0 && other.second.data() == (*found)->data();
+    const auto identity = [](const Var<T>& x) {
+      return std::pair(detail::Internals::state(x).history.operator->(), detail::data_of(x));
     };
-    if (std::none_of(all.begin(), all.end(), is_same)) all.emplace_back(entry.name, **found);
+    const auto is_same = [&](const auto& other) {
+      return identity(other.second) == identity(*found);
+    };
+    if (std::none_of(all.begin(), all.end(), is_same)) all.emplace_back(entry.name, *found);
   }
   return all;
 }

@@ -159,10 +159,11 @@ struct BatchNorm : detail::Affine<P> {
 
   /// The normalized `x`. In training, this writes the running statistics.
   auto operator()(Operand auto&& x) const {
+    if (!options.track_running_stats)
+      return batch_norm(WEFT_FORWARD(x), none, none, this->weight, this->bias,
+                        {.training = true, .eps = options.eps});
     auto y = batch_norm(WEFT_FORWARD(x), running_mean, running_var, this->weight, this->bias,
-                        {.training = training || !options.track_running_stats,
-                         .momentum = options.momentum,
-                         .eps = options.eps});
+                        {.training = training, .momentum = options.momentum, .eps = options.eps});
     if (training) ++num_batches_tracked();
     return y;
   }

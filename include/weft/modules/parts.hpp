@@ -43,8 +43,7 @@ struct ModelEntry {
   Shape shape;
   std::function<void(const std::string& name, StateDict&)> save;
   std::variant<Loader<float>, Loader<double>, Loader<std::int64_t>> load;
-  std::variant<std::monostate, Var<float>*, Var<double>*, Var<half>*, Var<bfloat16>*> parameter =
-      {};
+  std::variant<std::monostate, Var<float>, Var<double>, Var<half>, Var<bfloat16>> parameter = {};
   bool may_be_missing = false;
 };
 
@@ -63,9 +62,10 @@ class Parts {
   /// Lists a `Var` as a parameter, or a `Tensor` or a `PackedWeight` as a constant that is saved.
   /// It also takes anything that has `parts` of its own, a `std::optional`, or a range, whose
   /// elements are named by their numbers. An empty name adds nothing to the names within.
-  template <class X>
-  void operator()(std::string_view name, X& part) {
+  template <class Part>
+  void operator()(std::string_view name, Part&& part) {
     using namespace detail;
+    using X = std::remove_cvref_t<Part>;
     const std::size_t length = state_.path.size();
     state_.path.append(length > 0 && !name.empty() ? "." : "").append(name);
     if constexpr (is_optional<X>) {
@@ -74,12 +74,16 @@ class Parts {
       part.parts(*this);
     } else if constexpr (is_packed_weight<X>) {
       add_packed(part);
-    } else if constexpr (Operand<X>) {
+    } else if constexpr (FixedShape<X>) {
+      static_assert(std::is_lvalue_reference_v<Part>,
+                    "weft: a Fixed part must be a member, not a copy");
+      add_tensor(borrow(part.data(), part.shape()));
+    } else if constexpr (role_of<X> == Role::container) {
       add_tensor(part);
     } else {
       static_assert(std::ranges::range<X>,
                     "weft: a part is a Var, a Tensor, a range, or has a member parts(nn::Parts&)");
-      for (Int number = 0; auto& each : part) (*this)(text_from(number++), each);
+      for (Int number = 0; auto&& each : part) (*this)(text_from(number++), each);
     }
     state_.path.resize(length);
   }
@@ -97,26 +101,29 @@ class Parts {
   };
 
   template <class X>
-  void add_tensor(X& x) {
+  void add_tensor(const X& x) {
     using namespace detail;
     using Loaded = LoadedAs<ElementOf<X>>;
     static_assert(!Complex<Loaded>, "weft: the parts of a model hold real numbers or integers");
-    const ModelEntry::Loader<Loaded> load = [&x](const Tensor<Loaded>& values) {
-      return [&x, values] { detach(x).copy_(cast<ElementOf<X>>(values)); };
+    const ModelEntry::Loader<Loaded> load = [x](const Tensor<Loaded>& values) {
+      require_no_broadcast("load_state_dict", Internals::layout(x));
+      return [x, values] { detach(x).copy_(cast<ElementOf<X>>(values)); };
     };
-    const auto save = [&x](const std::string& name, StateDict& all) { all.add(name, x); };
+    const auto save = [x](const std::string& name, StateDict& all) { all.add(name, x); };
     ModelEntry& entry = state_.entries.emplace_back(ModelEntry{state_.path, x.shape(), save, load});
-    if constexpr (Tracked<X>) entry.parameter = &x;
+    if constexpr (Tracked<X>) entry.parameter = x;
     // PyTorch too loads the many checkpoints that are older than this counter.
     entry.may_be_missing = state_.path.ends_with("num_batches_tracked");
   }
 
   template <class W>
-  void add_packed(PackedWeight<W>& x) {
-    const detail::ModelEntry::Loader<float> load = [&x](const Tensor<float>& values) {
-      return [&x, packed = PackedWeight<W>(values, x.options())] { x = packed; };
+  void add_packed(const PackedWeight<W>& x) {
+    const detail::ModelEntry::Loader<float> load = [x](const Tensor<float>& values) {
+      return [x, packed = PackedWeight<W>(values, x.options())] {
+        detail::Internals::state(x).overwrite(detail::Internals::state(packed));
+      };
     };
-    const auto save = [&x](const std::string& name, StateDict& all) { all.add(name, x.unpack()); };
+    const auto save = [x](const std::string& name, StateDict& all) { all.add(name, x.unpack()); };
     state_.entries.push_back({state_.path, x.shape(), save, load});
   }
 

@@ -63,7 +63,10 @@ class StateDict {
   Tensor<T> load(std::string_view name) const {
     using namespace detail;
     const auto converted = [&]<class U>(const Tensor<U>& x) {
-      if (kind_of<U> > kind_of<T>)
+      const auto is_flag = [](const U& value) { return value == U(0) || value == U(1); };
+      const bool is_mask =
+          std::integral<U> && std::all_of(data_of(x), data_of(x) + x.numel(), is_flag);
+      if (kind_of<U> > kind_of<T> && !is_mask)
         fail("StateDict", "tensor \"", name, "\" holds elements of a higher kind");
       return view(generate<T>("StateDict", x.numel(),
                               [from = data_of(x)](Int i) { return convert_scalar<T>(from[i]); }),

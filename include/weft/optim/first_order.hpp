@@ -17,6 +17,7 @@
 #include <cstddef>
 #include <cstdint>
 #include <initializer_list>
+#include <optional>
 
 #include "weft/optim/optimizer.hpp"
 
@@ -51,6 +52,25 @@ struct AdamWOptions {
   double weight_decay = 1e-2;
 };
 
+/// The options in which a group of parameters differs from its `SGD`.
+struct SGDChanges {
+  detail::NamedOnly named_only = {};
+  std::optional<double> lr = none;
+  std::optional<double> momentum = none;
+  std::optional<double> dampening = none;
+  std::optional<double> weight_decay = none;
+  std::optional<bool> nesterov = none;
+};
+
+/// The options in which a group of parameters differs from its `Adam` or `AdamW`.
+struct AdamChanges {
+  detail::NamedOnly named_only = {};
+  std::optional<double> lr = none;
+  detail::Reals betas = {};
+  std::optional<double> eps = none;
+  std::optional<double> weight_decay = none;
+};
+
 }  // namespace optim
 
 namespace detail {
@@ -70,12 +90,21 @@ struct Decayed : Composed<> {
 
 struct SgdMethod {
   using Options = optim::SGDOptions;
+  using Changes = optim::SGDChanges;
   static constexpr const char* name = "SGD";
   static constexpr std::array states = {"momentum_buffer"};
 
   static void each_option(auto& o, const auto& visit) {
     visit("lr", o.lr), visit("momentum", o.momentum), visit("dampening", o.dampening);
     visit("weight_decay", o.weight_decay), visit("nesterov", o.nesterov);
+  }
+
+  static Options changed(const Options& o, const Changes& c) {
+    return {.lr = c.lr.value_or(o.lr),
+            .momentum = c.momentum.value_or(o.momentum),
+            .dampening = c.dampening.value_or(o.dampening),
+            .weight_decay = c.weight_decay.value_or(o.weight_decay),
+            .nesterov = c.nesterov.value_or(o.nesterov)};
   }
 
   static void validate(const Options& o) {
@@ -106,12 +135,23 @@ struct SgdMethod {
 template <class Settings, bool Decoupled>
 struct AdamMethod {
   using Options = Settings;
+  using Changes = optim::AdamChanges;
   static constexpr const char* name = Decoupled ? "AdamW" : "Adam";
   static constexpr std::array states = {"exp_avg", "exp_avg_sq_root"};
 
   static void each_option(auto& o, const auto& visit) {
     visit("lr", o.lr), visit("beta1", o.betas[0]), visit("beta2", o.betas[1]), visit("eps", o.eps);
     visit(Decoupled ? "decoupled_weight_decay" : "weight_decay", o.weight_decay);
+  }
+
+  static Options changed(const Options& o, const Changes& c) {
+    if (c.betas.count != 0 && c.betas.count != 2)
+      fail(name, "there are 2 betas, not ", c.betas.count);
+    return {
+        .lr = c.lr.value_or(o.lr),
+        .betas = c.betas.count == 0 ? o.betas : std::array{c.betas.values[0], c.betas.values[1]},
+        .eps = c.eps.value_or(o.eps),
+        .weight_decay = c.weight_decay.value_or(o.weight_decay)};
   }
 
   static void validate(const Options& o) {

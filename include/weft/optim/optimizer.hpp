@@ -48,18 +48,23 @@ class Optimizer {
   /// An optimizer can be moved but not copied, since a copy would share its state tensors.
   Optimizer(Optimizer&&) noexcept = default;
 
-  /// Adds parameters that have options of their own. They come after the others in `step`.
+  /// The options that a group has of its own, such as `AdamChanges`.
+  using Changes = typename Method::Changes;
+
+  /// Adds parameters whose options are the optimizer's, but for these `changes`. They come after
+  /// the others in `step`.
   template <class Range>
-  void add_param_group(const Range& parameters, const Options& settings) {
+  void add_param_group(const Range& parameters, const Changes& changes = {}) {
+    const Options settings = Method::changed(options, changes);
     append(parameters, settings, std::ssize(groups_) + 1);
     groups_.push_back(settings);
   }
-  void add_param_group(std::initializer_list<Tensor<T>> parameters, const Options& settings) {
-    add_param_group(std::span(parameters), settings);
+  void add_param_group(std::initializer_list<Tensor<T>> parameters, const Changes& changes = {}) {
+    add_param_group(std::span(parameters), changes);
     forgive_temporaries(parameters_.size() - parameters.size());
   }
-  void add_param_group(std::initializer_list<Var<T>> parameters, const Options& settings) {
-    add_param_group(std::span(parameters), settings);
+  void add_param_group(std::initializer_list<Var<T>> parameters, const Changes& changes = {}) {
+    add_param_group(std::span(parameters), changes);
   }
 
   /// The options of a group, which may be changed. Those of group 0 are `options`.

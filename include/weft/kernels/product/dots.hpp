@@ -42,10 +42,10 @@ struct Dots {
   static constexpr Int lanes = R::size;
   static constexpr Int most_rows = register_count == 32 ? 4 : 3;
 
-  /// More rows than these repay packing.
+  /// More rows than these repay packing, and longer sums must go in pieces.
   static bool suit(ProductSizes sizes, const Matrix<const T>& a, const Matrix<const W>& b) {
     return a.column_stride == 1 && b.row_stride == 1 && sizes.k >= lanes &&
-           sizes.m <= std::min<Int>(sizes.k / 4, 32);
+           sizes.k <= most_kernel_terms && sizes.m <= std::min<Int>(sizes.k / 4, 32);
   }
 
   void multiply() const {

@@ -81,7 +81,9 @@ class Gemm {
     // Rows that are read in place are streams that the processor must follow, unless all is cached.
     const bool cached = k_ * n_ * Int{sizeof(W)} <= block_bytes;
     const bool packs = b.column_stride != 1 || b.row_offsets || m_ > (k_ <= 16 ? 24 : 8);
-    const Int depth = even_piece(k_, packs || cached ? most_depth<T> : 16);
+    // So they go a few at a time, unless that would make the errors of a long sum grow.
+    const Int depth =
+        even_piece(k_, packs || cached || k_ > most_kernel_terms ? most_depth<T> : 16);
     const Int block =
         packs ? std::min(round_up(n_, lanes),
                          std::max<Int>(block_bytes / Int{sizeof(W)} / depth / width, 1) * width)

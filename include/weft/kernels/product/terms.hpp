@@ -126,7 +126,7 @@ inline Int cost_of(ProductSizes sizes) {
 }
 
 /// Beyond this many terms, a product with a vector goes to the fused sum, whose error grows more
-/// slowly.
+/// slowly, and any other is added up in long pieces.
 inline constexpr Int most_kernel_terms = 8192;
 
 /// The size of each of the fewest equal pieces of `total` that are no greater than `most`.

@@ -52,15 +52,13 @@ struct Matmul : BilinearPrimitive {
   template <class T, class W>
   static Tensor<T> product(View<const T> a, View<const W> b) {
     const ProductSizes sizes{a.size(-2), b.size(-1), a.size(-1)};
-    if constexpr (std::same_as<T, W>) {
-      // With a vector, the fused sum is as quick for a few results, and more accurate for long
-      // ones.
-      const bool suits_kernels =
-          std::floating_point<T> && sizes.m * sizes.n >= 16 && sizes.k <= most_kernel_terms;
-      if (!sizes.is_small<T>() && (sizes.m == 1 || sizes.n == 1) && !suits_kernels) {
-        const auto terms = unsqueeze(a, -1) * unsqueeze(b, -3);
-        return fold<Sum, T>(terms, {"matmul", terms.shape(), -2, false});
-      }
+    // With a vector, the fused sum is as quick for a few results, and more accurate for long ones.
+    const bool suits_kernels = std::floating_point<T> &&
+                               (sizes.m * sizes.n >= 16 || !std::same_as<T, W>) &&
+                               sizes.k <= most_kernel_terms;
+    if (!sizes.is_small<T>() && (sizes.m == 1 || sizes.n == 1) && !suits_kernels) {
+      const auto terms = unsqueeze(a, -1) * unsqueeze(b, -3);
+      return fold<Sum, T>(terms, {"matmul", terms.shape(), -2, false});
     }
     Shape shape = a.shape();
     shape[-1] = sizes.n;

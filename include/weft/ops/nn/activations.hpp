@@ -26,8 +26,11 @@ struct LeakyReLU {
 
 /// `gelu`.
 struct GELU {
+  /// The exact form.
+  GELU() : GELU("none") {}
+
   /// `approximate` is "none" or "tanh".
-  explicit GELU(std::string_view approximate = "none")
+  explicit GELU(std::string_view approximate)
       : rule_(detail::Gelu::from({.approximate = approximate})) {}
 
   /// The activation of `x`.

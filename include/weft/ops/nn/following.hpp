@@ -44,6 +44,9 @@ struct Following {
   /// Whether a kernel of `T` can do it.
   template <class T>
   static constexpr bool suits() {
+    if constexpr (!std::same_as<F, NoActivation>) {
+      if (!std::same_as<MappedElement<MapResult<F, Tensor<T>>>, T>) return false;
+    }
     if constexpr (adds) return !Tracked<Residual> && std::same_as<ElementOf<Residual>, T>;
     if constexpr (!adds) return true;
   }

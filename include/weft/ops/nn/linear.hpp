@@ -102,6 +102,7 @@ struct PackedLinear : LinearPrimitive {
   Tensor<float> pullback(First, Tensor<float> g) const {
     const auto& state = Internals::state(weight);
     const auto panels = state.layout.template matrix<float>(data_of(state.panels), 0);
+    state.require_unchanged(version);
     if constexpr (std::integral<W>) g = g * state.scales;
     Tensor<float> total =
         filled<float>("linear", splice(g.shape(), {g.dim() - 1, g.dim()}, panels.k), 0);
@@ -116,6 +117,7 @@ struct PackedLinear : LinearPrimitive {
   }
 
   PackedWeight<W> weight;
+  std::uint64_t version = Internals::version(Internals::state(weight).panels);
 };
 
 }  // namespace detail
@@ -182,6 +184,8 @@ auto linear(X&& x, const PackedWeight<W>& weight, B&& bias = none, Then&&... the
 template <Operand A, Operand B, Operand W, detail::OptionalOperand Bias = const std::nullopt_t&>
 auto bilinear(A&& a, B&& b, W&& weight, Bias&& bias = none) {
   using namespace detail;
+  static_assert(kind_of<CommonElement<A, B, W>> >= Kind::real,
+                "weft: bilinear() needs real elements; cast<float>() first");
   const char* name = "bilinear";
   const Shape shape = weight.shape();
   const auto with_last = [](const Shape& x, Int size) {

@@ -38,11 +38,13 @@ struct PackedConvolution : LinearPrimitive {
   }
 
   Tensor<float> pullback(First, const Tensor<float>& g) const {
+    Internals::state(weight).require_unchanged(version);
     return Convolution<!Transposed>{{}, shapes}.value(g, weight.unpack());
   }
 
   ConvolutionShapes shapes;
   PackedWeight<W> weight;
+  std::uint64_t version = Internals::version(Internals::state(weight).panels);
 };
 
 template <class X, class W, class B, class Options>

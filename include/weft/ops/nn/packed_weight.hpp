@@ -7,6 +7,7 @@
 #include <cstdint>
 
 #include "weft/kernels/convolution/winograd.hpp"
+#include "weft/kernels/range.hpp"
 #include "weft/ops/containers.hpp"
 #include "weft/ops/options.hpp"
 
@@ -45,7 +46,13 @@ class PackedWeight {
   template <Operand X>
   explicit PackedWeight(X&& weight, const PackOptions& options = {})
       : state_{weight.shape(), options, layout_for(weight.shape(), options)} {
-    pack(detail::dense_values<float>(name, WEFT_FORWARD(weight)));
+    using namespace detail;
+    const Tensor<float> rounded = dense_values<float>(name, weight);
+    if constexpr (std::same_as<ElementOf<X>, double>) {
+      if (!all_finite(rounded) && all_finite(dense_values<double>(name, weight)))
+        fail(name, "a weight is beyond the range of float");
+    }
+    pack(rounded);
   }
 
   /// The shape of the weight that it was made from.
@@ -76,6 +83,17 @@ class PackedWeight {
     }
     const float* scales_if_any() const {
       return std::integral<W> ? detail::data_of(scales) : nullptr;
+    }
+
+    /// Loading a checkpoint writes the memory that all copies share.
+    void overwrite(const State& other) const {
+      panels.copy_(other.panels), scales.copy_(other.scales), winograd.copy_(other.winograd);
+    }
+
+    /// A backward pass calls this with the `version` of the panels that its forward pass used.
+    void require_unchanged(std::uint64_t version) const {
+      if (detail::Internals::version(panels) != version)
+        detail::fail("backward", "a packed weight that it needs has been loaded anew");
     }
 
     Shape shape;

@@ -76,3 +76,20 @@ TEST_CASE("an embedding shortens the rows that it reads, in its table too", "[be
   const float constant[] = {3, 4};
   CHECK_THAT(embedding(at({0}), borrow(constant, {1, 2}), {.max_norm = 1}), Near({0.6, 0.8}));
 }
+
+TEST_CASE("coordinates are subtracted before they are rounded", "[behaviour.combine]") {
+  const Tensor times = at({1700000000, 1700000001, 1700000003});
+  CHECK_THAT(cumulative_trapezoid(ones(3), times), Holds({1, 3}));
+  CHECK_THAT(gradient(tensor({0, 1, 3}), {times})[0], Near({1, 1, 1}));
+}
+
+TEST_CASE("signs and the greatest integers survive", "[behaviour.combine]") {
+  const Tensor top = full<std::uint64_t>(1, std::uint64_t{1} << 63);
+  CHECK_THAT(ones_like(top).scatter_reduce(0, at({0}), top, "amax", {.include_self = true}),
+             Holds({0x1p63}));
+  CHECK(std::signbit(scatter_reduce(tensor({-0.0, 1}), 0, at({1}), ones(1), "sum")(0)));
+  CHECK_THAT(histc(tensor({-1e-30}), 2, 0, 1e30), Holds({0, 0}));
+  CHECK(histogram(ones(3), {.range = {0, 2}}).hist(50) == 3);
+  CHECK_THAT(tensor_split(arange(5), full({}, 2))[1], Holds({3, 4}));
+  CHECK_THAT(arange(5).tensor_split({1, 3})[1], Holds({1, 2}));
+}

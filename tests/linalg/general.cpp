@@ -17,6 +17,12 @@ TEST_CASE("a bad matrix is reported, and the others of its batch are solved", "[
   CHECK_THAT(linalg::lu_factor_ex(a).info, Holds({0, 2, 1}));
   CHECK_THAT(linalg::cond(a, inf), Near({49.0 / 16, inf, inf}));
 
+  // As in PyTorch, 3 + 3i is a greater pivot than 5.
+  CHECK_THAT(
+      linalg::lu_factor(complex(tensor<double>({{3, 1}, {5, 1}}), tensor<double>({{3, 0}, {0, 0}})))
+          .pivots,
+      Holds({1, 2}));
+
   CHECK_FAILS("inv_ex: batch element [1]", linalg::inv_ex(a, {.check_errors = true}));
   CHECK_FAILS("lu_factor: batch element [1]", linalg::lu_factor(a));
   CHECK_FAILS("pivot 3 is not from 1 to 2", linalg::lu_solve(a[0], at({3, 2}), a[0]));
@@ -33,6 +39,7 @@ TEST_CASE("eigenvectors are mapped to their multiples, in any units", "[linalg.g
 
   CHECK_THAT(sort(imag(linalg::eigvals(tensor<double>({{0, -2}, {2, 0}})))).values, Near({-2, 2}));
   CHECK_THAT(pulled_back(OF_X(sum(real(linalg::eigvals(x)))), eye<double>(2)), Holds({1, 0, 0, 1}));
+  CHECK_THAT(sizes(tensor<double>({{0, 1e200}, {1e-200, 0}})), Near({1, 1}, 1e-14));
   CHECK_FAILS("holds NaN", linalg::eigvals(a / 0));
 }
 

@@ -163,5 +163,5 @@ TEST_CASE("LU, general eigenvalues, exponentials and chains", "[pytorch_tables.l
   ROW("2x3 3", linalg::vecdot(a, b));
   ROW("2x3", linalg::vander(a, {.N = 4}));
   ROW_AS("2x4 4", "cov(a, fweights=at([1, 0, 3, 2]), aweights=exp(b))",
-         cov(a, at({1, 0, 3, 2}), exp(b)));
+         cov(clone(a), at({1, 0, 3, 2}), exp(b)));
 }

@@ -50,7 +50,8 @@
 #define WEFT_WRITING_OPTIONS(M) \
   M(index_add_, AlphaOptions, 3) M(uniform_, RandomOptions, 0) M(uniform_, RandomOptions, 2)       \
   M(normal_, RandomOptions, 0) M(normal_, RandomOptions, 2) M(bernoulli_, RandomOptions, 1)        \
-  M(exponential_, RandomOptions, 1)
+  M(exponential_, RandomOptions, 1) M(scatter_reduce_, CombineOptions, 4)                          \
+  M(index_reduce_, CombineOptions, 4)
 
 /// These also have `x.f_(args)`, which makes `x` that view of its elements.
 #define WEFT_VIEW_MEMBERS(M) \
@@ -86,7 +87,9 @@
   M(softmax, DimOptions, 0) M(log_softmax, DimOptions, 0) M(cumsum, DimOptions, 0)                 \
   M(cumprod, DimOptions, 0) M(unsqueeze, DimOptions, 0) M(unbind, DimOptions, 0)                   \
   M(split, DimOptions, 1) M(chunk, DimOptions, 1) M(repeat_interleave, DimOptions, 1)              \
-  M(take_along_dim, DimOptions, 1) M(flatten, FlattenOptions, 0) M(roll, RollOptions, 0)
+  M(take_along_dim, DimOptions, 1) M(flatten, FlattenOptions, 0) M(roll, RollOptions, 0)         \
+  M(scatter_reduce, CombineOptions, 4) M(index_reduce, CombineOptions, 4)                          \
+  M(nanmedian, ReduceOptions, 0) M(nanmedian, ReduceOptions, 1) M(logcumsumexp, DimOptions, 0)
 
 #define WEFT_REDUCTION_OPTIONS(M) \
   M(sum, ReduceOptions) M(mean, ReduceOptions) M(prod, ReduceOptions) M(amax, ReduceOptions)       \
@@ -114,6 +117,8 @@
   M(split, (IntegerList a, std::int64_t b = 0), (a, b))                                            \
   M(split, (IntegerList a, const DimOptions& b), (a, b))                                           \
   M(split_with_sizes, (IntegerList a, std::int64_t b = 0), (a, b))                                 \
+  M(tensor_split, (IntegerList a, std::int64_t b = 0), (a, b))                                     \
+  M(rot90, (std::int64_t a, const Dims& b), (a, b))                                                \
   M(new_empty, (const Shape& a), (a))                                                              \
   M(new_zeros, (const Shape& a), (a))                                                              \
   M(new_ones, (const Shape& a), (a))                                                               \
@@ -131,7 +136,9 @@
 #define WEFT_PARAMETERS_1(Options) (auto&& a, const Options& o)
 #define WEFT_PARAMETERS_2(Options) (auto&& a, auto&& b, const Options& o)
 #define WEFT_PARAMETERS_3(Options) (auto&& a, auto&& b, auto&& c, const Options& o)
+#define WEFT_PARAMETERS_4(Options) (auto&& a, auto&& b, auto&& c, auto&& d, const Options& o)
 #define WEFT_ARGUMENTS_0 (o)
 #define WEFT_ARGUMENTS_1 (WEFT_FORWARD(a), o)
 #define WEFT_ARGUMENTS_2 (WEFT_FORWARD(a), WEFT_FORWARD(b), o)
 #define WEFT_ARGUMENTS_3 (WEFT_FORWARD(a), WEFT_FORWARD(b), WEFT_FORWARD(c), o)
+#define WEFT_ARGUMENTS_4 (WEFT_FORWARD(a), WEFT_FORWARD(b), WEFT_FORWARD(c), WEFT_FORWARD(d), o)

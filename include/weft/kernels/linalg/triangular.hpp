@@ -82,9 +82,14 @@ WEFT_NOINLINE void eliminate_columns(Submatrix<N> a, Int* pivots) {
   for (Int k = 0; k < std::min(a.rows, a.columns); ++k) {
     N* const column = a.at(0, k);
     if constexpr (Scalar<N>) {
-      auto greatest = std::abs(column[pivots[k] = k]);
+      // For complex numbers this is LAPACK's measure, so that the pivots are PyTorch's.
+      const auto size_of = [](const N& x) {
+        return Complex<N> ? std::abs(std::real(x)) + std::abs(std::imag(x))
+                          : std::abs(std::real(x));
+      };
+      auto greatest = size_of(column[pivots[k] = k]);
       for (Int i = k + 1; i < a.rows; ++i) {
-        if (const auto size = std::abs(column[i]); size > greatest) [[unlikely]]
+        if (const auto size = size_of(column[i]); size > greatest) [[unlikely]]
           greatest = size, pivots[k] = i;
       }
     } else {

@@ -29,7 +29,7 @@ template <class C>
 struct Groups {
   using T = ElementOf<C>;
 
-  C sums() const { return index_add(zeros<T>(count), 0, group, terms); }
+  C sums() const { return totals(terms); }
 
   C means() const {
     const Tensor<T> sizes = totals(ones<T>(group.shape()));
@@ -87,7 +87,8 @@ struct Groups {
     return with_derivatives_of(rounded, by_doubling, terms);
   }
 
-  auto totals(const auto& x) const { return index_add(zeros<T>(count), 0, group, x); }
+  /// They start from -0, since 0 + -0 is not -0.
+  auto totals(const auto& x) const { return index_add(full<T>(count, -0.0), 0, group, x); }
 
   void for_each_term(const auto& visit) const {
     const Tensor<T> values = dense_values<T>(operation, terms);
@@ -105,7 +106,7 @@ template <class X, class V>
 auto combined(X&& x, const Places& places, const V& values, std::string_view reduce,
               bool include_self) {
   using Own = ElementOf<X>;
-  using T = std::conditional_t<std::integral<Own>, Int, Working<Own>>;
+  using T = std::conditional_t<std::integral<Own> && sizeof(Own) < sizeof(Int), Int, Working<Own>>;
   using C = ContainerFor<T, X, V>;
   static_assert(kind_of<ElementOf<V>> <= kind_of<Own>,
                 "weft: these values need cast<T>() to be written here");

@@ -67,7 +67,8 @@ template <Operand X, detail::OptionalOperand F, detail::OptionalOperand A = cons
 auto cov(X&& x, F&& fweights, A&& aweights = none, const CovOptions& options = {}) {
   using namespace detail;
   if (x.dim() > 2) fail("cov", "shape ", x.shape(), " has more than 2 dimensions");
-  const auto rows = view(working(as_container("cov", WEFT_FORWARD(x))), with_rank(x.shape(), 2));
+  const Shape shape = with_rank(x.shape(), 2);
+  const auto rows = view(working(as_container("cov", WEFT_FORWARD(x))), shape);
   using W = ContainerFor<PartOf<ElementOf<decltype(rows)>>, std::conditional_t<Absent<A>, int, A>>;
   const auto checked = [&]<class G>([[maybe_unused]] const char* name, [[maybe_unused]] G&& given) {
     if constexpr (Absent<G>) {

@@ -21,10 +21,11 @@ auto balance(Mapped<T> a) {
     for (Int k = 0; k < a.rows(); ++k) {
       const double column = a.col(k).cwiseAbs().sum();
       const double row = a.row(k).cwiseAbs().sum();
-      if (column == 0 || row == 0) continue;
-      const double factor = std::ldexp(1.0, (std::ilogb(row) - std::ilogb(column)) / 2);
+      if (column == 0 || row == 0 || !simd::is_finite(column + row)) continue;
+      const double factor =
+          std::ldexp(1.0, std::clamp((std::ilogb(row) - std::ilogb(column)) / 2, -64, 64));
       if (column * factor + row / factor >= 0.95 * (column + row) ||
-          std::abs(std::ilogb(scales[k] * factor)) > 400)
+          std::abs(std::ilogb(scales[k] * factor)) > 500)
         continue;
       const T diagonal = a(k, k);
       a.col(k) *= factor;
@@ -44,9 +45,8 @@ WEFT_NOINLINE bool solve_eigenproblem(Mapped<T> a, Z* values, Z* vectors) {
   using Solver = std::conditional_t<Complex<T>, Eigen::ComplexEigenSolver<EigenMatrix<T>>,
                                     Eigen::EigenSolver<EigenMatrix<T>>>;
   const Int n = a.rows();
-  double unit = rescale(a.data(), a.size());
   const auto scales = balance(a);
-  unit *= rescale(a.data(), a.size());
+  const double unit = rescale(a.data(), a.size());
   const Solver solver(a, vectors != nullptr);
   if (solver.info() != Eigen::Success) return false;
   for (Int k = 0; k < n; ++k) values[k] = solver.eigenvalues()[k] * unit;

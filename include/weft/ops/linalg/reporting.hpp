@@ -109,7 +109,8 @@ auto solve_ex(A&& a, B&& b, const SolveExOptions& options = {}) {
   return SolutionAndInfo<decltype(x)>{std::move(x), std::move(info)};
 }
 
-/// `[LU, pivots, info]`: `lu_factor`, and the `info` of `inv_ex`.
+/// `[LU, pivots, info]`: `lu_factor`, and for each matrix 0 or the number of its first pivot that
+/// is 0.
 template <Operand X>
 auto lu_factor_ex(X&& x, const ExOptions& options = {}) {
   using namespace detail;

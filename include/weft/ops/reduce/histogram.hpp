@@ -97,8 +97,9 @@ Tensor<detail::ElementOf<X>> histc(X&& x, const HistcOptions& options = {}) {
   const T high = scaled(last);
   const Tensor<Deferred<Int, X>> counts = filled<Int>("histc", bins, 0);
   for (const T value : view_of(values)) {
-    const T at = scaled(value);
-    if (simd::is_nan(at) || at < low || at > high) continue;
+    if (simd::is_nan(value) || value < static_cast<T>(first) || value > static_cast<T>(last))
+      continue;
+    const T at = std::clamp(scaled(value), low, high);
     const Int bin =
         low == high ? bins / 2 : static_cast<Int>((at - low) * static_cast<T>(bins) / (high - low));
     ++data_of(counts)[std::min(bin, bins - 1)];
@@ -138,10 +139,14 @@ auto histogram(X&& x, B&& bins, W&& weight, const HistogramOptions& options = {}
                                          options.density);
 }
 
-template <class B = int>
+template <class B>
   requires(Operand<B> || detail::Integer<std::remove_cvref_t<B>>)
-auto histogram(Operand auto&& x, B&& bins = 100, const HistogramOptions& options = {}) {
+auto histogram(Operand auto&& x, B&& bins, const HistogramOptions& options = {}) {
   return histogram(WEFT_FORWARD(x), WEFT_FORWARD(bins), none, options);
+}
+
+auto histogram(Operand auto&& x, const HistogramOptions& options = {}) {
+  return histogram(WEFT_FORWARD(x), 100, options);
 }
 
 }  // namespace weft::inline WEFT_TARGET

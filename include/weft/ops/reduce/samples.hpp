@@ -27,11 +27,17 @@ struct GradientOptions {
 
 namespace detail {
 
-/// The argument as real or complex numbers in a container.
-template <class X>
-auto samples_of(const char* operation, X&& x) {
-  require_fresh(operation, WEFT_FORWARD(x));
-  return convert_to<ContainerFor<Working<RealOf<ElementOf<X>>>, X>>(WEFT_FORWARD(x));
+/// The type in which samples and their coordinates are combined.
+template <class... X>
+using SampleOf = Working<RealOf<CommonElement<X...>>>;
+
+/// The distances between neighbouring `coordinates` along `dim`, as `T`s. They are subtracted
+/// before they are converted, since they may be large and close, as times are.
+template <class T, class X>
+auto gaps_between(X&& coordinates, Int dim) {
+  using Exact = std::conditional_t<std::integral<ElementOf<X>>, Int, Working<ElementOf<X>>>;
+  return convert_to<ContainerFor<T, X>>(
+      diff(convert_to<ContainerFor<Exact, X>>(WEFT_FORWARD(coordinates)), {.dim = dim}));
 }
 
 /// A vector, seen so that it broadcasts along dimension `d` of `rank`.
@@ -42,19 +48,21 @@ auto lying_along(const auto& vector, Int d, Int rank) {
 }
 
 /// The area between each two neighbouring samples along `dim`, which counts from the end.
-auto trapezoids(const auto& y, const auto& widths, Int dim) {
+template <class T, class Y>
+auto trapezoids(Y&& samples, const auto& widths, Int dim) {
+  const auto y = convert_to<ContainerFor<T, Y>>(WEFT_FORWARD(samples));
   return (slice(y, dim, 0, -1) * 0.5 + slice(y, dim, 1) * 0.5) * widths;
 }
 
-/// The distances between the `coordinates` of samples of this `shape`.
+/// `gaps_between`, seen so that they broadcast with samples of this `shape`.
+template <class T>
 auto widths_between(const char* operation, auto&& coordinates, const Shape& shape, Int dim) {
-  auto x = samples_of(operation, WEFT_FORWARD(coordinates));
-  const Shape given = x.shape();
-  x = x.dim() == 1 ? lying_along(x, dim, rank_of(shape))
-                   : view(x, with_rank(given, rank_of(shape)));
+  const auto given = as_container(operation, WEFT_FORWARD(coordinates));
+  const auto x = given.dim() == 1 ? lying_along(given, dim, rank_of(shape))
+                                  : view(given, with_rank(given.shape(), rank_of(shape)));
   if (x.size(dim) != shape[dim])
-    fail(operation, "coordinates of shape ", given, " do not fit samples of shape ", shape);
-  return diff(x, {.dim = dim});
+    fail(operation, "coordinates of shape ", given.shape(), " do not fit samples of shape ", shape);
+  return gaps_between<T>(x, dim);
 }
 
 /// The slopes of `y` along `d`, for samples that are `h` apart. A slope is that of the parabola
@@ -80,10 +88,10 @@ ContainerFor<ElementOf<C>, C, H> slopes_along(const C& y, const H& h, Int d, Int
 
 /// `gradient`, where `widths(i, size)` gives the vector of distances for the `i`th dimension that
 /// is asked for. `given` is how many of those the caller has, or `none` if one serves all.
-template <class X>
+template <class Common, class X>
 auto sampled_slopes(X&& x, const GradientOptions& options, OptionalInteger given, bool even,
                     const auto& widths) {
-  const auto y = samples_of("gradient", WEFT_FORWARD(x));
+  const auto y = convert_to<ContainerFor<Working<RealOf<Common>>, X>>(WEFT_FORWARD(x));
   const Int order = options.edge_order;
   if (order != 1 && order != 2) fail("gradient", "edge_order is ", order, ", not 1 or 2");
   Dims dims = options.dim;
@@ -96,7 +104,7 @@ auto sampled_slopes(X&& x, const GradientOptions& options, OptionalInteger given
     if (y.size(d) <= order)
       fail("gradient", "dimension ", d, " of shape ", y.shape(), " needs at least ", order + 1,
            " samples");
-    return rounded_like<X>(
+    return rounded_like<Common>(
         slopes_along(y, lying_along(widths(i, y.size(d)), d, y.dim()), d, order, even));
   };
   std::pmr::vector<decltype(along(0))> slopes(current_resource());
@@ -106,22 +114,23 @@ auto sampled_slopes(X&& x, const GradientOptions& options, OptionalInteger given
 
 }  // namespace detail
 
-#define WEFT_TRAPEZOID(name, total)                                                         \
-  template <Operand Y>                                                                      \
-  auto name(Y&& y, const TrapezoidOptions& options = {}) {                                  \
-    using namespace detail;                                                                 \
-    const Int dim = wrap_dim(#name, options.dim, y.dim()) - y.dim();                        \
-    return rounded_like<Y>(                                                                 \
-        total(trapezoids(samples_of(#name, WEFT_FORWARD(y)), options.dx.value, dim), dim)); \
-  }                                                                                         \
-  template <Operand Y, Operand X>                                                           \
-  auto name(Y&& y, X&& x, const TrapezoidOptions& options = {}) {                           \
-    using namespace detail;                                                                 \
-    if (options.dx != 1) fail(#name, "give the coordinates or dx, not both");               \
-    const Int dim = wrap_dim(#name, options.dim, y.dim()) - y.dim();                        \
-    const auto widths = widths_between(#name, WEFT_FORWARD(x), y.shape(), dim);             \
-    return rounded_like<CommonElement<Y, X>>(                                               \
-        total(trapezoids(samples_of(#name, WEFT_FORWARD(y)), widths, dim), dim));           \
+#define WEFT_TRAPEZOID(name, total)                                                   \
+  template <Operand Y>                                                                \
+  auto name(Y&& y, const TrapezoidOptions& options = {}) {                            \
+    using namespace detail;                                                           \
+    const Int dim = wrap_dim(#name, options.dim, y.dim()) - y.dim();                  \
+    return rounded_like<Y>(                                                           \
+        total(trapezoids<SampleOf<Y>>(WEFT_FORWARD(y), options.dx.value, dim), dim)); \
+  }                                                                                   \
+  template <Operand Y, Operand X>                                                     \
+  auto name(Y&& y, X&& x, const TrapezoidOptions& options = {}) {                     \
+    using namespace detail;                                                           \
+    using T = SampleOf<Y, X>;                                                         \
+    if (options.dx != 1) fail(#name, "give the coordinates or dx, not both");         \
+    const Int dim = wrap_dim(#name, options.dim, y.dim()) - y.dim();                  \
+    const auto widths = widths_between<T>(#name, WEFT_FORWARD(x), y.shape(), dim);    \
+    return rounded_like<CommonElement<Y, X>>(                                         \
+        total(trapezoids<T>(WEFT_FORWARD(y), widths, dim), dim));                     \
   }
 
 /// The integral along `dim` of the straight lines between the samples `y`. Their coordinates `x`,
@@ -139,27 +148,27 @@ template <Operand X>
 auto gradient(X&& x, const GradientOptions& options = {}) {
   using namespace detail;
   const Reals& spacing = options.spacing;
-  return sampled_slopes(WEFT_FORWARD(x), options,
-                        spacing.count == 1 ? none : OptionalInteger(spacing.count), true,
-                        [&](Int i, Int size) {
-                          return full<PartOf<Working<RealOf<ElementOf<X>>>>>(
-                              size - 1, spacing.values[spacing.count == 1 ? 0 : i]);
-                        });
+  return sampled_slopes<ElementOf<X>>(
+      WEFT_FORWARD(x), options, spacing.count == 1 ? none : OptionalInteger(spacing.count), true,
+      [&](Int i, Int size) {
+        return full<PartOf<SampleOf<X>>>(size - 1, spacing.values[spacing.count == 1 ? 0 : i]);
+      });
 }
 
 /// The same for samples at given coordinates: a list, with a vector for each dimension.
 template <Operand X, detail::OperandList List>
 auto gradient(X&& x, const List& coordinates, const GradientOptions& options = {}) {
   using namespace detail;
-  using C = ContainerFor<PartOf<Working<RealOf<ElementOf<X>>>>, CommonContainer<List>>;
+  using C = CommonContainer<List>;
   Vector<C> each;
   for_each_of(coordinates, [&](const auto& one) { each.push_back(convert_to<C>(one)); });
-  return sampled_slopes(WEFT_FORWARD(x), options, std::ssize(each), false, [&](Int i, Int size) {
-    const C& at = each.data()[i];
-    if (at.shape() != Shape{size})
-      fail("gradient", "coordinates of shape ", at.shape(), " do not fit ", size, " samples");
-    return diff(at);
-  });
+  return sampled_slopes<CommonElement<X, C>>(
+      WEFT_FORWARD(x), options, std::ssize(each), false, [&](Int i, Int size) {
+        const C& at = each.data()[i];
+        if (at.shape() != Shape{size})
+          fail("gradient", "coordinates of shape ", at.shape(), " do not fit ", size, " samples");
+        return gaps_between<PartOf<SampleOf<X, C>>>(at, 0);
+      });
 }
 
 template <Operand C>

@@ -183,11 +183,23 @@ auto chunk(Operand auto&& x, std::int64_t chunks, std::int64_t dim = 0) {
 }
 WEFT_DIM_BY_NAME(chunk)
 
+/// Exactly `sections` consecutive parts along `dim`. The first ones are longer by 1 where they
+/// cannot all be equal.
+auto tensor_split(Operand auto&& x, detail::Integer auto sections, std::int64_t dim = 0) {
+  const std::int64_t total = x.shape()[detail::wrap_dim("tensor_split", dim, x.dim())];
+  const std::int64_t count = detail::AnyInteger(sections);
+  if (count <= 0) detail::fail("tensor_split", "cannot make ", count, " sections");
+  return detail::list_of(WEFT_FORWARD(x), count, [&](const auto& whole, std::int64_t i) {
+    const detail::Range part = detail::portion(total, count, i);
+    return slice(whole, dim, part.begin, part.end);
+  });
+}
 /// The parts along `dim` between the given indices: braces, a range or a vector.
 template <detail::IntegerRange Indices = detail::IntegerList>
 auto tensor_split(Operand auto&& x, const Indices& indices, std::int64_t dim = 0) {
   detail::wrap_dim("tensor_split", dim, x.dim());
   if constexpr (Operand<Indices>) {
+    if (indices.dim() == 0) return tensor_split(WEFT_FORWARD(x), indices.item(), dim);
     if (indices.dim() != 1)
       detail::fail("tensor_split", "indices of shape ", indices.shape(), " are no vector");
   }
@@ -200,18 +212,6 @@ auto tensor_split(Operand auto&& x, const Indices& indices, std::int64_t dim = 0
                                next == std::end(indices) ? none : detail::OptionalInteger(*next++);
                            return slice(whole, dim, start, end);
                          });
-}
-
-/// Exactly `sections` consecutive parts along `dim`. The first ones are longer by 1 where they
-/// cannot all be equal.
-auto tensor_split(Operand auto&& x, detail::Integer auto sections, std::int64_t dim = 0) {
-  const std::int64_t total = x.shape()[detail::wrap_dim("tensor_split", dim, x.dim())];
-  const std::int64_t count = detail::AnyInteger(sections);
-  if (count <= 0) detail::fail("tensor_split", "cannot make ", count, " sections");
-  return detail::list_of(WEFT_FORWARD(x), count, [&](const auto& whole, std::int64_t i) {
-    const detail::Range part = detail::portion(total, count, i);
-    return slice(whole, dim, part.begin, part.end);
-  });
 }
 WEFT_DIM_BY_NAME(tensor_split)
 

@@ -251,7 +251,7 @@ void check_systems() {
     cholesky.note((lower * lower.flipped()).distance(p), size(p));
     solve.note((a * found).distance(Exact(b, k)), size(a) * size(found));
   }
-  CHECK(cholesky.units < 2 + N / 2);
+  CHECK(cholesky.units < 2 + N / 2.0);
   CHECK(solve.units < 40);
 }
 

@@ -111,6 +111,6 @@ TEST_CASE("stacks, turns and parts", "[pytorch_tables.shape]") {
   ROW_AS("2x1x3 4x1", "at(broadcast_shapes(a.shape, b.shape, (1,)), dtype=torch.int64)",
          tensor<Int>(broadcast_shapes(a.shape(), b.shape(), {1})));
   ROW("2x3", diag_embed(a, {.offset = -1, .dim1 = 2, .dim2 = 0}));
-  ROW("2x3 2x3", view_as_real(complex(a, b)));
+  ROW("2x3 2x3", clone(view_as_real(complex(a, b))));
   ROW("3x2", view_as_complex(clone(a)));
 }

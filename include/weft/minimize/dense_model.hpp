@@ -62,7 +62,7 @@ class DenseModel final : public ResidualModel<T> {
   std::optional<Tensor<double>> step(const Tensor<double>& weights) override {
     const Tensor<double> memory = with_weights(triangle_, weights);
     const Matrix r = matrix_in(memory);
-    const Tensor<double> p = generate<double>(name, n_, [&](Int i) { return -r(i, n_); });
+    Tensor<double> p = generate<double>(name, n_, [&](Int i) { return -r(i, n_); });
     substitute(r, data_of(p));
     return p;
   }

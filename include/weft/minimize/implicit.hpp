@@ -77,7 +77,7 @@ auto implicit(const F& residual, X&& root, const P&... parameters) {
   using T = RealFor<std::remove_cvref_t<X>>;
   const auto at = [&](const auto& x) { return owned_result(residual(x, parameters...)); };
   if constexpr (Dynamic<X>) {
-    const Tensor<T> plain = clone(dense_values<T>("implicit", WEFT_FORWARD(root)));
+    Tensor<T> plain = clone(dense_values<T>("implicit", WEFT_FORWARD(root)));
     using C = ContainerFor<T, decltype(at(plain))>;
     if constexpr (Tracked<C>) {
       require_finite_start("implicit", plain);

@@ -63,7 +63,7 @@ auto cg(const Matrix<T, Values>& a, B&& b,
   require_operand("cg", sparsity_of(a), right.shape(), 0, a.size(0));
   // A backward pass needs the values as they are now.
   const Tensor<U> values = dense_values<U>("cg", a.values());
-  const auto system = Ref<ConjugateGradients<U>>::make(
+  auto system = Ref<ConjugateGradients<U>>::make(
       "cg", a.with_values(Tracked<C> ? clone(values) : values), options);
   return with_derivatives<C>(
       system->run(detached(right), options.start),

@@ -156,7 +156,7 @@ class ConjugateGradients final : public LinearSystem<T> {
   static LinearMap<T> product_with(const sparse::Matrix<T>& a) {
     return [a](const Tensor<T>& given) {
       const Tensor<T> x = contiguous(given);
-      const auto y = allocate_tensor<T>("cg", x.shape());
+      auto y = allocate_tensor<T>("cg", x.shape());
       sparse_times_dense(sparsity_of(a), data_of(a.values()), data_of(x), data_of(y),
                          x.numel() / a.size(0));
       return y;

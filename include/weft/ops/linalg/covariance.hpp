@@ -74,7 +74,7 @@ auto cov(X&& x, F&& fweights, A&& aweights = none, const CovOptions& options = {
     if constexpr (Absent<G>) {
       return convert_to<W>(ones<ElementOf<W>>(rows.size(1)));
     } else {
-      const W weights = convert_to<W>(WEFT_FORWARD(given));
+      W weights = convert_to<W>(WEFT_FORWARD(given));
       if (weights.dim() > 1 || weights.numel() != rows.size(1))
         fail("cov", name, " of shape ", weights.shape(), " do not fit ", rows.size(1),
              " observations");

@@ -31,8 +31,8 @@ class ProductOrder {
     }
   }
 
-  C product(Int first,
-            Int last) {  // NOLINT(misc-no-recursion): at most as deep as the chain is long
+  // NOLINTNEXTLINE(misc-no-recursion): at most as deep as the chain is long
+  C product(Int first, Int last) {
     if (first == last) return matrices_[first];
     const Int cut = plan(first, last).cut;
     return times(product(first, cut), product(cut + 1, last));

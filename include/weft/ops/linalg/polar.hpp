@@ -36,7 +36,7 @@ C unitary_factor(const C& a, bool rotation, const Shape& shown) {
       select(d, -1, -1) *= side;
     }
   }
-  const Tensor<T> plain = times(u, adjoint_of(v));
+  Tensor<T> plain = times(u, adjoint_of(v));
   if constexpr (Tracked<C>) {
     const auto over_sums = reciprocal_unless_noise(eval(d + flipped(d)), narrow(d, -1, 0, 1));
     const C e = times(times(adjoint_of(u), eval(a - values_of(a))), v);
@@ -58,7 +58,7 @@ template <Operand X>
 auto polar(X&& x, const PolarOptions& options = {}) {
   using namespace detail;
   using T = ElementOf<X>;
-  const auto a = matrices<T>("polar", WEFT_FORWARD(x));
+  auto a = matrices<T>("polar", WEFT_FORWARD(x));
   using C = std::remove_const_t<decltype(a)>;
   if (options.rotation) require_square("polar", a.shape());
   if (options.rotation && Complex<T>) fail("polar", "only real matrices have rotations");

@@ -45,7 +45,7 @@ struct TiledAttention {
 
   auto operator()(const Tensor<T>& g, const auto& arguments) const {
     const auto& [q, k, v, mask] = arguments;
-    const std::tuple all{zeros<T>(q.shape()), zeros<T>(k.shape()), zeros<T>(v.shape()), 0};
+    std::tuple all{zeros<T>(q.shape()), zeros<T>(k.shape()), zeros<T>(v.shape()), 0};
     attend_backwards<T>(inputs(q, k, v, mask), {data_of(results), data_of(statistics)},
                         {data_of(g), data_of(std::get<0>(all)), data_of(std::get<1>(all)),
                          data_of(std::get<2>(all))});

@@ -95,7 +95,7 @@ Tensor<detail::ElementOf<X>> histc(X&& x, const HistcOptions& options = {}) {
   const auto scaled = [&](double number) { return static_cast<T>(number / unit); };
   const T low = scaled(first);
   const T high = scaled(last);
-  const Tensor<Deferred<Int, X>> counts = filled<Int>("histc", bins, 0);
+  Tensor<Deferred<Int, X>> counts = filled<Int>("histc", bins, 0);
   for (const T value : view_of(values)) {
     if (simd::is_nan(value) || value < static_cast<T>(first) || value > static_cast<T>(last))
       continue;

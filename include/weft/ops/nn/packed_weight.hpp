@@ -86,7 +86,7 @@ class PackedWeight {
     }
 
     /// Loading a checkpoint writes the memory that all copies share.
-    void overwrite(const State& other) const {
+    void overwrite(const auto& other) const {
       panels.copy_(other.panels), scales.copy_(other.scales), winograd.copy_(other.winograd);
     }
 

@@ -139,15 +139,16 @@ void pool_along(const char* operation, ValuesAndIndices<Tensor<T>>& best, Int di
   const Int* positions = data_of(source.indices);
   T* out = data_of(best.values);
   Int* found = data_of(best.indices);
-  const auto run = [=](Range blocks, Int column, auto pitch, auto width) {
-    for (Int o = blocks.begin, to = o * count * pitch + column; o < blocks.end; ++o) {
-      for (Int i = 0; i < count; ++i, to += pitch) {
+  const auto run = [=](Range some, auto width) {
+    for (Int o = some.begin / count, to = some.begin * width; o * count < some.end; ++o) {
+      const Int end = std::min(count, some.end - o * count);
+      for (Int i = std::max<Int>(some.begin - o * count, 0); i < end; ++i, to += width) {
         const Selection window = windows[i];
-        Int from = (o * around.size + window.start) * pitch + column;
+        Int from = (o * around.size + window.start) * width;
         for (Int c = 0; c < width; ++c) out[to + c] = values[from + c];
         for (Int c = 0; Tracks && c < width; ++c) found[to + c] = positions[from + c];
         for (Int left = window.count - 1; left > 0; --left) {
-          from += window.step * pitch;
+          from += window.step * width;
           for (Int c = 0; c < width; ++c) {
             const T x = values[from + c];
             const T top = out[to + c];
@@ -163,10 +164,8 @@ void pool_along(const char* operation, ValuesAndIndices<Tensor<T>>& best, Int di
       }
     }
   };
-  around.for_each_strip(source.values.numel(), [&](Range blocks, Range columns) {
-    constexpr std::integral_constant<Int, 1> one;
-    around.width == 1 ? run(blocks, 0, one, one)
-                      : run(blocks, columns.begin, around.width, columns.size());
+  parallel_for(around.outer * count, source.values.numel(), [&](Range some) {
+    around.width == 1 ? run(some, std::integral_constant<Int, 1>{}) : run(some, around.width);
   });
 }
 

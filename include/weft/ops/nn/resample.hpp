@@ -58,23 +58,31 @@ struct Resample : LinearPrimitive {
     const SplitShape around(x.shape(), dim);
     Tensor<Total> y = filled<Total>(operation, splice(x.shape(), {dim, dim + 1}, count), 0);
     const Int width = around.width;
-    around.for_each_strip(
-        around.outer * std::ssize(taps) * width, [&](Range blocks, Range columns) {
-          for (Int o = blocks.begin; o < blocks.end; ++o) {
-            const T* in = data_of(x) + o * around.size * width + columns.begin;
-            Total* out = data_of(y) + o * count * width + columns.begin;
-            for (const auto& tap : taps) {
-              const auto weight = static_cast<PartOf<Total>>(tap.weight);
-              if (width == 1) {
-                out[tap.*target] += weight * Total{in[tap.*source]};
-              } else {
-                for (Int c = 0; c < columns.size(); ++c)
-                  out[tap.*target * width + c] += weight * Total{in[tap.*source * width + c]};
-              }
-            }
-          }
-        });
+    const auto add_strip = [&](Range blocks, Range columns) {
+      for (Int o = blocks.begin; o < blocks.end; ++o) {
+        add_taps(data_of(x) + o * around.size * width + columns.begin,
+                 data_of(y) + o * count * width + columns.begin, width, columns.size(), target,
+                 source);
+      }
+    };
+    around.for_each_strip(around.outer * std::ssize(taps) * width, add_strip);
     return y;
+  }
+
+  /// Slices lie `pitch` apart, and the first `width` elements of each are used.
+  template <class Total>
+  WEFT_NOINLINE void add_taps(const T* __restrict in, Total* __restrict out, Int pitch, Int width,
+                              Int Tap::* target, Int Tap::* source) const {
+    if (pitch == 1) {
+      for (const auto& tap : taps)
+        out[tap.*target] += static_cast<PartOf<Total>>(tap.weight) * Total{in[tap.*source]};
+      return;
+    }
+    for (const auto& tap : taps) {
+      const auto weight = static_cast<PartOf<Total>>(tap.weight);
+      for (Int c = 0; c < width; ++c)
+        out[tap.*target * pitch + c] += weight * Total{in[tap.*source * pitch + c]};
+    }
   }
 
   const char* operation;

@@ -26,13 +26,16 @@ using ErrorHandler = void (*)(const char* message);
 
 namespace detail_abi {
 WEFT_PER_PROGRAM inline constinit std::atomic<ErrorHandler> error_handler{nullptr};
-}
+/// Gets this thread's failures first, and does not return if it can recover from them.
+WEFT_PER_PROGRAM inline constinit thread_local ErrorHandler error_trap = nullptr;
+}  // namespace detail_abi
 
 namespace detail {
 
 inline void print_error(const char* message) { std::fprintf(stderr, "weft: %s\n", message); }
 
 [[noreturn]] WEFT_COLD inline void raise_error(const char* message) {
+  if (error_trap) error_trap(message);
 #if WEFT_EXCEPTIONS
   throw Error(message);
 #else

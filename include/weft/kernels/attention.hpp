@@ -254,17 +254,25 @@ Int cost_of_attention(const AttentionInputs<T>& in) {
                   in.keys.columns() + in.values.columns() + 32});
 }
 
-/// Returns false, with the results unfinished, if a score or a result is not finite.
+/// How many blocks of queries all the heads have.
 template <class T>
-bool attend(const AttentionInputs<T>& in, const Attended<T>& out) {
+Int query_blocks(const AttentionInputs<T>& in) {
   const Int queries = in.queries.rows();
   const Int heads = in.queries.layout.numel() / queries / in.queries.columns();
+  return heads * ((queries - 1) / even_piece(queries, AttentionTiles<T>::most_queries) + 1);
+}
+
+/// Computes the results of the blocks that are `wanted`. Returns false, with those unfinished, if a score or a result is not finite.
+template <class T>
+bool attend(const AttentionInputs<T>& in, const Attended<T>& out, Range wanted) {
+  const Int queries = in.queries.rows();
   const Int block = even_piece(queries, AttentionTiles<T>::most_queries);
   const Int blocks = (queries - 1) / block + 1;
   std::atomic<bool> finite{true};
-  parallel_for(heads * blocks, cost_of_attention(in), [&](Range some) {
+  const Int cost = cost_of_attention(in) / query_blocks(in) * wanted.size();
+  parallel_for(wanted.size(), cost, [&](Range some) {
     AttentionTiles<T> tiles(in);
-    for (Int i = some.begin; i < some.end && finite; ++i) {
+    for (Int i = wanted.begin + some.begin; i < wanted.begin + some.end && finite; ++i) {
       const Int first = i % blocks * block;
       if (!tiles.attend(i / blocks, {first, std::min(first + block, queries)}, out)) finite = false;
     }
@@ -284,7 +292,7 @@ void attend_backwards(const AttentionInputs<T>& in, const Attended<const T>& out
 }
 
 #define WEFT_ATTENTION_KERNELS(prefix, T)                                           \
-  prefix bool attend(const AttentionInputs<T>&, const Attended<T>&);                \
+  prefix bool attend(const AttentionInputs<T>&, const Attended<T>&, Range);                \
   prefix void attend_backwards(const AttentionInputs<T>&, const Attended<const T>&, \
                                const AttentionGradients<T>&);
 WEFT_DECLARE_COMPILED(WEFT_ATTENTION_KERNELS)

@@ -42,43 +42,78 @@ struct BlockedConvolution {
   Epilogue<T> epilogue;  // whose residual has the strides of `y`
 };
 
+/// How its results are cut into bands. That depends on the shapes alone.
+struct Bands {
+  template <class T, class W>
+  explicit Bands(const BlockedConvolution<T, W>& job) : height(job.y.size(2)) {
+    const FilterLayout& layout = job.filters.layout;
+    const Int images = job.y.size(0);
+    const Int row = job.y.numel() / images / job.y.size(1) / height;  // its pixels
+    const Shape ones{1, 1};
+    // With fewer pixels, reading the larger filters takes longer than the multiplications saved.
+    by_winograd = job.filters.winograd && job.window.stride == ones &&
+                  job.window.dilation == ones && height >= 4 && row >= 4 && height * row >= 96;
+
+    // A band has enough pixels to repay reading the filters.
+    const Int pixel_bytes = (job.x.numel() / images / height / row + job.y.size(1)) * Int{sizeof(T)};
+    const Int phases = layout.transposed ? std::min(job.window.stride[0], height) : 1;
+    const Int pixels = std::max<Int>(Int{128} * 1024 / pixel_bytes, by_winograd ? 448 : 192 * phases);
+    const Int unit = by_winograd ? 4 : 1;
+    rows = unit * even_piece((height - 1) / unit + 1, (pixels - 1) / (unit * row) + 1);
+    in_image = (height - 1) / rows + 1;
+    count = images * in_image;
+  }
+
+  Int height;
+  bool by_winograd;
+  Int rows;      // of a band
+  Int in_image;  // how many bands an image has
+  Int count;
+};
+
 /// Computes bands of it, one after the other.
 template <class T, class W>
 class BandConvolver {
  public:
-  BandConvolver(const BlockedConvolution<T, W>& job, bool by_winograd)
-      : job_(job), layout_(job.filters.layout) {
+  BandConvolver(const BlockedConvolution<T, W>& job, const Bands& bands)
+      : job_(job), bands_(bands), layout_(job.filters.layout) {
     for (Int d = 0; d < rank(); ++d)
       phases_.push_back(phases_of(job.window, d, job.y.size(d + 2), layout_.transposed));
     if constexpr (may_use_winograd<T, W>) {
-      if (by_winograd) winograd_.emplace(job.filters.winograd, layout_.filters, layout_.channels);
+      if (bands.by_winograd) winograd_.emplace(job.filters.winograd, layout_.filters, layout_.channels);
     }
   }
 
-  void run(Int image, Range band) {
+  void run(Int number, Pace& pace) {
+    const Int image = number / bands_.in_image;
+    const Int top = number % bands_.in_image * bands_.rows;
+    const Range band{top, std::min(top + bands_.rows, bands_.height)};
     for (Int d = 0; d < rank(); ++d) {
       results_.data()[d] = d == 0 ? band : Range{0, job_.y.size(d + 2)};
       Range covered = results_.data()[d];
       if (winograd_) covered.end = covered.begin + round_up(covered.size(), 4);
       inputs_.data()[d] = inputs_for(phases_.data()[d], covered);
     }
-    const View<const T> box = load_box(job_.x[image]);
+    pace.step([&] { loaded_.rebind(load_box(job_.x[image])); });
+    if (pace.stopped()) return;
     const View<T> target = job_.y[{image, Slice(), Slice(band.begin, band.end)}];
     Epilogue<T> epilogue = job_.epilogue;
     if (epilogue.residual) epilogue.residual += target.data() - job_.y.data();
-    if (target.stride(0) == 1) return compute(box, target, epilogue);
+    if (target.stride(0) == 1) return compute(loaded_, target, epilogue, pace);
 
     const Layout layout = channels_innermost(name(), target.shape());
     const View<T> staged = Internals::make<View<T>>(room(staged_, 2 * layout.numel()), layout);
     if (epilogue.residual) {
       T* const copy = staged.data() + layout.numel();
+      pace.step([&] {
       store(name(), Internals::make<View<T>>(copy, layout),
             Internals::make<View<const T>>(epilogue.residual,
                                            Layout(target.shape(), target.strides(), 0)));
+      });
       epilogue.residual = copy;
     }
-    compute(box, staged, epilogue);
-    store(name(), target, View<const T>(staged));
+    compute(loaded_, staged, epilogue, pace);
+    pace.step([&] { store(name(), target, View<const T>(staged)); });
   }
 
  private:
@@ -123,16 +158,16 @@ class BandConvolver {
     return Internals::make<View<const T>>(box, layout);
   }
 
-  void compute(const View<const T>& box, const View<T>& y, const Epilogue<T>& epilogue) {
+  void compute(const View<const T>& box, const View<T>& y, const Epilogue<T>& epilogue, Pace& pace) {
     if constexpr (may_use_winograd<T, W>) {
       if (winograd_ &&
           winograd_->run({box.data(), box.stride(1), box.stride(2)},
-                         {y.data(), y.stride(1), y.stride(2)}, y.size(1), y.size(2), epilogue))
+                         {y.data(), y.stride(1), y.stride(2)}, y.size(1), y.size(2), epilogue, pace))
         return;
     }
     Int combinations = 1;
     for (const auto& each : phases_) combinations *= std::ssize(each);
-    for (Int number = 0; number < combinations; ++number) {
+    for (Int number = 0; number < combinations && !pace.stopped(); ++number) {
       const Int length = lay_out_phase(number, box.strides(), y.strides());
       for (Int g = 0; g < layout_.matrices() && !from_.empty(); ++g) {
         const LeftFactor<T> pixels{{box.data() + g * layout_.channels, 0, 1, from_.data()},
@@ -142,9 +177,9 @@ class BandConvolver {
         const Panels<T, W> panels = layout_.matrix<T>(job_.filters.panels, g);
         const Matrix<T> results{y.data() + g * layout_.filters, 0, 1, to_.data()};
         if (layout_.depthwise()) {
-          multiply_panels<Lanewise>(pixels, panels, results, epilogue);
+          multiply_panels<Lanewise>(pixels, panels, results, epilogue, pace);
         } else {
-          multiply_panels(pixels, panels, results, epilogue.from(g * layout_.filters));
+          multiply_panels(pixels, panels, results, epilogue.from(g * layout_.filters), pace);
         }
       }
     }
@@ -190,6 +225,7 @@ class BandConvolver {
   }
 
   const BlockedConvolution<T, W>& job_;
+  Bands bands_;
   const FilterLayout& layout_;
   Vector<Vector<Phase>> phases_;  // of each dimension
   std::optional<Winograd<T>> winograd_;
@@ -198,6 +234,7 @@ class BandConvolver {
   std::array<Range, max_rank> results_;
   std::array<Range, max_rank> inputs_;
   Tensor<T> box_;
+  View<const T> loaded_;  // that box, or the inputs themselves
   Shape cleared_for_;
   Tensor<T> staged_;
 
@@ -210,29 +247,13 @@ class BandConvolver {
 template <class T, class W>
 void convolve_blocked(const BlockedConvolution<T, W>& job) {
   const FilterLayout& layout = job.filters.layout;
-  const Int images = job.y.size(0);
-  const Int height = job.y.size(2);
-  const Int row = job.y.numel() / images / job.y.size(1) / height;  // its pixels
-  const Shape ones{1, 1};
-  // With fewer pixels, reading the larger filters takes longer than the multiplications saved.
-  const bool by_winograd = job.filters.winograd && job.window.stride == ones &&
-                           job.window.dilation == ones && height >= 4 && row >= 4 &&
-                           height * row >= 96;
-
-  // A band has enough pixels to repay reading the filters.
-  const Int pixel_bytes = (job.x.numel() / images / height / row + job.y.size(1)) * Int{sizeof(T)};
-  const Int phases = layout.transposed ? std::min(job.window.stride[0], height) : 1;
-  const Int pixels = std::max<Int>(Int{128} * 1024 / pixel_bytes, by_winograd ? 448 : 192 * phases);
-  const Int unit = by_winograd ? 4 : 1;
-  const Int band = unit * even_piece((height - 1) / unit + 1, (pixels - 1) / (unit * row) + 1);
-  const Int bands = (height - 1) / band + 1;
-  parallel_for_items(
-      images * bands, cost_of_products({job.y.numel(), layout.taps * layout.channels + 16}),
-      [&](Range some) {
-        BandConvolver<T, W> convolver(job, by_winograd);
-        for (Int i = some.begin; i < some.end; ++i)
-          convolver.run(i / bands, {i % bands * band, std::min(i % bands * band + band, height)});
-      });
+  const Bands bands(job);
+  const Int cost = cost_of_products({job.y.numel(), layout.taps * layout.channels + 16});
+  parallel_for_items(bands.count, cost, [&](Range some) {
+    BandConvolver<T, W> convolver(job, bands);
+    Pace unlimited;
+    for (Int i = some.begin; i < some.end; ++i) convolver.run(i, unlimited);
+  });
 }
 
 #define WEFT_BLOCKED_KERNELS(prefix, T) \

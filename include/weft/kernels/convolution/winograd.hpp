@@ -65,36 +65,34 @@ class Winograd {
 
   /// Computes `height` by `width` results. `x` covers their whole tiles, and two more rows and
   /// columns. Returns false if any number was not finite, since that would spoil its whole tile.
-  bool run(Image<const T> x, Image<T> y, Int height, Int width, const Epilogue<T>& epilogue) {
+  bool run(Image<const T> x, Image<T> y, Int height, Int width, const Epilogue<T>& epilogue,
+           Pace& pace) {
     const Int across = (width + 3) / 4;
     const Int tiles = (height + 3) / 4 * across;
     const Int each = even_piece(tiles, block);
+    pace.step([&] { finite_ = true; });
     for (Int first = 0; first < tiles; first += each) {
       const Int count = std::min(each, tiles - first);
-      for (Int t = 0; t < count; ++t) {
-        const Int corner =
-            (first + t) / across * 4 * x.row_stride + (first + t) % across * 4 * x.column_stride;
-        transform_patch({x.data + corner, x.row_stride, x.column_stride},
-                        values_ + t * pitch(channels_));
-      }
-      parallel_for(points, cost_of({points * count, filters_, channels_}), [&](Range some) {
-        for (Int p = some.begin; p < some.end; ++p) {
-          multiply_panels<Broadcasting, T, T>(
-              {{values_ + p * channels_, pitch(channels_)}, count, channels_},
-              {packed_ + p * channels_ * filters_, channels_, filters_},
-              {products_ + p * filters_, pitch(filters_)}, {});
+      pace.pieces(count, [&](Range some) {
+        for (Int t = some.begin; t < some.end; ++t) {
+          const Int corner =
+              (first + t) / across * 4 * x.row_stride + (first + t) % across * 4 * x.column_stride;
+          transform_patch({x.data + corner, x.row_stride, x.column_stride},
+                          values_ + t * pitch(channels_));
         }
       });
-      for (Int t = 0; t < count; ++t) {
-        const Int row = (first + t) / across * 4;
-        const Int column = (first + t) % across * 4;
-        if (!interpolate(
-                products_ + t * pitch(filters_), y, row * y.row_stride + column * y.column_stride,
-                std::min<Int>(4, height - row), std::min<Int>(4, width - column), epilogue))
-          return false;
-      }
+      pace.pieces(points, [&](Range some) { multiply(some, count); });
+      pace.pieces(count, [&](Range some) {
+        for (Int t = some.begin; t < some.end; ++t) {
+          const Int row = (first + t) / across * 4;
+          const Int column = (first + t) % across * 4;
+          finite_ &= interpolate(
+              products_ + t * pitch(filters_), y, row * y.row_stride + column * y.column_stride,
+              std::min<Int>(4, height - row), std::min<Int>(4, width - column), epilogue);
+        }
+      });
     }
-    return true;
+    return finite_;
   }
 
  private:
@@ -106,6 +104,18 @@ class Winograd {
 
   /// From one tile to the next. The extra cache line keeps them from sharing a set of the cache.
   static Int pitch(Int channels) { return points * channels + 16; }
+
+  /// The products of so many `tiles`, at some of the points.
+  void multiply(Range at, Int tiles) const {
+    parallel_for(at.size(), cost_of({at.size() * tiles, filters_, channels_}), [&](Range some) {
+      for (Int p = at.begin + some.begin; p < at.begin + some.end; ++p) {
+        multiply_panels<Broadcasting, T, T>(
+            {{values_ + p * channels_, pitch(channels_)}, tiles, channels_},
+            {packed_ + p * channels_ * filters_, channels_, filters_},
+            {products_ + p * filters_, pitch(filters_)}, {});
+      }
+    });
+  }
 
   WEFT_INLINE static R times_plus(double factor, R x, R y) {
     return xsimd::fma(R(static_cast<T>(factor)), x, y);
@@ -190,6 +200,7 @@ class Winograd {
   Int channels_;
   T* values_;
   T* products_;
+  bool finite_ = true;
 };
 
 }  // namespace weft::detail

@@ -8,6 +8,7 @@
 #include <span>
 
 #include "weft/kernels/product/tile.hpp"
+#include "weft/loop/pace.hpp"
 #include "weft/loop/parallel_for.hpp"
 
 namespace weft::detail {
@@ -20,6 +21,9 @@ struct Panels {
 
   /// The elements that it takes.
   Int size() const { return k * round_up(n, lanes); }
+
+  /// How many panels there are.
+  Int count() const { return (n + width - 1) / width; }
 
   /// For the first column of a panel.
   Int pitch(Int column) const { return std::min(round_up(n - column, lanes), width); }
@@ -80,26 +84,45 @@ WEFT_NOINLINE void multiply_some_panels(const LeftFactor<T>& a, const Panels<T, 
   }
 }
 
-/// `c = a b`, followed by the epilogue. No size is 0, but
-/// there may be no runs.
+/// Some `rows` of `c = a b`, in the columns of some `panels`, followed by the epilogue.
+template <class Terms, class T, class W>
+void multiply_panels(const LeftFactor<T>& a, const Panels<T, W>& b, const Matrix<T>& c,
+                     const Epilogue<T>& epilogue, Range rows, Range panels) {
+  const auto columns_of = [&](Range some) {
+    return Range{some.begin * b.width, std::min(some.end * b.width, b.n)};
+  };
+  const Int n = columns_of(panels).size();
+  const Int cost = cost_of({rows.size(), n, a.length * std::ssize(a.runs)});
+  // A block of rows stays in the cache while all the panels pass.
+  const Int block = tile_height * even_piece((rows.size() - 1) / tile_height + 1, 40);
+  const bool by_panels = panels.size() % threads_for(cost) == 0 || n > rows.size();
+  const Range shared = by_panels ? panels : rows;
+  parallel_for(shared.size(), cost, [&](Range some) {
+    const Range own{shared.begin + some.begin, shared.begin + some.end};
+    const auto [first, end] = by_panels ? rows : own;
+    for (Int row = first; row < end; row += block) {
+      multiply_some_panels<Terms>(a, b, c, epilogue, {row, std::min(row + block, end)},
+                                  columns_of(by_panels ? own : panels));
+    }
+  });
+}
+
+/// All of it. No size is 0, but there may be no runs.
 template <class Terms = Broadcasting, class T, class W>
 void multiply_panels(const LeftFactor<T>& a, const Panels<T, W>& b, const Matrix<T>& c,
                      const Epilogue<T>& epilogue) {
-  const Int panels = (b.n - 1) / b.width + 1;
-  const Int cost = cost_of({a.m, b.n, a.length * std::ssize(a.runs)});
-  // A block of rows stays in the cache while all the panels pass.
-  const Int block = tile_height * even_piece((a.m - 1) / tile_height + 1, 40);
-  const auto run = [&](Range rows, Range some) {
-    for (Int row = rows.begin; row < rows.end; row += block) {
-      multiply_some_panels<Terms>(a, b, c, epilogue, {row, std::min(row + block, rows.end)},
-                                  {some.begin * b.width, std::min(some.end * b.width, b.n)});
-    }
-  };
-  if (const Int threads = threads_for(cost); panels % threads == 0 || b.n > a.m) {
-    parallel_for(panels, cost, [&](Range some) { run({0, a.m}, some); });
-  } else {
-    parallel_for(a.m, cost, [&](Range rows) { run(rows, {0, panels}); });
-  }
+  multiply_panels<Terms>(a, b, c, epilogue, {0, a.m}, {0, b.count()});
+}
+
+/// The same, at a `pace` whose pieces are tiles.
+template <class Terms = Broadcasting, class T, class W>
+void multiply_panels(const LeftFactor<T>& a, const Panels<T, W>& b, const Matrix<T>& c,
+                     const Epilogue<T>& epilogue, Pace& pace) {
+  if (pace.is_free()) return multiply_panels<Terms>(a, b, c, epilogue);
+  pace.grid(b.count(), (a.m - 1) / tile_height + 1, [&](Range panels, Range tiles) {
+    const Range rows{tiles.begin * tile_height, std::min(tiles.end * tile_height, a.m)};
+    multiply_panels<Terms>(a, b, c, epilogue, rows, panels);
+  });
 }
 
 }  // namespace weft::detail

@@ -79,6 +79,10 @@ struct SlidingWindows {
     }
   }
 
+  /// For a window whose padding may differ from side to side.
+  SlidingWindows(const SlidingWindow& given, const Shape& sizes, bool ceil_mode)
+      : window(given), image(sizes), counts(window.places(image, ceil_mode)) {}
+
   Selection operator()(Int d, Int i) const {
     const Int gap = window.dilation[d];
     const Int origin = i * window.stride[d] - window.before[d];
@@ -93,7 +97,8 @@ struct SlidingWindows {
 
   /// The size of the `i`th window along `d`, counting the padding that it covers.
   Int padded_size(Int d, Int i) const {
-    return std::min(window.kernel[d], image[d] + 2 * window.before[d] - i * window.stride[d]);
+    const Int room = window.before[d] + image[d] + window.after[d] - i * window.stride[d];
+    return std::min(window.kernel[d], (room - 1) / window.dilation[d] + 1);
   }
 
   SlidingWindow window;

@@ -87,8 +87,8 @@ std::optional<C> attend_in_tiles(const char* name, const auto& q, const auto& k,
   const TiledAttention<T> attention{name, static_cast<T>(scale), lead, each_query(v.size(-1)),
                                     each_query(2)};
   const auto& [queries, keys, values, kept] = arguments;
-  if (!attend<T>(attention.inputs(detached(queries), detached(keys), detached(values), kept),
-                 {data_of(attention.results), data_of(attention.statistics)}))
+  const auto inputs = attention.inputs(detached(queries), detached(keys), detached(values), kept);
+  if (!attend<T>(inputs, {data_of(attention.results), data_of(attention.statistics)}, {0, query_blocks(inputs)}))
     return std::nullopt;
   if constexpr (Tracked<C>) {
     return record_call<LevelOf<C>>("attention", clone(attention.results), arguments, attention);

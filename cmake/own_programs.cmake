@@ -51,3 +51,8 @@ endif()
 add_library(weft_own_compiled STATIC EXCLUDE_FROM_ALL)
 target_link_libraries(weft_own_compiled PUBLIC weft_own PRIVATE weft::compiled)
 target_compile_definitions(weft_own_compiled INTERFACE WEFT_COMPILED=1)
+
+# The ONNX runtime was defined before any of this was set.
+target_link_libraries(weft_onnx PRIVATE weft_own)
+set_target_properties(weft_onnx PROPERTIES CXX_EXTENSIONS OFF COMPILE_WARNING_AS_ERROR ${WEFT_WERROR}
+                                           CXX_COMPILER_LAUNCHER "${CMAKE_CXX_COMPILER_LAUNCHER}")

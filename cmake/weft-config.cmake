@@ -16,6 +16,8 @@ include("${CMAKE_CURRENT_LIST_DIR}/weft-targets.cmake")
 include("${CMAKE_CURRENT_LIST_DIR}/weft-build-time.cmake")
 get_target_property(weft_include_dir weft::weft INTERFACE_INCLUDE_DIRECTORIES)
 weft_define_compiled_target("${weft_include_dir}")
+include("${CMAKE_CURRENT_LIST_DIR}/weft-onnx.cmake")
+weft_define_onnx_target("${weft_include_dir}")
 unset(weft_include_dir)
 
 if(WEFT_USE_EIGEN OR NOT DEFINED WEFT_USE_EIGEN)

@@ -8,6 +8,10 @@ endforeach()
 target_link_libraries(galaxy PRIVATE miniz::miniz)
 target_link_libraries(soft_body PRIVATE miniz::miniz)
 
+# The runtime takes minutes to build, so this is left out unless it is named, or is tested.
+add_executable(run_onnx EXCLUDE_FROM_ALL run_onnx.cpp)
+target_link_libraries(run_onnx PRIVATE weft_own weft::onnx)
+
 find_path(WEFT_STB_INCLUDE_DIR stb_image.h PATH_SUFFIXES stb)
 if(WEFT_STB_INCLUDE_DIR)
   add_executable(classify classify.cpp)

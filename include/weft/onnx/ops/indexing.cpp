@@ -137,12 +137,9 @@ void run_max_unpool(Call& c) {
     Layout::dense("unpool", {image[d], window.stride[d]});
     shape[d + 2] = (image[d] - 1) * window.stride[d] + window.kernel[d] - window.before[d] - window.after[d];
   }
-  // The indices count within that shape, even if a larger one is asked for.
-  Value y = put_places(constant_of(c[0].type(), shape, 0), elements_numbered("index", shape, indices_of(c[1])), c[0], Combine::none);
-  const Shape wanted = c.has(2) ? Layout::dense("output_shape", c.list(2)).shape() : shape;
-  if (wanted.size() != shape.size()) refuse("the output_shape ", wanted, " does not fit shape ", shape);
-  for (Int d = 0; d < y.rank(); ++d) y = padded(y, d, 0, wanted[d] - shape[d]);
-  c.give(y);
+  if (c.has(2)) shape = c.list(2);
+  const Places places = elements_numbered("index", Layout::dense("unpool", shape).shape(), indices_of(c[1]));
+  c.give(put_places(constant_of(c[0].type(), shape, 0), places, c[0], Combine::none));
 }
 
 /// Adds each element of a block to its place in the padded image, and then crops that.

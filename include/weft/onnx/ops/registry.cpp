@@ -12,6 +12,7 @@ std::span<const Operator> conversion_operators();
 std::span<const Operator> convolution_operators();
 std::span<const Operator> creation_operators();
 std::span<const Operator> indexing_operators();
+std::span<const Operator> ngram_operators();
 std::span<const Operator> normalization_operators();
 std::span<const Operator> order_operators();
 std::span<const Operator> pointwise_operators();
@@ -28,7 +29,7 @@ std::span<const Operator> signal_operators();
 std::span<const Operator* const> all_operators() {
   struct Sorted {
     Sorted() {
-      for (const auto family : {attention_operators, box_operators, chain_operators, code_operators, control_operators, conversion_operators, convolution_operators, creation_operators, indexing_operators, normalization_operators, order_operators, pointwise_operators, pooling_operators, product_operators, quantized_operators, recurrent_operators, reduction_operators, resize_operators, sampling_operators, shape_operators, signal_operators}) {
+      for (const auto family : {attention_operators, box_operators, chain_operators, code_operators, control_operators, conversion_operators, convolution_operators, creation_operators, indexing_operators, ngram_operators, normalization_operators, order_operators, pointwise_operators, pooling_operators, product_operators, quantized_operators, recurrent_operators, reduction_operators, resize_operators, sampling_operators, shape_operators, signal_operators}) {
         for (const Operator& op : family()) all.at(count++) = &op;
       }
       std::sort(all.data(), all.data() + count, [](const Operator* a, const Operator* b) { return std::pair(a->name, a->since) < std::pair(b->name, b->since); });

@@ -111,13 +111,15 @@ Value extension_indices(Int mode, Int size, Int before, Int after) {
   return indices;
 }
 
-/// Crops by the `widths` that are negative, and takes those out of the list.
+/// Crops by the widths that are negative, and leaves those that are still to be added. Cropping may reach into the other border.
 Value cropped(Value x, Shape& before, Shape& after) {
   for (Int d = 0; d < x.rank(); ++d) {
-    if (std::min(before[d], after[d]) < -x.size(d) || std::max(before[d], after[d]) > max_elements || x.size(d) + std::min<Int>(before[d], 0) + std::min<Int>(after[d], 0) < 0)
+    const Int least = std::min(before[d], after[d]), most = std::max(before[d], after[d]);
+    if (least < -max_elements || most > max_elements || x.size(d) + least + most < 0)
       refuse("the widths ", before, " and ", after, " do not fit shape ", x.shape());
-    if (before[d] < 0 || after[d] < 0) x = x.narrowed(d, {-std::min<Int>(before[d], 0), x.size(d) + std::min<Int>(after[d], 0)});
-    before[d] = std::max<Int>(before[d], 0), after[d] = std::max<Int>(after[d], 0);
+    const Int total = x.size(d) + least + most, first = std::max<Int>(-before[d], 0);
+    if (least < 0) x = x.narrowed(d, {first, std::max(first, x.size(d) + std::min<Int>(after[d], 0))});
+    before[d] = std::clamp<Int>(before[d], 0, total), after[d] = total - before[d] - x.size(d);
   }
   return x;
 }

@@ -1,0 +1,21 @@
+# Defines weft::onnx, for the headers in `include_dir`. Behind it is the static library weft_onnx,
+# which is built only if something links it. It takes the flags of the directory, and any that are
+# given to it with target_compile_options. It is optimized in every configuration.
+function(weft_define_onnx_target include_dir)
+  if(TARGET weft::onnx)
+    return()
+  endif()
+  if(NOT TARGET weft_onnx)
+    set(parts networks.cpp pointwise.cpp reductions.cpp loading.cpp)
+    list(TRANSFORM parts PREPEND "${include_dir}/weft/onnx/parts/")
+    add_library(weft_onnx STATIC EXCLUDE_FROM_ALL ${parts})
+    target_link_libraries(weft_onnx PRIVATE weft::weft)
+    set_target_properties(weft_onnx PROPERTIES POSITION_INDEPENDENT_CODE ON CXX_VISIBILITY_PRESET hidden UNITY_BUILD OFF)
+    target_compile_features(weft_onnx PRIVATE cxx_std_20)
+    if(NOT MSVC)
+      target_compile_options(weft_onnx PRIVATE -O2)
+    endif()
+  endif()
+  add_library(weft::onnx INTERFACE IMPORTED ${ARGN})
+  target_link_libraries(weft::onnx INTERFACE weft_onnx weft::weft)
+endfunction()

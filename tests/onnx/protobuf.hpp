@@ -19,8 +19,12 @@ inline std::string field(unsigned number, std::string_view contents) {
   return varint(number * 8 + 2) + varint(contents.size()).append(contents);
 }
 
-inline std::string field(unsigned number, std::int64_t integer) { return varint(number * 8) + varint(static_cast<std::uint64_t>(integer)); }
+inline std::string field(unsigned number, std::int64_t integer) {
+  return varint(number * 8) + varint(static_cast<std::uint64_t>(integer));
+}
 
-inline std::span<const std::byte> bytes_of(const std::string& file) { return std::as_bytes(std::span(file)); }
+inline std::span<const std::byte> bytes_of(const std::string& file) {
+  return std::as_bytes(std::span(file));
+}
 
 }  // namespace test

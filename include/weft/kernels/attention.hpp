@@ -262,7 +262,8 @@ Int query_blocks(const AttentionInputs<T>& in) {
   return heads * ((queries - 1) / even_piece(queries, AttentionTiles<T>::most_queries) + 1);
 }
 
-/// Computes the results of the blocks that are `wanted`. Returns false, with those unfinished, if a score or a result is not finite.
+/// Computes the results of the blocks that are `wanted`. Returns false, with those unfinished, if a
+/// score or a result is not finite.
 template <class T>
 bool attend(const AttentionInputs<T>& in, const Attended<T>& out, Range wanted) {
   const Int queries = in.queries.rows();
@@ -292,7 +293,7 @@ void attend_backwards(const AttentionInputs<T>& in, const Attended<const T>& out
 }
 
 #define WEFT_ATTENTION_KERNELS(prefix, T)                                           \
-  prefix bool attend(const AttentionInputs<T>&, const Attended<T>&, Range);                \
+  prefix bool attend(const AttentionInputs<T>&, const Attended<T>&, Range);         \
   prefix void attend_backwards(const AttentionInputs<T>&, const Attended<const T>&, \
                                const AttentionGradients<T>&);
 WEFT_DECLARE_COMPILED(WEFT_ATTENTION_KERNELS)

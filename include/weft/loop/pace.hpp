@@ -68,7 +68,8 @@ class Pace {
  private:
   /// The first piece goes alone. Each later group is as large as the time of the one before it
   /// allows, and at most four times as large.
-  WEFT_NOINLINE void run_until_deadline(Int count, const void* f, void (*call)(const void*, Range)) {
+  WEFT_NOINLINE void run_until_deadline(Int count, const void* f,
+                                        void (*call)(const void*, Range)) {
     const Int first = std::exchange(seen_, seen_ + count);
     if (stopped_ || done_ >= seen_) return;
     for (Int size = 0, each = 0, now = clock_(); done_ < seen_; worked_ = true) {

@@ -1,4 +1,5 @@
-// The whole ONNX runtime, for a program that does not link weft::onnx. Include it in exactly one file.
+// The whole ONNX runtime, for a program that does not link weft::onnx. Include it in exactly one
+// file.
 #pragma once
 
 #include "weft/onnx.hpp"

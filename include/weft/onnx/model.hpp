@@ -14,12 +14,13 @@ namespace weft::onnx {
 
 struct LoadResult;
 
-/// A model that has been read, checked and optimized. Its memory comes from the resource that is current when
-/// it is loaded. It never changes, so copies share it, and many threads may use it.
+/// A model that has been read, checked and optimized. Its memory comes from the resource that is
+/// current when it is loaded. It never changes, so copies share it, and many threads may use it.
 class Model {
  public:
   /// Loads a file. One that is damaged or unsupported is an error.
-  WEFT_PER_TARGET explicit Model(const std::filesystem::path& path, const LoadOptions& options = {});
+  WEFT_PER_TARGET explicit Model(const std::filesystem::path& path,
+                                 const LoadOptions& options = {});
 
   /// Loads a file in memory, of `std::byte` or `unsigned char`, which is not needed afterwards.
   template <detail::FileBytes B = std::span<const std::byte>>
@@ -34,19 +35,24 @@ class Model {
   template <detail::FileBytes B = std::span<const std::byte>>
   static LoadResult try_load(const B& bytes, const LoadOptions& options = {});
 
-  /// The inputs that a session takes, in the model's order. Those that have an initializer are constants, and are not among them.
+  /// The inputs that a session takes, in the model's order. Those that have an initializer are
+  /// constants, and are not among them.
   std::span<const Declaration> inputs() const { return loaded_->inputs(); }
   /// The outputs, in the model's order.
   std::span<const Declaration> outputs() const { return loaded_->outputs(); }
   /// The text that the model's author has stored under `key`, if any.
-  std::optional<std::string_view> metadata(std::string_view key) const { return loaded_->metadata(key); }
+  std::optional<std::string_view> metadata(std::string_view key) const {
+    return loaded_->metadata(key);
+  }
 
  private:
   friend class Session;
 
-  explicit Model(std::shared_ptr<const detail_abi::OnnxModel> loaded) : loaded_(std::move(loaded)) {}
+  explicit Model(std::shared_ptr<const detail_abi::OnnxModel> loaded)
+      : loaded_(std::move(loaded)) {}
 
-  static LoadResult load(const std::filesystem::path* path, std::span<const std::byte> bytes, const LoadOptions& options);
+  static LoadResult load(const std::filesystem::path* path, std::span<const std::byte> bytes,
+                         const LoadOptions& options);
   WEFT_PER_TARGET static Model unless_refused(const LoadResult& result);
 
   std::shared_ptr<const detail_abi::OnnxModel> loaded_;
@@ -58,9 +64,11 @@ struct [[nodiscard]] LoadResult {
   std::optional<Error> error;
 };
 
-inline LoadResult Model::load(const std::filesystem::path* path, std::span<const std::byte> bytes, const LoadOptions& options) {
+inline LoadResult Model::load(const std::filesystem::path* path, std::span<const std::byte> bytes,
+                              const LoadOptions& options) {
   std::string error;
-  if (auto loaded = detail_abi::load_onnx(path, bytes, options, error)) return {Model(std::move(loaded)), {}};
+  if (auto loaded = detail_abi::load_onnx(path, bytes, options, error))
+    return {Model(std::move(loaded)), {}};
   return {{}, Error(error)};
 }
 
@@ -82,6 +90,7 @@ inline Model::Model(const std::filesystem::path& path, const LoadOptions& option
     : Model(unless_refused(try_load(path, options))) {}
 
 template <detail::FileBytes B>
-Model::Model(const B& bytes, const LoadOptions& options) : Model(unless_refused(try_load(bytes, options))) {}
+Model::Model(const B& bytes, const LoadOptions& options)
+    : Model(unless_refused(try_load(bytes, options))) {}
 
 }  // namespace weft::onnx

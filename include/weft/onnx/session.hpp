@@ -19,8 +19,9 @@ struct [[nodiscard]] Progress {
   std::optional<Error> error;
 };
 
-/// The buffers of one caller of a model, which one thread at a time may use. They come from the resource that is
-/// current when the session is made, and are kept, so once shapes repeat nothing is allocated.
+/// The buffers of one caller of a model, which one thread at a time may use. They come from the
+/// resource that is current when the session is made, and are kept, so once shapes repeat nothing
+/// is allocated.
 class Session {
  public:
   /// The session keeps its model alive.
@@ -32,8 +33,9 @@ class Session {
     return *this;
   }
 
-  /// Copies an input, which must have the declared type and sizes. It stays until it is set again, and does not
-  /// affect a run that is under way. A sequence is given as a range of tensors or views.
+  /// Copies an input, which must have the declared type and sizes. It stays until it is set again,
+  /// and does not affect a run that is under way. A sequence is given as a range of tensors or
+  /// views.
   template <class X>
   WEFT_PER_TARGET void set(std::string_view name, X&& x) {
     require(copy_input(name, WEFT_FORWARD(x)));
@@ -45,8 +47,8 @@ class Session {
     require(state().run({}, finished));
   }
 
-  /// Begins a run or goes on with it, for about this long, and returns whether it has finished. Each call makes some
-  /// progress. The results have the same bits as those of `run`.
+  /// Begins a run or goes on with it, for about this long, and returns whether it has finished.
+  /// Each call makes some progress. The results have the same bits as those of `run`.
   WEFT_PER_TARGET bool run_for(std::chrono::duration<double> budget) {
     bool finished = false;
     require(state().run(nanoseconds_in(budget), finished));
@@ -56,7 +58,8 @@ class Session {
   /// Abandons a run that is under way.
   WEFT_PER_TARGET void cancel() { state().cancel(); }
 
-  /// An output of the last run, which must hold `T`. The view is contiguous, and lasts until the next run begins.
+  /// An output of the last run, which must hold `T`. The view is contiguous, and lasts until the
+  /// next run begins.
   template <Element T = float>
   WEFT_PER_TARGET View<const T> get(std::string_view name) const WEFT_LIFETIMEBOUND {
     return output<T>(name, {});
@@ -64,11 +67,13 @@ class Session {
 
   /// The same for one tensor of an output that is a sequence.
   template <Element T = float>
-  WEFT_PER_TARGET View<const T> get(std::string_view name, std::int64_t item) const WEFT_LIFETIMEBOUND {
+  WEFT_PER_TARGET View<const T> get(std::string_view name,
+                                    std::int64_t item) const WEFT_LIFETIMEBOUND {
     return output<T>(name, item);
   }
 
-  /// How many tensors an output has: the length of a sequence, 0 for an optional one that is absent, and otherwise 1.
+  /// How many tensors an output has: the length of a sequence, 0 for an optional one that is
+  /// absent, and otherwise 1.
   WEFT_PER_TARGET std::int64_t count(std::string_view name) const {
     std::int64_t tensors = 0;
     Type elements = Type::undefined;
@@ -90,7 +95,8 @@ class Session {
     return error_from(copy_input(name, WEFT_FORWARD(x)));
   }
 
-  /// `run`, but it returns its error, if any. A run that fails is over, and the session can run again.
+  /// `run`, but it returns its error, if any. A run that fails is over, and the session can run
+  /// again.
   [[nodiscard]] WEFT_PER_TARGET std::optional<Error> try_run() {
     bool finished = false;
     return error_from(state().run({}, finished));
@@ -125,7 +131,8 @@ class Session {
   WEFT_PER_TARGET const char* copy_input(std::string_view name, X&& x) {
     using namespace detail;
     const auto described = []<class C>(const C& c) {
-      return OnnxTensor{type_of<ElementOf<C>>, data_of(c), c.shape(), Internals::layout(c).strides()};
+      return OnnxTensor{type_of<ElementOf<C>>, data_of(c), c.shape(),
+                        Internals::layout(c).strides()};
     };
     if constexpr (Lazy<X> || Tracked<X>) {
       return copy_input(name, eval(detach(WEFT_FORWARD(x))));
@@ -133,8 +140,12 @@ class Session {
       const OnnxTensor one = described(x);
       return state().set(name, {&one, 1}, false);
     } else {
-      static_assert(requires { { *std::begin(x) } -> Operand; },
-                    "weft: an input is a tensor, a view or a range of them; see borrow() and scalar_tensor()");
+      static_assert(
+          requires {
+            { *std::begin(x) } -> Operand;
+          },
+          "weft: an input is a tensor, a view or a range of them; see borrow() and "
+          "scalar_tensor()");
       Scratch<4096> scratch;
       auto* const all = scratch.take<OnnxTensor>(std::ssize(x));
       std::size_t count = 0;
@@ -144,7 +155,8 @@ class Session {
   }
 
   template <class T>
-  WEFT_PER_TARGET View<const T> output(std::string_view name, std::optional<std::int64_t> item) const {
+  WEFT_PER_TARGET View<const T> output(std::string_view name,
+                                       std::optional<std::int64_t> item) const {
     detail_abi::OnnxTensor found{type_of<T>, nullptr, {}, {}};
     require(state().get(name, item, found));
     return detail::Internals::make<View<const T>>(static_cast<const T*>(found.data),

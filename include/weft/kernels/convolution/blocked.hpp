@@ -55,9 +55,11 @@ struct Bands {
                   job.window.dilation == ones && height >= 4 && row >= 4 && height * row >= 96;
 
     // A band has enough pixels to repay reading the filters.
-    const Int pixel_bytes = (job.x.numel() / images / height / row + job.y.size(1)) * Int{sizeof(T)};
+    const Int pixel_bytes =
+        (job.x.numel() / images / height / row + job.y.size(1)) * Int{sizeof(T)};
     const Int phases = layout.transposed ? std::min(job.window.stride[0], height) : 1;
-    const Int pixels = std::max<Int>(Int{128} * 1024 / pixel_bytes, by_winograd ? 448 : 192 * phases);
+    const Int pixels =
+        std::max<Int>(Int{128} * 1024 / pixel_bytes, by_winograd ? 448 : 192 * phases);
     const Int unit = by_winograd ? 4 : 1;
     rows = unit * even_piece((height - 1) / unit + 1, (pixels - 1) / (unit * row) + 1);
     in_image = (height - 1) / rows + 1;
@@ -80,7 +82,8 @@ class BandConvolver {
     for (Int d = 0; d < rank(); ++d)
       phases_.push_back(phases_of(job.window, d, job.y.size(d + 2), layout_.transposed));
     if constexpr (may_use_winograd<T, W>) {
-      if (bands.by_winograd) winograd_.emplace(job.filters.winograd, layout_.filters, layout_.channels);
+      if (bands.by_winograd)
+        winograd_.emplace(job.filters.winograd, layout_.filters, layout_.channels);
     }
   }
 
@@ -106,9 +109,9 @@ class BandConvolver {
     if (epilogue.residual) {
       T* const copy = staged.data() + layout.numel();
       pace.step([&] {
-      store(name(), Internals::make<View<T>>(copy, layout),
-            Internals::make<View<const T>>(epilogue.residual,
-                                           Layout(target.shape(), target.strides(), 0)));
+        store(name(), Internals::make<View<T>>(copy, layout),
+              Internals::make<View<const T>>(epilogue.residual,
+                                             Layout(target.shape(), target.strides(), 0)));
       });
       epilogue.residual = copy;
     }
@@ -158,11 +161,12 @@ class BandConvolver {
     return Internals::make<View<const T>>(box, layout);
   }
 
-  void compute(const View<const T>& box, const View<T>& y, const Epilogue<T>& epilogue, Pace& pace) {
+  void compute(const View<const T>& box, const View<T>& y, const Epilogue<T>& epilogue,
+               Pace& pace) {
     if constexpr (may_use_winograd<T, W>) {
-      if (winograd_ &&
-          winograd_->run({box.data(), box.stride(1), box.stride(2)},
-                         {y.data(), y.stride(1), y.stride(2)}, y.size(1), y.size(2), epilogue, pace))
+      if (winograd_ && winograd_->run({box.data(), box.stride(1), box.stride(2)},
+                                      {y.data(), y.stride(1), y.stride(2)}, y.size(1), y.size(2),
+                                      epilogue, pace))
         return;
     }
     Int combinations = 1;

@@ -1,4 +1,5 @@
-// What an operator is given: its node, the values of that node's inputs, and a place for its outputs.
+// What an operator is given: its node, the values of that node's inputs, and a place for its
+// outputs.
 #pragma once
 
 #include <string_view>
@@ -24,7 +25,9 @@ class Call {
 
   /// An input that must be a tensor.
   const Value& operator[](Int i) const {
-    if (!any(i).is_tensor()) refuse("its input ", i, " is ", has(i) ? "a sequence" : "absent", ", where a tensor is needed");
+    if (!any(i).is_tensor())
+      refuse("its input ", i, " is ", has(i) ? "a sequence" : "absent",
+             ", where a tensor is needed");
     return any(i);
   }
 
@@ -44,7 +47,8 @@ class Call {
 
   /// An input, which the session lets go of if no later node reads it. It may then be private.
   Value take(Int i) const {
-    return i < 64 && (node.dying >> i & 1) != 0 ? std::exchange(values_[node.inputs[i]], {}) : any(i);
+    return i < 64 && (node.dying >> i & 1) != 0 ? std::exchange(values_[node.inputs[i]], {})
+                                                : any(i);
   }
 
   Value take_tensor(Int i) const { return (*this)[i], take(i); }

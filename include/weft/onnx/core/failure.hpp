@@ -22,7 +22,9 @@ WEFT_COLD void append_all(Message& message, Parts... parts) {
 /// The parts as one text. Literals decay, so that their lengths add no instantiations.
 template <class... Parts>
 WEFT_INLINE void describe(Message& message, const Parts&... parts) {
-  append_all<std::conditional_t<std::is_class_v<Parts>, const Parts&, std::decay_t<const Parts>>...>(message, parts...);
+  append_all<
+      std::conditional_t<std::is_class_v<Parts>, const Parts&, std::decay_t<const Parts>>...>(
+      message, parts...);
 }
 
 template <class... Parts>
@@ -35,7 +37,9 @@ template <class... Parts>
 /// Fails with just these parts. Whoever catches it adds the file or the node.
 template <class... Parts>
 [[noreturn]] WEFT_INLINE void refuse(const Parts&... parts) {
-  refuse_with<std::conditional_t<std::is_class_v<Parts>, const Parts&, std::decay_t<const Parts>>...>(parts...);
+  refuse_with<
+      std::conditional_t<std::is_class_v<Parts>, const Parts&, std::decay_t<const Parts>>...>(
+      parts...);
 }
 
 /// A name from a file as a message shows it: in quotes, cut short, and without control characters.
@@ -43,7 +47,8 @@ class Quoted {
  public:
   explicit Quoted(std::string_view name) {
     letters_[size_++] = '"';
-    for (const char c : name.substr(0, most)) letters_[size_++] = (c >= 0 && c < ' ') || c == 127 ? '?' : c;
+    for (const char c : name.substr(0, most))
+      letters_[size_++] = (c >= 0 && c < ' ') || c == 127 ? '?' : c;
     for (int i = 0; name.size() > most && i < 3; ++i) letters_[size_++] = '.';
     letters_[size_++] = '"';
   }
@@ -68,7 +73,8 @@ class Trap {
 #endif
 
  private:
-  /// A task must not jump out of the host's executor. Operators check their arguments before they start any.
+  /// A task must not jump out of the host's executor. Operators check their arguments before they
+  /// start any.
   static void spring([[maybe_unused]] const char* message) {
 #if WEFT_EXCEPTIONS
     throw Error(message);

@@ -40,11 +40,12 @@ class Jobs {
       Pace unlimited;
       return f(unlimited);
     }
-    queue_->push_back({make<F>(std::move(f)), [](void* erased, Pace& pace) { (*static_cast<F*>(erased))(pace); }});
+    queue_->push_back({make<F>(std::move(f)),
+                       [](void* erased, Pace& pace) { (*static_cast<F*>(erased))(pace); }});
   }
 
-  /// Calls `f` on ranges that make up `count` items, each of which has this `cost`. The ranges depend on
-  /// those two numbers alone, so `f` may round differently on different ones.
+  /// Calls `f` on ranges that make up `count` items, each of which has this `cost`. The ranges
+  /// depend on those two numbers alone, so `f` may round differently on different ones.
   template <class F>
   void add_blocks(Int count, Int cost, F f) const {
     if (count == 0) return;

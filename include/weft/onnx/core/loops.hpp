@@ -49,10 +49,12 @@ struct Setting {
   double otherwise = 0;
 };
 
-/// The loops of an operator whose inputs all have one type. Other types are converted to one of these.
+/// The loops of an operator whose inputs all have one type. Other types are converted to one of
+/// these.
 struct Pointwise {
   Coefficients coefficients_of(const Node& node) const {
-    return {alpha.name.empty() ? 0 : node.real(alpha.name, alpha.otherwise), beta.name.empty() ? 0 : node.real(beta.name, beta.otherwise)};
+    return {alpha.name.empty() ? 0 : node.real(alpha.name, alpha.otherwise),
+            beta.name.empty() ? 0 : node.real(beta.name, beta.otherwise)};
   }
 
   Int arity = 0;
@@ -70,10 +72,13 @@ struct Pointwise {
 /// The most tensors that one loop reads.
 inline constexpr Int most_loop_inputs = 12;
 
-/// Writes the `result`, to which the `inputs` broadcast. A kernel with no formula gets the `coefficients`.
-void run_loop(const Kernel& kernel, Coefficients coefficients, std::span<const Value> inputs, const Value& result, Jobs jobs);
+/// Writes the `result`, to which the `inputs` broadcast. A kernel with no formula gets the
+/// `coefficients`.
+void run_loop(const Kernel& kernel, Coefficients coefficients, std::span<const Value> inputs,
+              const Value& result, Jobs jobs);
 
-/// Room for the result of a loop, laid out as its inputs are. It is one of those, if that is private and fits.
+/// Room for the result of a loop, laid out as its inputs are. It is one of those, if that is
+/// private and fits.
 Value result_for(Type type, std::span<const Value> inputs);
 
 /// The loop that converts one type to another, if there is a direct one.

@@ -18,26 +18,32 @@ namespace weft::detail::runtime {
 template <class T>
 struct List : Vector<T> {
   using Vector<T>::Vector;
-  static List of(Int count, const T& each = {}) { return List(static_cast<std::size_t>(count), each); }
+  static List of(Int count, const T& each = {}) {
+    return List(static_cast<std::size_t>(count), each);
+  }
 
   Int count() const { return this->end() - this->begin(); }
   T& operator[](Int i) { return this->data()[i]; }
   const T& operator[](Int i) const { return this->data()[i]; }
-  bool contains(const T& x) const { return std::find(this->begin(), this->end(), x) != this->end(); }
+  bool contains(const T& x) const {
+    return std::find(this->begin(), this->end(), x) != this->end();
+  }
   void append(const auto& more) { this->insert(this->end(), std::begin(more), std::end(more)); }
 };
 
 using String = std::basic_string<char, std::char_traits<char>, Allocator<char>>;
 
 template <class Key, class T>
-using Table = std::unordered_map<Key, T, std::hash<Key>, std::equal_to<>, Allocator<std::pair<const Key, T>>>;
+using Table =
+    std::unordered_map<Key, T, std::hash<Key>, std::equal_to<>, Allocator<std::pair<const Key, T>>>;
 
 template <class T>
 std::shared_ptr<T> make(auto&&... arguments) {
   return std::allocate_shared<T>(Allocator<T>(), WEFT_FORWARD(arguments)...);
 }
 
-/// Blocks of the host's resource, up to a limit. When it goes, it gives back any that a failure has abandoned.
+/// Blocks of the host's resource, up to a limit. When it goes, it gives back any that a failure has
+/// abandoned.
 class Region final : public std::pmr::memory_resource {
  public:
   Region() = default;
@@ -64,19 +70,22 @@ class Region final : public std::pmr::memory_resource {
 
   void* do_allocate(std::size_t wanted, std::size_t alignment) override {
     // Without exceptions a task cannot fail, so its scratch may pass the limit.
-    if (wanted > static_cast<std::size_t>(std::max<Int>(limit - held_, 0)) && (WEFT_EXCEPTIONS || !inside_task)) {
+    if (wanted > static_cast<std::size_t>(std::max<Int>(limit - held_, 0)) &&
+        (WEFT_EXCEPTIONS || !inside_task)) {
       was_exhausted = true;
       refuse("it needs more memory than its limit of ", limit, " bytes");
     }
     const std::size_t front = std::max(alignment, sizeof(Block));
     void* const start = upstream_->allocate(front + wanted, alignment_for(front));
-    blocks_.push(::new (start) Block{nullptr, nullptr, static_cast<Int>(wanted), static_cast<Int>(front)});
+    blocks_.push(::new (start)
+                     Block{nullptr, nullptr, static_cast<Int>(wanted), static_cast<Int>(front)});
     held_ += static_cast<Int>(front + wanted);
     return static_cast<std::byte*>(start) + front;
   }
 
   void do_deallocate(void* payload, std::size_t /*bytes*/, std::size_t alignment) override {
-    release(reinterpret_cast<Block*>(static_cast<std::byte*>(payload) - std::max(alignment, sizeof(Block))));
+    release(reinterpret_cast<Block*>(static_cast<std::byte*>(payload) -
+                                     std::max(alignment, sizeof(Block))));
   }
 
   bool do_is_equal(const memory_resource& other) const noexcept override { return this == &other; }
@@ -99,9 +108,9 @@ class Region final : public std::pmr::memory_resource {
 
 /// Buffers that take each other's places as their lifetimes end.
 ///
-/// A request gets the first hole that fits, in the earliest chunk that has one, and chunks are never
-/// given back. So where a buffer goes depends only on which others are alive. A run that repeats
-/// an earlier one repeats its plan, and needs no new chunk. `Heap` could not promise that.
+/// A request gets the first hole that fits, in the earliest chunk that has one, and chunks are
+/// never given back. So where a buffer goes depends only on which others are alive. A run that
+/// repeats an earlier one repeats its plan, and needs no new chunk. `Heap` could not promise that.
 class BufferPool final : public std::pmr::memory_resource {
  public:
   explicit BufferPool(Region& region) : region_(region) {}
@@ -143,7 +152,8 @@ class BufferPool final : public std::pmr::memory_resource {
   };
 
   static Int rounded(std::size_t bytes) {
-    return round_up(static_cast<Int>(std::clamp<std::size_t>(bytes, 1, ~std::size_t{0} / 4)), granule);
+    return round_up(static_cast<Int>(std::clamp<std::size_t>(bytes, 1, ~std::size_t{0} / 4)),
+                    granule);
   }
 
   void* do_allocate(std::size_t wanted, std::size_t /*alignment*/) override {
@@ -152,9 +162,9 @@ class BufferPool final : public std::pmr::memory_resource {
       if (!*chunk) *chunk = new_chunk(bytes);
       for (Hole** link = &(*chunk)->holes; Hole* hole = *link; link = &hole->next) {
         if (hole->bytes < bytes) continue;
-        *link = hole->bytes == bytes
-                    ? hole->next
-                    : ::new (reinterpret_cast<std::byte*>(hole) + bytes) Hole{hole->next, hole->bytes - bytes};
+        *link = hole->bytes == bytes ? hole->next
+                                     : ::new (reinterpret_cast<std::byte*>(hole) + bytes)
+                                           Hole{hole->next, hole->bytes - bytes};
         lent_ += static_cast<Int>(wanted);
         return hole;
       }
@@ -180,8 +190,10 @@ class BufferPool final : public std::pmr::memory_resource {
   /// Chunks grow with the total, so that there are few. One for a task has room for the other
   /// threads too, since those may overlap more in a later run.
   Chunk* new_chunk(Int needed) {
-    const Int generous = std::max({Int{16} * 1024, total_ / 2, inside_task ? needed * 2 * thread_count : 0});
-    const Int bytes = std::max(needed, std::min(generous, (region_.limit - region_.held()) / 2) & -granule);
+    const Int generous =
+        std::max({Int{16} * 1024, total_ / 2, inside_task ? needed * 2 * thread_count : 0});
+    const Int bytes =
+        std::max(needed, std::min(generous, (region_.limit - region_.held()) / 2) & -granule);
     void* const start = region_.allocate(static_cast<std::size_t>(granule + bytes), granule);
     auto* const chunk = ::new (start) Chunk{nullptr, nullptr, bytes};
     chunk->clear();

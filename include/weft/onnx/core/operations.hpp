@@ -15,7 +15,8 @@
 namespace weft::detail::runtime {
 
 inline void require_alike(const Value& a, const Value& b) {
-  if (a.type() != b.type()) refuse("its inputs hold both ", name_of(a.type()), " and ", name_of(b.type()));
+  if (a.type() != b.type())
+    refuse("its inputs hold both ", name_of(a.type()), " and ", name_of(b.type()));
 }
 
 inline void require_shape(const char* what, const Value& x, const Shape& shape) {
@@ -58,11 +59,14 @@ struct Coefficients {
 };
 
 /// The pointwise operator of this name. It may write into an input that is private.
-Value pointwise(std::string_view name, std::initializer_list<Value> inputs, Jobs jobs = {}, Coefficients coefficients = {});
+Value pointwise(std::string_view name, std::initializer_list<Value> inputs, Jobs jobs = {},
+                Coefficients coefficients = {});
 Value chosen(const Value& mask, const Value& a, const Value& b, Jobs jobs = {});
 
-#define WEFT_VALUE_OPERATOR(symbol, name)                                                     \
-  inline Value operator symbol(Value a, Value b) { return pointwise(name, {std::move(a), std::move(b)}); } \
+#define WEFT_VALUE_OPERATOR(symbol, name)                 \
+  inline Value operator symbol(Value a, Value b) {        \
+    return pointwise(name, {std::move(a), std::move(b)}); \
+  }                                                       \
   inline Value operator symbol(const Value& a, double b) { return a symbol scalar(a.type(), b); }
 WEFT_VALUE_OPERATOR(+, "Add")
 WEFT_VALUE_OPERATOR(-, "Sub")
@@ -73,7 +77,8 @@ WEFT_VALUE_OPERATOR(<=, "LessOrEqual")
 WEFT_VALUE_OPERATOR(==, "Equal")
 #undef WEFT_VALUE_OPERATOR
 
-/// For `x` that was converted from `type` to int64, or is about to be converted back: if that is uint64, it flips the top bit, which keeps the order.
+/// For `x` that was converted from `type` to int64, or is about to be converted back: if that is
+/// uint64, it flips the top bit, which keeps the order.
 inline Value in_signed_order(const Value& x, Type type) {
   return type == Type::uint64 ? pointwise("BitwiseXor", {x, scalar(Type::int64, -0x1p63)}) : x;
 }
@@ -123,7 +128,8 @@ struct Following {
 
 PackedMatrix pack_matrix(const Value& b, Type type, const Value& scales = {});
 /// The kernel alone, on dense rows of the working type.
-void multiply_rows(const PackedMatrix& b, const void* x, Int rows, void* y, const Following& then, Pace& pace);
+void multiply_rows(const PackedMatrix& b, const void* x, Int rows, void* y, const Following& then,
+                   Pace& pace);
 /// `b` must outlive the jobs.
 Value linear(const Value& x, const PackedMatrix& b, Following then = {}, Jobs jobs = {});
 /// Adds the residual and rectifies, for a kernel that could not.
@@ -136,14 +142,17 @@ Value product(const Value& a, const Value& b, Jobs jobs = {});
 /// The window that a node's attributes describe, on images of these sizes.
 SlidingWindow window_of(const Node& node, const Shape& kernel, const Shape& image);
 ConvolutionShapes shapes_of(const Node& node, const Shape& x, const Shape& weight);
-Value convolved(const Value& x, const Value& weight, const ConvolutionShapes& shapes, const Following& then = {}, Jobs jobs = {});
+Value convolved(const Value& x, const Value& weight, const ConvolutionShapes& shapes,
+                const Following& then = {}, Jobs jobs = {});
 
 // Each of these gives what a node's operator finds as `prepared`.
 
 std::shared_ptr<const void> pack_filters(const Node& node, const Value& weight);
 std::shared_ptr<const void> pack_bytes(const Value& b, const Value& zero_point);
-std::shared_ptr<const void> pack_recurrent(const Node& node, const Value& input_weights, const Value& hidden_weights);
-/// For pointwise `nodes` in their order, which read the `inputs`. It is null if they need too many buffers.
+std::shared_ptr<const void> pack_recurrent(const Node& node, const Value& input_weights,
+                                           const Value& hidden_weights);
+/// For pointwise `nodes` in their order, which read the `inputs`. It is null if they need too many
+/// buffers.
 std::shared_ptr<const void> plan_chain(std::span<const Node> nodes, const List<Id>& inputs);
 bool suits_chain(const Node& node);
 

@@ -2,7 +2,8 @@
 //
 // Functions are inlined, and `If`, `Loop` and `Scan` become jumps, so the whole state of a run is
 // a position in the list. A *shortcut* is a node that stands in front of those that it was fused
-// from. It does their work and jumps over them, or leaves it to them if its arguments do not suit it.
+// from. It does their work and jumps over them, or leaves it to them if its arguments do not suit
+// it.
 #pragma once
 
 #include <cstdint>
@@ -27,7 +28,7 @@ struct Pointwise;
 /// One meaning of an operator.
 struct Operator {
   enum Role : std::uint8_t {
-    pure,      // its outputs depend on its inputs alone
+    pure,  // its outputs depend on its inputs alone
     random,
     control,   // it jumps, or writes a value that is written elsewhere too
     expanded,  // loading replaces it by other nodes
@@ -77,12 +78,17 @@ struct Node {
 
   WEFT_NOINLINE Int integer(std::string_view key) const {
     const Attribute* found = find(key);
-    if (!found || found->integers.count() != 1) refuse("it needs an integer as its attribute ", key);
+    if (!found || found->integers.count() != 1)
+      refuse("it needs an integer as its attribute ", key);
     return found->integers[0];
   }
 
-  WEFT_NOINLINE Int integer(std::string_view key, Int otherwise) const { return find(key) ? integer(key) : otherwise; }
-  bool flag(std::string_view key, bool otherwise = false) const { return integer(key, otherwise) != 0; }
+  WEFT_NOINLINE Int integer(std::string_view key, Int otherwise) const {
+    return find(key) ? integer(key) : otherwise;
+  }
+  bool flag(std::string_view key, bool otherwise = false) const {
+    return integer(key, otherwise) != 0;
+  }
 
   WEFT_NOINLINE double real(std::string_view key, double otherwise) const {
     const Attribute* found = find(key);
@@ -97,7 +103,8 @@ struct Node {
   }
 
   /// The position of a text among those that it may be. The first is the default.
-  WEFT_NOINLINE Int choice(std::string_view key, std::initializer_list<std::string_view> all) const {
+  WEFT_NOINLINE Int choice(std::string_view key,
+                           std::initializer_list<std::string_view> all) const {
     const std::string_view given = text(key, *all.begin());
     const auto* found = std::find(all.begin(), all.end(), given);
     if (found == all.end()) refuse("its ", key, " cannot be ", Quoted(given));
@@ -128,18 +135,20 @@ struct Node {
   String name = {};
   Int opset = newest_opset;
   std::shared_ptr<const void> prepared = {};  // what its operator has made of its constants
-  Int stretch = 0;  // nodes that no jump separates have the same number
-  bool is_conditional = false;  // whether it lies in a branch or a loop
+  Int stretch = 0;                            // nodes that no jump separates have the same number
+  bool is_conditional = false;                // whether it lies in a branch or a loop
   Int target = -1;  // of a jump: a label while loading, and then a position
 
   // The rest is filled in last, by `schedule`.
-  List<Id> releases = {};    // the values that nothing after it reads
-  std::uint64_t dying = 0;   // a bit for each input that it may take for its own
+  List<Id> releases = {};       // the values that nothing after it reads
+  std::uint64_t dying = 0;      // a bit for each input that it may take for its own
   bool follows_shapes = false;  // whether its outputs depend only on shapes and constants
 };
 
 struct Program {
-  Id new_value(Value constant = {}) { return constants.push_back(std::move(constant)), constants.count() - 1; }
+  Id new_value(Value constant = {}) {
+    return constants.push_back(std::move(constant)), constants.count() - 1;
+  }
 
   List<Node> nodes;
   List<Value> constants = List<Value>::of(1);  // for each value, or nothing if it is computed

@@ -35,17 +35,21 @@ class SmallReal {
     if (type_ == Type::float8_e8m0) return code == 255 ? nan : std::ldexp(1.F, code - 127);
     if (code == sign_ && nan_ == sign_) return nan;
     const int size = code & (sign_ - 1);
-    const float magnitude = size <= greatest_ ? static_cast<float>(magnitude_of(size))
-                            : size == infinite() ? infinity<float>() : nan;
+    const float magnitude = size <= greatest_    ? static_cast<float>(magnitude_of(size))
+                            : size == infinite() ? infinity<float>()
+                                                 : nan;
     return code & sign_ ? -magnitude : magnitude;
   }
 
   std::uint8_t encode(double x, const Rounding& rounding) const {
-    if (type_ == Type::float8_e8m0) return static_cast<std::uint8_t>(power_of_two(std::abs(x), rounding));
+    if (type_ == Type::float8_e8m0)
+      return static_cast<std::uint8_t>(power_of_two(std::abs(x), rounding));
     const int sign = std::signbit(x) ? sign_ : 0;
     int size = simd::is_nan(x) ? nan_ : nearest(std::abs(x));
     if (!simd::is_nan(x) && size > greatest_)
-      size = rounding.saturates || type_ == Type::float4_e2m1 ? greatest_ : infinite() > 0 ? infinite() : nan_;
+      size = rounding.saturates || type_ == Type::float4_e2m1 ? greatest_
+             : infinite() > 0                                 ? infinite()
+                                                              : nan_;
     // Where the code of -0 means NaN, zero has no sign.
     return static_cast<std::uint8_t>(size == 0 && nan_ == sign_ ? 0 : size | sign);
   }
@@ -55,7 +59,8 @@ class SmallReal {
 
   double magnitude_of(int code) const {
     const int exponent = code >> mantissa_, fraction = code & ((1 << mantissa_) - 1);
-    return std::ldexp(fraction + (exponent > 0 ? 1 << mantissa_ : 0), std::max(exponent, 1) - bias_ - mantissa_);
+    return std::ldexp(fraction + (exponent > 0 ? 1 << mantissa_ : 0),
+                      std::max(exponent, 1) - bias_ - mantissa_);
   }
 
   /// Ties go to the even code. The result passes `greatest_` if the number is out of range.
@@ -71,7 +76,8 @@ class SmallReal {
     if (x < 0x1p-127 || x > 0x1p127) return !rounding.saturates ? 255 : x < 1 ? 0 : 254;
     const int below = std::ilogb(x);
     const double fraction = std::ldexp(x, -below);
-    const bool up = rounding.direction == "up" ? fraction > 1 : rounding.direction == "nearest" && fraction >= 1.5;
+    const bool up = rounding.direction == "up" ? fraction > 1
+                                               : rounding.direction == "nearest" && fraction >= 1.5;
     return below + 127 + (up ? 1 : 0);
   }
 

@@ -25,14 +25,35 @@ struct TypeInfo {
   bool is_signed = true;
 };
 
-inline constexpr TypeInfo type_infos[] = {
-    {"undefined"}, {"float32", 32}, {"uint8", 8, Kind::integer, false}, {"int8", 8, Kind::integer},
-    {"uint16", 16, Kind::integer, false}, {"int16", 16, Kind::integer}, {"int32", 32, Kind::integer},
-    {"int64", 64, Kind::integer}, {"string"}, {"bool", 8, Kind::boolean, false}, {"float16", 16}, {"float64", 64},
-    {"uint32", 32, Kind::integer, false}, {"uint64", 64, Kind::integer, false}, {"complex64"}, {"complex128"},
-    {"bfloat16", 16}, {"float8_e4m3fn", 8}, {"float8_e4m3fnuz", 8}, {"float8_e5m2", 8}, {"float8_e5m2fnuz", 8},
-    {"uint4", 4, Kind::integer, false}, {"int4", 4, Kind::integer}, {"float4_e2m1", 4}, {"float8_e8m0", 8},
-    {"uint2", 2, Kind::integer, false}, {"int2", 2, Kind::integer}, {"float6_e2m3"}, {"float6_e3m2"}};
+inline constexpr TypeInfo type_infos[] = {{"undefined"},
+                                          {"float32", 32},
+                                          {"uint8", 8, Kind::integer, false},
+                                          {"int8", 8, Kind::integer},
+                                          {"uint16", 16, Kind::integer, false},
+                                          {"int16", 16, Kind::integer},
+                                          {"int32", 32, Kind::integer},
+                                          {"int64", 64, Kind::integer},
+                                          {"string"},
+                                          {"bool", 8, Kind::boolean, false},
+                                          {"float16", 16},
+                                          {"float64", 64},
+                                          {"uint32", 32, Kind::integer, false},
+                                          {"uint64", 64, Kind::integer, false},
+                                          {"complex64"},
+                                          {"complex128"},
+                                          {"bfloat16", 16},
+                                          {"float8_e4m3fn", 8},
+                                          {"float8_e4m3fnuz", 8},
+                                          {"float8_e5m2", 8},
+                                          {"float8_e5m2fnuz", 8},
+                                          {"uint4", 4, Kind::integer, false},
+                                          {"int4", 4, Kind::integer},
+                                          {"float4_e2m1", 4},
+                                          {"float8_e8m0", 8},
+                                          {"uint2", 2, Kind::integer, false},
+                                          {"int2", 2, Kind::integer},
+                                          {"float6_e2m3"},
+                                          {"float6_e3m2"}};
 
 inline const TypeInfo& info(Type type) { return type_infos[static_cast<std::size_t>(type)]; }
 inline const char* name_of(Type type) { return info(type).name; }
@@ -44,8 +65,10 @@ inline bool is_small(Type type) { return type > Type::bfloat16; }
 
 /// The type with this number in a file, which must be one that Weft has.
 inline Type type_numbered(Int number) {
-  if (number < 0 || number >= std::ssize(type_infos)) refuse("element type ", number, " is unknown");
-  if (type_infos[number].bits == 0) refuse("tensors of ", type_infos[number].name, " are not supported");
+  if (number < 0 || number >= std::ssize(type_infos))
+    refuse("element type ", number, " is unknown");
+  if (type_infos[number].bits == 0)
+    refuse("tensors of ", type_infos[number].name, " are not supported");
   return static_cast<Type>(number);
 }
 
@@ -60,7 +83,9 @@ inline Type working_type(Type type) {
 }
 
 /// `float32`, or `float64` where that would lose digits.
-inline Type real_working_type(Type type) { return is_real(type) ? working_type(type) : Type::float64; }
+inline Type real_working_type(Type type) {
+  return is_real(type) ? working_type(type) : Type::float64;
+}
 
 /// `float64` or `int64`, for operators that are compiled for just those.
 inline Type widest_type(Type type) { return is_real(type) ? Type::float64 : Type::int64; }
@@ -83,10 +108,14 @@ decltype(auto) dispatch(Type type, const auto& f) {
   }
 }
 
-/// `f(U())` for the unsigned `U` that has the size of `type`. That serves whatever only moves elements.
+/// `f(U())` for the unsigned `U` that has the size of `type`. That serves whatever only moves
+/// elements.
 decltype(auto) dispatch_size(Type type, const auto& f) {
   const Int size = size_of(type);
-  return size == 1 ? f(std::uint8_t()) : size == 2 ? f(std::uint16_t()) : size == 4 ? f(std::uint32_t()) : f(std::uint64_t());
+  return size == 1   ? f(std::uint8_t())
+         : size == 2 ? f(std::uint16_t())
+         : size == 4 ? f(std::uint32_t())
+                     : f(std::uint64_t());
 }
 
 }  // namespace weft::detail::runtime

@@ -44,7 +44,9 @@ class Value {
   List<Value>& items() const;
 
   /// Whether nothing else can see it, so that it may be overwritten.
-  bool is_private() const { return is_tensor() ? detail::is_private(header(), 1) : object_->owners() == 1; }
+  bool is_private() const {
+    return is_tensor() ? detail::is_private(header(), 1) : object_->owners() == 1;
+  }
 
   Type type() const { return type_; }
   const Layout& layout() const { return header().layout; }
@@ -84,7 +86,8 @@ class Value {
   Value as_type(Type other) const { return {other, Ref<Header>(&header())}; }
 
   Port port(Access access) const {
-    return {data(), &layout(), dispatch_size(type_, [](auto bits) { return &copying<sizeof bits>; }), access};
+    return {data(), &layout(),
+            dispatch_size(type_, [](auto bits) { return &copying<sizeof bits>; }), access};
   }
 
   // The rest are views.
@@ -93,7 +96,9 @@ class Value {
     return {type_, view_storage(Ref<Header>(&header()), other, size_of(type_))};
   }
 
-  Value permuted(const Dims& order) const { return with(detail::permuted("transpose", layout(), order)); }
+  Value permuted(const Dims& order) const {
+    return with(detail::permuted("transpose", layout(), order));
+  }
   Value transposed(Int a, Int b) const { return with(detail::transposed(layout(), a, b)); }
   Value moved(Int from, Int to) const { return with(detail::moved(layout(), from, to)); }
   Value unsqueezed(Int d) const { return with(detail::unsqueezed(layout(), d)); }
@@ -135,7 +140,9 @@ struct Value::Sequence final : Shared {
   List<Value> items;
 };
 
-inline Value Value::sequence(List<Value> items) { return {Type::undefined, Ref<Sequence>::make(std::move(items))}; }
+inline Value Value::sequence(List<Value> items) {
+  return {Type::undefined, Ref<Sequence>::make(std::move(items))};
+}
 
 inline List<Value>& Value::items() const { return static_cast<Sequence&>(*object_).items; }
 
@@ -154,7 +161,9 @@ inline Shape sizes_between(const Shape& shape, Int first, Int end) {
 }
 
 inline Int count_of(const Shape& shape) { return Layout::dense("shape", shape).numel(); }
-inline Int count_between(const Shape& shape, Int first, Int end) { return count_of(sizes_between(shape, first, end)); }
+inline Int count_between(const Shape& shape, Int first, Int end) {
+  return count_of(sizes_between(shape, first, end));
+}
 
 inline Shape with_size(Shape shape, Int d, Int size) { return shape[d] = size, shape; }
 
@@ -163,7 +172,8 @@ inline Shape broadcast(Shape shape, const Shape& other) {
   return shape;
 }
 
-/// The dimensions from the outermost in memory to the innermost. Those that are broadcast keep their places.
+/// The dimensions from the outermost in memory to the innermost. Those that are broadcast keep
+/// their places.
 inline Dims memory_order(const Layout& layout) {
   Dims order = dims_between(0, layout.rank());
   const auto counts = [&](Int d) { return layout.size(d) > 1 && layout.stride(d) != 0; };
@@ -197,7 +207,8 @@ WEFT_NOINLINE inline Value allocate_in_order(Type type, const Shape& shape, cons
 }
 
 inline Value allocate_like(const Value& model, Type type, const Shape& shape) {
-  return model.is_dense() ? Value(type, shape) : allocate_in_order(type, shape, memory_order(model.layout()));
+  return model.is_dense() ? Value(type, shape)
+                          : allocate_in_order(type, shape, memory_order(model.layout()));
 }
 
 }  // namespace weft::detail::runtime

@@ -1,4 +1,5 @@
-// What an ONNX file says, before any of it is interpreted. Tensors stay in the file until they are needed.
+// What an ONNX file says, before any of it is interpreted. Tensors stay in the file until they are
+// needed.
 #pragma once
 
 #include <filesystem>

@@ -19,7 +19,8 @@ void read_sizes(Fields field, FileDeclaration& declared) {
     if (!shape.empty()) declared.sizes += ", ";
     const Quoted printable(symbol);
     const std::string_view quoted = printable;
-    size >= 0 ? append(declared.sizes, size) : append(declared.sizes, quoted.substr(1, quoted.size() - 2));
+    size >= 0 ? append(declared.sizes, size)
+              : append(declared.sizes, quoted.substr(1, quoted.size() - 2));
     shape.push_back(size);
   }
 }
@@ -74,8 +75,8 @@ void read_opset(Fields field, Int& opset) {
   if (domain.empty() || domain == "ai.onnx") opset = version;
 }
 
-/// Puts each node after those that it reads, as the format demands but not every tool does, and finds
-/// the captures. Nodes that are in order stay so.
+/// Puts each node after those that it reads, as the format demands but not every tool does, and
+/// finds the captures. Nodes that are in order stay so.
 class Ordering {
  public:
   explicit Ordering(FileGraph& graph) : graph_(graph) {}
@@ -108,17 +109,20 @@ class Ordering {
   void index() {
     producers_.clear();
     for (const FileDeclaration& input : graph_.inputs) {
-      if (!producers_.emplace(input.name, given).second) refuse("two inputs are named ", Quoted(input.name));
+      if (!producers_.emplace(input.name, given).second)
+        refuse("two inputs are named ", Quoted(input.name));
     }
     for (const auto& [name, tensor] : graph_.initializers) producers_.emplace(name, given);
     for (Int i = 0; i < graph_.nodes.count(); ++i) {
       for (const String& name : graph_.nodes[i].outputs) {
-        if (!name.empty() && !producers_.emplace(name, i).second) refuse("the value ", Quoted(name), " is defined twice");
+        if (!name.empty() && !producers_.emplace(name, i).second)
+          refuse("the value ", Quoted(name), " is defined twice");
       }
     }
   }
 
-  /// A depth-first search with a stack of its own. A node is on that twice: to be opened, and to be closed.
+  /// A depth-first search with a stack of its own. A node is on that twice: to be opened, and to be
+  /// closed.
   List<Int> order() const {
     enum State : std::uint8_t { unseen, open, closed };
     auto states = List<State>::of(graph_.nodes.count());
@@ -138,7 +142,8 @@ class Ordering {
       for_each_read(graph_.nodes[i], [&](std::string_view name) {
         const auto found = producers_.find(name);
         if (found == producers_.end() || found->second == given) return;
-        if (states[found->second] == open) refuse("the graph has a cycle through the value ", Quoted(name));
+        if (states[found->second] == open)
+          refuse("the graph has a cycle through the value ", Quoted(name));
         if (states[found->second] == unseen) stack.push_back({found->second, open});
       });
     }
@@ -199,7 +204,8 @@ class ModelReader {
       const bool is_sparse = field.number == 15;
       if (field.number == 1) result.nodes.push_back(node(field.fields()));
       if (field.number == 5 || is_sparse)
-        result.initializers.push_back({name_of_tensor(field.fields(), is_sparse), {field.bytes(), is_sparse}});
+        result.initializers.push_back(
+            {name_of_tensor(field.fields(), is_sparse), {field.bytes(), is_sparse}});
       if (field.number == 11) result.inputs.push_back(read_declaration(field.fields()));
       if (field.number == 12) result.outputs.push_back(read_declaration(field.fields()));
     }
@@ -222,7 +228,8 @@ class ModelReader {
         case 8: result.overload = field.text(); break;
       }
     }
-    if (result.attributes.count() > 256) refuse("node ", Quoted(result.name), " has more than 256 attributes");
+    if (result.attributes.count() > 256)
+      refuse("node ", Quoted(result.name), " has more than 256 attributes");
     return result;
   }
 
@@ -232,10 +239,14 @@ class ModelReader {
     while (field.next()) {
       switch (field.number) {
         case 1: result.name = field.text(); break;
-        case 2: case 7: field.add_to(result.reals); break;
-        case 3: case 8: field.add_to(result.integers); break;
-        case 4: case 9: result.texts.push_back(field.text()); break;
-        case 5: case 22: result.tensor = {field.bytes(), field.number == 22}; break;
+        case 2:
+        case 7: field.add_to(result.reals); break;
+        case 3:
+        case 8: field.add_to(result.integers); break;
+        case 4:
+        case 9: result.texts.push_back(field.text()); break;
+        case 5:
+        case 22: result.tensor = {field.bytes(), field.number == 22}; break;
         case 6: result.graph = make<FileGraph>(graph(field.fields())); break;
         case 20: kind = field.integer(); break;
         case 21: result.reference = field.text(); break;

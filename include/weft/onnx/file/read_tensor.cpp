@@ -8,10 +8,13 @@
 namespace weft::detail::runtime {
 namespace {
 
-static_assert(std::endian::native == std::endian::little, "weft: ONNX needs a little-endian machine");
+static_assert(std::endian::native == std::endian::little,
+              "weft: ONNX needs a little-endian machine");
 
 bool lies_within(const std::filesystem::path& path, const std::filesystem::path& folder) {
-  return !folder.empty() && std::mismatch(folder.begin(), folder.end(), path.begin(), path.end()).first == folder.end();
+  return !folder.empty() &&
+         std::mismatch(folder.begin(), folder.end(), path.begin(), path.end()).first ==
+             folder.end();
 }
 
 class DenseReader {
@@ -39,9 +42,11 @@ class DenseReader {
     // Elements of 4 and 2 bits share their bytes, lowest first.
     const int bits = info(type_).bits;
     for (Int i = bits < 8 ? x.numel() : 0; i-- > 0;) {
-      const auto top = static_cast<std::uint8_t>(x.data<std::uint8_t>()[i * bits / 8] << (8 - bits - i * bits % 8));
+      const auto top = static_cast<std::uint8_t>(x.data<std::uint8_t>()[i * bits / 8]
+                                                 << (8 - bits - i * bits % 8));
       x.data<std::uint8_t>()[i] = static_cast<std::uint8_t>(
-          stored_as(type_) == Type::int8 ? static_cast<std::int8_t>(top) >> (8 - bits) : top >> (8 - bits));
+          stored_as(type_) == Type::int8 ? static_cast<std::int8_t>(top) >> (8 - bits)
+                                         : top >> (8 - bits));
     }
     return x;
   }
@@ -62,7 +67,8 @@ class DenseReader {
 
   void require_bytes(Int found) const {
     if (found != bytes_) {
-      refuse("the tensor ", Quoted(name_), " has ", found, " bytes, but ", name_of(type_), " of shape ", shape_, " needs ", bytes_);
+      refuse("the tensor ", Quoted(name_), " has ", found, " bytes, but ", name_of(type_),
+             " of shape ", shape_, " needs ", bytes_);
     }
   }
 
@@ -76,10 +82,12 @@ class DenseReader {
   Value from_other_file() const {
     const Int known = reader_.external.total_size;
     const Int size = reader_.external.open(location_);
-    if (reader_.memory) reader_.memory->limit += memory_for_each_byte * (reader_.external.total_size - known);
+    if (reader_.memory)
+      reader_.memory->limit += memory_for_each_byte * (reader_.external.total_size - known);
     if (length_ > 0) require_bytes(length_);
     if (offset_ > size || bytes_ > size - offset_)
-      refuse("the file ", Quoted(location_), " is truncated: it ends within the tensor ", Quoted(name_));
+      refuse("the file ", Quoted(location_), " is truncated: it ends within the tensor ",
+             Quoted(name_));
     Value x(type_, shape_);
     reader_.external.read({offset_, offset_ + bytes_}, x.data());
     return x;
@@ -87,11 +95,18 @@ class DenseReader {
 
   /// Each number of the list holds the bits of one element, or a byte of smaller ones.
   Value from_list() const {
-    const Int number = type_ == Type::float32 ? 4 : type_ == Type::float64 ? 10 : type_ == Type::int64 ? 7
-                       : type_ == Type::uint32 || type_ == Type::uint64 ? 11 : 5;
+    const Int number = type_ == Type::float32                           ? 4
+                       : type_ == Type::float64                         ? 10
+                       : type_ == Type::int64                           ? 7
+                       : type_ == Type::uint32 || type_ == Type::uint64 ? 11
+                                                                        : 5;
     const auto for_each = [&](const auto& f) {
       for (Fields field(reader_.source, message_); field.next();) {
-        if (field.number == number) field.each(number == 4 ? Fields::fixed32 : number == 10 ? Fields::fixed64 : Fields::varint, f);
+        if (field.number == number)
+          field.each(number == 4    ? Fields::fixed32
+                     : number == 10 ? Fields::fixed64
+                                    : Fields::varint,
+                     f);
       }
     };
     const Int size = size_of(type_);
@@ -101,7 +116,9 @@ class DenseReader {
     Value x(type_, shape_);
     found = 0;
     for_each([&](std::uint64_t bits) {
-      if (found < bytes_) std::memcpy(x.data() + std::exchange(found, found + size), &bits, static_cast<std::size_t>(size));
+      if (found < bytes_)
+        std::memcpy(x.data() + std::exchange(found, found + size), &bits,
+                    static_cast<std::size_t>(size));
     });
     return x;
   }
@@ -124,7 +141,8 @@ Value read_sparse(const TensorReader& reader, Range message) {
   Value values, indices;
   List<Int> sizes;
   for (Fields field(reader.source, message); field.next();) {
-    if (field.number <= 2) (field.number == 1 ? values : indices) = DenseReader(reader, field.bytes()).read();
+    if (field.number <= 2)
+      (field.number == 1 ? values : indices) = DenseReader(reader, field.bytes()).read();
     if (field.number == 3) field.add_to(sizes);
   }
   if (!values || !indices) refuse("a sparse tensor lacks its values or its indices");
@@ -132,12 +150,14 @@ Value read_sparse(const TensorReader& reader, Range message) {
   const Layout grid = indices.rank() == 2 ? x.layout() : Layout::dense("sparse", x.numel());
   const List<Int> coordinates = integers_of(indices);
   if (coordinates.count() != values.numel() * grid.rank())
-    refuse("a sparse tensor has indices of shape ", indices.shape(), " for ", values.numel(), " values");
+    refuse("a sparse tensor has indices of shape ", indices.shape(), " for ", values.numel(),
+           " values");
   const Int size = size_of(x.type());
   for (Int i = 0; i < values.numel(); ++i) {
     Int position = 0;
     for (Int d = 0; d < grid.rank(); ++d)
-      position += wrap_index("a sparse tensor", grid, d, coordinates[i * grid.rank() + d]) * grid.stride(d);
+      position +=
+          wrap_index("a sparse tensor", grid, d, coordinates[i * grid.rank() + d]) * grid.stride(d);
     std::copy_n(values.data() + i * size, size, x.data() + position * size);
   }
   return x;
@@ -146,23 +166,27 @@ Value read_sparse(const TensorReader& reader, Range message) {
 }  // namespace
 
 Value TensorReader::read(const FileTensor& tensor) const {
-  return tensor.is_sparse ? read_sparse(*this, tensor.message) : DenseReader(*this, tensor.message).read();
+  return tensor.is_sparse ? read_sparse(*this, tensor.message)
+                          : DenseReader(*this, tensor.message).read();
 }
 
 // Caches of model hubs keep links in the model's folder, to files that lie together elsewhere.
-ExternalFiles::ExternalFiles(const std::filesystem::path* model, const std::filesystem::path& folder) {
+ExternalFiles::ExternalFiles(const std::filesystem::path* model,
+                             const std::filesystem::path& folder) {
   std::error_code ignored;
   if (!folder.empty()) {
     folder_ = std::filesystem::canonical(folder, ignored);
   } else if (model) {
-    folder_ = std::filesystem::canonical(std::filesystem::absolute(*model, ignored).parent_path(), ignored);
+    folder_ = std::filesystem::canonical(std::filesystem::absolute(*model, ignored).parent_path(),
+                                         ignored);
     real_folder_ = std::filesystem::canonical(*model, ignored).parent_path();
   }
 }
 
 Int ExternalFiles::open(std::string_view location) {
   if (file_.is_open() && location == location_) return size_;
-  if (const char* problem = try_open(location)) refuse("the external weights ", Quoted(location), " ", problem);
+  if (const char* problem = try_open(location))
+    refuse("the external weights ", Quoted(location), " ", problem);
   return size_;
 }
 
@@ -173,7 +197,9 @@ const char* ExternalFiles::try_open(std::string_view location) {
   std::replace(name.begin(), name.end(), u8'\\', u8'/');
   const std::filesystem::path relative = std::filesystem::path(name).lexically_normal();
   const char* const outside = "do not lie within the model's folder";
-  if (relative.empty() || relative.has_root_path() || *relative.begin() == ".." || name.find(u8'\0') != name.npos) return outside;
+  if (relative.empty() || relative.has_root_path() || *relative.begin() == ".." ||
+      name.find(u8'\0') != name.npos)
+    return outside;
   std::error_code error;
   const std::filesystem::path path = std::filesystem::canonical(folder_ / relative, error);
   if (error) return "are missing";
@@ -181,13 +207,15 @@ const char* ExternalFiles::try_open(std::string_view location) {
   size_ = static_cast<Int>(std::filesystem::file_size(path, error));
   if (!error) file_.open(path, std::ios::binary);
   if (!file_.is_open()) return "cannot be opened";
-  if (std::find(opened_.begin(), opened_.end(), path) == opened_.end()) opened_.push_back(path), total_size += size_;
+  if (std::find(opened_.begin(), opened_.end(), path) == opened_.end())
+    opened_.push_back(path), total_size += size_;
   location_ = location;
   return nullptr;
 }
 
 void ExternalFiles::read(Range part, void* to) {
-  if (!file_.seekg(part.begin) || !file_.read(static_cast<char*>(to), static_cast<std::streamsize>(part.size())))
+  if (!file_.seekg(part.begin) ||
+      !file_.read(static_cast<char*>(to), static_cast<std::streamsize>(part.size())))
     refuse("the external weights ", Quoted(location_), " cannot be read");
 }
 

@@ -23,8 +23,13 @@ namespace weft::detail::runtime {
 /// Bytes in memory, or a file of which a window at a time is in memory.
 class Source {
  public:
-  explicit Source(std::span<const std::byte> bytes) : data_(bytes.data()), size_(std::ssize(bytes)), window_{0, size_} {}
-  Source(std::istream& file, Int size) : file_(&file), buffer_(List<std::byte>::of(std::min(size, most_window))), data_(buffer_.data()), size_(size) {}
+  explicit Source(std::span<const std::byte> bytes)
+      : data_(bytes.data()), size_(std::ssize(bytes)), window_{0, size_} {}
+  Source(std::istream& file, Int size)
+      : file_(&file),
+        buffer_(List<std::byte>::of(std::min(size, most_window))),
+        data_(buffer_.data()),
+        size_(size) {}
   Source(const Source&) = delete;
 
   Range whole() const { return {0, size_}; }
@@ -42,7 +47,8 @@ class Source {
     if (part.size() == 0) return;
     if (window_.contains(part)) {
       std::memcpy(to, data_ + (part.begin - window_.begin), static_cast<std::size_t>(part.size()));
-    } else if (!file_->seekg(part.begin) || !file_->read(static_cast<char*>(to), static_cast<std::streamsize>(part.size()))) {
+    } else if (!file_->seekg(part.begin) ||
+               !file_->read(static_cast<char*>(to), static_cast<std::streamsize>(part.size()))) {
       refuse("bytes ", part.begin, " to ", part.end, " of the file cannot be read");
     }
   }
@@ -108,7 +114,9 @@ class Fields {
   }
 
   void add_to(List<float>& list) const {
-    each(fixed32, [&](std::uint64_t bits) { list.push_back(std::bit_cast<float>(static_cast<std::uint32_t>(bits))); });
+    each(fixed32, [&](std::uint64_t bits) {
+      list.push_back(std::bit_cast<float>(static_cast<std::uint32_t>(bits)));
+    });
   }
 
   Int number = 0;
@@ -128,11 +136,13 @@ class Fields {
   }
 
   [[noreturn]] void refuse_field() const {
-    refuse("the file is damaged, or is not an ONNX model: the field at byte ", start_, " is malformed");
+    refuse("the file is damaged, or is not an ONNX model: the field at byte ", start_,
+           " is malformed");
   }
 
   [[noreturn]] void refuse_end() const {
-    refuse("the file is truncated, or is not an ONNX model: the field at byte ", start_, " runs past byte ", unread_.end);
+    refuse("the file is truncated, or is not an ONNX model: the field at byte ", start_,
+           " runs past byte ", unread_.end);
   }
 
   Source& source_;

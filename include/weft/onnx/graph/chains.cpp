@@ -5,6 +5,15 @@
 namespace weft::detail::runtime {
 namespace {
 
+/// Whether a node only combines the scales of quantized tensors, which a chain would do again for
+/// each element.
+bool combines_scales(const Editor& editor, const Node& node) {
+  return std::all_of(node.inputs.begin(), node.inputs.end(), [&](Id id) {
+    const Node* const source = editor.source(id, node);
+    return editor.constant(id) || (source && source->is("DynamicQuantizeLinear"));
+  });
+}
+
 /// `last`, and the nodes before it that nothing else reads, in the order of the program.
 List<Node*> chain_ending_in(const Editor& editor, Node& last, Int most) {
   List<Node*> members{&last};
@@ -13,13 +22,19 @@ List<Node*> chain_ending_in(const Editor& editor, Node& last, Int most) {
     for (Int i = 0; i < members.count(); ++i) {
       for (const Id id : members[i]->inputs) {
         Node* const source = members[i]->is("Cast") ? nullptr : editor.source(id, last);
-        if (!source || members.count() == most || members.contains(source) || source->follows_shapes) continue;
+        if (!source || members.count() == most || members.contains(source) ||
+            source->follows_shapes || combines_scales(editor, *source))
+          continue;
         // The type of a cast's argument is known only after a product of integers.
-        const Node* const before = source->is("Cast") ? editor.source(source->inputs[0], last) : nullptr;
-        const bool scales_sums = before && before->is("MatMulInteger") && source->integer("to", 0) == 1;
+        const Node* const before =
+            source->is("Cast") ? editor.source(source->inputs[0], last) : nullptr;
+        const bool scales_sums =
+            before && before->is("MatMulInteger") && source->integer("to", 0) == 1;
         Int reads = 0;
-        for (const Node* member : members) reads += std::count(member->inputs.begin(), member->inputs.end(), id);
-        if ((suits_chain(*source) || scales_sums) && reads == editor.uses(id)) members.push_back(source), grew = true;
+        for (const Node* member : members)
+          reads += std::count(member->inputs.begin(), member->inputs.end(), id);
+        if ((suits_chain(*source) || scales_sums) && reads == editor.uses(id))
+          members.push_back(source), grew = true;
       }
     }
   }
@@ -40,7 +55,8 @@ void form_chains(Editor& editor) {
     Node shortcut{&operator_named("chain")};
     for (const Node* member : members) {
       for (const Id id : member->inputs) {
-        if (!members.contains(editor.source(id, last)) && !shortcut.inputs.contains(id)) shortcut.inputs.push_back(id);
+        if (!members.contains(editor.source(id, last)) && !shortcut.inputs.contains(id))
+          shortcut.inputs.push_back(id);
       }
       steps.push_back(*member);
     }

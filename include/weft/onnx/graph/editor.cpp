@@ -11,13 +11,15 @@ void Editor::tidy() {
   };
   for (const Id id : program.outputs) ++uses_[id];
   for (const Node& node : program.nodes) count_reads(node);
-  for (const List<Node>& fallback : fallbacks) std::for_each(fallback.begin(), fallback.end(), count_reads);
+  for (const List<Node>& fallback : fallbacks)
+    std::for_each(fallback.begin(), fallback.end(), count_reads);
 
   for (Int i = program.nodes.count(); i-- > 0;) {
     Node& node = program.nodes[i];
     if (!node.op || node.op->role == Operator::control) continue;
     for (Id& id : node.outputs) id = uses_[id] > 0 ? id : 0;
-    if (std::count(node.outputs.begin(), node.outputs.end(), 0) == node.outputs.count()) remove(node);
+    if (std::count(node.outputs.begin(), node.outputs.end(), 0) == node.outputs.count())
+      remove(node);
   }
   std::erase_if(program.nodes, [](const Node& node) { return !node.op; });
   for (Id id = 0; id < uses_.count(); ++id) {
@@ -42,7 +44,10 @@ Node* Editor::source(Id id, const Node& reader) const {
 Node* Editor::sole_source(Id id, const Node& reader) const {
   Node* const node = source(id, reader);
   const auto is_unread = [&](Id other) { return other == id || other == 0; };
-  return node && uses_[id] == 1 && std::all_of(node->outputs.begin(), node->outputs.end(), is_unread) ? node : nullptr;
+  return node && uses_[id] == 1 &&
+                 std::all_of(node->outputs.begin(), node->outputs.end(), is_unread)
+             ? node
+             : nullptr;
 }
 
 void Editor::drop_use(Id id) {
@@ -62,7 +67,8 @@ void Editor::remove(Node& node) {
 
 void Editor::replace(Node& last, Node node) {
   for (const Id id : node.inputs) ++uses_[id];
-  node.outputs = last.outputs, node.stretch = last.stretch, node.is_conditional = last.is_conditional;
+  node.outputs = last.outputs, node.stretch = last.stretch,
+  node.is_conditional = last.is_conditional;
   if (node.name.empty()) node.name = last.name;
   remove(last);
   last = std::move(node);
@@ -88,11 +94,14 @@ void Editor::add_shortcut(Node shortcut, const List<Node*>& members) {
 
 void Editor::find_shape_arithmetic() {
   const auto is_settled = [&](Id id) {
-    return id == 0 || constant(id) || (sources_[id] >= 0 && program.nodes[sources_[id]].follows_shapes);
+    return id == 0 || constant(id) ||
+           (sources_[id] >= 0 && program.nodes[sources_[id]].follows_shapes);
   };
   for (Node& node : program.nodes) {
-    node.follows_shapes = node.op->role == Operator::pure && !node.is_conditional && node.target < 0 &&
-                          (node.is("Shape") || node.is("Size") || std::all_of(node.inputs.begin(), node.inputs.end(), is_settled));
+    node.follows_shapes = node.op->role == Operator::pure && !node.is_conditional &&
+                          node.target < 0 &&
+                          (node.is("Shape") || node.is("Size") ||
+                           std::all_of(node.inputs.begin(), node.inputs.end(), is_settled));
   }
 }
 

@@ -24,7 +24,8 @@ Ids some_of(const Ids& all, Int first, Int end) { return {all.begin() + first, a
 struct Scope {
   Id find(std::string_view name) const {
     for (const Scope* scope = this; scope && !name.empty(); scope = scope->outer) {
-      if (const auto found = scope->names.find(name); found != scope->names.end()) return found->second;
+      if (const auto found = scope->names.find(name); found != scope->names.end())
+        return found->second;
     }
     if (!name.empty()) refuse("nothing defines the value ", Quoted(name));
     return 0;
@@ -39,7 +40,8 @@ struct Scope {
 /// A node of the file, with its names and references looked up.
 struct Instance {
   const FileAttribute* find(std::string_view key) const {
-    const auto found = std::find_if(attributes.begin(), attributes.end(), [&](const auto& each) { return each.name == key; });
+    const auto found = std::find_if(attributes.begin(), attributes.end(),
+                                    [&](const auto& each) { return each.name == key; });
     return found == attributes.end() ? nullptr : &*found;
   }
 
@@ -70,8 +72,10 @@ struct Instance {
 
 class Flattener {
  public:
-  Flattener(const FileModel& model, const TensorReader& tensors) : model_(model), tensors_(tensors) {
-    for (const FileFunction& function : model.functions) keys_.push_back(key_of(function.domain, function.name, function.overload));
+  Flattener(const FileModel& model, const TensorReader& tensors)
+      : model_(model), tensors_(tensors) {
+    for (const FileFunction& function : model.functions)
+      keys_.push_back(key_of(function.domain, function.name, function.overload));
     for (Int i = 0; i < keys_.count(); ++i) functions_.emplace(keys_[i], &model.functions[i]);
   }
 
@@ -88,7 +92,8 @@ class Flattener {
     for (const Id id : lay_out(main, scope)) program_.outputs.push_back(emit("deliver", {id}));
     if (!missing_.empty()) {
       Message list;
-      for (const String& each : missing_) describe(list, &each == missing_.data() ? "" : ", ", each);
+      for (const String& each : missing_)
+        describe(list, &each == missing_.data() ? "" : ", ", each);
       refuse("it needs what Weft does not support: ", list.c_str());
     }
     return std::move(program_);
@@ -102,13 +107,15 @@ class Flattener {
   void note_missing(const auto&... parts) {
     Message message;
     describe(message, parts...);
-    if (missing_.count() < 200 && !missing_.contains(message.c_str())) missing_.push_back(message.c_str());
+    if (missing_.count() < 200 && !missing_.contains(message.c_str()))
+      missing_.push_back(message.c_str());
   }
 
   void check_type(Int number) {
     const bool known = number >= 0 && number < std::ssize(type_infos);
     if (!known) note_missing("element type ", number);
-    if (known && number != 0 && type_infos[number].bits == 0) note_missing("tensors of ", type_infos[number].name);
+    if (known && number != 0 && type_infos[number].bits == 0)
+      note_missing("tensors of ", type_infos[number].name);
   }
 
   void check(const FileDeclaration& declared) {
@@ -123,7 +130,9 @@ class Flattener {
     return program_.new_value(missing_.empty() ? tensors_.read(tensor) : Value());
   }
 
-  Id integer(Int number) { return program_.new_value(scalar(Type::int64, static_cast<double>(number))); }
+  Id integer(Int number) {
+    return program_.new_value(scalar(Type::int64, static_cast<double>(number)));
+  }
 
   Ids new_values(Int count) {
     Ids ids;
@@ -140,20 +149,28 @@ class Flattener {
   }
 
   Id emit(std::string_view name, Ids inputs, List<Attribute> attributes = {}) {
-    return add({&operator_named(name), std::move(inputs), new_values(1), std::move(attributes)}).outputs[0];
+    return add({&operator_named(name), std::move(inputs), new_values(1), std::move(attributes)})
+        .outputs[0];
   }
 
-  void assign(Ids variables, Ids values) { add({&operator_named("assign"), std::move(values), std::move(variables)}); }
-  void mark(std::string_view name, Int label, Ids inputs = {}) { add({&operator_named(name), std::move(inputs)}).target = label; }
+  void assign(Ids variables, Ids values) {
+    add({&operator_named("assign"), std::move(values), std::move(variables)});
+  }
+  void mark(std::string_view name, Int label, Ids inputs = {}) {
+    add({&operator_named(name), std::move(inputs)}).target = label;
+  }
 
   /// The outputs of a graph whose inputs are in the scope already.
   Ids lay_out(const FileGraph& graph, Scope& scope) {
-    if (++depth_ > most_depth) refuse("its graphs and functions nest more than ", most_depth, " deep, or a function calls itself");
+    if (++depth_ > most_depth)
+      refuse("its graphs and functions nest more than ", most_depth,
+             " deep, or a function calls itself");
     for (const auto& [name, tensor] : graph.initializers) {
       if (Id& id = scope.names[name]; id == 0) id = constant(tensor);
     }
     for (const FileNode& node : graph.nodes) {
-      if (++nodes_ > most_nodes) refuse("with its functions inlined, it has more than ", most_nodes, " nodes");
+      if (++nodes_ > most_nodes)
+        refuse("with its functions inlined, it has more than ", most_nodes, " nodes");
       const Ids results = lay_out(node, scope);
       for (Int i = 0; i < node.outputs.count(); ++i) scope.names[node.outputs[i]] = results[i];
     }
@@ -164,7 +181,8 @@ class Flattener {
   }
 
   Ids enter(const FileGraph& graph, Scope scope, const Ids& arguments) {
-    for (Int i = 0; i < graph.inputs.count(); ++i) scope.names[graph.inputs[i].name] = i < arguments.count() ? arguments[i] : 0;
+    for (Int i = 0; i < graph.inputs.count(); ++i)
+      scope.names[graph.inputs[i].name] = i < arguments.count() ? arguments[i] : 0;
     return lay_out(graph, scope);
   }
 
@@ -182,9 +200,11 @@ class Flattener {
     for (const FileAttribute& attribute : file.attributes) {
       if (attribute.reference.empty()) found.attributes.push_back(attribute);
       if (attribute.reference.empty() || !scope.arguments) continue;
-      const auto given = std::find_if(scope.arguments->begin(), scope.arguments->end(),
-                                      [&](const auto& each) { return each.name == attribute.reference; });
-      if (given != scope.arguments->end()) found.attributes.emplace_back(*given).name = attribute.name;
+      const auto given =
+          std::find_if(scope.arguments->begin(), scope.arguments->end(),
+                       [&](const auto& each) { return each.name == attribute.reference; });
+      if (given != scope.arguments->end())
+        found.attributes.emplace_back(*given).name = attribute.name;
     }
     found.node.attributes.append(found.attributes);
     return found;
@@ -199,30 +219,41 @@ class Flattener {
     if (!node.op) {
       const auto function = functions_.find(key_of(file.domain, file.kind, file.overload));
       if (function != functions_.end()) return call(*function->second, it);
-      if (is_standard && scope.opset == 0) refuse("it does not say which opset it uses, so it may be truncated");
+      if (is_standard && scope.opset == 0)
+        refuse("it does not say which opset it uses, so it may be truncated");
       if (!is_standard) note_missing(Quoted(file.domain + '.' + file.kind));
-      if (is_standard && scope.opset > newest_opset) note_missing("opset ", scope.opset, ", where the newest is ", newest_opset);
-      if (is_standard && scope.opset <= newest_opset) note_missing(Quoted(file.kind), " of opset ", scope.opset);
+      if (is_standard && scope.opset > newest_opset)
+        note_missing("opset ", scope.opset, ", where the newest is ", newest_opset);
+      if (is_standard && scope.opset <= newest_opset)
+        note_missing(Quoted(file.kind), " of opset ", scope.opset);
       return new_values(it.outputs);
     }
 
     const Operator& op = *node.op;
-    while (node.inputs.count() > op.least_inputs && node.inputs.back() == 0 && op.role != Operator::expanded) node.inputs.pop_back();
-    if (node.inputs.count() < op.least_inputs || node.inputs.count() > op.most_inputs || it.outputs > op.most_outputs || it.outputs == 0)
-      it.refuse_because("it cannot have ", node.inputs.count(), " inputs and ", it.outputs, " outputs");
+    while (node.inputs.count() > op.least_inputs && node.inputs.back() == 0 &&
+           op.role != Operator::expanded)
+      node.inputs.pop_back();
+    if (node.inputs.count() < op.least_inputs || node.inputs.count() > op.most_inputs ||
+        it.outputs > op.most_outputs || it.outputs == 0)
+      it.refuse_because("it cannot have ", node.inputs.count(), " inputs and ", it.outputs,
+                        " outputs");
     if (op.role == Operator::expanded) return expand(it);
     if (some_of(node.inputs, 0, op.least_inputs).contains(0) && op.name != "Identity")
       it.refuse_because("an input that it needs is left out");
-    if (op.name == "Identity" || (op.name == "Dropout" && node.inputs.count() < 3 && it.outputs == 1)) return {node.inputs[0]};
+    if (op.name == "Identity" ||
+        (op.name == "Dropout" && node.inputs.count() < 3 && it.outputs == 1))
+      return {node.inputs[0]};
 
     for (const FileAttribute& attribute : it.attributes) {
-      if (attribute.tensor && op.name == "ConstantOfShape") node.inputs.push_back(constant(*attribute.tensor));
+      if (attribute.tensor && op.name == "ConstantOfShape")
+        node.inputs.push_back(constant(*attribute.tensor));
       const bool names_type = attribute.name == "to" || attribute.name.ends_with("type");
       if (names_type && attribute.integers.count() == 1) check_type(attribute.integers[0]);
     }
     if (op.variant) {
       on_behalf_of(node, [&] {
-        if (const std::string_view other = op.variant(node); !other.empty()) node.op = &operator_named(other);
+        if (const std::string_view other = op.variant(node); !other.empty())
+          node.op = &operator_named(other);
       });
     }
     node.outputs = new_values(it.outputs);
@@ -230,16 +261,23 @@ class Flattener {
   }
 
   Ids call(const FileFunction& function, Instance& it) {
-    if (it.node.inputs.count() > function.body.inputs.count() || it.outputs > function.body.outputs.count())
-      refuse("node ", Quoted(it.node.name), " has more inputs or outputs than the function ", Quoted(function.name));
+    if (it.node.inputs.count() > function.body.inputs.count() ||
+        it.outputs > function.body.outputs.count())
+      refuse("node ", Quoted(it.node.name), " has more inputs or outputs than the function ",
+             Quoted(function.name));
     it.attributes.append(function.defaults);
-    return enter(function.body, {nullptr, function.opset != 0 ? function.opset : model_.opset, &it.attributes}, it.node.inputs);
+    return enter(function.body,
+                 {nullptr, function.opset != 0 ? function.opset : model_.opset, &it.attributes},
+                 it.node.inputs);
   }
 
   Ids expand(const Instance& it) {
     if (it.node.is("Constant")) return {literal(it)};
     ++branches_;
-    Ids results = it.node.is("If") ? branch(it) : it.node.is("Loop") ? general_loop(it) : it.node.is("Scan") ? scan(it) : map_sequences(it);
+    Ids results = it.node.is("If")     ? branch(it)
+                  : it.node.is("Loop") ? general_loop(it)
+                  : it.node.is("Scan") ? scan(it)
+                                       : map_sequences(it);
     --branches_;
     return results;
   }
@@ -249,7 +287,9 @@ class Flattener {
     const FileAttribute& given = it.attributes[0];
     if (given.tensor) return constant(*given.tensor);
     if (given.name.starts_with("value_string")) return check_type(8), program_.new_value();
-    const Value list = given.name.starts_with("value_int") ? vector_of(given.integers) : Value(tensor<float>(std::span(given.reals)));
+    const Value list = given.name.starts_with("value_int")
+                           ? vector_of(given.integers)
+                           : Value(tensor<float>(std::span(given.reals)));
     return program_.new_value(given.name.ends_with('s') ? list : reshaped(list, {}));
   }
 
@@ -265,9 +305,11 @@ class Flattener {
   }
 
   /// Gives the carried values, and then so many `gathered` sequences. Without a `condition`, only
-  /// the `limit` ends the loop, if there is one. The `body` takes the iteration, the condition and the carried values. It gives the last two, and then the items to gather.
+  /// the `limit` ends the loop, if there is one. The `body` takes the iteration, the condition and
+  /// the carried values. It gives the last two, and then the items to gather.
   Ids loop(Id limit, Id condition, const Ids& initial, Int gathered, const auto& body) {
-    Ids start{integer(0), condition != 0 ? condition : program_.new_value(scalar(Type::boolean, 1))};
+    Ids start{integer(0),
+              condition != 0 ? condition : program_.new_value(scalar(Type::boolean, 1))};
     start.append(initial);
     const Ids variables = new_values(start.count());
     const Ids sequences = new_values(gathered);
@@ -280,7 +322,9 @@ class Flattener {
     if (condition != 0 || limit == 0) mark("jump_unless", end, {variables[1]});
     const Ids results = body(variables);
     for (Int i = 0; i < gathered; ++i)
-      add({&operator_named("append"), {sequences[i], results[1 + initial.count() + i]}, {sequences[i]}});
+      add({&operator_named("append"),
+           {sequences[i], results[1 + initial.count() + i]},
+           {sequences[i]}});
     Ids next{emit("Add", {variables[0], integer(1)})};
     next.append(some_of(results, 0, 1 + initial.count()));
     assign(variables, next);
@@ -295,41 +339,54 @@ class Flattener {
   Id stack(Id sequence, const FileDeclaration& item, Int axis = 0, Int reverses = 0) {
     const Shape shape = item.shape.value_or(Shape());
     return emit("stack", {sequence},
-                {{"axis", {axis}}, {"reverses", {reverses}}, {"type", {item.element}}, {"shape", {shape.begin(), shape.end()}}});
+                {{"axis", {axis}},
+                 {"reverses", {reverses}},
+                 {"type", {item.element}},
+                 {"shape", {shape.begin(), shape.end()}}});
   }
 
   Ids general_loop(const Instance& it) {
     const Ids& inputs = it.node.inputs;
     const Ids initial = some_of(inputs, std::min<Int>(inputs.count(), 2), inputs.count());
     const FileAttribute* given = it.find("body");
-    const Int outputs = std::max({it.outputs, initial.count(), given && given->graph ? given->graph->outputs.count() - 1 : 0});
+    const Int outputs = std::max({it.outputs, initial.count(),
+                                  given && given->graph ? given->graph->outputs.count() - 1 : 0});
     const FileGraph& body = it.graph("body", 2 + initial.count(), 1 + outputs);
     Ids results = loop(it.node.input(0), it.node.input(1), initial, outputs - initial.count(),
                        [&](const Ids& variables) { return enter(body, it, variables); });
-    for (Int i = initial.count(); i < outputs; ++i) results[i] = stack(results[i], body.outputs[1 + i]);
+    for (Int i = initial.count(); i < outputs; ++i)
+      results[i] = stack(results[i], body.outputs[1 + i]);
     return results;
   }
 
-  /// A loop over the slices of the inputs after the `states`, whose `step` takes both and gives both.
-  Ids scan_slices(const Ids& inputs, Int states, const FileGraph& declared, const Instance* options, const auto& step) {
-    const auto option = [&](std::string_view key, Int i) { return options ? options->entry(key, i - states) : 0; };
+  /// A loop over the slices of the inputs after the `states`, whose `step` takes both and gives
+  /// both.
+  Ids scan_slices(const Ids& inputs, Int states, const FileGraph& declared, const Instance* options,
+                  const auto& step) {
+    const auto option = [&](std::string_view key, Int i) {
+      return options ? options->entry(key, i - states) : 0;
+    };
     const Int outputs = declared.outputs.count();
     List<Int> axes;
     for (Int i = states; i < inputs.count(); ++i) axes.push_back(option("scan_input_axes", i));
-    const Id length = emit("common_length", some_of(inputs, states, inputs.count()), {{"axes", axes}});
-    Ids results = loop(length, 0, some_of(inputs, 0, states), outputs - states, [&](const Ids& variables) {
-      Ids arguments = some_of(variables, 2, variables.count());
-      for (Int i = states; i < inputs.count(); ++i) {
-        const bool backwards = option("scan_input_directions", i) != 0 || option("directions", i) != 0;
-        const Id index = backwards ? emit("Sub", {integer(-1), variables[0]}) : variables[0];
-        arguments.push_back(emit("Gather", {inputs[i], index}, {{"axis", {axes[i - states]}}}));
-      }
-      Ids next{variables[1]};
-      next.append(step(arguments));
-      return next;
-    });
+    const Id length =
+        emit("common_length", some_of(inputs, states, inputs.count()), {{"axes", axes}});
+    Ids results =
+        loop(length, 0, some_of(inputs, 0, states), outputs - states, [&](const Ids& variables) {
+          Ids arguments = some_of(variables, 2, variables.count());
+          for (Int i = states; i < inputs.count(); ++i) {
+            const bool backwards =
+                option("scan_input_directions", i) != 0 || option("directions", i) != 0;
+            const Id index = backwards ? emit("Sub", {integer(-1), variables[0]}) : variables[0];
+            arguments.push_back(emit("Gather", {inputs[i], index}, {{"axis", {axes[i - states]}}}));
+          }
+          Ids next{variables[1]};
+          next.append(step(arguments));
+          return next;
+        });
     for (Int i = states; i < outputs; ++i)
-      results[i] = stack(results[i], declared.outputs[i], option("scan_output_axes", i), option("scan_output_directions", i));
+      results[i] = stack(results[i], declared.outputs[i], option("scan_output_axes", i),
+                         option("scan_output_directions", i));
     return results;
   }
 
@@ -342,19 +399,22 @@ class Flattener {
       it.refuse_because("it cannot scan ", scanned, " of its ", inputs.count(), " inputs");
     const FileGraph& body = it.graph("body", inputs.count(), it.outputs);
     const auto scan_one = [&](const Ids& arguments) {
-      return scan_slices(arguments, inputs.count() - scanned, body, &it, [&](const Ids& slices) { return enter(body, it, slices); });
+      return scan_slices(arguments, inputs.count() - scanned, body, &it,
+                         [&](const Ids& slices) { return enter(body, it, slices); });
     };
     return batched ? scan_slices(inputs, 0, body, nullptr, scan_one) : scan_one(inputs);
   }
 
   Ids map_sequences(const Instance& it) {
     const FileGraph& body = it.graph("body", it.node.inputs.count(), it.outputs);
-    return loop(emit("common_length", it.node.inputs), 0, {}, it.outputs, [&](const Ids& variables) {
-      Ids arguments, next{variables[1]};
-      for (const Id id : it.node.inputs) arguments.push_back(emit("item_or_all", {id, variables[0]}));
-      next.append(enter(body, it, arguments));
-      return next;
-    });
+    return loop(emit("common_length", it.node.inputs), 0, {}, it.outputs,
+                [&](const Ids& variables) {
+                  Ids arguments, next{variables[1]};
+                  for (const Id id : it.node.inputs)
+                    arguments.push_back(emit("item_or_all", {id, variables[0]}));
+                  next.append(enter(body, it, arguments));
+                  return next;
+                });
   }
 
   const FileModel& model_;
@@ -373,7 +433,9 @@ class Flattener {
 
 }  // namespace
 
-Program flatten(const FileModel& model, const TensorReader& tensors) { return Flattener(model, tensors).run(); }
+Program flatten(const FileModel& model, const TensorReader& tensors) {
+  return Flattener(model, tensors).run();
+}
 
 }  // namespace weft::detail::runtime
 // NOLINTEND(misc-no-recursion)

@@ -6,11 +6,14 @@ namespace weft::detail::runtime {
 namespace {
 
 /// Whether it is a view that repeats a few elements very many times.
-bool is_inflated(const Value& x) { return x.numel() > std::max(x.storage().layout.numel(), Int{1} << 20); }
+bool is_inflated(const Value& x) {
+  return x.numel() > std::max(x.storage().layout.numel(), Int{1} << 20);
+}
 
 class Folder {
  public:
-  Folder(Editor& editor, Region& memory) : editor_(editor), values_(editor.program.constants), memory_(memory) {}
+  Folder(Editor& editor, Region& memory)
+      : editor_(editor), values_(editor.program.constants), memory_(memory) {}
 
   void fold(Node& node) {
     Int bytes = 0;
@@ -20,8 +23,10 @@ class Folder {
     }
     if (node.op->role != Operator::pure || node.prepared || bytes > work_left_) return;
 
-    // A result that is far larger than its arguments waits for run time. So does a failure in a branch, which may never be taken.
-    const Int limit = std::exchange(memory_.limit, std::min(memory_.held() + 16 * bytes + (Int{16} << 20), memory_.limit / 2));
+    // A result that is far larger than its arguments waits for run time. So does a failure in a
+    // branch, which may never be taken.
+    const Int limit = std::exchange(
+        memory_.limit, std::min(memory_.held() + 16 * bytes + (Int{16} << 20), memory_.limit / 2));
     memory_.was_exhausted = false;
     Message failure;
     describe_node(failure, node);
@@ -43,7 +48,8 @@ class Folder {
   /// Folds `Shape` or `Size` of a tensor that is known to have this `shape`.
   void fold_with(Node& node, const Shape& shape) {
     const Id input = node.inputs[0];
-    values_[input] = Value::borrowed(Type::boolean, nullptr, Layout::dense("the declared shape", shape));
+    values_[input] =
+        Value::borrowed(Type::boolean, nullptr, Layout::dense("the declared shape", shape));
     Call call(node, values_.data(), {}, nullptr);
     on_behalf_of(node, [&] { node.op->run(call); });
     values_[input] = {};
@@ -63,12 +69,14 @@ void fold_constants(Editor& editor, std::span<const onnx::Declaration> inputs, R
   Table<Id, Shape> shapes;
   for (Int i = 0; const onnx::Declaration& input : inputs) {
     const Id id = editor.program.inputs[i++];
-    if (input.shape && !input.is_sequence && !input.is_optional && std::count(input.shape->begin(), input.shape->end(), -1) == 0)
+    if (input.shape && !input.is_sequence && !input.is_optional &&
+        std::count(input.shape->begin(), input.shape->end(), -1) == 0)
       shapes.emplace(id, *input.shape);
   }
   Folder folder(editor, memory);
   for (Node& node : editor.program.nodes) {
-    const auto known = node.is("Shape") || node.is("Size") ? shapes.find(node.inputs[0]) : shapes.end();
+    const auto known =
+        node.is("Shape") || node.is("Size") ? shapes.find(node.inputs[0]) : shapes.end();
     known != shapes.end() ? folder.fold_with(node, known->second) : folder.fold(node);
   }
   editor.tidy();

@@ -10,7 +10,8 @@ namespace weft::detail::runtime {
 /// Lays the graphs and functions out as one list of nodes, or refuses with all that is unsupported.
 Program flatten(const FileModel& model, const TensorReader& tensors);
 
-/// A program while it is being rewritten, which knows where each value comes from and how often it is read.
+/// A program while it is being rewritten, which knows where each value comes from and how often it
+/// is read.
 class Editor {
  public:
   explicit Editor(Program& edited) : program(edited) { tidy(); }
@@ -34,7 +35,8 @@ class Editor {
   void replace(Node& last, Node node);
   /// Moves `earlier` to the place of `last`, whose work it has taken on.
   Node& absorb(Node& earlier, Node& last);
-  /// Puts a shortcut in front of the `members`, which are moved together. The last of them has the result.
+  /// Puts a shortcut in front of the `members`, which are moved together. The last of them has the
+  /// result.
   void add_shortcut(Node shortcut, const List<Node*>& members);
 
   /// Sets `follows_shapes`.

@@ -47,7 +47,8 @@ class Pattern {
 
   /// The value that a variable has matched, or 0.
   Id operator[](std::string_view variable) const {
-    const auto found = std::find_if(bound_.begin(), bound_.end(), [&](const auto& each) { return each.first == variable; });
+    const auto found = std::find_if(bound_.begin(), bound_.end(),
+                                    [&](const auto& each) { return each.first == variable; });
     return found == bound_.end() ? 0 : found->second;
   }
 
@@ -55,11 +56,13 @@ class Pattern {
   const List<Node*>& nodes() const { return nodes_; }
 
   bool all_of(std::string_view kind, const auto& test) const {
-    return std::all_of(nodes_.begin(), nodes_.end(), [&](const Node* node) { return !node->is(kind) || test(*node); });
+    return std::all_of(nodes_.begin(), nodes_.end(),
+                       [&](const Node* node) { return !node->is(kind) || test(*node); });
   }
 
   const Node* first(std::string_view kind) const {
-    const auto found = std::find_if(nodes_.begin(), nodes_.end(), [&](const Node* node) { return node->is(kind); });
+    const auto found = std::find_if(nodes_.begin(), nodes_.end(),
+                                    [&](const Node* node) { return node->is(kind); });
     return found == nodes_.end() ? nullptr : *found;
   }
 
@@ -93,7 +96,8 @@ class Pattern {
 
   bool match(std::string_view alternatives, Id id) {
     while (!alternatives.empty()) {
-      if (tentatively([&, term = take_until('|', alternatives)] { return match_term(term, id); })) return true;
+      if (tentatively([&, term = take_until('|', alternatives)] { return match_term(term, id); }))
+        return true;
     }
     return false;
   }
@@ -101,11 +105,15 @@ class Pattern {
   bool match_term(std::string_view term, Id id) {
     const Value& constant = editor_.constant(id);
     if (term[0] == '$') {
-      return match(std::find_if(rules_.begin(), rules_.end(), [&](const Rule& rule) { return rule.name == term.substr(1); })->formula, id);
+      return match(std::find_if(rules_.begin(), rules_.end(),
+                                [&](const Rule& rule) { return rule.name == term.substr(1); })
+                       ->formula,
+                   id);
     }
     if (term[0] >= '0' && term[0] <= '9') {
       return constant && constant.rank() == 0 && is_real(constant.type()) &&
-             std::abs(real_of(constant) - number_in(term)) <= (constant.type() == Type::float64 ? 1e-15 : 2e-7) * number_in(term);
+             std::abs(real_of(constant) - number_in(term)) <=
+                 (constant.type() == Type::float64 ? 1e-15 : 2e-7) * number_in(term);
     }
     if (term.back() != ')') {
       if (id == 0 || (term[0] == '#' && !constant)) return false;
@@ -124,7 +132,8 @@ class Pattern {
       }
       return true;
     };
-    return tentatively([&] { return match_inputs(false); }) || ((node->is("Add") || node->is("Mul")) && match_inputs(true));
+    return tentatively([&] { return match_inputs(false); }) ||
+           ((node->is("Add") || node->is("Mul")) && match_inputs(true));
   }
 
   bool is_closed() {
@@ -133,8 +142,11 @@ class Pattern {
     return std::all_of(nodes_.begin(), nodes_.end() - 1, [&](const Node* inner) {
       const Id id = inner->outputs[0];
       Int reads = 0;
-      for (const Node* node : nodes_) reads += std::count(node->inputs.begin(), node->inputs.end(), id);
-      return reads == editor_.uses(id) && std::none_of(bound_.begin(), bound_.end(), [&](const auto& each) { return each.second == id; });
+      for (const Node* node : nodes_)
+        reads += std::count(node->inputs.begin(), node->inputs.end(), id);
+      return reads == editor_.uses(id) &&
+             std::none_of(bound_.begin(), bound_.end(),
+                          [&](const auto& each) { return each.second == id; });
     });
   }
 

@@ -27,17 +27,19 @@ void resolve_jumps(Editor& editor) {
   editor.program.nodes = std::move(nodes);
 }
 
-/// For each value, the last node that needs it, or -1 if it is never released. One that is made outside a
-/// loop and read within it lasts until the jump at the loop's end.
+/// For each value, the last node that needs it, or -1 if it is never released. One that is made
+/// outside a loop and read within it lasts until the jump at the loop's end.
 List<Int> last_uses(const Program& program) {
   const Int count = program.nodes.count();
   List<Range> loops;  // from the outermost to the innermost of those that begin together
   for (Int i = count; i-- > 0;) {
     if (const Int top = program.nodes[i].target; top >= 0 && top <= i) loops.push_back({top, i});
   }
-  std::sort(loops.begin(), loops.end(), [](Range a, Range b) { return std::pair(a.begin, b.end) < std::pair(b.begin, a.end); });
+  std::sort(loops.begin(), loops.end(),
+            [](Range a, Range b) { return std::pair(a.begin, b.end) < std::pair(b.begin, a.end); });
 
-  auto first = List<Int>::of(program.constants.count(), count), last = List<Int>::of(first.count(), -1);
+  auto first = List<Int>::of(program.constants.count(), count),
+       last = List<Int>::of(first.count(), -1);
   for (const Id id : program.inputs) first[id] = -1;
   List<Range> open;
   for (Int i = 0, next = 0; i < count; ++i) {
@@ -45,7 +47,8 @@ List<Int> last_uses(const Program& program) {
     while (next < loops.count() && loops[next].begin == i) open.push_back(loops[next++]);
     const auto touch = [&](Id id) {
       first[id] = std::min(first[id], i);
-      const auto around = std::find_if(open.begin(), open.end(), [&](Range loop) { return first[id] < loop.begin; });
+      const auto around = std::find_if(open.begin(), open.end(),
+                                       [&](Range loop) { return first[id] < loop.begin; });
       last[id] = std::max(last[id], around == open.end() ? i : around->end);
     };
     std::for_each(program.nodes[i].inputs.begin(), program.nodes[i].inputs.end(), touch);
@@ -77,8 +80,10 @@ void schedule(Editor& editor) {
     const Range own{at, is_shortcut ? node.target : at + 1};
     for (Int i = 0; i < std::min<Int>(node.inputs.count(), 64); ++i) {
       const Id id = node.inputs[i];
-      const bool is_last = std::find(node.inputs.begin() + i + 1, node.inputs.end(), id) == node.inputs.end();
-      if (is_last && last[id] >= own.begin && last[id] < own.end) node.dying |= std::uint64_t{1} << i;
+      const bool is_last =
+          std::find(node.inputs.begin() + i + 1, node.inputs.end(), id) == node.inputs.end();
+      if (is_last && last[id] >= own.begin && last[id] < own.end)
+        node.dying |= std::uint64_t{1} << i;
     }
   }
 }

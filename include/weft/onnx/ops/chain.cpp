@@ -1,7 +1,7 @@
 // Several pointwise operators on `float` as one kernel.
 //
-// The driver hands the kernel its streams as it would any other. The kernel cuts those into tiles of
-// a few kilobytes, and runs each operator's own loop on a tile in turn. So the values in between
+// The driver hands the kernel its streams as it would any other. The kernel cuts those into tiles
+// of a few kilobytes, and runs each operator's own loop on a tile in turn. So the values in between
 // never leave the first-level cache.
 #include "weft/onnx/core/loops.hpp"
 
@@ -29,14 +29,17 @@ struct Chain {
     const Int ports = chain.types.count() + 1;
     Stream places[most_loop_inputs + 1 + most_buffers];
     std::copy_n(streams, ports, places);
-    for (Int i = 0; i < most_buffers; ++i) places[ports + i] = {buffers[i], pack_bytes, width * pack_bytes, false};
+    for (Int i = 0; i < most_buffers; ++i)
+      places[ports + i] = {buffers[i], pack_bytes, width * pack_bytes, false};
     for (Int row = 0; row < rows; row += height) {
       for (Int pack = 0; pack < packs; pack += width) {
-        for (Int i = 0; i < ports; ++i) places[i].data = streams[i].data + row * streams[i].row_step + pack * streams[i].step;
+        for (Int i = 0; i < ports; ++i)
+          places[i].data = streams[i].data + row * streams[i].row_step + pack * streams[i].step;
         for (const Step& step : chain.steps) {
           Stream own[4];
           for (Int i = 0; i < step.places.count(); ++i) own[i] = places[step.places[i]];
-          step.loop.run(&step.coefficients, own, std::min(height, rows - row), std::min(width, packs - pack));
+          step.loop.run(&step.coefficients, own, std::min(height, rows - row),
+                        std::min(width, packs - pack));
         }
       }
     }
@@ -63,7 +66,8 @@ void run_chain(Call& c) {
 
 bool suits_chain(const Node& node) {
   const Pointwise* op = node.op->pointwise;
-  return op && op->floats && !op->gives_mask && op->arity == node.inputs.count() && !node.inputs.contains(0);
+  return op && op->floats && !op->gives_mask && op->arity == node.inputs.count() &&
+         !node.inputs.contains(0);
 }
 
 std::shared_ptr<const void> plan_chain(std::span<const Node> nodes, const List<Id>& inputs) {
@@ -73,10 +77,14 @@ std::shared_ptr<const void> plan_chain(std::span<const Node> nodes, const List<I
   List<Id> holders = inputs;  // the value in each place
   holders.push_back(nodes.back().outputs[0]);
   holders.append(List<Id>::of(Chain::most_buffers));
-  const auto place_of = [&](Id id) { return std::find(holders.begin(), holders.end(), id) - holders.begin(); };
+  const auto place_of = [&](Id id) {
+    return std::find(holders.begin(), holders.end(), id) - holders.begin();
+  };
   for (auto node = nodes.begin(); node != nodes.end(); ++node) {
     const Pointwise* op = node->op->pointwise;
-    Chain::Step step{op ? op->floats : conversion(Type::int32, Type::float32), op ? op->coefficients_of(*node) : Coefficients(), {}};
+    Chain::Step step{op ? op->floats : conversion(Type::int32, Type::float32),
+                     op ? op->coefficients_of(*node) : Coefficients(),
+                     {}};
     for (const Id id : node->inputs) step.places.push_back(place_of(id));
     if (!op) chain->types[step.places[0]] = Type::int32;
     for (const Int place : step.places) {

@@ -44,18 +44,23 @@ void run_stack(Call& c) {
 /// The number of steps of a scan, or of a map over sequences.
 void run_common_length(Call& c) {
   const Attribute* axes = c.node.find("axes");
-  const auto length_of = [&](Int i) { return axes ? c[i].size(axes->integers[i]) : c.items(i).count(); };
+  const auto length_of = [&](Int i) {
+    return axes ? c[i].size(axes->integers[i]) : c.items(i).count();
+  };
   const Int length = length_of(0);
   for (Int i = 1; i < c.count(); ++i) {
-    if ((axes || c.any(i).is_sequence()) && length_of(i) != length) refuse("its inputs have the lengths ", length, " and ", length_of(i));
+    if ((axes || c.any(i).is_sequence()) && length_of(i) != length)
+      refuse("its inputs have the lengths ", length, " and ", length_of(i));
   }
   c.give(scalar(Type::int64, static_cast<double>(length)));
 }
 
-/// Input 1 or else `otherwise`, as a position below `end` in a sequence, from whose end it may count.
+/// Input 1 or else `otherwise`, as a position below `end` in a sequence, from whose end it may
+/// count.
 Int position_in(const Call& c, Int input, Int otherwise, Int end) {
   const Int given = c.integer(input, otherwise), count = c.items(0).count();
-  if (given < -count || given >= end) refuse("position ", given, " is out of range for a sequence of ", count);
+  if (given < -count || given >= end)
+    refuse("position ", given, " is out of range for a sequence of ", count);
   return given < 0 ? given + count : given;
 }
 
@@ -68,7 +73,9 @@ Value own_sequence(const Call& c) {
 
 void run_sequence_at(Call& c) { c.give(c.items(0)[position_in(c, 1, 0, c.items(0).count())]); }
 void run_item_or_all(Call& c) { c.any(0).is_sequence() ? run_sequence_at(c) : c.give(c[0]); }
-void run_sequence_length(Call& c) { c.give(scalar(Type::int64, static_cast<double>(c.items(0).count()))); }
+void run_sequence_length(Call& c) {
+  c.give(scalar(Type::int64, static_cast<double>(c.items(0).count())));
+}
 
 void run_sequence_construct(Call& c) {
   List<Value> items;
@@ -93,7 +100,8 @@ void run_sequence_erase(Call& c) {
 
 void run_concat_from_sequence(Call& c) {
   const Int axis = c.node.integer("axis");
-  c.give(c.node.flag("new_axis") ? stacked(c.items(0), axis, c.jobs) : joined(c.items(0), axis, c.jobs));
+  c.give(c.node.flag("new_axis") ? stacked(c.items(0), axis, c.jobs)
+                                 : joined(c.items(0), axis, c.jobs));
 }
 
 void run_split_to_sequence(Call& c) {
@@ -104,7 +112,8 @@ void run_split_to_sequence(Call& c) {
   } else {
     const Int each = c.integer(1, 1);
     if (each < 1) refuse("it cannot split into parts of ", each);
-    for (Int left = c[0].size(axis); left > 0; left -= sizes.back()) sizes.push_back(std::min(each, left));
+    for (Int left = c[0].size(axis); left > 0; left -= sizes.back())
+      sizes.push_back(std::min(each, left));
   }
   List<Value> parts = parts_of(c[0], axis, sizes);
   for (Value& part : parts) {

@@ -24,7 +24,8 @@ void run_arg(Call& c) {
 }
 
 void run_top_k(Call& c) {
-  const Int axis = c[0].axis(c.node.integer("axis", -1)), k = c.has(1) ? integer_of(c[1]) : c.node.integer("k");
+  const Int axis = c[0].axis(c.node.integer("axis", -1)),
+            k = c.has(1) ? integer_of(c[1]) : c.node.integer("k");
   const Value indices = in_order(c[0], [&](const auto& x) -> Value {
     return topk(x, k, {.dim = axis, .largest = c.node.flag("largest", true)}).indices;
   });
@@ -47,7 +48,8 @@ void run_unique(Call& c) {
   for (Int i = 0; i < order.count(); ++i) ranks[order[i]] = i;
   const Value indices = taken(vector_of(firsts), 0, vector_of(order));
   c.give(taken(x, axis, indices)), c.give(indices, 1);
-  c.give(taken(vector_of(ranks), 0, vector_of(groups)), 2), c.give(taken(counts, 0, vector_of(order)), 3);
+  c.give(taken(vector_of(ranks), 0, vector_of(groups)), 2),
+      c.give(taken(counts, 0, vector_of(order)), 3);
 }
 
 template <bool Multiplies>

@@ -16,48 +16,79 @@ Value spread_over(const Value& x, const Value& given, Type type, Int axis, Int b
     require_shape("its scale or zero point", numbers, x.size(d));
     return reshaped(numbers, with_size(with_rank({}, x.rank()), d, x.size(d)));
   }
-  require_shape("its scale or zero point", numbers, with_size(x.shape(), d, x.size(d) == 0 ? 0 : (x.size(d) - 1) / block + 1));
-  return taken(numbers, d, counting(x.size(d)) / static_cast<double>(std::min(block, max_elements)));
+  require_shape("its scale or zero point", numbers,
+                with_size(x.shape(), d, x.size(d) == 0 ? 0 : (x.size(d) - 1) / block + 1));
+  return taken(numbers, d,
+               counting(x.size(d)) / static_cast<double>(std::min(block, max_elements)));
 }
 
 /// The arguments have one real type.
-Value quantized_to(Type type, const Value& x, const Value& scale, const Value& zero, Jobs jobs, const Rounding& rounding = {}) {
-  if (is_real(type)) return converted(pointwise("Add", {pointwise("Div", {x, scale}, jobs), zero}, jobs), type, jobs, rounding);
+Value quantized_to(Type type, const Value& x, const Value& scale, const Value& zero, Jobs jobs,
+                   const Rounding& rounding = {}) {
+  if (is_real(type))
+    return converted(pointwise("Add", {pointwise("Div", {x, scale}, jobs), zero}, jobs), type, jobs,
+                     rounding);
   const auto [low, high] = range_of(type);
-  return converted(pointwise("quantize", {x, scale, zero}, jobs, {low, high}), type, jobs);
+  if (info(type).bits != 8 || x.type() != Type::float32)
+    return converted(pointwise("quantize", {x, scale, zero}, jobs, {low, high}), type, jobs);
+  // After adding this, the lowest byte of a `float` is the level itself, which saves a conversion.
+  constexpr double shift = 0x1.8p23;
+  const Value levels =
+      pointwise("quantize", {x, scale, zero + shift}, jobs, {low + shift, high + shift});
+  return converted(levels.as_type(Type::int32), Type::uint8, jobs).as_type(type);
 }
 
 void run_quantize(Call& c) {
   const Type type = c.has(2) ? c[2].type() : c.node.type("output_dtype", Type::uint8);
-  const Type precision = c.node.type("precision", is_real(c[1].type()) && !is_small(c[1].type()) ? c[1].type() : Type::float32);
-  const Type working = info(type).bits > 16 && !is_real(type) ? Type::float64 : real_working_type(precision);
-  const auto spread = [&](Int i) { return spread_over(c[0], c.optional(i), working, c.node.integer("axis", 1), c.node.integer("block_size", 0)); };
+  const Type precision = c.node.type(
+      "precision", is_real(c[1].type()) && !is_small(c[1].type()) ? c[1].type() : Type::float32);
+  const Type working =
+      info(type).bits > 16 && !is_real(type) ? Type::float64 : real_working_type(precision);
+  const auto spread = [&](Int i) {
+    return spread_over(c[0], c.optional(i), working, c.node.integer("axis", 1),
+                       c.node.integer("block_size", 0));
+  };
   Value x = converted(c[0], working, c.jobs), scale = spread(1);
   if (size_of(precision) < 4) {
-    x = converted(converted(pointwise("Div", {x, scale}, c.jobs), precision, c.jobs), working, c.jobs);
+    x = converted(converted(pointwise("Div", {x, scale}, c.jobs), precision, c.jobs), working,
+                  c.jobs);
     scale = scalar(working, 1);
   }
-  c.give(quantized_to(type, x, scale, c.has(2) || !is_real(type) ? spread(2) : scalar(working, -0.0), c.jobs, {c.node.flag("saturate", true)}));
+  c.give(quantized_to(type, x, scale,
+                      c.has(2) || !is_real(type) ? spread(2) : scalar(working, -0.0), c.jobs,
+                      {c.node.flag("saturate", true)}));
 }
 
 void run_dequantize(Call& c) {
-  const Type type = c.node.type("output_dtype", is_small(c[1].type()) ? Type::float32 : c[1].type()), working = real_working_type(type);
-  const auto spread = [&](Int i) { return spread_over(c[0], c.optional(i), working, c.node.integer("axis", 1), c.node.integer("block_size", 0)); };
-  c.give(converted(pointwise("dequantize", {converted(c[0], working, c.jobs), spread(1), spread(2)}, c.jobs), type, c.jobs));
+  const Type type =
+                 c.node.type("output_dtype", is_small(c[1].type()) ? Type::float32 : c[1].type()),
+             working = real_working_type(type);
+  const auto spread = [&](Int i) {
+    return spread_over(c[0], c.optional(i), working, c.node.integer("axis", 1),
+                       c.node.integer("block_size", 0));
+  };
+  c.give(converted(
+      pointwise("dequantize", {converted(c[0], working, c.jobs), spread(1), spread(2)}, c.jobs),
+      type, c.jobs));
 }
 
 void run_dynamic_quantize(Call& c) {
   if (c[0].type() != Type::float32) refuse("it does not take ", name_of(c[0].type()));
-  const auto extreme = [&](Reduction how) { return static_cast<float>(real_of(reduced(how, c[0], {}))); };
-  const float low = std::min(extreme(Reduction::least), 0.F), high = std::max(extreme(Reduction::greatest), 0.F);
+  const auto extreme = [&](Reduction how) {
+    return static_cast<float>(real_of(reduced(how, c[0], {})));
+  };
+  const float low = std::min(extreme(Reduction::least), 0.F),
+              high = std::max(extreme(Reduction::greatest), 0.F);
   const float step = high == low ? 1 : (high - low) / 255;
-  const Value scale = scalar(Type::float32, step), zero = scalar(Type::float32, std::nearbyint(std::clamp(-low / step, 0.F, 255.F)));
+  const Value scale = scalar(Type::float32, step),
+              zero = scalar(Type::float32, std::nearbyint(std::clamp(-low / step, 0.F, 255.F)));
   c.give(quantized_to(Type::uint8, c[0], scale, zero, c.jobs));
   c.give(scale, 1), c.give(converted(zero, Type::uint8), 2);
 }
 
 void require_bytes(const Value& x) {
-  if (x.type() != Type::uint8 && x.type() != Type::int8) refuse("it takes bytes, not ", name_of(x.type()));
+  if (x.type() != Type::uint8 && x.type() != Type::int8)
+    refuse("it takes bytes, not ", name_of(x.type()));
 }
 
 /// What a byte of this type gains when it becomes a `Part` of a word.
@@ -70,13 +101,17 @@ template <class Part>
 void pack_as_words(const Value& rows, Range some, Matrix<std::int32_t> words) {
   dispatch<std::uint8_t, std::int8_t>(rows.type(), [&]<class X>(X /*byte*/) {
     const Int pitch = rows.layout().stride(0);
-    pack_words<Part, X>({rows.data<X>() + some.begin * pitch, pitch, rows.layout().stride(1)}, some.size(), rows.size(1), shift_to<Part>(rows.type()), words);
+    pack_words<Part, X>({rows.data<X>() + some.begin * pitch, pitch, rows.layout().stride(1)},
+                        some.size(), rows.size(1), shift_to<Part>(rows.type()), words);
   });
 }
 
-/// A right factor of bytes. With the zero points a and b, (A - a)(B - b) is AB - b sum(A) - a sum(B - b).
+/// A right factor of bytes. With the zero points a and b, (A - a)(B - b) is AB - b sum(A) - a sum(B
+/// - b).
 struct PackedBytes {
-  Panels<std::int32_t, std::int32_t> panels() const { return {words.data<std::int32_t>(), (k - 1) / WordTerms::in_word + 1, n}; }
+  Panels<std::int32_t, std::int32_t> panels() const {
+    return {words.data<std::int32_t>(), (k - 1) / WordTerms::in_word + 1, n};
+  }
 
   Int k;
   Int n;
@@ -86,48 +121,72 @@ struct PackedBytes {
 };
 
 Value as_columns(const Value& x, const Value& zero_point, Type type) {
-  return zero_point && zero_point.rank() > 1 ? converted(zero_point, type) : spread_over(x, zero_point, type, -1);
+  return zero_point && zero_point.rank() > 1 ? converted(zero_point, type)
+                                             : spread_over(x, zero_point, type, -1);
 }
 
 Value as_rows(const Value& x, const Value& zero_point, Type type) {
-  return zero_point && zero_point.rank() > 1 ? converted(zero_point, type) : spread_over(x, zero_point, type, -2);
+  return zero_point && zero_point.rank() > 1 ? converted(zero_point, type)
+                                             : spread_over(x, zero_point, type, -2);
 }
 
-Value multiply_packed(const Value& given, const Value& zero_point, const PackedBytes& b, Jobs jobs) {
-  if (given.rank() == 0 || given.size(-1) != b.k) refuse("shape ", given.shape(), " cannot be multiplied by shape ", Shape{b.k, b.n});
+/// The sum of all the numbers in so many words of the left factor.
+std::uint32_t total_of_parts(const std::int32_t* words, Int count) {
+  using R = WordTerms::R;
+  constexpr Int lanes = R::size;
+  const R ones(WordTerms::in_word == 4 ? 0x01010101 : WordTerms::in_word == 2 ? 0x00010001 : 1);
+  R totals(0);
+  for (Int i = 0; i < count; i += lanes)
+    totals =
+        WordTerms::dot(simd::load_first(words + i, std::min(lanes, count - i), R(0)), ones, totals);
+  return xsimd::reduce_add(xsimd::bitwise_cast<std::uint32_t>(totals));
+}
+
+Value multiply_packed(const Value& given, const Value& zero_point, const PackedBytes& b,
+                      Jobs jobs) {
+  if (given.rank() == 0 || given.size(-1) != b.k)
+    refuse("shape ", given.shape(), " cannot be multiplied by shape ", Shape{b.k, b.n});
   const Int m = given.numel() / b.k, depth = b.panels().k;
   const Shape column = with_size(given.shape(), -1, 1);
-  const Value zeros = dense(as_rows(given, zero_point, Type::int32).expanded(column)), a = reshaped(given, {m, b.k}, jobs);
-  const Value words(Type::int32, {m, depth}), y(Type::int32, with_size(given.shape(), -1, b.n));
+  const Value zeros = dense(as_rows(given, zero_point, Type::int32).expanded(column)),
+              a = reshaped(given, {m, b.k}, jobs);
+  const Value y(Type::int32, with_size(given.shape(), -1, b.n));
   if (m == 0) return y;
-  jobs.add_blocks(m, b.k / 4, [=](Range rows) { pack_as_words<WordTerms::Left>(a, rows, {words.data<std::int32_t>() + rows.begin * depth, depth}); });
+  const bool are_words = a.type() == type_of<WordTerms::Left> && b.k % 4 == 0 && a.is_dense() &&
+                         a.layout().offset() == 0 && !a.storage().foreign;
+  const Value words = are_words ? a : Value(Type::int32, {m, depth});
+  jobs.add_blocks(are_words ? 0 : m, b.k / 4, [=](Range rows) {
+    pack_as_words<WordTerms::Left>(a, rows,
+                                   {words.data<std::int32_t>() + rows.begin * depth, depth});
+  });
   jobs.add([=, &b](Pace& pace) {
-    multiply_panels<WordTerms, std::int32_t, std::int32_t>({{words.data<std::int32_t>(), depth}, m, depth}, b.panels(), {y.data<std::int32_t>(), b.n}, {}, pace);
+    multiply_panels<WordTerms, std::int32_t, std::int32_t>(
+        {{words.data<std::int32_t>(), depth}, m, depth}, b.panels(), {y.data<std::int32_t>(), b.n},
+        {}, pace);
   });
   // Unsigned arithmetic wraps, as the sums do.
-  jobs.add_blocks(m, b.n / 2 + b.k, [=, &b, shift = shift_to<WordTerms::Left>(a.type())](Range rows) {
-    using Word = std::uint32_t;
-    for (Int i = rows.begin, n = b.n; i < rows.end; ++i) {
-      Word* const sums = y.data<Word>() + i * n;
-      const auto subtract = [&](const Word* each, Word factor) {
-        for (Int j = 0; j < n; ++j) sums[j] -= factor * each[j];
-      };
-      subtract(b.totals.data<Word>(), zeros.data<Word>()[i] + static_cast<Word>(shift));
-      if (!b.zero_points) continue;
-      Word total = 0;
-      for (Int w = 0; w < depth; ++w) {
-        for (const auto part : std::bit_cast<std::array<WordTerms::Left, WordTerms::in_word>>(words.data<Word>()[i * depth + w])) total += static_cast<Word>(part);
-      }
-      subtract(b.zero_points.data<Word>(), total);
-    }
-  });
+  jobs.add_blocks(
+      m, b.n / 2 + b.k, [=, &b, shift = shift_to<WordTerms::Left>(a.type())](Range rows) {
+        using Word = std::uint32_t;
+        for (Int i = rows.begin, n = b.n; i < rows.end; ++i) {
+          Word* const sums = y.data<Word>() + i * n;
+          const auto subtract = [&](const Word* each, Word factor) {
+            for (Int j = 0; j < n; ++j) sums[j] -= factor * each[j];
+          };
+          subtract(b.totals.data<Word>(), zeros.data<Word>()[i] + static_cast<Word>(shift));
+          if (!b.zero_points) continue;
+          subtract(b.zero_points.data<Word>(),
+                   total_of_parts(words.data<std::int32_t>() + i * depth, depth));
+        }
+      });
   return y;
 }
 
 /// The sums of (a - its zero point) times (b - its zero point), as int32.
 Value integer_product(const Call& c, Int a, Int a_zero, Int b, Int b_zero, Jobs jobs) {
   require_bytes(c[a]);
-  if (c.node.prepared) return multiply_packed(c[a], c.optional(a_zero), *c.node.prepared_as<PackedBytes>(), jobs);
+  if (c.node.prepared)
+    return multiply_packed(c[a], c.optional(a_zero), *c.node.prepared_as<PackedBytes>(), jobs);
   require_bytes(c[b]);
   constexpr Type exact = Type::float64;
   const Value left = converted(c[a], exact) - as_rows(c[a], c.optional(a_zero), exact);
@@ -140,14 +199,17 @@ void run_mat_mul_integer(Call& c) { c.give(integer_product(c, 0, 2, 1, 3, c.jobs
 /// The `sums` times the `scale`, quantized by the last two of a node's first 8 inputs.
 Value requantized(const Call& c, const Value& sums, const Value& scale) {
   constexpr Type real = Type::float32;
-  const Value levels = pointwise("Mul", {converted(sums, real, c.jobs), scale / spread_over(sums, c[6], real, 1)}, c.jobs);
-  return quantized_to(c[7].type(), levels, scalar(real, 1), spread_over(sums, c[7], real, 1), c.jobs);
+  const Value levels = pointwise(
+      "Mul", {converted(sums, real, c.jobs), scale / spread_over(sums, c[6], real, 1)}, c.jobs);
+  return quantized_to(c[7].type(), levels, scalar(real, 1), spread_over(sums, c[7], real, 1),
+                      c.jobs);
 }
 
 void run_linear_mat_mul(Call& c) {
   constexpr Type real = Type::float32;
   const bool has_reals = is_real(c[0].type()) || (c.has(3) && is_real(c[3].type()));
-  const Value sums = has_reals ? product(converted(c[0], real) - as_rows(c[0], c[2], real), converted(c[3], real) - as_columns(c[3], c[5], real))
+  const Value sums = has_reals ? product(converted(c[0], real) - as_rows(c[0], c[2], real),
+                                         converted(c[3], real) - as_columns(c[3], c[5], real))
                                : integer_product(c, 0, 2, 3, 5, c.jobs);
   c.give(requantized(c, sums, as_rows(c[0], c[1], real) * as_columns(sums, c[4], real)));
 }
@@ -156,11 +218,18 @@ void run_linear_mat_mul(Call& c) {
 Value integer_convolution(const Call& c, Int x, Int x_zero, Int w, Int w_zero) {
   require_bytes(c[x]), require_bytes(c[w]);
   const ConvolutionShapes shapes = shapes_of(c.node, c[x].shape(), c[w].shape());
-  const Value weights = converted(c[w], Type::float32) - spread_over(c[w], c.optional(w_zero), Type::float32, 0);
-  const Value sizes = reduced(Reduction::sum, pointwise("Abs", {weights}), dims_between(1, weights.rank()));
-  const Type exact = 255 * real_of(reduced(Reduction::greatest, sizes, {})) < 0x1p24 ? Type::float32 : Type::float64;
-  const Value centred = pointwise("Sub", {converted(c[x], exact, c.jobs), spread_over(c[x], c.optional(x_zero), exact, 1)}, c.jobs);
-  return converted(convolved(centred, converted(weights, exact), shapes, {}, c.jobs), Type::int32, c.jobs);
+  const Value weights =
+      converted(c[w], Type::float32) - spread_over(c[w], c.optional(w_zero), Type::float32, 0);
+  const Value sizes =
+      reduced(Reduction::sum, pointwise("Abs", {weights}), dims_between(1, weights.rank()));
+  const Type exact = 255 * real_of(reduced(Reduction::greatest, sizes, {})) < 0x1p24
+                         ? Type::float32
+                         : Type::float64;
+  const Value centred = pointwise(
+      "Sub", {converted(c[x], exact, c.jobs), spread_over(c[x], c.optional(x_zero), exact, 1)},
+      c.jobs);
+  return converted(convolved(centred, converted(weights, exact), shapes, {}, c.jobs), Type::int32,
+                   c.jobs);
 }
 
 void run_conv_integer(Call& c) { c.give(integer_convolution(c, 0, 2, 1, 3)); }
@@ -168,7 +237,9 @@ void run_conv_integer(Call& c) { c.give(integer_convolution(c, 0, 2, 1, 3)); }
 void run_linear_conv(Call& c) {
   Value sums = integer_convolution(c, 0, 2, 3, 5);
   if (c.has(8)) sums = pointwise("Add", {sums, spread_over(sums, c[8], Type::int32, 1)}, c.jobs);
-  c.give(requantized(c, sums, spread_over(sums, c[1], Type::float32, 1) * spread_over(sums, c[4], Type::float32, 1)));
+  c.give(requantized(
+      c, sums,
+      spread_over(sums, c[1], Type::float32, 1) * spread_over(sums, c[4], Type::float32, 1)));
 }
 
 }  // namespace
@@ -179,12 +250,16 @@ std::shared_ptr<const void> pack_bytes(const Value& b, const Value& zero_point) 
   const auto packed = make<PackedBytes>(PackedBytes{k, n, Value(Type::int32, 0), {}, {}});
   const auto layout = packed->panels();
   const Value plain(Type::int32, {layout.k, n});
-  pack_as_words<WordTerms::Right>(dense(b).transposed(0, 1), {0, n}, {plain.data<std::int32_t>(), 1, n});
+  pack_as_words<WordTerms::Right>(dense(b).transposed(0, 1), {0, n},
+                                  {plain.data<std::int32_t>(), 1, n});
   packed->words = Value(Type::int32, layout.size() + layout.lanes);
-  pack_panels<std::int32_t>({plain.data<std::int32_t>(), n}, 0, layout.k, {0, n}, layout.width, layout.lanes, packed->words.data<std::int32_t>());
+  pack_panels<std::int32_t>({plain.data<std::int32_t>(), n}, 0, layout.k, {0, n}, layout.width,
+                            layout.lanes, packed->words.data<std::int32_t>());
 
   const Value zeros = reshaped(as_columns(b, zero_point, Type::int64).expanded({1, n}), n);
-  packed->totals = converted(reduced(Reduction::sum, converted(b, Type::int64), 0, false) - zeros * static_cast<double>(k), Type::int32);
+  packed->totals = converted(
+      reduced(Reduction::sum, converted(b, Type::int64), 0, false) - zeros * static_cast<double>(k),
+      Type::int32);
   const Value shifted = dense(converted(zeros + shift_to<WordTerms::Right>(b.type()), Type::int32));
   if (integers_of(shifted) != List<Int>::of(n)) packed->zero_points = shifted;
   return packed;

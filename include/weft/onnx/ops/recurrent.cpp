@@ -44,15 +44,22 @@ List<GateFunction> gate_functions(const Node& node, const RecurrentWeights& weig
   Int used[2] = {};
   for (Int i = 0; i < each * weights.directions.count(); ++i) {
     if (names && i >= names->texts.count()) refuse("it has too few activations");
-    const std::string_view name = names ? std::string_view(names->texts[i]) : each > 1 && i % each == 0 ? "Sigmoid" : "Tanh";
-    constexpr std::string_view known[] = {"Sigmoid", "Tanh", "Relu", "Affine", "LeakyRelu", "ThresholdedRelu", "ScaledTanh", "HardSigmoid", "Elu", "Softsign", "Softplus"};
-    if (std::find(known, std::end(known), name) == std::end(known)) refuse("the activation ", Quoted(name), " is unknown");
+    const std::string_view name = names                       ? std::string_view(names->texts[i])
+                                  : each > 1 && i % each == 0 ? "Sigmoid"
+                                                              : "Tanh";
+    constexpr std::string_view known[] = {
+        "Sigmoid",    "Tanh",        "Relu", "Affine",   "LeakyRelu", "ThresholdedRelu",
+        "ScaledTanh", "HardSigmoid", "Elu",  "Softsign", "Softplus"};
+    if (std::find(known, std::end(known), name) == std::end(known))
+      refuse("the activation ", Quoted(name), " is unknown");
     const Pointwise& op = *operator_named(name).pointwise;
     const auto next = [&](const Setting& setting, std::string_view key, Int& count) {
       const Attribute* const given = setting.name.empty() ? nullptr : node.find(key);
       return given && count < given->reals.count() ? given->reals[count++] : setting.otherwise;
     };
-    all.push_back({name, {next(op.alpha, "activation_alpha", used[0]), next(op.beta, "activation_beta", used[1])}});
+    all.push_back(
+        {name,
+         {next(op.alpha, "activation_alpha", used[0]), next(op.beta, "activation_beta", used[1])}});
   }
   return all;
 }
@@ -77,19 +84,28 @@ struct Sweep {
     multiply_rows(weights->hidden, h.data(), batch, hidden, {bias}, unlimited);
     const float* const x = inputs.data<float>() + t * batch * width;
     float* const state = h.data<float>();
-    if (kind == CellKind::plain) run_gates<PlainCell<Tanh>, float, 1>(batch, size, x, hidden, state, {state});
-    if (kind == CellKind::gru) run_gates<Reordered<GruCell, 1, 0, 2>, float, 1>(batch, size, x, hidden, state, {state});
+    if (kind == CellKind::plain)
+      run_gates<PlainCell<Tanh>, float, 1>(batch, size, x, hidden, state, {state});
+    if (kind == CellKind::gru)
+      run_gates<Reordered<GruCell, 1, 0, 2>, float, 1>(batch, size, x, hidden, state, {state});
     if (kind == CellKind::lstm)
-      run_gates<Reordered<LstmCell, 0, 2, 3, 1>, float, 2>(batch, size, x, hidden, cell.data<float>(), {state, cell.data<float>()});
+      run_gates<Reordered<LstmCell, 0, 2, 3, 1>, float, 2>(
+          batch, size, x, hidden, cell.data<float>(), {state, cell.data<float>()});
     for (Int row = 0; outputs && row < batch; ++row)
-      std::copy_n(state + row * size, size, outputs.data<float>() + t * outputs.layout().stride(0) + row * outputs.layout().stride(1));
+      std::copy_n(state + row * size, size,
+                  outputs.data<float>() + t * outputs.layout().stride(0) +
+                      row * outputs.layout().stride(1));
   }
 
   void general_step(Int t) const {
     const Int size = h.size(1);
-    const auto gates = [&](const Value& all, Int first, Int count = 1) { return all ? all.narrowed(-1, {first * size, (first + count) * size}) : all; };
+    const auto gates = [&](const Value& all, Int first, Int count = 1) {
+      return all ? all.narrowed(-1, {first * size, (first + count) * size}) : all;
+    };
     const auto activate = [&](Int i, const Value& x) {
-      return pointwise(functions[i].name, {clip > 0 ? pointwise("Clip", {x}, {}, {-clip, clip}) : x}, {}, functions[i].coefficients);
+      return pointwise(functions[i].name,
+                       {clip > 0 ? pointwise("Clip", {x}, {}, {-clip, clip}) : x}, {},
+                       functions[i].coefficients);
     };
     const Value x = inputs.selected(0, t), one = scalar(h.type(), 1);
     const Value own = linear(h, weights->hidden, {resets_first ? gates(bias, 0, 2) : bias});
@@ -99,15 +115,20 @@ struct Sweep {
       next = activate(0, total(0));
     } else if (kind == CellKind::gru) {
       const Value keep = activate(0, total(0)), reset = activate(0, total(1));
-      const Value recalled = resets_first ? linear(reset * h, weights->candidate, {gates(bias, 2)}) : reset * gates(own, 2);
+      const Value recalled = resets_first ? linear(reset * h, weights->candidate, {gates(bias, 2)})
+                                          : reset * gates(own, 2);
       next = (one - keep) * activate(1, gates(x, 2) + recalled) + keep * h;
     } else {
-      const auto peeping = [&](Int gate, const Value& seen) { return activate(0, peepholes ? total(gate) + gates(peepholes, gate) * seen : total(gate)); };
+      const auto peeping = [&](Int gate, const Value& seen) {
+        return activate(0, peepholes ? total(gate) + gates(peepholes, gate) * seen : total(gate));
+      };
       const Value admit = peeping(0, cell);
       next_cell = (couples ? one - admit : peeping(2, cell)) * cell + admit * activate(1, total(3));
-      next = peeping(1, next_cell) * pointwise(functions[2].name, {next_cell}, {}, functions[2].coefficients);
+      next = peeping(1, next_cell) *
+             pointwise(functions[2].name, {next_cell}, {}, functions[2].coefficients);
     }
-    const Value alive = lengths ? scalar(Type::int64, static_cast<double>(t)) < lengths : scalar(Type::boolean, 1);
+    const Value alive =
+        lengths ? scalar(Type::int64, static_cast<double>(t)) < lengths : scalar(Type::boolean, 1);
     copy(h, chosen(alive, next, h));
     if (cell) copy(cell, chosen(alive, next_cell, cell));
     if (outputs) copy(outputs.selected(0, t), chosen(alive, next, scalar(h.type(), 0)));
@@ -136,21 +157,26 @@ Value lengths_of(const Call& c, Int steps, Int batch) {
   require_shape("sequence_lens", c[4], batch);
   const List<Int> lengths = c.list(4);
   for (const Int length : lengths) {
-    if (length < 0 || length > steps) refuse("the length ", length, " does not fit ", steps, " steps");
+    if (length < 0 || length > steps)
+      refuse("the length ", length, " does not fit ", steps, " steps");
   }
-  return std::count(lengths.begin(), lengths.end(), steps) == batch ? Value() : vector_of(lengths).unsqueezed(1);
+  return std::count(lengths.begin(), lengths.end(), steps) == batch
+             ? Value()
+             : vector_of(lengths).unsqueezed(1);
 }
 
 void run_recurrent(Call& c) {
   const Node& node = c.node;
   const auto packed = node.prepared ? nullptr : pack_recurrent(node, c.alike(1), c.alike(2));
-  const auto& weights = *static_cast<const RecurrentWeights*>((packed ? packed : node.prepared).get());
+  const auto& weights =
+      *static_cast<const RecurrentWeights*>((packed ? packed : node.prepared).get());
   require_rank(c[0], 3, 3);
   const Type type = c[0].type(), working = real_working_type(type);
   const bool batch_first = node.flag("layout");
   const auto turned = [&](const Value& x) { return batch_first ? x.transposed(0, 1) : x; };
   const Value x = turned(converted(c[0], working, c.jobs));
-  const Int steps = x.size(0), batch = x.size(1), size = weights.size, directions = weights.directions.count();
+  const Int steps = x.size(0), batch = x.size(1), size = weights.size,
+            directions = weights.directions.count();
   const Int width = static_cast<Int>(weights.kind) * size;
   const auto parameter = [&](Int i, const char* what, const Shape& shape) {
     if (c.has(i)) require_shape(what, i == 5 || i == 6 ? turned(c.alike(i)) : c.alike(i), shape);
@@ -160,27 +186,43 @@ void run_recurrent(Call& c) {
     const Value given = parameter(i, "its initial state", {directions, batch, size});
     return given ? cloned(turned(given)) : constant_of(working, {directions, batch, size}, 0);
   };
-  const Value biases = parameter(3, "its bias", {directions, 2 * width}), peepholes = parameter(7, "its peephole", {directions, 3 * size});
-  const Value h = state(5), cell = weights.kind == CellKind::lstm ? state(6) : Value(), lengths = lengths_of(c, steps, batch);
+  const Value biases = parameter(3, "its bias", {directions, 2 * width}),
+              peepholes = parameter(7, "its peephole", {directions, 3 * size});
+  const Value h = state(5), cell = weights.kind == CellKind::lstm ? state(6) : Value(),
+              lengths = lengths_of(c, steps, batch);
   const Value y = c.wants(0) ? Value(working, {steps, directions, batch, size}) : Value();
 
-  List<GateFunction> functions = node.find("activations") ? gate_functions(node, weights) : List<GateFunction>();
-  const auto is_usual = [&, i = Int{0}, each = functions.count() / directions](const GateFunction& f) mutable {
+  List<GateFunction> functions =
+      node.find("activations") ? gate_functions(node, weights) : List<GateFunction>();
+  const auto is_usual = [&, i = Int{0},
+                         each = functions.count() / directions](const GateFunction& f) mutable {
     return f.name == (each > 1 && i++ % each == 0 ? "Sigmoid" : "Tanh");
   };
-  const bool fuses = working == Type::float32 && !weights.resets_first && !peepholes && !lengths && !node.find("clip") &&
-                     !node.flag("input_forget") && std::all_of(functions.begin(), functions.end(), is_usual);
+  const bool fuses = working == Type::float32 && !weights.resets_first && !peepholes && !lengths &&
+                     !node.find("clip") && !node.flag("input_forget") &&
+                     std::all_of(functions.begin(), functions.end(), is_usual);
   if (!fuses) functions = gate_functions(node, weights);
   for (Int d = 0; d < directions; ++d) {
-    const auto own = [&](const Value& all, Int axis = 0) { return all ? all.selected(axis, d) : all; };
+    const auto own = [&](const Value& all, Int axis = 0) {
+      return all ? all.selected(axis, d) : all;
+    };
     const Value both = own(biases);
-    const auto bias = [&](Int half) { return both ? dense(both.narrowed(0, {half * width, (half + 1) * width})) : both; };
-    Sweep sweep{&weights.directions[d], weights.kind, d == 1 || node.text("direction") == "reverse",
-                linear(x, weights.directions[d].input, {bias(0)}, c.jobs), bias(1), own(h), own(cell), own(y, 1)};
+    const auto bias = [&](Int half) {
+      return both ? dense(both.narrowed(0, {half * width, (half + 1) * width})) : both;
+    };
+    Sweep sweep{&weights.directions[d],
+                weights.kind,
+                d == 1 || node.text("direction") == "reverse",
+                linear(x, weights.directions[d].input, {bias(0)}, c.jobs),
+                bias(1),
+                own(h),
+                own(cell),
+                own(y, 1)};
     if (!fuses) {
       const Int each = functions.count() / directions;
       sweep.functions.assign(functions.begin() + d * each, functions.begin() + (d + 1) * each);
-      sweep.resets_first = weights.resets_first, sweep.couples = node.flag("input_forget"), sweep.clip = node.real("clip", 0);
+      sweep.resets_first = weights.resets_first, sweep.couples = node.flag("input_forget"),
+      sweep.clip = node.real("clip", 0);
       sweep.peepholes = own(peepholes), sweep.lengths = lengths;
     }
     c.jobs.add(std::move(sweep));
@@ -193,19 +235,28 @@ void run_recurrent(Call& c) {
 
 }  // namespace
 
-std::shared_ptr<const void> pack_recurrent(const Node& node, const Value& input_weights, const Value& hidden_weights) {
-  require_rank(input_weights, 3, 3), require_rank(hidden_weights, 3, 3), require_alike(input_weights, hidden_weights);
-  const CellKind kind = node.is("LSTM") ? CellKind::lstm : node.is("GRU") ? CellKind::gru : CellKind::plain;
+std::shared_ptr<const void> pack_recurrent(const Node& node, const Value& input_weights,
+                                           const Value& hidden_weights) {
+  require_rank(input_weights, 3, 3), require_rank(hidden_weights, 3, 3),
+      require_alike(input_weights, hidden_weights);
+  const CellKind kind = node.is("LSTM")  ? CellKind::lstm
+                        : node.is("GRU") ? CellKind::gru
+                                         : CellKind::plain;
   const Int size = hidden_weights.size(2), width = static_cast<Int>(kind) * size;
-  const Int directions = node.choice("direction", {"forward", "reverse", "bidirectional"}) == 2 ? 2 : 1;
-  require_shape("W", input_weights, {directions, width, input_weights.size(2)}), require_shape("R", hidden_weights, {directions, width, size});
-  const auto all = make<RecurrentWeights>(RecurrentWeights{kind, kind == CellKind::gru && !node.flag("linear_before_reset"), size, {}});
+  const Int directions =
+      node.choice("direction", {"forward", "reverse", "bidirectional"}) == 2 ? 2 : 1;
+  require_shape("W", input_weights, {directions, width, input_weights.size(2)}),
+      require_shape("R", hidden_weights, {directions, width, size});
+  const auto all = make<RecurrentWeights>(
+      RecurrentWeights{kind, kind == CellKind::gru && !node.flag("linear_before_reset"), size, {}});
   const Int split = all->resets_first ? 2 * size : width;
   for (Int d = 0; d < directions; ++d) {
     const auto pack = [&](const Value& weights, Range rows) {
-      return pack_matrix(weights.selected(0, d).narrowed(0, rows).transposed(0, 1), real_working_type(weights.type()));
+      return pack_matrix(weights.selected(0, d).narrowed(0, rows).transposed(0, 1),
+                         real_working_type(weights.type()));
     };
-    all->directions.push_back({pack(input_weights, {0, width}), pack(hidden_weights, {0, split}), pack(hidden_weights, {split, width})});
+    all->directions.push_back({pack(input_weights, {0, width}), pack(hidden_weights, {0, split}),
+                               pack(hidden_weights, {split, width})});
   }
   return all;
 }

@@ -29,10 +29,18 @@ std::span<const Operator> signal_operators();
 std::span<const Operator* const> all_operators() {
   struct Sorted {
     Sorted() {
-      for (const auto family : {attention_operators, box_operators, chain_operators, code_operators, control_operators, conversion_operators, convolution_operators, creation_operators, indexing_operators, ngram_operators, normalization_operators, order_operators, pointwise_operators, pooling_operators, product_operators, quantized_operators, recurrent_operators, reduction_operators, resize_operators, sampling_operators, shape_operators, signal_operators}) {
+      for (const auto family :
+           {attention_operators, box_operators,        chain_operators,         code_operators,
+            control_operators,   conversion_operators, convolution_operators,   creation_operators,
+            indexing_operators,  ngram_operators,      normalization_operators, order_operators,
+            pointwise_operators, pooling_operators,    product_operators,       quantized_operators,
+            recurrent_operators, reduction_operators,  resize_operators,        sampling_operators,
+            shape_operators,     signal_operators}) {
         for (const Operator& op : family()) all.at(count++) = &op;
       }
-      std::sort(all.data(), all.data() + count, [](const Operator* a, const Operator* b) { return std::pair(a->name, a->since) < std::pair(b->name, b->since); });
+      std::sort(all.data(), all.data() + count, [](const Operator* a, const Operator* b) {
+        return std::pair(a->name, a->since) < std::pair(b->name, b->since);
+      });
     }
 
     std::array<const Operator*, 256> all;
@@ -46,7 +54,9 @@ namespace {
 
 const Operator* latest_meaning(std::string_view name, Int opset) {
   const auto all = all_operators();
-  const auto after = std::partition_point(all.begin(), all.end(), [&](const Operator* op) { return std::pair(op->name, op->since) <= std::pair(name, opset); });
+  const auto after = std::partition_point(all.begin(), all.end(), [&](const Operator* op) {
+    return std::pair(op->name, op->since) <= std::pair(name, opset);
+  });
   return after != all.begin() && after[-1]->name == name ? after[-1] : nullptr;
 }
 
@@ -57,6 +67,8 @@ const Operator* find_operator(std::string_view name, Int opset) {
   return op && op->since > 0 ? op : nullptr;
 }
 
-const Operator& operator_named(std::string_view name) { return *latest_meaning(name, newest_opset); }
+const Operator& operator_named(std::string_view name) {
+  return *latest_meaning(name, newest_opset);
+}
 
 }  // namespace weft::detail::runtime

@@ -23,9 +23,11 @@ class Resizer {
         is_old_(node.opset < 11 || node.is("Upsample")),
         radius_(node.choice("mode", {"nearest", "linear", "cubic", "bilinear"})),
         placement_(is_old_ ? asymmetric
-                           : static_cast<Placement>(node.choice("coordinate_transformation_mode",
-                                                                {"half_pixel", "half_pixel_symmetric", "pytorch_half_pixel", "align_corners",
-                                                                 "asymmetric", "tf_half_pixel_for_nn", "tf_crop_and_resize"}))) {
+                           : static_cast<Placement>(
+                                 node.choice("coordinate_transformation_mode",
+                                             {"half_pixel", "half_pixel_symmetric",
+                                              "pytorch_half_pixel", "align_corners", "asymmetric",
+                                              "tf_half_pixel_for_nn", "tf_crop_and_resize"}))) {
     if (radius_ == 3) radius_ = 1;
   }
 
@@ -34,9 +36,15 @@ class Resizer {
 
   /// The coordinate in the source of result `i`.
   double source_of(const ResizedAxis& axis, Int i) const {
-    const auto at = static_cast<double>(i), from = static_cast<double>(axis.from), to = static_cast<double>(axis.to);
-    // A scale is a `float`, and so is the quotient, whose rounding may decide which pixel is nearest.
-    const auto shrunk = [&](double x) { return axis.has_exact_scale ? x * from / to : is_nearest() ? static_cast<float>(x / axis.scale) : x / axis.scale; };
+    const auto at = static_cast<double>(i), from = static_cast<double>(axis.from),
+               to = static_cast<double>(axis.to);
+    // A scale is a `float`, and so is the quotient, whose rounding may decide which pixel is
+    // nearest.
+    const auto shrunk = [&](double x) {
+      return axis.has_exact_scale ? x * from / to
+             : is_nearest()       ? static_cast<float>(x / axis.scale)
+                                  : x / axis.scale;
+    };
     switch (placement_) {
       case half_pixel: return shrunk(at + 0.5) - 0.5;
       case symmetric: return from / 2 * (1 - to / (axis.scale * from)) + shrunk(at + 0.5) - 0.5;
@@ -44,7 +52,9 @@ class Resizer {
       case align_corners: return axis.to > 1 ? at * (from - 1) / (to - 1) : 0;
       case asymmetric: return shrunk(at);
       case half_pixel_for_nearest: return shrunk(at + 0.5);
-      default: return (from - 1) * (axis.to > 1 ? axis.start + at * (axis.end - axis.start) / (to - 1) : (axis.start + axis.end) / 2);
+      default:
+        return (from - 1) * (axis.to > 1 ? axis.start + at * (axis.end - axis.start) / (to - 1)
+                                         : (axis.start + axis.end) / 2);
     }
   }
 
@@ -54,14 +64,23 @@ class Resizer {
     const Value stored = dense(x.permuted(order));
     const Value y = dispatch<float, double>(x.type(), [&]<class T>(T /*type*/) -> Value {
       Resample<T> taps("resize", stored.shape(), inverse_of(order)[axis.dim], axis.to);
-      for (Int i = 0; i < axis.to; ++i) weigh(axis, i, [&](Int from, double weight) { taps.add(i, from, weight); });
+      for (Int i = 0; i < axis.to; ++i)
+        weigh(axis, i, [&](Int from, double weight) { taps.add(i, from, weight); });
       return taps.value(stored.as<T>());
     });
     return y.permuted(inverse_of(order));
   }
 
  private:
-  enum Placement : std::uint8_t { half_pixel, symmetric, pytorch, align_corners, asymmetric, half_pixel_for_nearest, crop_and_resize };
+  enum Placement : std::uint8_t {
+    half_pixel,
+    symmetric,
+    pytorch,
+    align_corners,
+    asymmetric,
+    half_pixel_for_nearest,
+    crop_and_resize
+  };
 
   double bounded_source_of(const ResizedAxis& axis, Int i) const {
     const double source = source_of(axis, i);
@@ -69,18 +88,24 @@ class Resizer {
   }
 
   Value nearest(const ResizedAxis& axis) const {
-    const Int mode = is_old_ ? (axis.scale < 1 ? 3 : 2) : node_.choice("nearest_mode", {"round_prefer_floor", "round_prefer_ceil", "floor", "ceil"});
+    const Int mode = is_old_ ? (axis.scale < 1 ? 3 : 2)
+                             : node_.choice("nearest_mode", {"round_prefer_floor",
+                                                             "round_prefer_ceil", "floor", "ceil"});
     const Value indices(Type::int64, axis.to);
     for (Int i = 0; i < axis.to; ++i) {
       const double x = bounded_source_of(axis, i);
-      const double pixel = mode == 0 ? std::ceil(x - 0.5) : mode == 1 ? std::floor(x + 0.5) : mode == 2 ? std::floor(x) : std::ceil(x);
+      const double pixel = mode == 0   ? std::ceil(x - 0.5)
+                           : mode == 1 ? std::floor(x + 0.5)
+                           : mode == 2 ? std::floor(x)
+                                       : std::ceil(x);
       indices.data<Int>()[i] = std::clamp<Int>(static_cast<Int>(pixel), 0, axis.from - 1);
     }
     return indices;
   }
 
   void weigh(const ResizedAxis& axis, Int i, const auto& add) const {
-    const double spread = node_.flag("antialias") ? std::max(1 / axis.scale, 1.0) : 1, a = node_.real("cubic_coeff_a", -0.75);
+    const double spread = node_.flag("antialias") ? std::max(1 / axis.scale, 1.0) : 1,
+                 a = node_.real("cubic_coeff_a", -0.75);
     const double centre = bounded_source_of(axis, i), reach = static_cast<double>(radius_) * spread;
     const bool excludes = node_.flag("exclude_outside");
     const auto weight = [&](Int k) {
@@ -88,10 +113,12 @@ class Resizer {
       if (t >= static_cast<double>(radius_) || (excludes && (k < 0 || k >= axis.from))) return 0.0;
       return radius_ == 1 ? 1 - t : t < 1 ? cubic_inside(t, a) : cubic_outside(t, a);
     };
-    const Range taps{static_cast<Int>(std::floor(centre - reach)), static_cast<Int>(centre + reach) + 1};
+    const Range taps{static_cast<Int>(std::floor(centre - reach)),
+                     static_cast<Int>(centre + reach) + 1};
     double total = 0;
     for (Int k = taps.begin; k < taps.end; ++k) total += weight(k);
-    for (Int k = taps.begin; k < taps.end && total != 0; ++k) add(std::clamp<Int>(k, 0, axis.from - 1), weight(k) / total);
+    for (Int k = taps.begin; k < taps.end && total != 0; ++k)
+      add(std::clamp<Int>(k, 0, axis.from - 1), weight(k) / total);
   }
 
   const Node& node_;
@@ -105,13 +132,17 @@ List<ResizedAxis> resized_axes(const Call& c, bool crops) {
   [[maybe_unused]] const DimSet each_once("resize", dims, c[0].rank());
   const auto numbers = [&](Int i) { return c.has(i) ? reals_of(c[i]) : List<double>(); };
   const Attribute* const fixed = c.node.find("scales");
-  const List<double> scales = fixed ? List<double>(fixed->reals.begin(), fixed->reals.end()) : numbers(c.count() == 2 ? 1 : 2);
+  const List<double> scales = fixed ? List<double>(fixed->reals.begin(), fixed->reals.end())
+                                    : numbers(c.count() == 2 ? 1 : 2);
   const List<double> sizes = numbers(3), region = crops ? numbers(1) : List<double>();
   const Int count = rank_of(dims);
-  if ((sizes.empty() ? scales : sizes).count() != count || (!region.empty() && region.count() != 2 * count))
+  if ((sizes.empty() ? scales : sizes).count() != count ||
+      (!region.empty() && region.count() != 2 * count))
     refuse("its scales, sizes or region do not fit shape ", c[0].shape());
 
-  const Int policy = sizes.empty() ? 0 : c.node.choice("keep_aspect_ratio_policy", {"stretch", "not_larger", "not_smaller"});
+  const Int policy = sizes.empty() ? 0
+                                   : c.node.choice("keep_aspect_ratio_policy",
+                                                   {"stretch", "not_larger", "not_smaller"});
   double common = policy == 1 ? infinity() : 0;
   for (Int i = 0; i < sizes.count(); ++i) {
     const double ratio = sizes[i] / static_cast<double>(c[0].size(dims[i]));
@@ -121,9 +152,14 @@ List<ResizedAxis> resized_axes(const Call& c, bool crops) {
   for (Int i = 0; i < count; ++i) {
     const auto from = static_cast<double>(c[0].size(dims[i]));
     const double scale = sizes.empty() ? scales[i] : policy != 0 ? common : sizes[i] / from;
-    const double to = sizes.empty() ? (scale == 1 ? from : std::floor(static_cast<float>(scale * from))) : policy != 0 ? std::floor(scale * from + 0.5) : sizes[i];
-    if (!(to >= 0 && to <= most_window) || (from == 0 && to > 0)) refuse("it cannot resize ", from, " to ", to);
-    axes.push_back({c[0].axis(dims[i]), c[0].size(dims[i]), static_cast<Int>(to), scale, !sizes.empty() && policy == 0});
+    const double to = sizes.empty()
+                          ? (scale == 1 ? from : std::floor(static_cast<float>(scale * from)))
+                      : policy != 0 ? std::floor(scale * from + 0.5)
+                                    : sizes[i];
+    if (!(to >= 0 && to <= most_window) || (from == 0 && to > 0))
+      refuse("it cannot resize ", from, " to ", to);
+    axes.push_back({c[0].axis(dims[i]), c[0].size(dims[i]), static_cast<Int>(to), scale,
+                    !sizes.empty() && policy == 0});
     if (!region.empty()) axes[i].start = region[i], axes[i].end = region[count + i];
   }
   return axes;
@@ -132,7 +168,10 @@ List<ResizedAxis> resized_axes(const Call& c, bool crops) {
 void run_resize(Call& c) {
   const Resizer resizer(c.node);
   List<ResizedAxis> axes = resized_axes(c, resizer.crops());
-  std::erase_if(axes, [](const ResizedAxis& axis) { return axis.from == axis.to && (axis.scale == 1 || axis.to == 0) && axis.start == 0 && axis.end == 1; });
+  std::erase_if(axes, [](const ResizedAxis& axis) {
+    return axis.from == axis.to && (axis.scale == 1 || axis.to == 0) && axis.start == 0 &&
+           axis.end == 1;
+  });
   const Type type = c[0].type();
   Value y = converted(c[0], resizer.is_nearest() ? type : real_working_type(type));
   // The innermost dimension is the slowest to resize, so it goes first if it grows.
@@ -141,18 +180,21 @@ void run_resize(Call& c) {
   for (const ResizedAxis& axis : axes) {
     for (Int i = 0; resizer.crops() && i < axis.to; ++i) {
       const double source = resizer.source_of(axis, i);
-      if (source < 0 || source > static_cast<double>(axis.from - 1)) copy(y.selected(axis.dim, i), scalar(y.type(), c.node.real("extrapolation_value", 0)));
+      if (source < 0 || source > static_cast<double>(axis.from - 1))
+        copy(y.selected(axis.dim, i), scalar(y.type(), c.node.real("extrapolation_value", 0)));
     }
   }
   const auto [low, high] = range_of(type);
-  if (!is_real(type) && y.type() != type) y = pointwise("Clip", {pointwise("Round", {y})}, {}, {low, high});
+  if (!is_real(type) && y.type() != type)
+    y = pointwise("Clip", {pointwise("Round", {y})}, {}, {low, high});
   c.give(converted(y, type));
 }
 
 }  // namespace
 
 std::span<const Operator> resize_operators() {
-  static constexpr Operator all[] = {{"Resize", 10, 1, 4, run_resize}, {"Upsample", 7, 1, 2, run_resize}};
+  static constexpr Operator all[] = {{"Resize", 10, 1, 4, run_resize},
+                                     {"Upsample", 7, 1, 2, run_resize}};
   return all;
 }
 

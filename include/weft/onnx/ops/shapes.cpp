@@ -7,7 +7,8 @@ namespace {
 
 void run_shape(Call& c) {
   const Shape& shape = c[0].shape();
-  const Selection part = selection_of({c.node.integer("start", 0), c.node.integer("end", max_rank)}, rank_of(shape));
+  const Selection part =
+      selection_of({c.node.integer("start", 0), c.node.integer("end", max_rank)}, rank_of(shape));
   c.give(vector_of({shape.data() + part.start, static_cast<std::size_t>(part.count)}));
 }
 
@@ -24,14 +25,17 @@ void run_reshape(Call& c) {
 void run_flatten(Call& c) {
   const Int given = c.node.integer("axis", 1), rank = c[0].rank();
   const Int axis = given == rank ? rank : c[0].axis(given);
-  c.give(reshaped(c[0], {count_between(c[0].shape(), 0, axis), count_between(c[0].shape(), axis, rank)}, c.jobs));
+  c.give(reshaped(c[0],
+                  {count_between(c[0].shape(), 0, axis), count_between(c[0].shape(), axis, rank)},
+                  c.jobs));
 }
 
 void run_squeeze(Call& c) {
   const Dims axes = c.list(1, "axes");
   DimSet dropped = axes.empty() ? DimSet::all() : DimSet();
   for (const Int axis : axes) {
-    if (c[0].size(axis) != 1) refuse("dimension ", axis, " of shape ", c[0].shape(), " does not have size 1");
+    if (c[0].size(axis) != 1)
+      refuse("dimension ", axis, " of shape ", c[0].shape(), " does not have size 1");
     dropped.insert(c[0].axis(axis));
   }
   c.give(c[0].with(squeezed(c[0].layout(), dropped)));
@@ -43,7 +47,8 @@ void run_unsqueeze(Call& c) {
   if (rank > max_rank) refuse("its result would have more than ", max_rank, " dimensions");
   const DimSet added("unsqueeze", axes, rank);
   LayoutBuilder result("unsqueeze", c[0].layout());
-  for (Int d = 0, next = 0; d < rank; ++d) added.contains(d) ? result.insert_before(next) : result.keep(next++);
+  for (Int d = 0, next = 0; d < rank; ++d)
+    added.contains(d) ? result.insert_before(next) : result.keep(next++);
   c.give(c[0].with(result.finish()));
 }
 
@@ -59,7 +64,8 @@ void run_expand(Call& c) {
 
 void run_tile(Call& c) {
   const Shape repeats = c.list(1);
-  if (rank_of(repeats) != c[0].rank()) refuse("repeats ", repeats, " do not fit shape ", c[0].shape());
+  if (rank_of(repeats) != c[0].rank())
+    refuse("repeats ", repeats, " do not fit shape ", c[0].shape());
   Layout::dense("tile", repeats);
   Value y = c[0];
   for (Int d = y.rank(); d-- > 0;) {
@@ -78,10 +84,13 @@ void run_concat(Call& c) {
 }
 
 void run_split(Call& c) {
-  const Int axis = c[0].axis(c.node.integer("axis", 0)), size = c[0].size(axis), count = c.node.outputs.count();
+  const Int axis = c[0].axis(c.node.integer("axis", 0)), size = c[0].size(axis),
+            count = c.node.outputs.count();
   List<Int> sizes = c.list(1, "split");
-  if (sizes.empty() && size % count != 0 && c.node.opset < 18) refuse(size, " slices do not make ", count, " equal parts");
-  for (Int left = size, each = (size + count - 1) / count, more = sizes.empty() ? count : 0; more-- > 0; left -= sizes.back())
+  if (sizes.empty() && size % count != 0 && c.node.opset < 18)
+    refuse(size, " slices do not make ", count, " equal parts");
+  for (Int left = size, each = (size + count - 1) / count, more = sizes.empty() ? count : 0;
+       more-- > 0; left -= sizes.back())
     sizes.push_back(std::min(each, left));
   if (sizes.count() != count) refuse("it has ", sizes.count(), " sizes for ", count, " outputs");
   for (Int i = 0; const Value& part : parts_of(c[0], axis, sizes)) c.give(part, i++);
@@ -91,12 +100,14 @@ void run_slice(Call& c) {
   const Shape starts = c.list(1, "starts"), ends = c.list(2, "ends"), steps = c.list(4);
   Dims axes = c.list(3, "axes");
   if (axes.empty()) axes = dims_between(0, rank_of(starts));
-  if (ends.size() != starts.size() || axes.size() != starts.size() || (!steps.empty() && steps.size() != starts.size()))
+  if (ends.size() != starts.size() || axes.size() != starts.size() ||
+      (!steps.empty() && steps.size() != starts.size()))
     refuse("its starts, ends, axes and steps differ in length");
   Value y = c[0];
   for (Int i = 0; i < rank_of(starts); ++i) {
     // Unlike Python's, a start before the first element means that element when stepping back too.
-    y = y.sliced(axes[i], Slice(std::max(starts[i], -y.size(axes[i])), ends[i], steps.empty() ? 1 : steps[i]));
+    y = y.sliced(axes[i], Slice(std::max(starts[i], -y.size(axes[i])), ends[i],
+                                steps.empty() ? 1 : steps[i]));
   }
   c.give(y);
 }
@@ -104,21 +115,25 @@ void run_slice(Call& c) {
 /// Where a border that repeats the elements takes each of its own from.
 Value extension_indices(Int mode, Int size, Int before, Int after) {
   const Value indices(Type::int64, size + before + after);
-  const Extension how = mode == 1 ? Extension::reflect : mode == 2 ? Extension::replicate : Extension::circular;
+  const Extension how = mode == 1   ? Extension::reflect
+                        : mode == 2 ? Extension::replicate
+                                    : Extension::circular;
   const Int period = how == Extension::reflect ? std::max<Int>(2 * size - 2, 1) : size;
-  for (Int i = -before; Int& index : indices.elements<Int>())
+  for (Int i = -before; Int & index : indices.elements<Int>())
     index = extended(how, how == Extension::replicate ? i : i % period, size), ++i;
   return indices;
 }
 
-/// Crops by the widths that are negative, and leaves those that are still to be added. Cropping may reach into the other border.
+/// Crops by the widths that are negative, and leaves those that are still to be added. Cropping may
+/// reach into the other border.
 Value cropped(Value x, Shape& before, Shape& after) {
   for (Int d = 0; d < x.rank(); ++d) {
     const Int least = std::min(before[d], after[d]), most = std::max(before[d], after[d]);
     if (least < -max_elements || most > max_elements || x.size(d) + least + most < 0)
       refuse("the widths ", before, " and ", after, " do not fit shape ", x.shape());
     const Int total = x.size(d) + least + most, first = std::max<Int>(-before[d], 0);
-    if (least < 0) x = x.narrowed(d, {first, std::max(first, x.size(d) + std::min<Int>(after[d], 0))});
+    if (least < 0)
+      x = x.narrowed(d, {first, std::max(first, x.size(d) + std::min<Int>(after[d], 0))});
     before[d] = std::clamp<Int>(before[d], 0, total), after[d] = total - before[d] - x.size(d);
   }
   return x;
@@ -142,12 +157,16 @@ Value within_border(const Value& given, Shape before, Shape after, const Value& 
 void run_pad(Call& c) {
   const List<Int> widths = c.list(1, "pads");
   const Dims axes = c.has(3) ? Dims(c.list(3)) : dims_between(0, c[0].rank());
-  if (widths.count() != 2 * rank_of(axes)) refuse("it has ", widths.count(), " widths for ", rank_of(axes), " dimensions");
+  if (widths.count() != 2 * rank_of(axes))
+    refuse("it has ", widths.count(), " widths for ", rank_of(axes), " dimensions");
   Shape before = List<Int>::of(c[0].rank()), after = before;
-  for (Int i = 0; i < rank_of(axes); ++i) before[c[0].axis(axes[i])] = widths[i], after[axes[i]] = widths[rank_of(axes) + i];
+  for (Int i = 0; i < rank_of(axes); ++i)
+    before[c[0].axis(axes[i])] = widths[i], after[axes[i]] = widths[rank_of(axes) + i];
   const Int mode = c.node.choice("mode", {"constant", "reflect", "edge", "wrap"});
   if (mode == 0) {
-    const Value border = c.has(2) && c[2].numel() > 0 ? reshaped(c.alike(2), {}) : scalar(c[0].type(), c.node.real("value", 0));
+    const Value border = c.has(2) && c[2].numel() > 0
+                             ? reshaped(c.alike(2), {})
+                             : scalar(c[0].type(), c.node.real("value", 0));
     return c.give(within_border(c[0], before, after, border, c.jobs));
   }
   Value y = cropped(c[0], before, after);
@@ -182,9 +201,10 @@ void run_depth_to_space(Call& c) {
   const Int block = block_size(c);
   const auto [n, channels, h, w] = unpack<4>(c[0].shape());
   const Int depth = channels / block / block;
-  const Value cells = c.node.choice("mode", {"DCR", "CRD"}) == 0
-                          ? reshaped(c[0], {n, block, block, depth, h, w}, c.jobs).permuted({0, 3, 4, 1, 5, 2})
-                          : reshaped(c[0], {n, depth, block, block, h, w}, c.jobs).permuted({0, 1, 4, 2, 5, 3});
+  const Value cells =
+      c.node.choice("mode", {"DCR", "CRD"}) == 0
+          ? reshaped(c[0], {n, block, block, depth, h, w}, c.jobs).permuted({0, 3, 4, 1, 5, 2})
+          : reshaped(c[0], {n, depth, block, block, h, w}, c.jobs).permuted({0, 1, 4, 2, 5, 3});
   c.give(reshaped(cells, {n, depth, h * block, w * block}, c.jobs));
 }
 
@@ -192,27 +212,33 @@ void run_space_to_depth(Call& c) {
   const Int block = block_size(c);
   const auto [n, channels, h, w] = unpack<4>(c[0].shape());
   const Value cells = reshaped(c[0], {n, channels, h / block, block, w / block, block}, c.jobs);
-  const Dims order = c.node.choice("mode", {"DCR", "CRD"}) == 0 ? Dims{0, 3, 5, 1, 2, 4} : Dims{0, 1, 3, 5, 2, 4};
-  c.give(reshaped(cells.permuted(order), {n, channels * block * block, h / block, w / block}, c.jobs));
+  const Dims order =
+      c.node.choice("mode", {"DCR", "CRD"}) == 0 ? Dims{0, 3, 5, 1, 2, 4} : Dims{0, 1, 3, 5, 2, 4};
+  c.give(
+      reshaped(cells.permuted(order), {n, channels * block * block, h / block, w / block}, c.jobs));
 }
 
 void run_trilu(Call& c) {
   require_rank(c[0], 2);
   const Int k = std::clamp(c.integer(1, 0), -c[0].size(-2), c[0].size(-1));
-  const Value diagonal = (counting(c[0].size(-2)) + static_cast<double>(k)).unsqueezed(1), columns = counting(c[0].size(-1));
+  const Value diagonal = (counting(c[0].size(-2)) + static_cast<double>(k)).unsqueezed(1),
+              columns = counting(c[0].size(-1));
   const Value kept = c.node.flag("upper", true) ? diagonal <= columns : columns <= diagonal;
   c.give(chosen(kept, c[0], scalar(c[0].type(), 0), c.jobs));
 }
 
 void run_reverse_sequence(Call& c) {
   const Int time = c.node.integer("time_axis", 0), batch = c.node.integer("batch_axis", 1);
-  if (time < 0 || time > 1 || batch != 1 - time) refuse("its axes of time and batch must be 0 and 1");
+  if (time < 0 || time > 1 || batch != 1 - time)
+    refuse("its axes of time and batch must be 0 and 1");
   require_rank(c[0], 2);
   require_shape("sequence_lens", c[1], c[0].size(batch));
   const Value y = cloned(c[0], c.jobs);
   for (Int i = 0; const Int length : c.list(1)) {
-    if (length < 0 || length > y.size(time)) refuse("the length ", length, " does not fit shape ", y.shape());
-    copy(y.selected(batch, i).narrowed(0, {0, length}), c[0].selected(batch, i).narrowed(0, {0, length}).flipped(0), c.jobs);
+    if (length < 0 || length > y.size(time))
+      refuse("the length ", length, " does not fit shape ", y.shape());
+    copy(y.selected(batch, i).narrowed(0, {0, length}),
+         c[0].selected(batch, i).narrowed(0, {0, length}).flipped(0), c.jobs);
     ++i;
   }
   c.give(y);
@@ -229,13 +255,15 @@ Value joined(std::span<const Value> parts, Int axis, Jobs jobs) {
   for (const Value& part : parts) {
     require_alike(parts[0], part);
     if (part.rank() != rank_of(others) || with_size(part.shape(), d, 0) != others)
-      refuse("shapes ", parts[0].shape(), " and ", part.shape(), " cannot be joined along dimension ", d);
+      refuse("shapes ", parts[0].shape(), " and ", part.shape(),
+             " cannot be joined along dimension ", d);
     total = std::min(total + part.size(d), max_elements);
     if (part.numel() > model->numel()) model = &part;
   }
   if (model->size(d) == total) return *model;
   Value y = allocate_like(*model, model->type(), with_size(others, d, total));
-  for (Int done = 0; const Value& part : parts) copy(y.narrowed(d, {done, done + part.size(d)}), part, jobs), done += part.size(d);
+  for (Int done = 0; const Value& part : parts)
+    copy(y.narrowed(d, {done, done + part.size(d)}), part, jobs), done += part.size(d);
   return y;
 }
 
@@ -253,7 +281,8 @@ List<Value> parts_of(const Value& x, Int axis, const List<Int>& sizes) {
 
 Value padded(const Value& x, Int axis, Int before, Int after, double border) {
   const Shape nothing = List<Int>::of(x.rank());
-  return within_border(x, with_size(nothing, x.axis(axis), before), with_size(nothing, axis, after), scalar(x.type(), border), {});
+  return within_border(x, with_size(nothing, x.axis(axis), before), with_size(nothing, axis, after),
+                       scalar(x.type(), border), {});
 }
 
 std::span<const Operator> shape_operators() {

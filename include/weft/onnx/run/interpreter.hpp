@@ -8,7 +8,8 @@
 
 namespace weft::detail::runtime {
 
-/// The results of the nodes that follow shapes. Such a node is skipped while its inputs stay the same.
+/// The results of the nodes that follow shapes. Such a node is skipped while its inputs stay the
+/// same.
 class ShapeMemory {
  public:
   ShapeMemory(const Program& program, BufferPool& pool)
@@ -17,13 +18,15 @@ class ShapeMemory {
   /// Puts the node's last results in place, if they still hold.
   bool recall(const Node& node, List<Value>& values) {
     const bool holds = !node.is("Shape") && !node.is("Size") &&
-                       std::none_of(node.inputs.begin(), node.inputs.end(), [&](Id id) { return entries_[id].changed; });
+                       std::none_of(node.inputs.begin(), node.inputs.end(),
+                                    [&](Id id) { return entries_[id].changed; });
     bool has_all = holds;
     for (const Id id : node.outputs) {
       Entry& entry = entries_[id];
       if (id != 0) entry.changed = !holds || !entry.seen, has_all = has_all && entry.kept;
     }
-    for (Int i = 0; has_all && i < node.outputs.count(); ++i) values[node.outputs[i]] = entries_[node.outputs[i]].kept;
+    for (Int i = 0; has_all && i < node.outputs.count(); ++i)
+      values[node.outputs[i]] = entries_[node.outputs[i]].kept;
     return has_all;
   }
 
@@ -71,7 +74,9 @@ class Interpreter {
     // Sessions share the elements of the constants, but not their counts of owners.
     values_.reserve(program.constants.size());
     for (const Value& constant : program.constants) {
-      values_.push_back(constant ? Value::borrowed(constant.type(), constant.data(), Layout::dense("constant", constant.shape())) : Value());
+      values_.push_back(constant ? Value::borrowed(constant.type(), constant.data(),
+                                                   Layout::dense("constant", constant.shape()))
+                                 : Value());
     }
   }
 
@@ -98,7 +103,8 @@ class Interpreter {
           release(position_++);
           continue;
         }
-        next.op->run(call_.emplace(next, values_.data(), pace.is_free() ? Jobs() : Jobs(&jobs_), &generator_));
+        next.op->run(call_.emplace(next, values_.data(), pace.is_free() ? Jobs() : Jobs(&jobs_),
+                                   &generator_));
       }
       for (; jobs_done_ < jobs_.count(); ++jobs_done_) {
         jobs_[jobs_done_].resume(jobs_[jobs_done_].function.get(), pace);

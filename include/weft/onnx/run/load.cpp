@@ -10,10 +10,13 @@ namespace weft::detail::runtime {
 namespace {
 
 onnx::Declaration declare(const FileDeclaration& file, ModelContents& model) {
-  const auto kept = [&](const String& text) { return std::string_view(*model.texts.emplace_back(make<String>(text))); };
+  const auto kept = [&](const String& text) {
+    return std::string_view(*model.texts.emplace_back(make<String>(text)));
+  };
   const auto type = static_cast<Type>(file.element);
   String words = file.is_optional ? "optional " : "";
-  words.append(file.is_sequence ? "sequence of " : "").append(type == Type::undefined ? "any type" : name_of(type));
+  words.append(file.is_sequence ? "sequence of " : "")
+      .append(type == Type::undefined ? "any type" : name_of(type));
   if (file.shape) words.append(" [").append(file.sizes).append("]");
   return {kept(file.name), type, file.shape, file.is_sequence, file.is_optional, kept(words)};
 }
@@ -27,14 +30,16 @@ ModelContents read_contents(Source& source, const TensorReader& tensors) {
   for (const FileDeclaration& input : file.graph.inputs) {
     if (!initialized.contains(input.name)) model.inputs.push_back(declare(input, model));
   }
-  for (const FileDeclaration& output : file.graph.outputs) model.outputs.push_back(declare(output, model));
+  for (const FileDeclaration& output : file.graph.outputs)
+    model.outputs.push_back(declare(output, model));
   return model;
 }
 
 class LoadedModel final : public OnnxModel {
  public:
   /// Returns false, with the reason in `failure`, if the model is refused.
-  bool load(const std::filesystem::path* path, std::span<const std::byte> bytes, const onnx::LoadOptions& options, Message& failure) {
+  bool load(const std::filesystem::path* path, std::span<const std::byte> bytes,
+            const onnx::LoadOptions& options, Message& failure) {
     std::ifstream file;
     Int size = std::ssize(bytes);
     if (path) {
@@ -42,13 +47,16 @@ class LoadedModel final : public OnnxModel {
       size = static_cast<Int>(std::filesystem::file_size(*path, error));
       if (!error) file.open(*path, std::ios::binary);
       if (!file.is_open())
-        return describe(failure, "cannot open: ", error ? error.message() : std::generic_category().message(errno)), false;
+        return describe(failure, "cannot open: ",
+                        error ? error.message() : std::generic_category().message(errno)),
+               false;
     }
     ExternalFiles external(path, options.folder);
     memory_.limit = options.memory_limit.value_or((Int{256} << 20) + memory_for_each_byte * size);
     return attempt(&memory_, failure, [&] {
       Source source = path ? Source(file, size) : Source(bytes);
-      ModelContents model = read_contents(source, {source, external, options.memory_limit ? nullptr : &memory_});
+      ModelContents model =
+          read_contents(source, {source, external, options.memory_limit ? nullptr : &memory_});
       Editor editor(model.program);
       pack_small_weights(editor);
       fold_constants(editor, model.inputs, memory_);
@@ -83,7 +91,8 @@ class LoadedModel final : public OnnxModel {
 }  // namespace weft::detail::runtime
 
 std::shared_ptr<const weft::detail_abi::OnnxModel> weft::detail_abi::load_onnx(
-    const std::filesystem::path* path, std::span<const std::byte> bytes, const onnx::LoadOptions& options, std::string& error) {
+    const std::filesystem::path* path, std::span<const std::byte> bytes,
+    const onnx::LoadOptions& options, std::string& error) {
   using namespace detail::runtime;
   auto model = make<LoadedModel>();
   detail::Message failure;

@@ -18,6 +18,7 @@ struct ModelContents {
   List<std::pair<String, String>> metadata;
 };
 
-std::shared_ptr<OnnxSession> open_session(const ModelContents& model, const onnx::SessionOptions& options);
+std::shared_ptr<OnnxSession> open_session(const ModelContents& model,
+                                          const onnx::SessionOptions& options);
 
 }  // namespace weft::detail::runtime

@@ -19,35 +19,44 @@ Int position_in(const List<onnx::Declaration>& all, const char* side, std::strin
   }
   Message names;
   describe(names, all.empty() ? "none" : "");
-  for (const onnx::Declaration& each : all) describe(names, &each == all.data() ? "" : ", ", Quoted(each.name));
+  for (const onnx::Declaration& each : all)
+    describe(names, &each == all.data() ? "" : ", ", Quoted(each.name));
   refuse("the model has no ", side, " ", Quoted(name), "; it has ", names.c_str());
 }
 
 void require_declared(const onnx::Declaration& declared, const OnnxTensor& x) {
   const auto fits = [](Int wanted, Int size) { return wanted < 0 || wanted == size; };
   if ((declared.type != Type::undefined && x.type != stored_as(declared.type)) ||
-      (declared.shape && !std::equal(declared.shape->begin(), declared.shape->end(), x.shape.begin(), x.shape.end(), fits)))
-    refuse("the input ", Quoted(declared.name), " is ", declared.description, ", but was given ", name_of(x.type), " ", x.shape);
+      (declared.shape && !std::equal(declared.shape->begin(), declared.shape->end(),
+                                     x.shape.begin(), x.shape.end(), fits)))
+    refuse("the input ", Quoted(declared.name), " is ", declared.description, ", but was given ",
+           name_of(x.type), " ", x.shape);
 }
 
 class ModelSession final : public OnnxSession {
  public:
-  ModelSession(const ModelContents& model, const onnx::SessionOptions& options) : model_(model), generator_(options.seed) {
+  ModelSession(const ModelContents& model, const onnx::SessionOptions& options)
+      : model_(model), generator_(options.seed) {
     memory_.limit = options.memory_limit;
   }
 
-  const char* set(std::string_view name, std::span<const OnnxTensor> tensors, bool as_sequence) override {
+  const char* set(std::string_view name, std::span<const OnnxTensor> tensors,
+                  bool as_sequence) override {
     return guarded("set", for_inputs_, [&] {
       const Int i = position_in(model_.inputs, "input", name);
       const onnx::Declaration& declared = model_.inputs[i];
-      if (declared.is_sequence != as_sequence && (declared.is_sequence || declared.type != Type::undefined))
-        refuse("the input ", Quoted(name), " is ", declared.description, ", but was given a ", as_sequence ? "sequence" : "tensor");
+      if (declared.is_sequence != as_sequence &&
+          (declared.is_sequence || declared.type != Type::undefined))
+        refuse("the input ", Quoted(name), " is ", declared.description, ", but was given a ",
+               as_sequence ? "sequence" : "tensor");
       for (const OnnxTensor& x : tensors) require_declared(declared, x);
       if (!inputs_) inputs_.emplace(List<Input>::of(model_.inputs.count()));
 
       // A run reads its inputs in place, and its outputs may be views of them.
       Input& input = (*inputs_)[i];
-      Value& target = input.is_lent && (is_running_ || outputs_share(input.current)) ? input.next : input.current;
+      Value& target = input.is_lent && (is_running_ || outputs_share(input.current))
+                          ? input.next
+                          : input.current;
       if (as_sequence) {
         List<Value> items;
         for (const OnnxTensor& x : tensors) copy_in(items.emplace_back(), declared, x);
@@ -62,7 +71,8 @@ class ModelSession final : public OnnxSession {
   const char* run(std::optional<Int> nanoseconds, bool& finished) override {
     if (std::exchange(was_interrupted_, true)) cancel();
     if (nanoseconds || is_running_)
-      pace_.allow(nanoseconds_now, nanoseconds ? nanoseconds_now() + *nanoseconds : std::numeric_limits<Int>::max());
+      pace_.allow(nanoseconds_now,
+                  nanoseconds ? nanoseconds_now() + *nanoseconds : std::numeric_limits<Int>::max());
     const char* const failure = guarded("run", for_run_, [&] {
       if (!is_running_) begin();
       finished = has_outputs_ = interpreter_->advance(pace_);
@@ -93,13 +103,19 @@ class ModelSession final : public OnnxSession {
     return guarded("get", for_inputs_, [&] {
       const Value& whole = output(name);
       if (!whole || whole.is_sequence() != item.has_value())
-        refuse("the output ", Quoted(name), " is ", !whole ? "absent" : item ? "no sequence" : "a sequence, so say which tensor is wanted");
+        refuse("the output ", Quoted(name), " is ",
+               !whole ? "absent"
+               : item ? "no sequence"
+                      : "a sequence, so say which tensor is wanted");
       if (item && (*item < 0 || *item >= whole.items().count()))
-        refuse("the output ", Quoted(name), " has ", whole.items().count(), " tensors, and so no number ", *item);
+        refuse("the output ", Quoted(name), " has ", whole.items().count(),
+               " tensors, and so no number ", *item);
       const Value& x = item ? whole.items()[*item] : whole;
       if (tensor.type != stored_as(x.type()))
-        refuse("the output ", Quoted(name), " holds ", name_of(x.type()), ", but was asked for as ", name_of(tensor.type));
-      tensor.data = x.data(), tensor.shape = x.shape(), tensor.strides = Layout::dense("get", x.shape()).strides();
+        refuse("the output ", Quoted(name), " holds ", name_of(x.type()), ", but was asked for as ",
+               name_of(tensor.type));
+      tensor.data = x.data(), tensor.shape = x.shape(),
+      tensor.strides = Layout::dense("get", x.shape()).strides();
     });
   }
 
@@ -115,7 +131,8 @@ class ModelSession final : public OnnxSession {
     Message cause;
     if (attempt(&pool, cause, work)) return nullptr;
     describe(failure_.emplace(), "onnx::Session::", call, ": ");
-    if (&pool == &for_run_ && interpreter_ && interpreter_->node()) describe_node(*failure_, *interpreter_->node());
+    if (&pool == &for_run_ && interpreter_ && interpreter_->node())
+      describe_node(*failure_, *interpreter_->node());
     describe(*failure_, cause.c_str());
     return failure_->c_str();
   }
@@ -130,9 +147,11 @@ class ModelSession final : public OnnxSession {
   bool outputs_share(const Value& input) {
     const auto shares = [&](Id id) {
       const Value& output = (*interpreter_)[id];
-      return output.is_sequence() || input.is_sequence() || (output && output.storage().data == input.data());
+      return output.is_sequence() || input.is_sequence() ||
+             (output && output.storage().data == input.data());
     };
-    return has_outputs_ && std::any_of(model_.program.outputs.begin(), model_.program.outputs.end(), shares);
+    return has_outputs_ &&
+           std::any_of(model_.program.outputs.begin(), model_.program.outputs.end(), shares);
   }
 
   void begin() {
@@ -155,7 +174,9 @@ class ModelSession final : public OnnxSession {
   }
 
   static Value lend(const Value& input) {
-    const auto borrow = [](const Value& x) { return Value::borrowed(x.type(), x.data(), x.layout()); };
+    const auto borrow = [](const Value& x) {
+      return Value::borrowed(x.type(), x.data(), x.layout());
+    };
     if (input.is_tensor()) return borrow(input);
     List<Value> items;
     for (const Value& item : input.items()) items.push_back(borrow(item));
@@ -185,7 +206,8 @@ class ModelSession final : public OnnxSession {
 
 }  // namespace
 
-std::shared_ptr<OnnxSession> open_session(const ModelContents& model, const onnx::SessionOptions& options) {
+std::shared_ptr<OnnxSession> open_session(const ModelContents& model,
+                                          const onnx::SessionOptions& options) {
   return make<ModelSession>(model, options);
 }
 

@@ -88,7 +88,8 @@ std::optional<C> attend_in_tiles(const char* name, const auto& q, const auto& k,
                                     each_query(2)};
   const auto& [queries, keys, values, kept] = arguments;
   const auto inputs = attention.inputs(detached(queries), detached(keys), detached(values), kept);
-  if (!attend<T>(inputs, {data_of(attention.results), data_of(attention.statistics)}, {0, query_blocks(inputs)}))
+  if (!attend<T>(inputs, {data_of(attention.results), data_of(attention.statistics)},
+                 {0, query_blocks(inputs)}))
     return std::nullopt;
   if constexpr (Tracked<C>) {
     return record_call<LevelOf<C>>("attention", clone(attention.results), arguments, attention);

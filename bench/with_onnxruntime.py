@@ -16,19 +16,24 @@ from pytorch import Job, entry, network, ripple
 from torch import Tensor
 
 Function = Callable[[Tensor], Tensor]
+Network = tuple[Function, Tensor]  # with its input
 
 
-def session(f: Function, x: Tensor) -> Job:
-    """`f` on one thread, with all optimizations, and with its buffers bound once."""
-    y = f(x).contiguous()
+def export(f: Function, x: Tensor) -> bytes:
     module, model = torch.nn.Module(), io.BytesIO()
     module.forward = f
     torch.onnx.export(
         module, (x,), model, input_names=["x"], output_names=["y"], dynamo=False
     )
+    return model.getvalue()
+
+
+def session(f: Function, x: Tensor) -> Job:
+    """`f` on one thread, with all optimizations, and with its buffers bound once."""
+    y = f(x).contiguous()
     options = onnxruntime.SessionOptions()
     options.intra_op_num_threads = 1
-    runner = onnxruntime.InferenceSession(model.getvalue(), options)
+    runner = onnxruntime.InferenceSession(export(f, x), options)
     binding = runner.io_binding()
     binding.bind_cpu_input("x", x.numpy())
     binding.bind_output("y", "cpu", 0, y.numpy().dtype, y.shape, y.data_ptr())
@@ -49,15 +54,15 @@ def dense(inputs: int, outputs: int, seed: int) -> tuple[Tensor, Tensor]:
     return weights((outputs, inputs), seed, inputs), ripple((outputs,), seed, 0.1)
 
 
-def policy(batch: int) -> Job:
+def policy(batch: int) -> Network:
     a, b, c = dense(64, 256, 2), dense(256, 256, 3), dense(256, 16, 4)
-    return session(
+    return (
         lambda x: F.linear(F.linear(F.linear(x, *a).relu(), *b).relu(), *c),
         ripple((batch, 64), 1),
     )
 
 
-def minilm(tokens: int) -> Job:
+def minilm(tokens: int) -> Network:
     sizes = ((384, 1152), (384, 384), (384, 1536), (1536, 384))
     layers = [
         [dense(*size, 2 + 4 * layer + i) for i, size in enumerate(sizes)]
@@ -75,16 +80,20 @@ def minilm(tokens: int) -> Job:
             x = F.layer_norm(x, (384,), scale, shrink[1])
         return x
 
-    return session(encode, ripple((1, tokens, 384), 1))
+    return (encode, ripple((1, tokens, 384), 1))
 
 
-def convolution(channels: int, side: int) -> Job:
+def convolution(channels: int, side: int) -> Network:
     filters = weights((channels, channels, 3, 3), 2, 9 * channels)
     x = ripple((1, channels, side, side), 1)
-    return session(lambda x: F.conv2d(x, filters, padding=1), x)
+    return (lambda x: F.conv2d(x, filters, padding=1), x)
 
 
-def vocoder() -> Job:
+def resnet() -> Network:
+    return network(), ripple((1, 3, 224, 224), 1)
+
+
+def vocoder() -> Network:
     layers: list[tuple[Tensor, Tensor]] = []
 
     def add(inputs: int, outputs: int, size: int, transposed: bool = False) -> None:
@@ -121,13 +130,13 @@ def vocoder() -> Job:
             x = (a + b + c) * (1 / 3)
         return conv(F.leaky_relu(x, 0.1), 1).tanh()
 
-    return session(speak, ripple((1, 192, 100), 1))
+    return (speak, ripple((1, 192, 100), 1))
 
 
 if __name__ == "__main__":
     warnings.simplefilter("ignore")
     torch.set_num_threads(1)
-    jobs = {
+    networks = {
         f"policy_{kind}{batch}": policy(batch)
         for batch in (2, 3, 8)
         for kind in ("", "packed_")
@@ -136,8 +145,8 @@ if __name__ == "__main__":
         "minilm_128": minilm(128),
         "packed_64": convolution(64, 56),
         "packed_128": convolution(128, 28),
-        "resnet18": session(network(), ripple((1, 3, 224, 224), 1)),
+        "resnet18": resnet(),
         "vocoder": vocoder(),
     }
-    entries = [entry(row, job, "ONNX") for row, job in jobs.items()]
+    entries = [entry(row, session(*each), "ONNX") for row, each in networks.items()]
     Path(sys.argv[1]).write_text("\n".join(entries) + "\n")

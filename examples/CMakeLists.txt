@@ -8,9 +8,14 @@ endforeach()
 target_link_libraries(galaxy PRIVATE miniz::miniz)
 target_link_libraries(soft_body PRIVATE miniz::miniz)
 
-# The runtime takes minutes to build, so this is left out unless it is named, or is tested.
-add_executable(run_onnx EXCLUDE_FROM_ALL run_onnx.cpp)
-target_link_libraries(run_onnx PRIVATE weft_own weft::onnx)
+# The runtime takes minutes to build, so these are left out unless they are named, or are tested.
+foreach(example IN ITEMS frame_budget run_onnx)
+  add_executable(${example} EXCLUDE_FROM_ALL ${example}.cpp)
+  target_link_libraries(${example} PRIVATE weft_own weft::onnx)
+  if(NOT MSVC)
+    target_compile_options(${example} PRIVATE -O0)  # since all the work is the runtime's
+  endif()
+endforeach()
 
 find_path(WEFT_STB_INCLUDE_DIR stb_image.h PATH_SUFFIXES stb)
 if(WEFT_STB_INCLUDE_DIR)

@@ -85,6 +85,8 @@ weft_add_tests(weft_kernel_tests optimized
 target_sources(weft_kernel_tests PRIVATE simd/functions.cpp)
 set_source_files_properties(simd/functions.cpp PROPERTIES UNITY_GROUP simd_math)
 
+weft_add_tests(weft_onnx_tests quick "onnx/models onnx/sessions onnx/files onnx/graphs onnx/manual")
+
 # A program of its own, so that ThreadSanitizer needs to build no more than this.
 weft_add_tests(weft_engine_tests optimized "engine/threads engine/frame engine/sharing engine/stack")
 target_sources(weft_engine_tests PRIVATE heap.cpp)
@@ -97,3 +99,4 @@ add_subdirectory(host)
 add_subdirectory(interop)
 add_subdirectory(manual)
 add_subdirectory(mistakes)
+add_subdirectory(onnx)

@@ -6,11 +6,12 @@ elseif(NOT CMAKE_CXX_COMPILER_ID STREQUAL "Clang")
 endif()
 
 set(instruments -fsanitize=fuzzer,address,undefined -fno-sanitize-recover=all)
-foreach(format IN ITEMS npy npz safetensors)
+foreach(format IN ITEMS npy npz onnx safetensors)
   add_executable(fuzz_${format} ${format}.cpp)
   target_link_libraries(fuzz_${format} PRIVATE weft_own)
   target_compile_options(fuzz_${format} PRIVATE -O1 -g1 ${instruments})
   target_link_options(fuzz_${format} PRIVATE ${instruments})
 endforeach()
+target_compile_options(fuzz_onnx PRIVATE -O0)  # or the whole runtime would take very long
 target_link_libraries(fuzz_npz PRIVATE miniz::miniz)
 target_compile_definitions(fuzz_safetensors PRIVATE WEFT_TEST_DIR="${PROJECT_SOURCE_DIR}/tests")

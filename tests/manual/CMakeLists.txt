@@ -6,7 +6,7 @@ set(sources samples.cpp models.cpp simulation.cpp)
 list(TRANSFORM sources PREPEND "${CMAKE_CURRENT_SOURCE_DIR}/")
 set(stamp "${CMAKE_CURRENT_BINARY_DIR}/extracted")
 add_custom_command(OUTPUT "${stamp}"
-  COMMAND "${CMAKE_COMMAND}" "-DPAGES=${pages}" "-DSOURCES=${sources}" "-DFOLDER=${CMAKE_CURRENT_BINARY_DIR}/samples"
+  COMMAND "${CMAKE_COMMAND}" "-DPAGES=${pages}" "-DSOURCES=${sources};${CMAKE_CURRENT_SOURCE_DIR}/../onnx/manual.cpp" "-DFOLDER=${CMAKE_CURRENT_BINARY_DIR}/samples"
           -P "${CMAKE_CURRENT_SOURCE_DIR}/extract.cmake"
   COMMAND "${CMAKE_COMMAND}" -E touch "${stamp}"
   DEPENDS extract.cmake ${sources} ${pages}

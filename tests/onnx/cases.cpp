@@ -33,7 +33,7 @@ std::string contents_of(const fs::path& path) {
 
 /// The contents of each field of a message that has this number.
 std::vector<std::string> fields_of(const std::string& message, int number) {
-  detail::runtime::Source source(test::bytes_of(message));
+  detail::runtime::Source source(test::as_bytes(message));
   std::vector<std::string> found;
   for (detail::runtime::Fields each(source, source.whole()); each.next();) {
     if (each.number == number) found.emplace_back(each.text());
@@ -56,7 +56,7 @@ onnx::Session holding(const std::string& tensor) {
                            field(5, field(1, "to") + field(3, 11));
   const std::string graph = field(1, cast) + field(5, tensor + field(8, "stored")) +
                             field(12, field(1, "stored")) + field(12, field(1, "wide"));
-  onnx::Session session(onnx::Model(test::bytes_of(field(7, graph) + field(8, field(2, 21)))));
+  onnx::Session session(onnx::Model(test::as_bytes(field(7, graph) + field(8, field(2, 21)))));
   session.run();
   return session;
 }
@@ -115,7 +115,7 @@ void set_input(onnx::Session& session, const onnx::Declaration& input,
 /// The inputs from `first_constant` on become initializers.
 void run_case(const fs::path& folder, std::size_t first_constant) {
   const std::string file = contents_of(folder / "model.onnx");
-  const onnx::Model original(test::bytes_of(file));
+  const onnx::Model original(test::as_bytes(file));
   const auto data = [&](const char* side, std::size_t i, const onnx::Declaration& declared) {
     return tensors_in(contents_of(folder / "test_data_set_0" / (side + std::to_string(i) + ".pb")),
                       declared);
@@ -130,7 +130,7 @@ void run_case(const fs::path& folder, std::size_t first_constant) {
       graph += field(
           5, data("input_", i, original.inputs()[i])[0] + field(8, original.inputs()[i].name));
   }
-  const onnx::Model model(test::bytes_of(file + field(7, graph)));
+  const onnx::Model model(test::as_bytes(file + field(7, graph)));
 
   test::CountingResource memory;
   const auto open = [&] {

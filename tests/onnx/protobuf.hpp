@@ -23,7 +23,7 @@ inline std::string field(unsigned number, std::int64_t integer) {
   return varint(number * 8) + varint(static_cast<std::uint64_t>(integer));
 }
 
-inline std::span<const std::byte> bytes_of(const std::string& file) {
+inline std::span<const std::byte> as_bytes(const std::string& file) {
   return std::as_bytes(std::span(file));
 }
 

@@ -23,6 +23,7 @@ class WeftUser(ConanFile):  # type: ignore[misc]
         cmake = CMake(self)
         cmake.configure()
         cmake.build()
+        cmake.build(target="run_model")
 
     def test(self) -> None:
         if can_run(self):

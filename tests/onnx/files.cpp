@@ -79,6 +79,40 @@ TEST_CASE("nesting and sizes beyond the limits are refused", "[onnx.files]") {
   CHECK(peak_memory_allocated() - current_memory_allocated() < 1 << 20);
 }
 
+TEST_CASE("a small file cannot keep loading busy, nor make it hold much", "[onnx.files]") {
+  const auto filled = [](const std::string& name, const std::string& shape) {
+    return node("ConstantOfShape", {shape}, {name});
+  };
+  const Texts shapes{stored("large", at({1, 1, 1024, 1024})), stored("half", at({1, 1, 512, 512}))};
+  CHECK(loaded(model(graph(
+                   {filled("a", "large"), filled("w", "half"), node("Conv", {"a", "w"}, {"y"})}, {},
+                   {"y"}, shapes)))
+            .outputs()
+            .size() == 1);
+
+  Texts sums;
+  for (int i = 0; i < 100; ++i) {
+    const std::string n = std::to_string(i);
+    sums.push_back(filled("zeros" + n, "large")),
+        sums.push_back(node("Add", {i == 0 ? "x" : std::to_string(i - 1), "zeros" + n}, {n}));
+  }
+  CHECK(loaded(model(graph(sums, {"x"}, {"99"}, shapes)), {.memory_limit = 4 << 20})
+            .outputs()
+            .size() == 1);
+
+  Texts formals;
+  for (int i = 0; i < 10000; ++i) formals.push_back("x" + std::to_string(i));
+  const auto call = [](int level, const std::string& from, const std::string& to) {
+    return node("f" + std::to_string(level), {from}, {to}, {}, "local");
+  };
+  std::string file = model(graph({call(0, "x", "y")}, {"x"}, {"y"})) +
+                     function("f16", {node("Neg", {"x0"}, {"y"})}, formals, {"y"});
+  for (int i = 0; i < 16; ++i)
+    file += function("f" + std::to_string(i), {call(i + 1, "x", "a"), call(i + 1, "a", "y")}, {"x"},
+                     {"y"});
+  CHECK_FAILS("with its functions inlined, it is too large", loaded(file));
+}
+
 TEST_CASE("external weights come only from the model's folder", "[onnx.files]") {
   namespace fs = std::filesystem;
   const TemporaryFolder root("secret.bin");

@@ -138,6 +138,43 @@ TEST_CASE("random graphs of pointwise nodes and views give what each node would 
   }
 }
 
+TEST_CASE("the layout of a result, and so the bits of its sum, is the same in steps",
+          "[onnx.graphs]") {
+  manual_seed(8);
+  const Tensor x = randn({64, 64});
+  CHECK(agree(run_nodes({node("Transpose", {"x"}, {"t"}), node("Relu", {"t"}, {"r"}),
+                         node("Sum", {"x", "x", "r"}, {"s"}),
+                         node("ReduceMean", {"s"}, {"y"}, {integers("axes", 1)})},
+                        x),
+              mean(2 * x + relu(t(x)), 1, {.keepdim = true})));
+}
+
+TEST_CASE("operators have the meaning of ONNX where its own cases are silent", "[onnx.graphs]") {
+  const auto text = [](const std::string& name, const std::string& value) {
+    return field(1, name) + field(4, value);
+  };
+  CHECK_THAT(run_nodes({node("Resize", {"x", "", "s"}, {"y"},
+                             {text("coordinate_transformation_mode", "half_pixel_symmetric"),
+                              text("nearest_mode", "floor")})},
+                       tensor({0, 1, 2}), {stored("s", tensor({1.5}))}, 19),
+             Holds({0, 0, 1, 2}));
+  const Texts statistics{stored("one", ones(1)), stored("zero", zeros(1))};
+  for (const Shape& shape : {Shape{2, 1}, Shape{2}}) {
+    const Tensor x = view(tensor({1, 3}), shape);
+    CHECK(agree(run_nodes({node("BatchNormalization", {"x", "one", "zero", "zero", "one"},
+                                {"y", "", "", "", ""})},
+                          x, statistics, 9),
+                x));
+  }
+  const auto pooled = [](Int stride) {
+    return run_nodes({node("AveragePool", {"x"}, {"y"},
+                           {integers("kernel_shape", 4), integers("strides", stride)})},
+                     tensor({{{1, 2, 6}}}));
+  };
+  CHECK_THAT(pooled(4), Holds({3}));
+  CHECK(pooled(1).shape() == Shape{1, 1, 0});
+}
+
 TEST_CASE("a loop may run no times, and what it reads outlives its turns", "[onnx.graphs]") {
   const std::string body =
       graph({node("Mul", {"total", "outer"}, {"next"}), node("Neg", {"next"}, {"item"})},

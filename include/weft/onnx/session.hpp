@@ -146,6 +146,10 @@ class Session {
           },
           "weft: an input is a tensor, a view or a range of them; see borrow() and "
           "scalar_tensor()");
+      static_assert(
+          std::is_lvalue_reference_v<decltype(*std::begin(x))> ||
+              Borrowed<decltype(*std::begin(x))>,
+          "weft: this range makes tensors that would not last; put them into a std::vector");
       Scratch<4096> scratch;
       auto* const all = scratch.take<OnnxTensor>(std::ssize(x));
       std::size_t count = 0;

@@ -14,6 +14,7 @@
 #include <utility>
 
 #include "weft/loop/pace.hpp"
+#include "weft/loop/parallel_for.hpp"
 #include "weft/onnx/core/memory.hpp"
 
 namespace weft::detail::runtime {

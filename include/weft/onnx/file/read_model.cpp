@@ -209,6 +209,11 @@ class ModelReader {
       if (field.number == 11) result.inputs.push_back(read_declaration(field.fields()));
       if (field.number == 12) result.outputs.push_back(read_declaration(field.fields()));
     }
+    // An input that has an initializer is a constant.
+    Table<std::string_view, bool> initialized;
+    for (const auto& [name, tensor] : result.initializers) initialized[name] = true;
+    std::erase_if(result.inputs,
+                  [&](const FileDeclaration& input) { return initialized.contains(input.name); });
     Ordering(result).apply();
     --depth_;
     return result;
@@ -228,6 +233,10 @@ class ModelReader {
         case 8: result.overload = field.text(); break;
       }
     }
+    // Before opset 14, the number of its outputs tells whether it trains.
+    while (result.kind == "BatchNormalization" && !result.outputs.empty() &&
+           result.outputs.back().empty())
+      result.outputs.pop_back();
     if (result.attributes.count() > 256)
       refuse("node ", Quoted(result.name), " has more than 256 attributes");
     return result;

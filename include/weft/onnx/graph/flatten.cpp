@@ -82,9 +82,7 @@ class Flattener {
   Program run() {
     const FileGraph& main = model_.graph;
     Scope scope{nullptr, model_.opset, nullptr};
-    for (const auto& [name, tensor] : main.initializers) scope.names[name] = 0;
     for (const FileDeclaration& input : main.inputs) {
-      if (scope.names.contains(input.name)) continue;
       check(input);
       program_.inputs.push_back(scope.names[input.name] = program_.new_value());
     }
@@ -123,6 +121,7 @@ class Flattener {
   }
 
   Id constant(const FileTensor& tensor) {
+    charge(static_cast<std::size_t>(tensor.message.size()));
     // A tensor of text is listed with whatever else is missing.
     for (Fields field(tensors_.source, tensor.message); !tensor.is_sparse && field.next();) {
       if (field.number == 2) check_type(field.integer());
@@ -165,9 +164,7 @@ class Flattener {
     if (++depth_ > most_depth)
       refuse("its graphs and functions nest more than ", most_depth,
              " deep, or a function calls itself");
-    for (const auto& [name, tensor] : graph.initializers) {
-      if (Id& id = scope.names[name]; id == 0) id = constant(tensor);
-    }
+    for (const auto& [name, tensor] : graph.initializers) scope.names[name] = constant(tensor);
     for (const FileNode& node : graph.nodes) {
       if (++nodes_ > most_nodes)
         refuse("with its functions inlined, it has more than ", most_nodes, " nodes");
@@ -180,7 +177,25 @@ class Flattener {
     return outputs;
   }
 
+  /// Counts the bytes that are gone through again each time that a function is inlined.
+  void charge(std::size_t bytes) {
+    if ((work_ += static_cast<Int>(bytes) + 16) >
+        (Int{64} << 20) + 16 * tensors_.source.whole().size())
+      refuse("with its functions inlined, it is too large");
+  }
+
+  void charge(const List<FileAttribute>& attributes) {
+    for (const FileAttribute& each : attributes) {
+      charge(each.name.size() + each.reference.size() + 8 * each.integers.size() +
+             4 * each.reals.size());
+      for (const String& text : each.texts) charge(text.size());
+    }
+  }
+
   Ids enter(const FileGraph& graph, Scope scope, const Ids& arguments) {
+    for (const auto* declarations : {&graph.inputs, &graph.outputs}) {
+      for (const FileDeclaration& each : *declarations) charge(each.name.size());
+    }
     for (Int i = 0; i < graph.inputs.count(); ++i)
       scope.names[graph.inputs[i].name] = i < arguments.count() ? arguments[i] : 0;
     return lay_out(graph, scope);
@@ -213,6 +228,11 @@ class Flattener {
   Ids lay_out(const FileNode& file, const Scope& scope) {
     Instance it = look_up(file, scope);
     Node& node = it.node;
+    charge(it.attributes),
+        charge(file.name.size() + file.kind.size() + file.domain.size() + file.overload.size());
+    for (const auto* names : {&file.inputs, &file.outputs}) {
+      for (const String& name : *names) charge(name.size());
+    }
     context_ = node.name;
     const bool is_standard = file.domain.empty() || file.domain == "ai.onnx";
     if (is_standard && scope.opset <= newest_opset) node.op = find_operator(file.kind, scope.opset);
@@ -265,7 +285,7 @@ class Flattener {
         it.outputs > function.body.outputs.count())
       refuse("node ", Quoted(it.node.name), " has more inputs or outputs than the function ",
              Quoted(function.name));
-    it.attributes.append(function.defaults);
+    it.attributes.append(function.defaults), charge(function.defaults);
     return enter(function.body,
                  {nullptr, function.opset != 0 ? function.opset : model_.opset, &it.attributes},
                  it.node.inputs);
@@ -427,6 +447,7 @@ class Flattener {
   Int depth_ = 0;
   Int branches_ = 0;
   Int nodes_ = 0;
+  Int work_ = 0;
   Int labels_ = 0;
   Int stretch_ = 0;
 };

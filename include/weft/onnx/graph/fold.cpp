@@ -10,6 +10,23 @@ bool is_inflated(const Value& x) {
   return x.numel() > std::max(x.storage().layout.numel(), Int{1} << 20);
 }
 
+/// A bound on the work of a node, in bytes of a simple loop. For some operators each element may
+/// meet all the others.
+double work_of(const Node& node, const List<Value>& values) {
+  double bytes = 0, meetings = 1;
+  for (const Id id : node.inputs) {
+    if (id != 0)
+      bytes += static_cast<double>(values[id].numel() * size_of(values[id].type())),
+          meetings *= static_cast<double>(values[id].numel() + 1);
+  }
+  for (const char* word : {"Attention", "Conv", "Det", "Einsum", "Gemm", "GRU", "LRN", "LSTM",
+                           "MatMul", "NonMax", "Pool", "RNN", "RoiAlign", "TfIdf"}) {
+    if (node.op->name.find(word) != std::string_view::npos)
+      return bytes + (node.inputs.count() == 1 ? meetings * meetings : meetings);
+  }
+  return bytes;
+}
+
 class Folder {
  public:
   Folder(Editor& editor, Region& memory)
@@ -21,7 +38,9 @@ class Folder {
       if (id != 0 && !values_[id]) return;
       if (id != 0) bytes += values_[id].numel() * size_of(values_[id].type());
     }
-    if (node.op->role != Operator::pure || node.prepared || bytes > work_left_) return;
+    if (node.op->role != Operator::pure || node.prepared || work_of(node, values_) > work_left_)
+      return;
+    work_left_ -= work_of(node, values_);
 
     // A result that is far larger than its arguments waits for run time. So does a failure in a
     // branch, which may never be taken.
@@ -32,15 +51,18 @@ class Folder {
     describe_node(failure, node);
     Call call(node, values_.data(), {}, nullptr);
     const bool succeeded = attempt(&memory_, failure, [&] { node.op->run(call); });
+    if (!succeeded)
+      work_left_ -= static_cast<double>(std::max<Int>(memory_.limit - memory_.held(), 0));
     memory_.limit = limit;
     if (!succeeded && !memory_.was_exhausted && !node.is_conditional) refuse(failure.c_str());
 
     bool keeps = succeeded;
     for (const Id id : node.outputs) {
       keeps = keeps && (id == 0 || (values_[id].is_tensor() && !is_inflated(values_[id])));
-      if (values_[id].is_tensor()) bytes += values_[id].storage().layout.numel();
+      if (values_[id].is_tensor())
+        work_left_ -= static_cast<double>(
+            std::min(values_[id].numel(), values_[id].storage().layout.numel()));
     }
-    work_left_ -= bytes;
     if (keeps) return editor_.remove(node);
     for (const Id id : node.outputs) values_[id] = {};
   }
@@ -60,7 +82,7 @@ class Folder {
   Editor& editor_;
   List<Value>& values_;
   Region& memory_;
-  Int work_left_ = memory_.limit;  // in bytes read and written, so that loading stays quick
+  double work_left_ = static_cast<double>(memory_.limit);  // so that loading stays quick
 };
 
 }  // namespace

@@ -77,7 +77,7 @@ class Packer {
     if (!normalizes && !node.is("Add") && !node.is("Mul")) return;
     const Int side = !normalizes && editor_.constant(node.inputs[0]) ? 1 : 0;
     Node* const layer = editor_.sole_source(node.inputs[side], node);
-    if (!layer || !is_convolution(*layer)) return;
+    if (!layer || !is_convolution(*layer) || (!node.is("Add") && layer->flag("rescaled"))) return;
     const Value weight = editor_.constant(layer->inputs[1]),
                 bias = editor_.constant(layer->input(2));
     const Int axis = layer->is("Conv") ? 0 : 1;
@@ -111,6 +111,7 @@ class Packer {
       const Value scaled = weight * reshaped(scale, column(weight.rank() - 1 - axis));
       if (!simd::is_finite(real_of(reduced(Reduction::sum, scaled, {})))) return;
       editor_.set_input(*layer, 1, editor_.add_constant(scaled));
+      layer->set("rescaled", 1);
     }
     editor_.set_input(*layer, 2, editor_.add_constant(shift));
     editor_.absorb(*layer, node);

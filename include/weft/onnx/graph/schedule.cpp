@@ -61,6 +61,26 @@ List<Int> last_uses(const Program& program) {
   return last;
 }
 
+/// The last node that reads a loop's variable before it is assigned anew may take it, and so change
+/// it in place.
+void let_loops_take_variables(Program& program) {
+  auto reads = List<std::pair<Int, Int>>::of(program.constants.count(),
+                                             {-1, 0});  // the latest node, and its input
+  Int inner_end =
+      -1;  // of the latest loop, within which a node may run again before the assignment
+  for (Int at = 0; at < program.nodes.count(); ++at) {
+    const Node& node = program.nodes[at];
+    for (Int i = 0; i < node.inputs.count(); ++i) reads[node.inputs[i]] = {at, i};
+    if (node.target < 0 || node.target > at) continue;
+    for (const Id id : program.nodes[at - 1].outputs) {
+      const auto [reader, i] = reads[id];
+      if (reader >= node.target && reader > inner_end && i < 64)
+        program.nodes[reader].dying |= std::uint64_t{1} << i;
+    }
+    inner_end = at;
+  }
+}
+
 }  // namespace
 
 void schedule(Editor& editor) {
@@ -68,8 +88,10 @@ void schedule(Editor& editor) {
   editor.find_shape_arithmetic();
   resolve_jumps(editor);
   for (Value& constant : program.constants) {
-    if (constant) constant = dense(constant);
+    if (constant && constant.numel() <= std::max<Int>(constant.storage().layout.numel(), 256))
+      constant = dense(constant);
   }
+  let_loops_take_variables(program);
   const List<Int> last = last_uses(program);
   for (Id id = 0; id < last.count(); ++id) {
     if (last[id] >= 0) program.nodes[last[id]].releases.push_back(id);

@@ -63,13 +63,20 @@ Value result_for(Type type, std::span<const Value> inputs) {
   for (const Value& x : inputs.subspan(1)) {
     if (x.shape() != shape) shape = broadcast(shape, x.shape());
   }
+  // The layout must not depend on which inputs are private, since that differs while jobs wait.
   const Value* model = nullptr;
   for (const Value& x : inputs) {
-    if (x.shape() != shape) continue;
-    if (x.type() == type && x.is_private() && is_writable(x)) return x;
-    if (!model) model = &x;
+    if (x.shape() == shape && (!model || (!is_writable(*model) && is_writable(x)))) model = &x;
   }
-  return model ? allocate_like(*model, type, shape) : Value(type, shape);
+  if (!model) return {type, shape};
+  if (!is_writable(*model)) return allocate_like(*model, type, shape);
+  const Strides& strides = model->layout().strides();
+  for (const Value& x : inputs) {
+    if (x.type() == type && x.is_private() && x.shape() == shape && x.layout().strides() == strides)
+      return x;
+  }
+  const Value fresh(type, shape);
+  return fresh.layout().strides() == strides ? fresh : fresh.with(Layout(shape, strides, 0));
 }
 
 }  // namespace weft::detail::runtime

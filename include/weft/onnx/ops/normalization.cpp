@@ -116,16 +116,16 @@ void run_group_normalization(Call& c) {
 }
 
 void run_batch_normalization(Call& c) {
-  require_rank(c[0], 2);
+  require_rank(c[0], 1);
   const Type working = real_working_type(c[0].type());
-  const bool per_element = !c.node.flag("spatial", true);
+  const bool per_element = !c.node.flag("spatial", true) || c[0].rank() == 1;
   const auto parameter = [&](Int i) {
     return per_element ? converted(c[i], working) : for_channels(c, i, working);
   };
   const Value x = converted(c[0], working);
   Value centre = parameter(3), variance = parameter(4);
   if (c.node.flag("training_mode", c.node.opset < 14 && c.node.outputs.count() > 1)) {
-    const Dims dims = splice(dims_between(0, x.rank()), {1, 2}, {});
+    const Dims dims = splice(dims_between(2, x.rank()), {}, 0);
     centre = reduced(Reduction::mean, x, dims), variance = variance_about(centre, x, dims);
     const double momentum = c.node.real("momentum", 0.9F);
     for (const Int i : {3, 4}) {

@@ -16,10 +16,17 @@ struct Windows {
 
   Windows(const Node& node, const Shape& x) {
     const Shape image = spatial_sizes("pool", x, std::max<Int>(rank_of(x) - 2, 0));
-    const SlidingWindows sliding(
-        window_of(node, node.integers("kernel_shape"), image), image,
-        node.flag("ceil_mode") && !node.text("auto_pad").starts_with("SAME"));
-    counts = sliding.counts;
+    const SlidingWindow window = window_of(node, node.integers("kernel_shape"), image);
+    // As in ONNX Runtime, a window that is less than a stride too large for the image is cut to
+    // fit.
+    Shape roomy = image;
+    for (Int d = 0; d < window.rank(); ++d)
+      roomy[d] = std::max(image[d], window.span(d) - window.before[d] - window.after[d]);
+    counts =
+        window.places(roomy, node.flag("ceil_mode") && !node.text("auto_pad").starts_with("SAME"));
+    for (Int d = 0; d < window.rank(); ++d)
+      counts[d] = roomy[d] - image[d] < window.stride[d] ? counts[d] : 0;
+    const SlidingWindows sliding(window, image, counts);
     const bool counts_padding = node.flag("count_include_pad");
     for (Int d = 0; d < rank_of(image); ++d) {
       List<One>& list = along.emplace_back();

@@ -50,15 +50,18 @@ List<GateFunction> gate_functions(const Node& node, const RecurrentWeights& weig
     constexpr std::string_view known[] = {
         "Sigmoid",    "Tanh",        "Relu", "Affine",   "LeakyRelu", "ThresholdedRelu",
         "ScaledTanh", "HardSigmoid", "Elu",  "Softsign", "Softplus"};
-    if (std::find(known, std::end(known), name) == std::end(known))
-      refuse("the activation ", Quoted(name), " is unknown");
-    const Pointwise& op = *operator_named(name).pointwise;
+    const auto* const found = std::find_if(known, std::end(known), [&](std::string_view other) {
+      return std::equal(name.begin(), name.end(), other.begin(), other.end(),
+                        [](char a, char b) { return (a | 32) == (b | 32); });
+    });
+    if (found == std::end(known)) refuse("the activation ", Quoted(name), " is unknown");
+    const Pointwise& op = *operator_named(*found).pointwise;
     const auto next = [&](const Setting& setting, std::string_view key, Int& count) {
       const Attribute* const given = setting.name.empty() ? nullptr : node.find(key);
       return given && count < given->reals.count() ? given->reals[count++] : setting.otherwise;
     };
     all.push_back(
-        {name,
+        {*found,
          {next(op.alpha, "activation_alpha", used[0]), next(op.beta, "activation_beta", used[1])}});
   }
   return all;

@@ -40,14 +40,13 @@ class Resizer {
                to = static_cast<double>(axis.to);
     // A scale is a `float`, and so is the quotient, whose rounding may decide which pixel is
     // nearest.
+    const auto rounded = [&](double x) { return is_nearest() ? static_cast<float>(x) : x; };
     const auto shrunk = [&](double x) {
-      return axis.has_exact_scale ? x * from / to
-             : is_nearest()       ? static_cast<float>(x / axis.scale)
-                                  : x / axis.scale;
+      return axis.has_exact_scale ? x * from / to : rounded(x / axis.scale);
     };
     switch (placement_) {
       case half_pixel: return shrunk(at + 0.5) - 0.5;
-      case symmetric: return from / 2 * (1 - to / (axis.scale * from)) + shrunk(at + 0.5) - 0.5;
+      case symmetric: return rounded((from - 1) / 2 + (at + 0.5 - to / 2) / axis.scale);
       case pytorch: return axis.to > 1 ? shrunk(at + 0.5) - 0.5 : 0;
       case align_corners: return axis.to > 1 ? at * (from - 1) / (to - 1) : 0;
       case asymmetric: return shrunk(at);
@@ -63,10 +62,9 @@ class Resizer {
     const Dims order = memory_order(x.layout());
     const Value stored = dense(x.permuted(order));
     const Value y = dispatch<float, double>(x.type(), [&]<class T>(T /*type*/) -> Value {
-      Resample<T> taps("resize", stored.shape(), inverse_of(order)[axis.dim], axis.to);
-      for (Int i = 0; i < axis.to; ++i)
-        weigh(axis, i, [&](Int from, double weight) { taps.add(i, from, weight); });
-      return taps.value(stored.as<T>());
+      Resample<T> sums("resize", stored.shape(), inverse_of(order)[axis.dim], axis.to);
+      for (const Tap& tap : taps_along(axis)) sums.add(tap.to, tap.from, tap.weight);
+      return sums.value(stored.as<T>());
     });
     return y.permuted(inverse_of(order));
   }
@@ -103,7 +101,13 @@ class Resizer {
     return indices;
   }
 
-  void weigh(const ResizedAxis& axis, Int i, const auto& add) const {
+  List<Tap> taps_along(const ResizedAxis& axis) const {
+    List<Tap> all;
+    for (Int i = 0; i < axis.to; ++i) add_taps(axis, i, all);
+    return all;
+  }
+
+  void add_taps(const ResizedAxis& axis, Int i, List<Tap>& all) const {
     const double spread = node_.flag("antialias") ? std::max(1 / axis.scale, 1.0) : 1,
                  a = node_.real("cubic_coeff_a", -0.75);
     const double centre = bounded_source_of(axis, i), reach = static_cast<double>(radius_) * spread;
@@ -118,7 +122,7 @@ class Resizer {
     double total = 0;
     for (Int k = taps.begin; k < taps.end; ++k) total += weight(k);
     for (Int k = taps.begin; k < taps.end && total != 0; ++k)
-      add(std::clamp<Int>(k, 0, axis.from - 1), weight(k) / total);
+      all.push_back({i, std::clamp<Int>(k, 0, axis.from - 1), weight(k) / total});
   }
 
   const Node& node_;

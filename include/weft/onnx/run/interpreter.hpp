@@ -5,6 +5,7 @@
 #include <optional>
 
 #include "weft/onnx/core/call.hpp"
+#include "weft/onnx/run/buffer_pool.hpp"
 
 namespace weft::detail::runtime {
 
@@ -66,6 +67,12 @@ class ShapeMemory {
   List<Entry> entries_;
 };
 
+/// The elements of a tensor that belongs to someone else, behind headers of the current resource.
+inline Value lent(const Value& x) {
+  const Value whole = Value::borrowed(x.type(), x.storage().data, x.storage().layout);
+  return &x.layout() == &x.storage().layout ? whole : whole.with(x.layout());
+}
+
 class Interpreter {
  public:
   /// What outlasts a run goes into the `lasting` pool, which must be the current resource now.
@@ -73,11 +80,8 @@ class Interpreter {
       : program_(program), generator_(generator), shapes_(program, lasting) {
     // Sessions share the elements of the constants, but not their counts of owners.
     values_.reserve(program.constants.size());
-    for (const Value& constant : program.constants) {
-      values_.push_back(constant ? Value::borrowed(constant.type(), constant.data(),
-                                                   Layout::dense("constant", constant.shape()))
-                                 : Value());
-    }
+    for (const Value& constant : program.constants)
+      values_.push_back(constant ? lent(constant) : Value());
   }
 
   Value& operator[](Id id) { return values_[id]; }

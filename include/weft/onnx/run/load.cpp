@@ -25,11 +25,8 @@ onnx::Declaration declare(const FileDeclaration& file, ModelContents& model) {
 ModelContents read_contents(Source& source, const TensorReader& tensors) {
   const FileModel file = read_model(source);
   ModelContents model{flatten(file, tensors), {}, {}, {}, file.metadata};
-  Table<std::string_view, bool> initialized;
-  for (const auto& [name, tensor] : file.graph.initializers) initialized[name] = true;
-  for (const FileDeclaration& input : file.graph.inputs) {
-    if (!initialized.contains(input.name)) model.inputs.push_back(declare(input, model));
-  }
+  for (const FileDeclaration& input : file.graph.inputs)
+    model.inputs.push_back(declare(input, model));
   for (const FileDeclaration& output : file.graph.outputs)
     model.outputs.push_back(declare(output, model));
   return model;

@@ -58,6 +58,7 @@ class ModelSession final : public OnnxSession {
                           ? input.next
                           : input.current;
       if (as_sequence) {
+        require_room(tensors);
         List<Value> items;
         for (const OnnxTensor& x : tensors) copy_in(items.emplace_back(), declared, x);
         target = Value::sequence(std::move(items));
@@ -69,7 +70,7 @@ class ModelSession final : public OnnxSession {
   }
 
   const char* run(std::optional<Int> nanoseconds, bool& finished) override {
-    if (std::exchange(was_interrupted_, true)) cancel();
+    if (std::exchange(was_interrupted_, true)) recover();
     if (nanoseconds || is_running_)
       pace_.allow(nanoseconds_now,
                   nanoseconds ? nanoseconds_now() + *nanoseconds : std::numeric_limits<Int>::max());
@@ -77,17 +78,15 @@ class ModelSession final : public OnnxSession {
       if (!is_running_) begin();
       finished = has_outputs_ = interpreter_->advance(pace_);
     });
-    if (failure) cancel();
+    if (failure) recover();
     if (finished) is_running_ = false, pace_ = {};
     was_interrupted_ = false;
     return failure;
   }
 
-  /// A failure may have skipped destructors, so all that a run can touch is made anew.
   void cancel() override {
     if (has_outputs_) return;
     interpreter_.reset();
-    for_run_.reset(), lasting_.reset();
     is_running_ = false, pace_ = {};
   }
 
@@ -127,6 +126,23 @@ class ModelSession final : public OnnxSession {
     bool is_lent = false;  // whether the last run got `current`
   };
 
+  /// A failure may have skipped destructors, or used up the memory. So all that a run can touch is
+  /// made anew.
+  void recover() {
+    has_outputs_ = false;
+    cancel();
+    for_run_.reset(), lasting_.reset();
+  }
+
+  /// Checks that copies will fit before any is made, so that a failure abandons none.
+  void require_room(std::span<const OnnxTensor> tensors) const {
+    double bytes = 0;
+    for (const OnnxTensor& x : tensors)
+      bytes += static_cast<double>(count_of(x.shape) * size_of(x.type) + 1024);
+    if (2 * bytes > static_cast<double>(memory_.limit - memory_.held()))
+      refuse("it needs more memory than its limit of ", memory_.limit, " bytes");
+  }
+
   const char* guarded(const char* call, BufferPool& pool, const auto& work) {
     Message cause;
     if (attempt(&pool, cause, work)) return nullptr;
@@ -139,9 +155,9 @@ class ModelSession final : public OnnxSession {
 
   static void copy_in(Value& target, const onnx::Declaration& declared, const OnnxTensor& x) {
     const Type type = declared.type == Type::undefined ? x.type : declared.type;
-    const Value source = Value::borrowed(type, x.data, Layout(x.shape, x.strides, 0));
-    if (target.type() == type && target.shape() == x.shape) return copy(target, source);
-    target = cloned(source);
+    Value room = target.type() == type && target.shape() == x.shape ? target : Value(type, x.shape);
+    copy(room, Value::borrowed(type, x.data, Layout(x.shape, x.strides, 0)));
+    target = std::move(room);
   }
 
   bool outputs_share(const Value& input) {
@@ -174,12 +190,9 @@ class ModelSession final : public OnnxSession {
   }
 
   static Value lend(const Value& input) {
-    const auto borrow = [](const Value& x) {
-      return Value::borrowed(x.type(), x.data(), x.layout());
-    };
-    if (input.is_tensor()) return borrow(input);
+    if (input.is_tensor()) return lent(input);
     List<Value> items;
-    for (const Value& item : input.items()) items.push_back(borrow(item));
+    for (const Value& item : input.items()) items.push_back(lent(item));
     return Value::sequence(std::move(items));
   }
 

@@ -79,9 +79,9 @@ struct SlidingWindows {
     }
   }
 
-  /// For a window whose padding may differ from side to side.
-  SlidingWindows(const SlidingWindow& given, const Shape& sizes, bool ceil_mode)
-      : window(given), image(sizes), counts(window.places(image, ceil_mode)) {}
+  /// For a window whose padding may differ from side to side, at so many `places`.
+  SlidingWindows(const SlidingWindow& given, const Shape& sizes, const Shape& places)
+      : window(given), image(sizes), counts(places) {}
 
   Selection operator()(Int d, Int i) const {
     const Int gap = window.dilation[d];

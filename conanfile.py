@@ -39,7 +39,12 @@ class Weft(ConanFile):  # type: ignore[misc]
     def package(self) -> None:
         source, package = Path(self.source_folder), Path(self.package_folder)
         copy(self, "include/*", source, package)
-        for name in ("weft_gdb.py", "weft-build-time.cmake", "weft-onnx.cmake", "weft-conan.cmake"):
+        for name in (
+            "weft_gdb.py",
+            "weft-build-time.cmake",
+            "weft-onnx.cmake",
+            "weft-conan.cmake",
+        ):
             copy(self, name, source / "cmake", package / "share" / "weft")
         copy(self, "LICENSE", source, package / "licenses")
 

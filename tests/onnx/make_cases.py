@@ -27,6 +27,13 @@ if __name__ == "__main__":
         folder.mkdir(parents=True, exist_ok=True)
         (folder.parent / "model.onnx").write_bytes(case.model.SerializeToString())
         graph = case.model.graph
-        for side, values, infos in zip(("input", "output"), case.data_sets[0], (graph.input, graph.output), strict=True):
+        for side, values, infos in zip(
+            ("input", "output"),
+            case.data_sets[0],
+            (graph.input, graph.output),
+            strict=True,
+        ):
             for i, (value, info) in enumerate(zip(values, infos, strict=False)):
-                (folder / f"{side}_{i}.pb").write_bytes(message(value, info.type).SerializeToString())
+                (folder / f"{side}_{i}.pb").write_bytes(
+                    message(value, info.type).SerializeToString()
+                )

@@ -55,10 +55,15 @@
 #define WEFT_FLAGS WEFT_PREFIXED(WEFT_INSTRUCTIONS, _noexcept)
 #endif
 
+// The library behind weft::onnx sets another prefix. Otherwise the linker could give it the host's
+// copies of the kernels, which need not be optimized.
+#if !defined(WEFT_TARGET_PREFIX)
+#define WEFT_TARGET_PREFIX for_
+#endif
 #if WEFT_FAST_MATH
-#define WEFT_TARGET WEFT_PREFIXED(for_fast_, WEFT_FLAGS)
+#define WEFT_TARGET WEFT_PREFIXED(WEFT_TARGET_PREFIX, WEFT_PREFIXED(fast_, WEFT_FLAGS))
 #else
-#define WEFT_TARGET WEFT_PREFIXED(for_, WEFT_FLAGS)
+#define WEFT_TARGET WEFT_PREFIXED(WEFT_TARGET_PREFIX, WEFT_FLAGS)
 #endif
 
 // WEFT_PER_TARGET does for a member of a shared type what the namespace does for other functions.

@@ -66,8 +66,8 @@ class Pace {
   }
 
  private:
-  /// The first piece goes alone. Each later group is as large as the time of the one before it
-  /// allows, and at most four times as large.
+  /// The first piece goes alone. By the time of the group before it, each later one should take two
+  /// thirds of what is left, and it is at most four times as large.
   WEFT_NOINLINE void run_until_deadline(Int count, const void* f,
                                         void (*call)(const void*, Range)) {
     const Int first = std::exchange(seen_, seen_ + count);
@@ -75,7 +75,7 @@ class Pace {
     for (Int size = 0, each = 0, now = clock_(); done_ < seen_; worked_ = true) {
       stopped_ = worked_ && deadline_ - now <= each / 2;
       if (stopped_) return;
-      size = size == 0 ? 1 : std::clamp<Int>((deadline_ - now) / each, 1, 4 * size);
+      size = size == 0 ? 1 : std::clamp<Int>((deadline_ - now) / 3 * 2 / each, 1, 4 * size);
       size = std::min(size, seen_ - done_);
       call(f, {done_ - first, done_ - first + size});
       done_ += size;

@@ -158,6 +158,13 @@ class Packer {
     const Id term = node.input(2);
     if (term != 0) layer.inputs.append(List<Id>{0, term});
     editor_.replace(node, std::move(layer));
+    // Copying the panels over a weight that is no longer needed is quicker than the system maps new
+    // memory.
+    if (weight.is_private() && weight.type() == packed->panels.type() &&
+        weight.storage().layout.numel() == packed->panels.numel()) {
+      const Value room = weight.with(packed->panels.layout());
+      copy(room, std::exchange(packed->panels, room));
+    }
     if (term == 0) return;
     const Value constant = editor_.constant(term);
     if (!constant || constant.type() != type ||
@@ -168,7 +175,7 @@ class Packer {
   }
 
   Editor& editor_;
-  Table<Id, std::shared_ptr<const PackedMatrix>> matrices_;
+  Table<Id, std::shared_ptr<PackedMatrix>> matrices_;
 };
 
 void apply(Editor& editor, void (Packer::*step)(Node&)) {

@@ -143,7 +143,8 @@ PackedMatrix pack_matrix(const Value& b, Type type, const Value& scales) {
   dispatch_panels(weights.type(), [&]<class T, class W>(T /*sum*/, W /*weight*/) {
     const Panels<T, W> layout{nullptr, packed.k, packed.n};
     // The packing may write a register beyond the end.
-    packed.panels = Value(weights.type(), layout.size() + Int{simd::register_bytes});
+    packed.panels = Value(weights.type(), layout.size() + Int{simd::register_bytes})
+                        .narrowed(0, {0, layout.size()});
     if (b.numel() > 0)
       pack_panels(matrix_at<W>(weights, {}, 0), 0, packed.k, {0, packed.n}, layout.width,
                   layout.lanes, packed.panels.data<W>());

@@ -183,7 +183,7 @@ void run_recurrent(Call& c) {
   const Int width = static_cast<Int>(weights.kind) * size;
   const auto parameter = [&](Int i, const char* what, const Shape& shape) {
     if (c.has(i)) require_shape(what, i == 5 || i == 6 ? turned(c.alike(i)) : c.alike(i), shape);
-    return converted(c.optional(i), working);
+    return c.has(i) ? dense(converted(c[i], working)) : Value();
   };
   const auto state = [&](Int i) {
     const Value given = parameter(i, "its initial state", {directions, batch, size});
@@ -209,9 +209,10 @@ void run_recurrent(Call& c) {
     const auto own = [&](const Value& all, Int axis = 0) {
       return all ? all.selected(axis, d) : all;
     };
-    const Value both = own(biases);
     const auto bias = [&](Int half) {
-      return both ? dense(both.narrowed(0, {half * width, (half + 1) * width})) : both;
+      return biases
+                 ? biases.with(Layout(width, 1, biases.layout().offset() + (2 * d + half) * width))
+                 : biases;
     };
     Sweep sweep{&weights.directions[d],
                 weights.kind,

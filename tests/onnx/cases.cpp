@@ -7,7 +7,6 @@
 #include <algorithm>
 #include <cmath>
 #include <cstdio>
-#include <cstring>
 #include <filesystem>
 #include <fstream>
 #include <iterator>
@@ -86,12 +85,11 @@ void compare(const onnx::Session& session, std::string_view name, std::optional<
       const auto found = detail::convert_scalar<double>(x.data()[i]);
       const double tolerance =
           1e-7 + (std::same_as<T, bfloat16> ? 0x1p-6 : 1e-3) * std::abs(wide[i]);
-      const bool agrees =
-          std::integral<T>
-              ? std::memcmp(x.data() + i, stored.data() + i, sizeof(T)) == 0
-              : found == wide[i] ||
-                    (std::isfinite(wide[i]) && std::abs(found - wide[i]) <= tolerance) ||
-                    (std::isnan(found) && std::isnan(wide[i]));
+      const bool agrees = std::integral<T> ? x.data()[i] == stored.data()[i]
+                                           : found == wide[i] ||
+                                                 (std::isfinite(wide[i]) &&
+                                                  std::abs(found - wide[i]) <= tolerance) ||
+                                                 (std::isnan(found) && std::isnan(wide[i]));
       if (!agrees)
         throw Error(
             detail::text_from("element ", i, " of ", name, " is ", found, ", not ", wide[i]));

@@ -63,6 +63,7 @@ inline constexpr Type type_of = [] {
 
 /// Calls `f(T())` with the `T` as which elements of this `type` are set and got.
 decltype(auto) with_element_type(Type type, auto&& f) {
+  // NOLINTBEGIN(bugprone-branch-clone): the zeros have different types
   switch (type) {
     case Type::float32: return f(float());
     case Type::float64: return f(double());
@@ -80,6 +81,7 @@ decltype(auto) with_element_type(Type type, auto&& f) {
     case Type::uint64: return f(std::uint64_t());
     default: return f(std::uint8_t());
   }
+  // NOLINTEND(bugprone-branch-clone)
 }
 
 /// What a model says of one of its inputs or outputs. The text lasts as long as the model.

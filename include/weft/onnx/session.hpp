@@ -28,6 +28,7 @@ class Session {
   explicit Session(const Model& model, const SessionOptions& options = {})
       : model_(model), state_(model.loaded_->open(options)) {}
   Session(Session&&) noexcept = default;
+  /// Takes the place of this session by exchanging the two.
   Session& operator=(Session&& other) noexcept {
     state_.swap(other.state_), std::swap(model_, other.model_);
     return *this;

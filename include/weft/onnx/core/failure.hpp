@@ -48,7 +48,7 @@ class Quoted {
   explicit Quoted(std::string_view name) {
     letters_[size_++] = '"';
     for (const char c : name.substr(0, most))
-      letters_[size_++] = (c >= 0 && c < ' ') || c == 127 ? '?' : c;
+      letters_[size_++] = static_cast<unsigned char>(c) < ' ' || c == 127 ? '?' : c;
     for (int i = 0; name.size() > most && i < 3; ++i) letters_[size_++] = '.';
     letters_[size_++] = '"';
   }

@@ -112,10 +112,10 @@ decltype(auto) dispatch(Type type, const auto& f) {
 /// elements.
 decltype(auto) dispatch_size(Type type, const auto& f) {
   const Int size = size_of(type);
-  return size == 1   ? f(std::uint8_t())
-         : size == 2 ? f(std::uint16_t())
-         : size == 4 ? f(std::uint32_t())
-                     : f(std::uint64_t());
+  if (size == 1) return f(std::uint8_t());
+  if (size == 2) return f(std::uint16_t());
+  if (size == 4) return f(std::uint32_t());
+  return f(std::uint64_t());
 }
 
 }  // namespace weft::detail::runtime

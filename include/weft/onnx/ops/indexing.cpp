@@ -50,8 +50,8 @@ Value put_places(Value x, const Places& places, const Value& given, Combine how)
   require_shape("its update", given, places.shape());
   const Type type = x.type(), working = how == Combine::none ? type : widest_type(type);
   x = converted(x, working);
-  const Value y = x.is_private() && x.is_dense() ? x : cloned(x),
-              updates = dense(converted(given, working));
+  Value y = x.is_private() && x.is_dense() ? x : cloned(x);
+  const Value updates = dense(converted(given, working));
   if (how == Combine::none) {
     dispatch_size(type, [&]<class U>(U /*bits*/) {
       places.for_each(y.data<U>(), y.layout(),

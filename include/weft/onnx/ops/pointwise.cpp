@@ -70,7 +70,7 @@ void run_pointwise(Call& c) {
 }
 
 /// The runtime's own operators have no opset.
-constexpr Int own = 0;
+constexpr Int internal = 0;
 
 /// An operator together with the loops that it points to.
 struct Entry {
@@ -168,7 +168,7 @@ constexpr Entry entries[] = {
     Entry::of<2, ordered, Gives::quotient>("Mod", 10, floored_remainder)
         .unless(
             [](const Node& node) -> std::string_view { return node.flag("fmod") ? "fmod" : ""; }),
-    Entry::of<2, ordered, Gives::quotient>("fmod", own, WEFT_OF_A_B(fmod(a, b))),
+    Entry::of<2, ordered, Gives::quotient>("fmod", internal, WEFT_OF_A_B(fmod(a, b))),
     Entry::of<2, numbers>("Pow", 7, WEFT_OF_A_B(pow(a, b))).run_by(run_pow, 2, 2),
     Entry::of<2, ordered>("Max", 1, WEFT_OF_A_B(maximum(a, b)))
         .run_by(run_variadic, 1, Operator::many),
@@ -186,14 +186,14 @@ constexpr Entry entries[] = {
                           [](auto x, auto low, auto high)
                               WEFT_LAMBDA { return minimum(maximum(x, low), high); })
         .run_by(run_clip, 1, 3),
-    Entry::of<3, reals>("multiply_add", own,
+    Entry::of<3, reals>("multiply_add", internal,
                         [](auto x, auto scale, auto shift)
                             WEFT_LAMBDA { return x * scale + shift; }),
-    Entry::of<3, reals>("quantize", own,
+    Entry::of<3, reals>("quantize", internal,
                         [](Coefficients k, auto x, auto scale, auto zero) WEFT_LAMBDA {
                           return clamp(round(x / scale) + zero, k.alpha, k.beta);
                         }),
-    Entry::of<3, reals>("dequantize", own,
+    Entry::of<3, reals>("dequantize", internal,
                         [](auto x, auto scale, auto zero)
                             WEFT_LAMBDA { return (x - zero) * scale; }),
 
@@ -205,8 +205,8 @@ constexpr Entry entries[] = {
     Entry::of<1, reals>("Round", 11, WEFT_OF_X(round(x))),
     Entry::of<1, reals>("Reciprocal", 1, WEFT_OF_X(reciprocal(x))),
     Entry::of<1, reals>("Sqrt", 1, WEFT_OF_X(sqrt(x))),
-    Entry::of<1, numbers>("square", own, WEFT_OF_X(x* x)),
-    Entry::of<1, numbers>("cube", own, WEFT_OF_X(x* x* x)),
+    Entry::of<1, numbers>("square", internal, WEFT_OF_X(x* x)),
+    Entry::of<1, numbers>("cube", internal, WEFT_OF_X(x* x* x)),
     Entry::of<1, reals>("Exp", 1, WEFT_OF_X(exp(x))),
     Entry::of<1, reals>("Expm1", 29, WEFT_OF_X(expm1(x))),
     Entry::of<1, reals>("Log", 1, WEFT_OF_X(log(x))),
@@ -255,9 +255,10 @@ constexpr Entry entries[] = {
         .unless([](const Node& node) -> std::string_view {
           return node.choice("approximate", {"none", "tanh"}) == 1 ? "gelu_tanh" : "";
         }),
-    Entry::of<1, reals>("gelu_tanh", own, WEFT_OF_X(Gelu{{}, true}.on_numbers(x))),
-    Entry::of<1, reals>("Affine", own, WEFT_OF_K_X(k.alpha* x + k.beta), {"alpha", 1}, {"beta", 0}),
-    Entry::of<1, reals>("ScaledTanh", own, WEFT_OF_K_X(k.alpha* tanh(k.beta* x)), {"alpha", 1},
+    Entry::of<1, reals>("gelu_tanh", internal, WEFT_OF_X(Gelu{{}, true}.on_numbers(x))),
+    Entry::of<1, reals>("Affine", internal, WEFT_OF_K_X(k.alpha* x + k.beta), {"alpha", 1},
+                        {"beta", 0}),
+    Entry::of<1, reals>("ScaledTanh", internal, WEFT_OF_K_X(k.alpha* tanh(k.beta* x)), {"alpha", 1},
                         {"beta", 1}),
 
     Entry::of<2, numbers | masks, Gives::mask>("Equal", 7, WEFT_OF_A_B(a == b)),
@@ -281,7 +282,7 @@ constexpr Entry entries[] = {
         .unless([](const Node& node) -> std::string_view {
           return node.choice("direction", {"LEFT", "RIGHT"}) == 1 ? "shift_right" : "";
         }),
-    Entry::of<2, integers | naturals>("shift_right", own, WEFT_OF_A_B(a >> b)),
+    Entry::of<2, integers | naturals>("shift_right", internal, WEFT_OF_A_B(a >> b)),
 };
 
 #undef WEFT_OF_X

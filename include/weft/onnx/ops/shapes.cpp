@@ -140,7 +140,7 @@ Value cropped(Value x, Shape& before, Shape& after) {
 }
 
 Value within_border(const Value& given, Shape before, Shape after, const Value& border, Jobs jobs) {
-  const Value x = cropped(given, before, after);
+  Value x = cropped(given, before, after);
   Shape shape = x.shape();
   for (Int d = 0; d < x.rank(); ++d) shape[d] += before[d] + after[d];
   if (shape == x.shape()) return x;

@@ -32,12 +32,12 @@ target_compile_options(weft INTERFACE $<$<COMPILE_LANG_AND_ID:CXX,MSVC>:/bigobj>
 
 include(cmake/weft-build-time.cmake)
 weft_define_compiled_target("${PROJECT_SOURCE_DIR}/include" GLOBAL)
-include(cmake/weft-onnx.cmake)
-weft_define_onnx_target("${PROJECT_SOURCE_DIR}/include" GLOBAL)
 
 # A build that only installs compiles nothing, and so needs no dependency.
 if(weft_has_programs OR NOT PROJECT_IS_TOP_LEVEL)
   include(cmake/library_dependencies.cmake)
+  include(cmake/weft-onnx.cmake)
+  weft_define_onnx_target("${PROJECT_SOURCE_DIR}/include" GLOBAL)
 endif()
 if(WEFT_INSTALL)
   include(cmake/install.cmake)

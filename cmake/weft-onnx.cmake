@@ -2,7 +2,7 @@
 # which is built only if something links it. It takes the flags of the directory, and any that are
 # given to it with target_compile_options. It is optimized in every configuration.
 function(weft_define_onnx_target include_dir)
-  if(TARGET weft::onnx)
+  if(TARGET weft::onnx OR NOT CMAKE_CXX_COMPILER_LOADED)
     return()
   endif()
   if(NOT TARGET weft_onnx)

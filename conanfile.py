@@ -42,6 +42,8 @@ class Weft(ConanFile):  # type: ignore[misc]
         for name in (
             "weft_gdb.py",
             "weft-build-time.cmake",
+            "weft-dispatch.cmake",
+            "weft-seal.cmake",
             "weft-onnx.cmake",
             "weft-conan.cmake",
         ):

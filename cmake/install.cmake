@@ -10,9 +10,10 @@ install(FILES LICENSE DESTINATION "${CMAKE_INSTALL_DATADIR}/licenses/weft")
 set(config_dir "${CMAKE_INSTALL_DATADIR}/cmake/weft")
 install(TARGETS weft EXPORT weft-targets INCLUDES DESTINATION "${CMAKE_INSTALL_INCLUDEDIR}")
 install(EXPORT weft-targets NAMESPACE weft:: DESTINATION "${config_dir}")
-# Before 1.0, a minor version may break programs.
-write_basic_package_version_file(weft-config-version.cmake COMPATIBILITY SameMinorVersion ARCH_INDEPENDENT)
+# A program that asks for an earlier version works with this one.
+write_basic_package_version_file(weft-config-version.cmake COMPATIBILITY AnyNewerVersion ARCH_INDEPENDENT)
 install(FILES cmake/weft-config.cmake cmake/weft-dependencies.cmake cmake/weft-build-time.cmake cmake/weft-onnx.cmake
+              cmake/weft-dispatch.cmake cmake/weft-seal.cmake
               "${PROJECT_BINARY_DIR}/weft-config-version.cmake" DESTINATION "${config_dir}")
 
 cmake_path(RELATIVE_PATH CMAKE_INSTALL_PREFIX BASE_DIRECTORY "${CMAKE_INSTALL_FULL_DATADIR}/pkgconfig"

@@ -1,6 +1,5 @@
 # Settings for Weft's own tests, examples and benchmark. None of this reaches users of weft::weft.
 
-option(WEFT_NATIVE "Use all the instructions that this machine has" OFF)
 option(WEFT_WERROR "Treat warnings as errors" OFF)
 option(WEFT_SANITIZE "Build with AddressSanitizer and UndefinedBehaviorSanitizer" OFF)
 

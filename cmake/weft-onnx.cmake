@@ -1,6 +1,8 @@
 # Defines weft::onnx, for the headers in `include_dir`. Behind it is the static library weft_onnx,
 # which is built only if something links it. It takes the flags of the directory, and any that are
 # given to it with target_compile_options. It is optimized in every configuration.
+include("${CMAKE_CURRENT_LIST_DIR}/weft-dispatch.cmake")
+
 function(weft_define_onnx_target include_dir)
   if(TARGET weft::onnx OR NOT CMAKE_CXX_COMPILER_LOADED)
     return()
@@ -8,7 +10,11 @@ function(weft_define_onnx_target include_dir)
   if(NOT TARGET weft_onnx)
     set(parts networks.cpp pointwise.cpp reductions.cpp loading.cpp)
     list(TRANSFORM parts PREPEND "${include_dir}/weft/onnx/parts/")
-    add_library(weft_onnx STATIC EXCLUDE_FROM_ALL ${parts})
+    if(NOT DEFINED WEFT_ONNX_LEVELS)
+      set(WEFT_ONNX_LEVELS avx2 avx512vnni)
+    endif()
+    add_library(weft_onnx STATIC EXCLUDE_FROM_ALL)
+    weft_dispatch_sources(weft_onnx ${parts} LEVELS ${WEFT_ONNX_LEVELS})
     target_link_libraries(weft_onnx PRIVATE weft::weft)
     set_target_properties(weft_onnx PROPERTIES POSITION_INDEPENDENT_CODE ON CXX_VISIBILITY_PRESET hidden UNITY_BUILD OFF)
     target_compile_definitions(weft_onnx PRIVATE WEFT_TARGET_PREFIX=onnx_for_)

@@ -8,6 +8,14 @@ endforeach()
 target_link_libraries(galaxy PRIVATE miniz::miniz)
 target_link_libraries(soft_body PRIVATE miniz::miniz)
 
+add_executable(flock flock.cpp)
+target_link_libraries(flock PRIVATE weft_own)
+if(WEFT_NATIVE)
+  target_sources(flock PRIVATE flock_step.cpp)
+else()
+  weft_dispatch_sources(flock flock_step.cpp)
+endif()
+
 # The runtime takes minutes to build, so these are left out unless they are named, or are tested.
 foreach(example IN ITEMS frame_budget run_onnx)
   add_executable(${example} EXCLUDE_FROM_ALL ${example}.cpp)

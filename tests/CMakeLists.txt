@@ -93,6 +93,7 @@ target_sources(weft_engine_tests PRIVATE heap.cpp)
 set_source_files_properties(heap.cpp PROPERTIES SKIP_PRECOMPILE_HEADERS ON SKIP_UNITY_BUILD_INCLUSION ON)
 
 add_subdirectory(pytorch_tables)
+add_subdirectory(dispatch)
 add_subdirectory(engine)
 add_subdirectory(fuzz)
 add_subdirectory(host)

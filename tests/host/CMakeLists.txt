@@ -85,6 +85,7 @@ if(TARGET denoise)
   add_test(NAME host.denoise COMMAND weft_denoise_test)
 
   # These fail unless they converge.
+  add_test(NAME host.flock COMMAND flock)
   add_test(NAME host.inverse_kinematics COMMAND inverse_kinematics)
   add_test(NAME host.steer_chain COMMAND steer_chain)
   if(NOT WEFT_SANITIZE)  # which builds without optimization, so that training would take minutes

@@ -5,12 +5,16 @@
 // pass to each other lie outside it, in `weft` itself, and have the same layout everywhere.
 #pragma once
 
-#if defined(__AVX512VBMI2__)
+#if defined(__AVX512VBMI2__) && defined(__AVX512VNNI__)
 #define WEFT_INSTRUCTIONS avx512vbmi2
+#elif defined(__AVX512BW__) && defined(__AVX512VNNI__)
+#define WEFT_INSTRUCTIONS avx512vnni
 #elif defined(__AVX512BW__)
 #define WEFT_INSTRUCTIONS avx512bw
 #elif defined(__AVX512F__)
 #define WEFT_INSTRUCTIONS avx512f
+#elif defined(__AVXVNNI__)
+#define WEFT_INSTRUCTIONS avxvnni
 #elif defined(__AVX2__) && defined(__FMA__)
 #define WEFT_INSTRUCTIONS avx2_fma
 #elif defined(__AVX2__)
@@ -27,6 +31,8 @@
 #define WEFT_INSTRUCTIONS ssse3
 #elif defined(__ARM_FEATURE_SVE_BITS)
 #define WEFT_INSTRUCTIONS WEFT_PREFIXED(sve, __ARM_FEATURE_SVE_BITS)
+#elif defined(__ARM_FEATURE_DOTPROD)
+#define WEFT_INSTRUCTIONS dotprod
 #else
 #define WEFT_INSTRUCTIONS baseline
 #endif

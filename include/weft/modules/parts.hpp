@@ -119,6 +119,7 @@ class Parts {
   template <class W>
   void add_packed(const PackedWeight<W>& x) {
     const detail::ModelEntry::Loader<float> load = [x](const Tensor<float>& values) {
+      detail::Internals::state(x).readable_panels();  // or the new layout would not fit the old
       return [x, packed = PackedWeight<W>(values, x.options())] {
         detail::Internals::state(x).overwrite(detail::Internals::state(packed));
       };

@@ -13,6 +13,7 @@
 #include <string_view>
 
 #include "weft/core/shape.hpp"
+#include "weft/dispatch/dispatched.hpp"
 
 namespace weft::onnx {
 
@@ -151,8 +152,10 @@ class OnnxModel {
 };
 
 /// Reads the file at `path` or, if that is null, the `bytes`. If it returns null, `error` says why.
-std::shared_ptr<const OnnxModel> load_onnx(const std::filesystem::path* path,
-                                           std::span<const std::byte> bytes,
-                                           const onnx::LoadOptions& options, std::string& error);
+/// The model and its sessions then run the code of the level that has loaded it.
+extern const Dispatched<std::shared_ptr<const OnnxModel>(
+    const std::filesystem::path* path, std::span<const std::byte> bytes,
+    const onnx::LoadOptions& options, std::string& error)>
+    load_onnx;
 
 }  // namespace weft::detail_abi

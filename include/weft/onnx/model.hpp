@@ -66,6 +66,7 @@ struct [[nodiscard]] LoadResult {
 
 inline LoadResult Model::load(const std::filesystem::path* path, std::span<const std::byte> bytes,
                               const LoadOptions& options) {
+  if (!detail::usable_cpu_level()) return {{}, Error(detail::unknown_cpu_level)};
   std::string error;
   if (auto loaded = detail_abi::load_onnx(path, bytes, options, error))
     return {Model(std::move(loaded)), {}};

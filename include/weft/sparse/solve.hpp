@@ -18,6 +18,9 @@ class Factorizer {
   Ref<LinearSystem<T>> factor(const sparse::Matrix<T>& a) {
     const Sparsity& sparsity = sparsity_of(a);
     if (sparsity.rows != sparsity.columns) fail(operation_, "shape ", a.shape(), " is not square");
+    // Eigen aligns and frees its memory by the width of the registers, which may be another file's.
+    if (std::exchange(register_bytes_, simd::register_bytes) != simd::register_bytes)
+      cholesky_ = {}, lu_ = {};
     bool symmetric = true;
     sparsity.for_each([&, values = data_of(a.values())](Int entry, Int i, Int j) {
       if (!simd::is_finite(values[entry]))
@@ -40,6 +43,7 @@ class Factorizer {
   }
 
   const char* operation_;
+  std::size_t register_bytes_ = simd::register_bytes;
   Ref<SparseCholesky<T>> cholesky_;
   Ref<SparseLu<T>> lu_;
 };

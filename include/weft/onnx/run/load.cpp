@@ -84,17 +84,20 @@ class LoadedModel final : public OnnxModel {
   std::optional<ModelContents> contents_;
 };
 
-}  // namespace
-}  // namespace weft::detail::runtime
-
-std::shared_ptr<const weft::detail_abi::OnnxModel> weft::detail_abi::load_onnx(
-    const std::filesystem::path* path, std::span<const std::byte> bytes,
-    const onnx::LoadOptions& options, std::string& error) {
-  using namespace detail::runtime;
+std::shared_ptr<const OnnxModel> load_model(const std::filesystem::path* path,
+                                            std::span<const std::byte> bytes,
+                                            const onnx::LoadOptions& options, std::string& error) {
   auto model = make<LoadedModel>();
-  detail::Message failure;
-  describe(failure, "onnx::Model: ", path ? detail::label_of(*path) : "bytes in memory", ": ");
+  Message failure;
+  describe(failure, "onnx::Model: ", path ? label_of(*path) : "bytes in memory", ": ");
   if (model->load(path, bytes, options, failure)) return model;
   error = failure.c_str();
   return nullptr;
+}
+
+}  // namespace
+}  // namespace weft::detail::runtime
+
+namespace weft::detail_abi {
+WEFT_DISPATCH(load_onnx, detail::runtime::load_model);
 }

@@ -86,7 +86,7 @@ struct PackedLinear : LinearPrimitive {
   static Tensor<float> apply(const PackedWeight<W>& packed, auto&& x, auto&& bias,
                              const auto& then) {
     const auto& state = Internals::state(packed);
-    const auto panels = state.layout.template matrix<float>(data_of(state.panels), 0);
+    const auto panels = state.layout.template matrix<float>(state.readable_panels(), 0);
     return fused_linear<float>(
         WEFT_FORWARD(x), panels.n, WEFT_FORWARD(bias), then,
         [&](Matrix<const float> a, Int rows, Matrix<float> y, Epilogue<float> epilogue) {
@@ -101,7 +101,7 @@ struct PackedLinear : LinearPrimitive {
   /// Each panel in turn multiplies its columns of the cotangent.
   Tensor<float> pullback(First, Tensor<float> g) const {
     const auto& state = Internals::state(weight);
-    const auto panels = state.layout.template matrix<float>(data_of(state.panels), 0);
+    const auto panels = state.layout.template matrix<float>(state.readable_panels(), 0);
     state.require_unchanged(version);
     if constexpr (std::integral<W>) g = g * state.scales;
     Tensor<float> total =

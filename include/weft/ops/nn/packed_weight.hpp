@@ -28,7 +28,8 @@ struct PackOptions {
 
 /// A constant copy of the weight of a `linear` or of a convolution, laid out for the kernel. `W` is
 /// `float`, `half`, `bfloat16`, or `std::int8_t` with a scale for each output. The layer computes
-/// in `float` whichever it is. Copies share the memory, and many threads may use one.
+/// in `float` whichever it is. Copies share the memory, and many threads may use one. Only code
+/// with registers of the same width can read it.
 template <class W>
 class PackedWeight {
   static_assert(std::same_as<W, float> || detail::simd::SmallWeight<W>,
@@ -65,7 +66,7 @@ class PackedWeight {
     using namespace detail;
     Tensor weight = allocate_tensor<float>(name, shape());
     state_.layout.template for_each<float>(
-        [to = data_of(weight), from = data_of(state_.panels), scales = data_of(state_.scales)](
+        [to = data_of(weight), from = state_.readable_panels(), scales = data_of(state_.scales)](
             Int packed, Int given, Int filter) {
           to[given] = static_cast<float>(from[packed]) * (std::integral<W> ? scales[filter] : 1);
         });
@@ -77,8 +78,17 @@ class PackedWeight {
   static constexpr const char* name = "PackedWeight";
 
   struct State {
+    /// The layout depends on the registers, and a file with other flags may have made it.
+    const W* readable_panels() const {
+      if (register_bytes != detail::simd::register_bytes)
+        detail::fail(name, "it was packed for registers of ", register_bytes,
+                     " bytes, but this code has ", detail::simd::register_bytes,
+                     "; pack it in code that is built for the same instructions");
+      return detail::data_of(panels);
+    }
+
     detail::PackedFilters<W> filters() const {
-      return {layout, detail::data_of(panels),
+      return {layout, readable_panels(),
               winograd.numel() > 0 ? detail::data_of(winograd) : nullptr};
     }
     const float* scales_if_any() const {
@@ -102,6 +112,7 @@ class PackedWeight {
     Tensor<W> panels = {};
     Tensor<float> scales = {};
     Tensor<float> winograd = {};
+    std::size_t register_bytes = detail::simd::register_bytes;
   };
 
   static detail::FilterLayout layout_for(const Shape& shape, const PackOptions& options) {

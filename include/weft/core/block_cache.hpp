@@ -11,6 +11,7 @@
 #include <cstddef>
 #include <memory_resource>
 #include <mutex>
+#include <new>
 #include <utility>
 
 #include "weft/core/config.hpp"
@@ -27,7 +28,7 @@ class BlockCache {
 
   /// A block of exactly this size and alignment, or null.
   WEFT_NOINLINE void* take(std::size_t bytes, std::size_t alignment) {
-    const std::lock_guard lock(mutex_);
+    const std::lock_guard lock(mutex());
     for (Entry& entry : entries_) {
       if (entry.block && entry.bytes == bytes && entry.alignment == alignment)
         return std::exchange(entry.block, nullptr);
@@ -37,7 +38,7 @@ class BlockCache {
 
   /// Keeps `block`, or frees it and remembers its size.
   WEFT_NOINLINE void give(void* block, std::size_t bytes, std::size_t alignment) {
-    const std::lock_guard lock(mutex_);
+    const std::lock_guard lock(mutex());
     Entry* replaced = entries_;
     while (replaced != entries_ + capacity - 1 && (replaced->block || replaced->bytes != bytes))
       ++replaced;
@@ -60,7 +61,7 @@ class BlockCache {
 
   /// Frees all blocks, and returns whether there were any.
   WEFT_NOINLINE bool clear() {
-    const std::lock_guard lock(mutex_);
+    const std::lock_guard lock(mutex());
     bool any = false;
     for (Entry& entry : entries_) {
       any = any || entry.block != nullptr;
@@ -89,7 +90,13 @@ class BlockCache {
     std::size_t alignment;
   };
 
-  std::mutex mutex_;
+  /// It is made on first use and never destroyed. MinGW's has a destructor, and is no constant.
+  WEFT_PER_PROGRAM static std::mutex& mutex() {
+    alignas(std::mutex) static std::byte room[sizeof(std::mutex)];
+    static std::mutex* const made = ::new (room) std::mutex;
+    return *made;
+  }
+
   Entry entries_[capacity] = {};  // the latest first
 };
 

@@ -1,10 +1,11 @@
 // Shapes and layouts that are known at compile time, and can be template arguments.
 #pragma once
 
-#include <algorithm>
 #include <array>
 #include <cstddef>
+#include <limits>
 #include <span>
+#include <utility>
 
 #include "weft/core/index.hpp"
 

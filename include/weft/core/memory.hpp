@@ -4,7 +4,6 @@
 #include <atomic>
 #include <cstddef>
 #include <limits>
-#include <memory>
 #include <memory_resource>
 #include <new>
 #include <type_traits>

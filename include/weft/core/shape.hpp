@@ -5,8 +5,7 @@
 #include <initializer_list>
 #include <iosfwd>
 #include <iterator>
-#include <string>
-#include <utility>
+#include <limits>
 
 #include "weft/core/element.hpp"
 #include "weft/core/error.hpp"

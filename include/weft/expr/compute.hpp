@@ -1,7 +1,6 @@
 // The value of a rule on packs.
 #pragma once
 
-#include <algorithm>
 #include <concepts>
 #include <cstddef>
 #include <type_traits>

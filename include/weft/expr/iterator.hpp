@@ -1,7 +1,6 @@
 // Reaching single elements: in order, or by coordinates without checks.
 #pragma once
 
-#include <array>
 #include <compare>
 #include <cstddef>
 #include <cstdint>

@@ -7,11 +7,9 @@
 #pragma once
 
 #include <algorithm>
-#include <array>
 #include <cstddef>
 #include <tuple>
 #include <type_traits>
-#include <utility>
 
 #include "weft/expr/evaluate.hpp"
 #include "weft/expr/primitive.hpp"

@@ -1,7 +1,6 @@
 // Tensor: elements with shared ownership, behind one pointer.
 #pragma once
 
-#include <cstddef>
 #include <cstdint>
 #include <type_traits>
 #include <utility>

@@ -9,7 +9,6 @@
 #include <cstddef>
 #include <cstdlib>
 #include <cstring>
-#include <utility>
 
 #include "weft/core/unroll.hpp"
 #include "weft/loop/drivers.hpp"

@@ -4,7 +4,6 @@
 // run in place. `x[Slice(1, none)] = x[Slice(none, -1)]` overlaps partly, and needs a temporary.
 #pragma once
 
-#include <algorithm>
 #include <cstdint>
 #include <cstdlib>
 

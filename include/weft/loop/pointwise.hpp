@@ -1,12 +1,11 @@
 // The driver of pointwise loops: one for every statement and every layout.
 #pragma once
 
-#include <algorithm>
-#include <cstdint>
 #include <span>
 
 #include "weft/loop/drivers.hpp"
 
+#include "weft/loop/parallel_for.hpp"
 #include "weft/loop/split.hpp"
 #include "weft/loop/stage.hpp"
 

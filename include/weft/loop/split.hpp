@@ -6,7 +6,6 @@
 #include <span>
 
 #include "weft/loop/overlap.hpp"
-#include "weft/loop/parallel_for.hpp"
 
 namespace weft::detail {
 

@@ -8,7 +8,6 @@
 
 #include <algorithm>
 #include <cstdlib>
-#include <span>
 
 #include "weft/loop/overlap.hpp"
 #include "weft/loop/plan.hpp"

@@ -13,9 +13,6 @@
 
 #include <array>
 #include <cmath>
-#include <concepts>
-#include <cstddef>
-#include <cstdint>
 #include <initializer_list>
 #include <optional>
 

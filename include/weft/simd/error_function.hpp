@@ -1,8 +1,6 @@
 // erf and its relatives.
 #pragma once
 
-#include <numbers>
-
 #include "weft/simd/exponential.hpp"
 #include "weft/simd/fits.hpp"
 #include "weft/simd/logarithm.hpp"

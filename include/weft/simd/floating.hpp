@@ -1,8 +1,6 @@
 // The sign, the exponent and the last digit of a real number.
 #pragma once
 
-#include <limits>
-
 #include "weft/simd/exponential.hpp"
 
 namespace weft::detail::simd {

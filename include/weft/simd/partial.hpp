@@ -1,7 +1,6 @@
 // Loads and stores of fewer lanes than a register has, which touch no memory beyond them.
 #pragma once
 
-#include <algorithm>
 #include <cstddef>
 #include <cstring>
 

@@ -3,7 +3,6 @@
 #pragma once
 
 #include <cmath>
-#include <type_traits>
 
 #include "weft/simd/arithmetic.hpp"
 #include "weft/simd/exponential.hpp"

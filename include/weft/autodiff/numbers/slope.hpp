@@ -7,8 +7,6 @@
 #pragma once
 
 #include <cstddef>
-#include <cstdint>
-#include <utility>
 
 #include "weft/expr/fixed_part.hpp"
 #include "weft/ops/pointwise/arithmetic.hpp"

@@ -15,12 +15,9 @@
 // The first and the last row are what spare a training loop a copy of its weights on each step.
 #pragma once
 
-#include <algorithm>
-#include <array>
 #include <atomic>
 #include <cstring>
 #include <mutex>
-#include <numeric>
 #include <optional>
 
 #include "weft/autodiff/tensors/fingerprint.hpp"

@@ -11,7 +11,6 @@
 // captures, in a *witness*: a fingerprint of the gradients for a fixed cotangent.
 #pragma once
 
-#include <cstdint>
 #include <optional>
 #include <tuple>
 #include <type_traits>

@@ -4,7 +4,6 @@
 #include <cmath>
 #include <cstddef>
 #include <ostream>
-#include <string>
 #include <tuple>
 #include <utility>
 

@@ -4,7 +4,6 @@
 // numbers and `Fixed` values, second_order.hpp gives all second derivatives as one matrix.
 #pragma once
 
-#include <algorithm>
 #include <cstddef>
 #include <tuple>
 #include <type_traits>

@@ -1,7 +1,6 @@
 // Transforms that are made from `grad` and `jvp`.
 #pragma once
 
-#include <cstdint>
 #include <tuple>
 #include <type_traits>
 #include <utility>

@@ -1,8 +1,6 @@
 // Writing the results of a function of items into containers that exist.
 #pragma once
 
-#include <array>
-#include <span>
 #include <tuple>
 
 #include "weft/autodiff/vmap/item_loop.hpp"

@@ -16,7 +16,6 @@
 
 #include "weft/expr/view.hpp"
 #include "weft/kernels/convolution/phases.hpp"
-#include "weft/kernels/convolution/shapes.hpp"
 #include "weft/kernels/convolution/winograd.hpp"
 
 namespace weft::detail {

@@ -7,7 +7,6 @@
 
 #include <algorithm>
 #include <complex>
-#include <type_traits>
 
 #include "weft/core/layout.hpp"
 #include "weft/simd/pack.hpp"

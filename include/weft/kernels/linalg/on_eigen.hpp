@@ -8,9 +8,7 @@
 #include <Eigen/Eigenvalues>
 #include <Eigen/SVD>
 #include <algorithm>
-#include <cmath>
 #include <complex>
-#include <utility>
 
 #include "weft/kernels/eigen_memory.hpp"
 #include "weft/kernels/linalg/submatrix.hpp"

@@ -6,9 +6,9 @@
 #include <cstdint>
 #include <exception>
 #include <memory_resource>
-#include <utility>
 
 #include "weft/core/memory.hpp"
+#include "weft/core/override.hpp"
 #include "weft/loop/parallel_for.hpp"
 
 namespace weft {
@@ -25,7 +25,7 @@ class TaskGroup {
   void run(Int task) noexcept {
     if (task < 0 || task >= tasks_.count) return;
     const MemoryScope scope(memory_);
-    const bool was_inside = std::exchange(inside_task, true);
+    const Override inside(inside_task, true);
     std::fenv_t own;
     std::fegetenv(&own);
     std::fesetenv(&environment_);
@@ -40,7 +40,6 @@ class TaskGroup {
 #endif
     raised_ |= std::fetestexcept(FE_ALL_EXCEPT);
     std::fesetenv(&own);
-    inside_task = was_inside;
     --unfinished_;
   }
 

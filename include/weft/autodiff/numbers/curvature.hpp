@@ -16,7 +16,6 @@
 #include <cstddef>
 #include <cstdint>
 #include <limits>
-#include <utility>
 
 #include "weft/autodiff/numbers/tape.hpp"
 #include "weft/expr/order.hpp"
@@ -199,13 +198,11 @@ struct Recorded<F, SecondOrderIn<Weight>> {
   class Recording : public CurvatureTape<Weight> {
    public:
     explicit Recording(Int inputs)
-        : CurvatureTape<Weight>(inputs, last_sizes), before_(std::exchange(tape, this)) {}
-    Recording(const Recording&) = delete;
-    Recording& operator=(const Recording&) = delete;
-    ~Recording() { tape = before_, last_sizes = this->sizes(); }
+        : CurvatureTape<Weight>(inputs, last_sizes), scope_(tape, this) {}
+    ~Recording() { last_sizes = this->sizes(); }
 
    private:
-    CurvatureTape<Weight>* before_;
+    Override<CurvatureTape<Weight>*> scope_;
   };
 
  private:

@@ -16,10 +16,10 @@
 #include <cstddef>
 #include <cstdint>
 #include <limits>
-#include <utility>
 
 #include "weft/autodiff/numbers/dual.hpp"
 #include "weft/core/memory.hpp"
+#include "weft/core/override.hpp"
 
 namespace weft {
 
@@ -188,11 +188,8 @@ struct Recorded {
   /// This thread's tape, while it lives.
   class Recording {
    public:
-    explicit Recording(Int inputs)
-        : own_(inputs, last_size + 1), before_(std::exchange(tape, &own_)) {}
-    Recording(const Recording&) = delete;
-    Recording& operator=(const Recording&) = delete;
-    ~Recording() { tape = before_, last_size = own_.size(); }
+    explicit Recording(Int inputs) : own_(inputs, last_size + 1), scope_(tape, &own_) {}
+    ~Recording() { last_size = own_.size(); }
 
     /// The function that gives the derivative of `y` with respect to an argument's node.
     template <class Y>
@@ -214,7 +211,7 @@ struct Recorded {
 
    private:
     Tape<Weight> own_;
-    Tape<Weight>* before_;
+    Override<Tape<Weight>*> scope_;
     Vector<Weight> adjoints_;
   };
 

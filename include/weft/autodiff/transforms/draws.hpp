@@ -11,6 +11,7 @@
 
 #include "weft/core/generator.hpp"
 #include "weft/core/memory.hpp"
+#include "weft/core/override.hpp"
 
 namespace weft::detail {
 
@@ -76,10 +77,7 @@ class Draws {
   class Repeater final : Observer {
    public:
     explicit Repeater(const Draws& draws)
-        : own_(draws.start_),
-          jumps_(draws.jumps_),
-          before_(std::exchange(scoped_generator, &own_)) {}
-    ~Repeater() { scoped_generator = before_; }
+        : own_(draws.start_), jumps_(draws.jumps_), scope_(scoped_generator, &own_) {}
 
    private:
     std::uint64_t drawn(Generator& generator, std::uint64_t first, std::uint64_t blocks) override {
@@ -94,7 +92,7 @@ class Draws {
 
     Generator own_;
     const Vector<Jump>& jumps_;
-    Generator* before_;
+    Override<Generator*> scope_;
     std::size_t next_jump_ = 0;
     Int count_ = 0;
   };

@@ -35,6 +35,8 @@ struct Matrices {
 /// All have the same batch of *heads*, and no size is 0.
 template <class T>
 struct AttentionInputs {
+  Int heads() const { return queries.layout.numel() / queries.rows() / queries.columns(); }
+
   Matrices<const T> queries;
   Matrices<const T> keys;
   Matrices<const T> values;
@@ -250,7 +252,7 @@ class AttentionTiles {
 
 template <class T>
 Int cost_of_attention(const AttentionInputs<T>& in) {
-  return cost_of({in.queries.layout.numel() / in.keys.columns(), in.keys.rows(),
+  return cost_of({in.heads() * in.queries.rows(), in.keys.rows(),
                   in.keys.columns() + in.values.columns() + 32});
 }
 
@@ -258,8 +260,7 @@ Int cost_of_attention(const AttentionInputs<T>& in) {
 template <class T>
 Int query_blocks(const AttentionInputs<T>& in) {
   const Int queries = in.queries.rows();
-  const Int heads = in.queries.layout.numel() / queries / in.queries.columns();
-  return heads * ((queries - 1) / even_piece(queries, AttentionTiles<T>::most_queries) + 1);
+  return in.heads() * ((queries - 1) / even_piece(queries, AttentionTiles<T>::most_queries) + 1);
 }
 
 /// Computes the results of the blocks that are `wanted`. Returns false, with those unfinished, if a
@@ -285,8 +286,7 @@ bool attend(const AttentionInputs<T>& in, const Attended<T>& out, Range wanted) 
 template <class T>
 void attend_backwards(const AttentionInputs<T>& in, const Attended<const T>& out,
                       const AttentionGradients<T>& g) {
-  const Int heads = in.queries.layout.numel() / in.queries.rows() / in.queries.columns();
-  parallel_for_items(heads, 2 * cost_of_attention(in), [&](Range some) {
+  parallel_for_items(in.heads(), 2 * cost_of_attention(in), [&](Range some) {
     AttentionTiles<T> tiles(in);
     for (Int head = some.begin; head < some.end; ++head) tiles.pull_back(head, out, g);
   });

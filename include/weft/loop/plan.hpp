@@ -43,7 +43,8 @@ class Plan {
       ports_[i] = {ports[i], strides};
     for (Int d = rank_of(shape); d-- > 0;) {
       if (shape.data()[d] == 1) continue;
-      for (PlannedPort& c : ports_) c.strides[rank_] = c.layout->stride_within(rank_of(shape), d);
+      for (PlannedPort& port : ports_)
+        port.strides[rank_] = port.layout->stride_within(rank_of(shape), d);
       sizes_[rank_++] = shape.data()[d];
       for (Int e = rank_ - 1; e > 0 && belongs_inside(e, leader); --e) swap(e, e - 1);
     }
@@ -66,17 +67,17 @@ class Plan {
   /// Takes the rows from the dimension along which a scattered port is contiguous, if there is one,
   /// so that its tiles are transposed instead of gathered.
   void prefer_transposes() {
-    for (const PlannedPort& c : ports_) {
-      const Int d = std::find(c.strides + 1, c.strides + rank_, 1) - c.strides;
-      if (c.scattered() && d < rank_) return promote(d, 1);
+    for (const PlannedPort& port : ports_) {
+      const Int d = std::find(port.strides + 1, port.strides + rank_, 1) - port.strides;
+      if (port.scattered() && d < rank_) return promote(d, 1);
     }
   }
 
   /// Walks the columns from the other end.
   void reverse_columns() {
-    for (PlannedPort& c : ports_) {
-      c.data += (sizes_[0] - 1) * c.strides[0] * c.mover->size;
-      c.strides[0] = -c.strides[0];
+    for (PlannedPort& port : ports_) {
+      port.data += (sizes_[0] - 1) * port.strides[0] * port.mover->size;
+      port.strides[0] = -port.strides[0];
     }
   }
 
@@ -93,7 +94,7 @@ class Plan {
 
   void swap(Int d, Int e) {
     std::swap(sizes_[d], sizes_[e]);
-    for (PlannedPort& c : ports_) std::swap(c.strides[d], c.strides[e]);
+    for (PlannedPort& port : ports_) std::swap(port.strides[d], port.strides[e]);
   }
 
   void merge() {
@@ -101,8 +102,8 @@ class Plan {
     for (Int d = 1; d < rank_; ++d) {
       const Int last = kept - 1;
       bool continues = true;
-      for (const PlannedPort& c : ports_) {
-        continues = continues && c.strides[d] == c.strides[last] * sizes_[last];
+      for (const PlannedPort& port : ports_) {
+        continues = continues && port.strides[d] == port.strides[last] * sizes_[last];
       }
       if (continues) {
         sizes_[last] *= sizes_[d];
@@ -114,7 +115,7 @@ class Plan {
   }
 
   void add_unit() {
-    for (PlannedPort& c : ports_) c.strides[rank_] = 0;
+    for (PlannedPort& port : ports_) port.strides[rank_] = 0;
     sizes_[rank_++] = 1;
   }
 

@@ -162,20 +162,20 @@ class Stage {
   };
 
   Route route_of(Int i) const {
-    const PlannedPort& c = ports_[i];
-    if (flat_ && c.strides[1] == 0 && c.strides[0] != 0) return Route::pattern;
-    if (c.scattered() || (flat_ && c.strides[1] != c.strides[0] * plan_.size(0)))
+    const PlannedPort& port = ports_[i];
+    if (flat_ && port.strides[1] == 0 && port.strides[0] != 0) return Route::pattern;
+    if (port.scattered() || (flat_ && port.strides[1] != port.strides[0] * plan_.size(0)))
       return Route::buffered;
-    return c.strides[0] == 0 ? Route::splat : Route::direct;
+    return port.strides[0] == 0 ? Route::splat : Route::direct;
   }
 
   Int twin_of(Int i) const {
-    const PlannedPort& c = ports_[i];
+    const PlannedPort& port = ports_[i];
     for (Int j = 0; j < i; ++j) {
       const PlannedPort& other = ports_[j];
-      if (other.data == c.data && other.mover->size == c.mover->size &&
-          (other.access == Access::read) == (c.access == Access::read) &&
-          std::equal(c.strides, c.strides + plan_.rank(), other.strides)) {
+      if (other.data == port.data && other.mover->size == port.mover->size &&
+          (other.access == Access::read) == (port.access == Access::read) &&
+          std::equal(port.strides, port.strides + plan_.rank(), other.strides)) {
         return j;
       }
     }
@@ -185,11 +185,11 @@ class Stage {
   /// Whether output `i` lies a few elements from a later, direct one, as the gradients of `x[1:]`
   /// and `x[:-1]` do. Adding to both in place would make every load wait for a store to retire.
   bool trails_another(Int i) const {
-    const PlannedPort& c = ports_[i];
-    for (Int j = i + 1; c.access == Access::add && j < count_; ++j) {
-      const Int distance = std::abs(byte_distance(c.data, ports_[j].data));
+    const PlannedPort& port = ports_[i];
+    for (Int j = i + 1; port.access == Access::add && j < count_; ++j) {
+      const Int distance = std::abs(byte_distance(port.data, ports_[j].data));
       const bool direct = buffers_[j].twin == j && buffers_[j].route == Route::direct;
-      if (direct && distance < 2 * lanes_ * c.mover->size) return true;
+      if (direct && distance < 2 * lanes_ * port.mover->size) return true;
     }
     return false;
   }

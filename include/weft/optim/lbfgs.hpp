@@ -62,7 +62,7 @@ class Lbfgs {
       fail("lbfgs", "the value or the gradient at the start is not finite");
     Int iterations = 0;
     bool stuck = false;
-    while (!level(here) && iterations < options_.max_iter) {
+    while (!meets_tolerance(here) && iterations < options_.max_iter) {
       Point next = search(here, direction(here.gradient));
       // If the search fails, first drop the history, which may be stale. Then try a direction that
       // allows for variables of very different scales.
@@ -78,7 +78,7 @@ class Lbfgs {
       ++iterations;
       if (options_.callback) options_.callback(iterations, here.value);
     }
-    const bool converged = stuck ? limited_by_rounding(here) : level(here);
+    const bool converged = stuck ? limited_by_rounding(here) : meets_tolerance(here);
     return {here.x, static_cast<T>(here.value), iterations, evaluations_, converged};
   }
 
@@ -112,7 +112,7 @@ class Lbfgs {
     return top * std::sqrt(sum(square(cast<double>(x) / top)).item());
   }
 
-  bool level(const Point& p) const { return peak(p.gradient) <= options_.tolerance_grad; }
+  bool meets_tolerance(const Point& p) const { return peak(p.gradient) <= options_.tolerance_grad; }
 
   /// The direction of steepest descent when each variable is measured relative to its own size, or
   /// to 1 if it is 0. A step of 1 changes some variable by its whole size.

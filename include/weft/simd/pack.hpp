@@ -69,9 +69,9 @@ struct Pack {
   /// The same value in every lane.
   template <detail::Scalar S>
   WEFT_INLINE Pack(S value) {
-    using Captured = typename register_type::value_type;
+    using Stored = typename register_type::value_type;
     const register_type all(
-        static_cast<Captured>(detail::simd::lane_of(detail::convert_scalar<T>(value))));
+        static_cast<Stored>(detail::simd::lane_of(detail::convert_scalar<T>(value))));
     for (std::size_t k = 0; k < count; ++k) registers[k] = all;
   }
 

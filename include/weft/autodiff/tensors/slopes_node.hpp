@@ -25,24 +25,23 @@ class SlopesNode final : public NodeOf<T> {
   void add_product(std::size_t i, const Tensor<S>& slope, const Layout& part) {
     using Scaled = Call<Mul, S, Input<S>, Input<S>>;
     static constexpr Call<Cast<Working<T>>, Working<T>, Scaled> formula{};
-    products_.push_back(
-        {adjoint_kernel<2>(formula), Saved(slope), Ref<SharedLayout>::make(part), i});
+    slopes_.push_back({adjoint_kernel<2>(formula), Saved(slope), Ref<SharedLayout>::make(part), i});
   }
 
   NodeLabel label() const override { return label_; }
 
   void propagate(Gradients& gradients, BackwardPass& pass) const override {
     const ElementMover* mover = this->type().copying();
-    for (const Term& term : products_) {
-      const Layout& part = term.part->layout;
+    for (const StoredSlope& each : slopes_) {
+      const Layout& part = each.part->layout;
       const Port cotangent{gradients.own->data + part.offset() * mover->size, &part, mover,
                            Access::read};
-      run_backward(term.kernel, {&term.slope, 1}, cotangent, {&edges_[term.edge], 1}, pass);
+      run_backward(each.kernel, {&each.slope, 1}, cotangent, {&edges_[each.edge], 1}, pass);
     }
   }
 
  private:
-  struct Term {
+  struct StoredSlope {
     Kernel kernel;
     Saved slope;
     Ref<SharedLayout> part;
@@ -51,7 +50,7 @@ class SlopesNode final : public NodeOf<T> {
 
   Vector<Edge> edges_;
   NodeLabel label_;
-  Vector<Term> products_;
+  Vector<StoredSlope> slopes_;
 };
 
 template <class F>

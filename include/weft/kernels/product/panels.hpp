@@ -62,7 +62,7 @@ WEFT_NOINLINE void multiply_some_panels(const LeftFactor<T>& a, const Panels<T, 
     tile.columns = tile.columns_from(columns.end - column, rows.size());
     tile.pitch = b.pitch(column), tile.result = c.data + column;
     const Int row_bytes = tile.pitch * Int{sizeof(W)};
-    tile.pace = std::min<Int>(row_bytes / tiles, 64);
+    tile.ahead_step = std::min<Int>(row_bytes / tiles, 64);
     for (Int run = 0; run == 0 || run < count; run += together) {
       tile.runs = a.runs.subspan(static_cast<std::size_t>(run),
                                  static_cast<std::size_t>(std::min(together, count - run)));
@@ -77,7 +77,7 @@ WEFT_NOINLINE void multiply_some_panels(const LeftFactor<T>& a, const Panels<T, 
           tile.aim(a.rows, Terms::lanewise ? column : first, c, row,
                    tile.rows_from(rows.end - row));
           tile.multiply();
-          tile.ahead = beyond(tile.ahead, terms * tile.pace);
+          tile.ahead = beyond(tile.ahead, terms * tile.ahead_step);
         }
       }
     }

@@ -105,9 +105,10 @@ struct ProductTile {
   const W* panel = nullptr;
   Int pitch = 0;       // from one of its rows to the next
   Int next_panel = 0;  // and from one panel to the next
-  // What later tiles will read is prefetched meanwhile: `pace` bytes for each row of the panel.
+  // What later tiles will read is prefetched meanwhile: `ahead_step` bytes for each row of the
+  // panel.
   const void* ahead = nullptr;
-  Int pace = 0;
+  Int ahead_step = 0;
 
   T* result = nullptr;
   Int places[tile_height];  // of its rows
@@ -178,7 +179,7 @@ struct ProductTile {
               WEFT_PREFETCH(beyond(from, 4096));
           }
         });
-        if constexpr (Rows > 2) WEFT_PREFETCH(wanted), wanted = beyond(wanted, pace);
+        if constexpr (Rows > 2) WEFT_PREFETCH(wanted), wanted = beyond(wanted, ahead_step);
         unroll<Rows * Registers>([&](Int i) WEFT_LAMBDA {
           const T* const from = factors[i / Registers] + at;
           if constexpr (Terms::lanewise) {

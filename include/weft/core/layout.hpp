@@ -1,7 +1,7 @@
 // Where each element of a tensor lies.
 //
-// With the shape [2, 3], the strides [1, 2] and the offset 10, element (i, j) is number 10 + i + 2
-// j of the storage. A view operation only makes another layout.
+// With the shape [2, 3], the strides [1, 2] and the offset 10, element (i, j) is number
+// 10 + i + 2 j of the storage. A view operation only makes another layout.
 #pragma once
 
 #include <algorithm>

@@ -2,8 +2,7 @@
 //
 //     store("copy_", y, a * b);       // writes the elements of y
 //     copy_to_tensor("clone", x);     // always a new contiguous container, tracked if x is
-//     as_container("cumsum", x);      // x itself if it is a container already, and otherwise a new
-//     one
+//     as_container("cumsum", x);      // x itself if it is a container, and otherwise a new one
 //
 // Operations call the last on an argument that they read more than once, or take views of.
 #pragma once

@@ -1,8 +1,8 @@
 // Picking elements of a Fixed by a pattern, and putting them back.
 //
 // Every view of a `Fixed` is a `Pattern`: a shape and strides that are known at compile time.
-// `t(m)` of a 2x3 matrix is `gather` with the shape [3, 2] and the strides [1, 3], and `sum(m,
-// dim_c<0>)` is `Collect` with the strides [0, 1]. Each of the two is the pullback of the other.
+// `t(m)` of a 2x3 matrix is `Gather` with the shape [3, 2] and the strides [1, 3], and
+// `sum(m, dim_c<0>)` is `Collect` with the strides [0, 1]. Each is the pullback of the other.
 #pragma once
 
 #include <utility>

@@ -1,8 +1,8 @@
 // The results of a user's function, of which there may be several, in nested groups.
 //
 // For a `y` of `std::tuple<A, ValueAndGradient<B, C>>`, `tie_results(y)` refers to its A, B and C.
-// From three tensors, `ResultTree<Y>::nest` makes a `std::tuple<Tensor, ValueAndGradient<Tensor,
-// Tensor>>`.
+// From three tensors, `ResultTree<Y>::nest` makes a
+// `std::tuple<Tensor, ValueAndGradient<Tensor, Tensor>>`.
 #pragma once
 
 #include <cstddef>

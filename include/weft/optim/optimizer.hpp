@@ -21,8 +21,8 @@
 
 namespace weft::detail {
 
-/// What all these optimizers share. `Method` supplies the `Options`, their validation, the names
-/// of the state tensors of a parameter, and the update.
+/// The base of `SGD`, `Adam` and `AdamW`. `Method` supplies the `Options`, their validation, the
+/// names of the state tensors of a parameter, and the update.
 template <class T, class Method>
 class Optimizer {
   using G = Working<T>;

@@ -40,8 +40,8 @@ T poisson_term(T a, T x, T factor = 1) {
          root;
 }
 
-/// Temme's uniform expansion of the lower tail if x < a, and otherwise of the upper one, for |eta|
-/// <= 1. Its coefficients come from those of `temme_series` by repeated integration by parts.
+/// Temme's uniform expansion, for |eta| <= 1, of the lower tail if x < a and otherwise of the upper
+/// one. Its coefficients come from those of `temme_series` by repeated integration by parts.
 template <class T>
 T tail_near_peak(T a, T x) {
   const T half_square = deviance(a, x);

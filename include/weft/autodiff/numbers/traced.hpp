@@ -5,8 +5,8 @@
 // its own slopes need, so there is no tape, and the compiler sees the whole backward pass.
 //
 // Under `grad`, the graph of `x` is `GradientAt`, which is `g -> total += g`. That of `sin(x)` is a
-// `Fork` with one `Branch`, which is `g -> graph_of_x(g * cos(x))`. `grad` calls the result's
-// with 1.
+// `Fork` with one `Branch`, which is `g -> graph_of_x(g * cos(x))`. `grad` calls the graph of the
+// result with 1.
 #pragma once
 
 #include <concepts>

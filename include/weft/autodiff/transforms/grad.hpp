@@ -185,6 +185,7 @@ WEFT_INLINE constexpr auto with_gradients(Value value, std::tuple<G...> gradient
 template <class F>
 struct Differentiated;
 
+/// `f` as a function of argument `K` alone.
 template <class F, class Arguments, std::size_t K>
 struct Partial {
   constexpr auto operator()(const auto& x) const {

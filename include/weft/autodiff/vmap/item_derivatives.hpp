@@ -3,8 +3,7 @@
 // For `f(a, b)` with both arguments active,
 //
 //     Pushed    takes (a, b, ta, tb), and gives the results of f and then their tangents;
-//     Pulled    takes (a, b, g), with a cotangent g for each real result, and gives the two
-//     gradients.
+//     Pulled    takes (a, b, g), with a cotangent g for each real result, and gives both gradients.
 //
 // So the derivative of a `vmap` is another `vmap`, and `f` runs once in it for all its arguments.
 #pragma once

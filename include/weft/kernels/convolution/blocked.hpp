@@ -41,7 +41,7 @@ struct BlockedConvolution {
   Epilogue<T> epilogue;  // whose residual has the strides of `y`
 };
 
-/// How its results are cut into bands. That depends on the shapes alone.
+/// How the results of a convolution are cut into bands. That depends on the shapes alone.
 struct Bands {
   template <class T, class W>
   explicit Bands(const BlockedConvolution<T, W>& job) : height(job.y.size(2)) {
@@ -72,7 +72,7 @@ struct Bands {
   Int count;
 };
 
-/// Computes bands of it, one after the other.
+/// Computes bands of a convolution, one after the other.
 template <class T, class W>
 class BandConvolver {
  public:

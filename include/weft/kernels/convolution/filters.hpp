@@ -12,8 +12,7 @@
 namespace weft::detail {
 
 struct FilterLayout {
-  /// `weight` is [filter, channel / groups, ...] or, if transposed, [channel, filter / groups,
-  /// ...].
+  /// `weight` is [filter, channel / groups, ...], or [channel, filter / groups, ...] if transposed.
   FilterLayout(const Shape& weight, Int group_count, bool is_transposed)
       : groups(group_count),
         channels(is_transposed ? weight[0] / groups : weight[1]),

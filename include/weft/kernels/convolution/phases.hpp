@@ -31,7 +31,7 @@ struct Phase {
   Vector<Tap> taps;
 };
 
-/// Those of dimension `d`, which has so many `results`.
+/// The phases of dimension `d`, which has so many `results`.
 inline Vector<Phase> phases_of(const SlidingWindow& window, Int d, Int results, bool transposed) {
   const Int count = transposed ? window.stride[d] : 1;
   Vector<Phase> phases;

@@ -16,6 +16,7 @@
 
 namespace weft::detail {
 
+/// Which cells of the grid the gradient of the weights is summed over.
 enum class Cells : bool { all, results };
 
 /// Convolves some `images` of the batch, in some of the `groups`. No shape is empty.

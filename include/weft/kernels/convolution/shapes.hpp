@@ -1,4 +1,4 @@
-// The geometry of a convolution, which all its kernels share.
+// The geometry of a convolution.
 #pragma once
 
 #include "weft/kernels/window.hpp"

@@ -3,8 +3,8 @@
 //     a = [1 2]     P a = [4 4] = [1    0] [4 4]     stored as [4    4], with pivots {1, 1}
 //         [4 4]           [1 2]   [0.25 1] [0 1]               [0.25 1]
 //
-// Matrices are stored by columns. Elimination and the adjugate are written for any kind of number.
-// They run on a matrix's own type, and on `Unbounded` numbers where that would leave the range.
+// Matrices are stored by columns, and triangular.hpp finds the factors. What is computed here runs
+// on a matrix's own type, and on `Unbounded` numbers where that would leave the range.
 #pragma once
 
 #include <algorithm>

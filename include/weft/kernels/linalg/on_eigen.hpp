@@ -1,4 +1,4 @@
-// The factorizations of one complex matrix, on Eigen.
+// One matrix of a batch as Eigen sees it, and the factorizations of a complex one.
 //
 // Whatever reaches Eigen's product of two matrices takes over 20 s to compile for each element
 // type, and PartialPivLU, LLT, HouseholderQR, BDCSVD and SelfAdjointEigenSolver::compute all do.
@@ -32,7 +32,7 @@ Submatrix<T> submatrix_at(const Tensor<T>& x, Int i) {
   return Submatrix<T>::by_columns(matrix_at(x, i).data(), x.size(-2), x.size(-1));
 }
 
-/// For one that lies by columns without gaps.
+/// A submatrix that lies by columns without gaps, as Eigen sees it.
 template <class T>
 Mapped<T> mapped(Submatrix<T> a) {
   return {a.data, a.rows, a.columns};

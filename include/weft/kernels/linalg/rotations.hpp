@@ -1,9 +1,9 @@
 // Plane rotations, and applying very many of them to the columns of a matrix.
 //
-// An iteration on a tridiagonal or bidiagonal matrix makes *sweeps*: rotations of columns i and i +
-// 1, for one i after the other. Applied at once, each sweep would pass over the whole matrix of
-// vectors. So they are collected, and then applied to a few rows at a time, in slanted windows of
-// columns that stay in the first-level cache. That changes no result.
+// An iteration on a tridiagonal or bidiagonal matrix makes *sweeps*: rotations of neighbouring
+// columns, one pair after the other. Applied at once, each sweep would pass over the whole matrix
+// of vectors. So they are collected, and then applied to a few rows at a time, in slanted windows
+// of columns that stay in the first-level cache. That changes no result.
 #pragma once
 
 #include <algorithm>

@@ -56,6 +56,7 @@ inline constexpr Int panel_width = panel_registers<T> * Int{simd::Register<T>::s
 template <class T, class W = T, class Terms = Broadcasting>
 struct ProductTile {
   static constexpr Int lanes = simd::Register<T>::size;
+  /// Whether tiles of fewer than `tile_height` rows have kernels of their own.
   static constexpr bool has_low_kernels = std::floating_point<T> && !Terms::lanewise;
 
   /// How many of the rows that are left the next tile takes. Two tiles of 4 beat 6 and 2.

@@ -4,7 +4,6 @@
 #include <complex>
 #include <concepts>
 #include <cstddef>
-#include <cstring>
 #include <type_traits>
 #include <utility>
 #include <xsimd/xsimd.hpp>
@@ -70,9 +69,9 @@ struct Pack {
   /// The same value in every lane.
   template <detail::Scalar S>
   WEFT_INLINE Pack(S value) {
-    using Captured = typename register_type::value_type;
+    using Stored = typename register_type::value_type;
     const register_type all(
-        static_cast<Captured>(detail::simd::lane_of(detail::convert_scalar<T>(value))));
+        static_cast<Stored>(detail::simd::lane_of(detail::convert_scalar<T>(value))));
     for (std::size_t k = 0; k < count; ++k) registers[k] = all;
   }
 

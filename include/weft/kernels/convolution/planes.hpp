@@ -8,7 +8,6 @@
 #pragma once
 
 #include <algorithm>
-#include <cstddef>
 #include <optional>
 
 #include "weft/expr/view.hpp"
@@ -17,6 +16,7 @@
 
 namespace weft::detail {
 
+/// Which cells of the grid the gradient of the weights is summed over.
 enum class Cells : bool { all, results };
 
 /// Convolves some `images` of the batch, in some of the `groups`. No shape is empty.

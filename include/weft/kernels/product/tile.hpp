@@ -56,6 +56,7 @@ inline constexpr Int panel_width = panel_registers<T> * Int{simd::Register<T>::s
 template <class T, class W = T, class Terms = Broadcasting>
 struct ProductTile {
   static constexpr Int lanes = simd::Register<T>::size;
+  /// Whether tiles of fewer than `tile_height` rows have kernels of their own.
   static constexpr bool has_low_kernels = std::floating_point<T> && !Terms::lanewise;
 
   /// How many of the rows that are left the next tile takes. Two tiles of 4 beat 6 and 2.
@@ -105,9 +106,10 @@ struct ProductTile {
   const W* panel = nullptr;
   Int pitch = 0;       // from one of its rows to the next
   Int next_panel = 0;  // and from one panel to the next
-  // What later tiles will read is prefetched meanwhile: `pace` bytes for each row of the panel.
+  // What later tiles will read is prefetched meanwhile: `ahead_step` bytes for each row of the
+  // panel.
   const void* ahead = nullptr;
-  Int pace = 0;
+  Int ahead_step = 0;
 
   T* result = nullptr;
   Int places[tile_height];  // of its rows
@@ -178,7 +180,7 @@ struct ProductTile {
               WEFT_PREFETCH(beyond(from, 4096));
           }
         });
-        if constexpr (Rows > 2) WEFT_PREFETCH(wanted), wanted = beyond(wanted, pace);
+        if constexpr (Rows > 2) WEFT_PREFETCH(wanted), wanted = beyond(wanted, ahead_step);
         unroll<Rows * Registers>([&](Int i) WEFT_LAMBDA {
           const T* const from = factors[i / Registers] + at;
           if constexpr (Terms::lanewise) {

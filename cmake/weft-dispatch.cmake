@@ -157,15 +157,16 @@ function(weft_add_copies target)
     weft_add_copy(${copy} ${target} ${level} "${levels}")
     add_custom_command(OUTPUT "${folder}/${level}.o"
       COMMAND "${CMAKE_COMMAND}" "-DOBJECTS=$<TARGET_OBJECTS:${copy}>" "-DOUTPUT=${folder}/${level}.o"
-              "-DLINKER=${CMAKE_LINKER}" "-DNM=${CMAKE_NM}" "-DOBJCOPY=${CMAKE_OBJCOPY}" "-DWINDOWS=${WIN32}" -P "${script}"
+              -DCOPY=${copy} -DLEVEL=${level} -DWINDOWS=${WIN32} "-DLINKER=${CMAKE_LINKER}" "-DNM=${CMAKE_NM}"
+              "-DOBJCOPY=${CMAKE_OBJCOPY}" "-DOBJDUMP=${CMAKE_OBJDUMP}" -P "${script}"
       DEPENDS ${copy} "$<TARGET_OBJECTS:${copy}>" "${script}"
       COMMENT "Sealing the ${level} code of ${target}" VERBATIM)
     list(APPEND sealed "${folder}/${level}.o")
   endforeach()
   # The baseline comes first, so that a shared variable starts with pointers to its functions.
   add_custom_command(OUTPUT "${folder}/${target}_copies.o"
-    COMMAND "${CMAKE_LINKER}" -r ${sealed} -o "${folder}/${target}_copies.o" DEPENDS ${sealed}
-    COMMENT "Joining the levels of ${target}" VERBATIM)
+    COMMAND "${CMAKE_LINKER}" -r $<$<BOOL:${WIN32}>:--oformat=pe-bigobj-x86-64> ${sealed} -o "${folder}/${target}_copies.o"
+    DEPENDS ${sealed} COMMENT "Joining the levels of ${target}" COMMAND_EXPAND_LISTS VERBATIM)
   target_sources(${target} PRIVATE "${folder}/${target}_copies.o")
   get_target_property(language ${target} LINKER_LANGUAGE)
   if(NOT language)

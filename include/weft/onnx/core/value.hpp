@@ -146,13 +146,6 @@ inline Value Value::sequence(List<Value> items) {
 
 inline List<Value>& Value::items() const { return static_cast<Sequence&>(*object_).items; }
 
-/// The dimensions from `first` to below `end`.
-inline Dims dims_between(Int first, Int end) {
-  Dims dims;
-  for (Int d = first; d < end; ++d) dims.push_back(d);
-  return dims;
-}
-
 /// Some consecutive sizes of a shape.
 inline Shape sizes_between(const Shape& shape, Int first, Int end) {
   Shape sizes;

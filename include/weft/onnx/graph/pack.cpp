@@ -90,8 +90,6 @@ class Packer {
       return x && x.type() == type && x.shape() == channels;
     };
     if (layer->input(2) != 0 && !fits(bias)) return;
-    const auto column = [&](Int later) { return splice(with_rank({}, later), {}, channels); };
-
     Value scale, shift = bias ? bias : constant_of(type, channels, 0);
     if (normalizes) {
       const auto part = [&](Int i) { return editor_.constant(node.inputs[i]); };
@@ -101,14 +99,14 @@ class Packer {
     } else {
       const Value other = editor_.constant(node.inputs[1 - side]);
       if (!other || other.type() != type || other.rank() > weight.rank() ||
-          with_rank(other.shape(), weight.rank()) !=
-              with_rank(column(weight.rank() - 2), weight.rank()))
+          with_rank(other.shape(), weight.rank()) != line_along(1, weight.rank(), channels[0]))
         return;
       if (node.is("Mul")) scale = reshaped(other, channels);
       shift = scale ? shift * scale : shift + reshaped(other, channels);
     }
     if (scale) {
-      const Value scaled = weight * reshaped(scale, column(weight.rank() - 1 - axis));
+      const Value scaled =
+          weight * reshaped(scale, channel_column(channels[0], weight.rank() - 1 - axis));
       if (!simd::is_finite(real_of(reduced(Reduction::sum, scaled, {})))) return;
       editor_.set_input(*layer, 1, editor_.add_constant(scaled));
       layer->set("rescaled", 1);

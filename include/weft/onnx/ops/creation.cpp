@@ -37,8 +37,7 @@ void run_one_hot(Call& c) {
   const Value given = converted(c[0], Type::int64).unsqueezed(axis);
   const Value indices =
       c.node.opset < 11 ? given : chosen(given < 0, given + static_cast<double>(depth), given);
-  const Value classes =
-      reshaped(counting(depth), with_size(with_rank({}, given.rank()), axis, depth));
+  const Value classes = reshaped(counting(depth), line_along(axis, given.rank(), depth));
   c.give(chosen(indices == classes, c[2].selected(0, 1), c[2].selected(0, 0), c.jobs));
 }
 

@@ -14,7 +14,7 @@ Value spread_over(const Value& x, const Value& given, Type type, Int axis, Int b
   const Int d = x.axis(axis);
   if (block <= 0) {
     require_shape("its scale or zero point", numbers, x.size(d));
-    return reshaped(numbers, with_size(with_rank({}, x.rank()), d, x.size(d)));
+    return reshaped(numbers, line_along(d, x.rank(), x.size(d)));
   }
   require_shape("its scale or zero point", numbers,
                 with_size(x.shape(), d, x.size(d) == 0 ? 0 : (x.size(d) - 1) / block + 1));

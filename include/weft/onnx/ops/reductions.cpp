@@ -68,9 +68,9 @@ Value log_softmax_along_axis(const Value& x, Int axis, Jobs jobs) {
 Value hardmax_along_axis(const Value& x, Int axis, Jobs /*jobs*/) {
   if (x.numel() == 0) return x;
   const Value winners = argmax(converted(x, Type::float64).as<double>(), axis, {.keepdim = true});
-  return converted(winners == reshaped(counting(x.size(axis)),
-                                       with_size(with_rank({}, x.rank()), axis, x.size(axis))),
-                   x.type());
+  return converted(
+      winners == reshaped(counting(x.size(axis)), line_along(axis, x.rank(), x.size(axis))),
+      x.type());
 }
 
 /// The loss for the log-probabilities [batch, class, ...], with the targets and the weights of a

@@ -48,8 +48,8 @@ void run_deformable_convolution(Call& c) {
   List<Value> coordinates;  // from the last dimension to the first, and from -1 to 1
   for (Int d = rank; d-- > 0;) {
     const auto along = [&](const Shape& sizes, Int step) {
-      const Value line = reshaped(converted(counting(sizes[d]), Type::float64),
-                                  with_size(with_rank({}, rank), d, sizes[d]));
+      const Value line =
+          reshaped(converted(counting(sizes[d]), Type::float64), line_along(d, rank, sizes[d]));
       return reshaped(line.expanded(sizes), -1) * static_cast<double>(step);
     };
     const Value at = offsets.selected(2, d) +

@@ -38,7 +38,7 @@ void run_dft(Call& c) {
   // In half a spectrum, each term counts twice unless it is its own mirror image.
   const Value half =
       converted(c[0].narrowed(axis, {0, std::max<Int>(n, 0) / 2 + 1}), Type::float64);
-  const Value counts(Type::float64, with_size(with_rank({}, half.rank()), axis, half.size(axis)));
+  const Value counts(Type::float64, line_along(axis, half.rank(), half.size(axis)));
   for (Int k = 0; k < counts.numel(); ++k) counts.data<double>()[k] = k == 0 || 2 * k == n ? 1 : 2;
   c.give(converted(transformed(half * counts, axis, n, n, true).narrowed(-1, {0, 1}), c[0].type()));
 }

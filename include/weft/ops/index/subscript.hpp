@@ -136,8 +136,7 @@ class AnyIndex {
         indexed_dims.push_back(d++);
       }
     }
-    Dims front;
-    for (Int i = 0; i < rank_of(indexed_dims); ++i) front.push_back(i);
+    const Dims front = dims_between(0, rank_of(indexed_dims));
     auto target = restride("index", WEFT_FORWARD(x), [&](const Layout& layout) {
       const Layout view = sliced_layout(layout, basic);
       return apart ? moved(view, indexed_dims, front) : view;

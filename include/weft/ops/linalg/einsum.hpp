@@ -205,10 +205,8 @@ auto tensordot(Operand auto&& a, Operand auto&& b, const TensordotOptions& optio
     detail::fail("tensordot", "cannot sum over ", count, " dimensions of shapes ", a.shape(),
                  " and ", b.shape());
   }
-  Dims last;
-  Dims first;
-  for (std::int64_t d = 0; d < count; ++d) last.push_back(d - count), first.push_back(d);
-  return tensordot(WEFT_FORWARD(a), WEFT_FORWARD(b), last, first);
+  return tensordot(WEFT_FORWARD(a), WEFT_FORWARD(b), detail::dims_between(-count, 0),
+                   detail::dims_between(0, count));
 }
 
 auto tensordot(Operand auto&& a, Operand auto&& b, detail::Integer auto dims) {

@@ -36,13 +36,6 @@ auto plus(Y y, const B& bias) {
   }
 }
 
-/// The shape in which a vector of `channels` broadcasts over so many later dimensions.
-inline Shape channel_column(Int channels, Int later) {
-  Shape column{channels};
-  for (Int d = 0; d < later; ++d) column.push_back(1);
-  return column;
-}
-
 /// The last `count` sizes of [batch, channel, ...] or [channel, ...], none of which may be 0.
 inline Shape spatial_sizes(const char* operation, const Shape& shape, Int count) {
   const Int outer = rank_of(shape) - count;

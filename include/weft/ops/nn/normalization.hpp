@@ -50,19 +50,12 @@ struct LocalResponseOptions {
 
 namespace detail {
 
-/// The dimensions of `shape` from `first` on.
-inline Dims dims_from(const Shape& shape, Int first) {
-  Dims dims;
-  for (Int d = first; d < rank_of(shape); ++d) dims.push_back(d);
-  return dims;
-}
-
 inline Dims trailing_dims(const char* operation, const Shape& shape, const Shape& trailing) {
   const Int first = rank_of(shape) - rank_of(trailing);
   if (trailing.empty() || first < 0 || splice(shape, {0, first}, {}) != trailing) {
     fail(operation, "shape ", shape, " does not end in ", trailing);
   }
-  return dims_from(shape, first);
+  return dims_between(first, rank_of(shape));
 }
 
 /// Writes `next` into a running statistic.
@@ -108,7 +101,7 @@ auto channel_norm(const char* operation, X&& x, M& running_mean, V& running_var,
       return normalized(working(whole) - clone(old_mean), rsqrt(old_var + options.eps.value));
   }
 
-  const Dims dims = splice(dims_from(whole.shape(), 2), {}, per_image ? Dims() : Dims{0});
+  const Dims dims = splice(dims_between(2, whole.dim()), {}, per_image ? Dims() : Dims{0});
   const auto count = static_cast<double>(Reduced(operation, whole.shape(), dims, true).terms);
   if (count == 1)
     fail(operation, "shape ", whole.shape(), " has only one value for each statistic");
@@ -236,7 +229,7 @@ auto group_norm(X&& x, std::int64_t num_groups, detail::OptionalOperand auto&& w
   const auto scale = parameter(name, "weight", WEFT_FORWARD(weight), shape[1], column, 1);
   const auto shift = parameter(name, "bias", WEFT_FORWARD(bias), shape[1], column, 0);
   return standardized<Centre::mean>(
-      name, whole, dims_from(whole.shape(), 2), options.eps.value_or(1e-5),
+      name, whole, dims_between(2, whole.dim()), options.eps.value_or(1e-5),
       [&](const auto& distance, const auto& factor, const auto& /*moments*/) {
         return view(rounded_like<X>(distance * eval(factor * scale) + shift), shape);
       });
@@ -291,7 +284,7 @@ auto weight_norm(V&& direction, Operand auto&& magnitude, std::int64_t dim = 0) 
   // A dimension of size 1 is added, so that even a vector has a dimension to reduce.
   const auto whole = unsqueeze(working(as_container("weight_norm", WEFT_FORWARD(direction))), -1);
   const Int d = wrap_dim("weight_norm", dim, whole.dim() - 1);
-  const Dims others = splice(dims_from(whole.shape(), 0), {d, d + 1}, {});
+  const Dims others = splice(dims_between(0, whole.dim()), {d, d + 1}, {});
   const auto length = squeeze(frobenius_norm(whole, others, {.keepdim = true}), -1);
   return rounded_like<V>(squeeze(whole, -1) / length * WEFT_FORWARD(magnitude));
 }

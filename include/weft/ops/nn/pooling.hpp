@@ -289,9 +289,7 @@ auto sliding_norms(const char* operation, Int rank, X&& x, double p, const Shape
 
 inline Dims image_dims(const char* operation, const Shape& shape) {
   if (shape.size() < 3) fail(operation, "shape ", shape, " is not [batch, channel, ...]");
-  Dims dims;
-  for (Int d = 2; d < rank_of(shape); ++d) dims.push_back(d);
-  return dims;
+  return dims_between(2, rank_of(shape));
 }
 
 inline Shape kernel_of(const char* operation, const Shape& positional, const Shape& named) {

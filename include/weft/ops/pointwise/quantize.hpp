@@ -58,8 +58,7 @@ Tensor<T> per_channel(const char* operation, auto&& numbers, const Shape& shape,
     fail(operation, "scales and zero points of shape ", numbers.shape(), " do not fit dimension ",
          d, " of shape ", shape);
   }
-  Shape column{shape[d]};
-  for (Int e = d + 1; e < rank_of(shape); ++e) column.push_back(1);
+  const Shape column = channel_column(shape[d], rank_of(shape) - d - 1);
   return view(clone(dense_values<T>(operation, WEFT_FORWARD(numbers))), column);
 }
 

@@ -42,9 +42,7 @@ auto gaps_between(X&& coordinates, Int dim) {
 
 /// A vector, seen so that it broadcasts along dimension `d` of `rank`.
 auto lying_along(const auto& vector, Int d, Int rank) {
-  Shape shape = with_rank(Shape{}, rank);
-  shape[d] = vector.numel();
-  return view(vector, shape);
+  return view(vector, line_along(d, rank, vector.numel()));
 }
 
 /// The area between each two neighbouring samples along `dim`, which counts from the end.
@@ -94,8 +92,7 @@ auto sampled_slopes(X&& x, const GradientOptions& options, OptionalInteger given
   const auto y = convert_to<ContainerFor<Working<RealOf<Common>>, X>>(WEFT_FORWARD(x));
   const Int order = options.edge_order;
   if (order != 1 && order != 2) fail("gradient", "edge_order is ", order, ", not 1 or 2");
-  Dims dims = options.dim;
-  for (Int d = 0; options.dim.empty() && d < y.dim(); ++d) dims.push_back(d);
+  const Dims dims = options.dim.empty() ? dims_between(0, y.dim()) : options.dim;
   DimSet("gradient", dims, y.dim());
   if (given && *given != rank_of(dims))
     fail("gradient", "there are ", given->value, " spacings for the dimensions ", dims);

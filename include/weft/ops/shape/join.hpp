@@ -131,13 +131,11 @@ template <detail::OperandList List>
 auto meshgrid(const List& list, const MeshgridOptions& options = {}) {
   using namespace detail;
   const bool xy = choice_of("meshgrid", "indexing", options.indexing, {"ij", "xy"}) == 1;
-  Shape ones;
-  for_each_of(list, [&](const auto& /*x*/) { ones.push_back(1); });
+  Int rank = 0;
+  for_each_of(list, [&](const auto& /*x*/) { ++rank; });
   return broadcast_list("meshgrid", list, [&](Int i, const Shape& shape) {
     if (shape.size() > 1) fail("meshgrid", "shape ", shape, " is no vector");
-    Shape line = ones;
-    line[xy && i < 2 && ones.size() > 1 ? 1 - i : i] = shape.empty() ? 1 : shape[0];
-    return line;
+    return line_along(xy && i < 2 && rank > 1 ? 1 - i : i, rank, shape.empty() ? 1 : shape[0]);
   });
 }
 

@@ -84,6 +84,27 @@ inline Shape with_rank(const Shape& shape, Int rank) {
   return result;
 }
 
+/// The shape in which a vector of this `size` broadcasts along dimension `d` of `rank`.
+inline Shape line_along(Int d, Int rank, Int size) {
+  Shape line = with_rank({}, rank);
+  line[d] = size;
+  return line;
+}
+
+/// The shape in which a vector of `channels` broadcasts over so many later dimensions.
+inline Shape channel_column(Int channels, Int later) {
+  Shape column{channels};
+  for (Int d = 0; d < later; ++d) column.push_back(1);
+  return column;
+}
+
+/// The dimensions from `first` to below `end`.
+inline Dims dims_between(Int first, Int end) {
+  Dims dims;
+  for (Int d = first; d < end; ++d) dims.push_back(d);
+  return dims;
+}
+
 }  // namespace detail
 
 /// A new, contiguous container with the same values.

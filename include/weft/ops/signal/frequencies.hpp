@@ -36,9 +36,7 @@ Tensor<T> frequencies(const char* operation, Int n, double spacing, bool halved)
 
 auto rolled_halfway(const char* operation, auto&& x, Dims dims, Int sign) {
   const Shape shape = x.shape();
-  if (dims.empty()) {
-    for (Int d = 0; d < rank_of(shape); ++d) dims.push_back(d);
-  }
+  if (dims.empty()) dims = dims_between(0, rank_of(shape));
   Dims shifts;
   for (const Int d : dims)
     shifts.push_back(sign * (shape[wrap_dim(operation, d, rank_of(shape))] / 2));

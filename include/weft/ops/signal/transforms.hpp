@@ -56,7 +56,7 @@ struct FourierAxes {
     const Shape& s = options.s;
     if (dims.empty()) {
       if (rank_of(s) > rank) fail(name, "the lengths ", s, " are too many for shape ", shape);
-      for (Int d = s.empty() ? 0 : rank - rank_of(s); d < rank; ++d) dims.push_back(d);
+      dims = dims_between(s.empty() ? 0 : rank - rank_of(s), rank);
     }
     if (!s.empty() && s.size() != dims.size())
       fail(name, "the lengths ", s, " do not match the dimensions ", dims);

@@ -11,7 +11,6 @@
 #pragma once
 
 #include <algorithm>
-#include <array>
 #include <cmath>
 #include <cstddef>
 #include <utility>
@@ -26,7 +25,19 @@ namespace weft::detail {
 /// A label for each dimension: the ASCII code of a letter, or a smaller number if it has no letter.
 using Labels = Shape;
 
-inline constexpr std::size_t label_count = 128;
+/// What is known of each label.
+class LabelTable {
+ public:
+  struct Entry {
+    Int size = 1;
+    Int uses = 0;
+  };
+
+  Entry& operator[](Int label) { return entries_[static_cast<std::size_t>(label)]; }
+
+ private:
+  Entry entries_[128];
+};
 
 /// The first position of `label`, or the number of labels if it is absent.
 inline Int place_of(const Labels& labels, Int label) {
@@ -44,7 +55,7 @@ class Contraction {
  public:
   Contraction(const char* operation, const Labels& output)
       : operation_(operation), output_(output) {
-    for (const Int label : output) ++about(label).uses;
+    for (const Int label : output) ++about_[label].uses;
   }
 
   /// Adds a factor. A repeated label takes a diagonal. Dimensions of size 1 are dropped, which is
@@ -54,14 +65,14 @@ class Contraction {
     for (Int d = 0; d < x.dim(); ++d) {
       if (x.size(d) == 1 || has_label(kept, labels[d])) continue;
       kept.push_back(labels[d]);
-      about(labels[d]).size = x.size(d);
+      about_[labels[d]].size = x.size(d);
     }
     const auto distinct = [&](const Layout& layout) {
       LayoutBuilder result(operation_, layout);
       for (const Int label : kept) {
         Int stride = 0;
         for (Int d = 0; d < layout.rank(); ++d) stride += labels[d] == label ? layout.stride(d) : 0;
-        result.add(about(label).size, stride);
+        result.add(about_[label].size, stride);
       }
       return result.finish();
     };
@@ -89,27 +100,20 @@ class Contraction {
   /// The cost of storing and rereading one element of an intermediate result, in multiplications.
   static constexpr double cost_of_element = 8;
 
-  struct Label {
-    Int size = 1;
-    Int uses = 0;  // by the factors and the output
-  };
-
-  Label& about(Int label) { return labels_[static_cast<std::size_t>(label)]; }
-
   void push(Factor factor) {
-    for (const Int label : factor.labels) ++about(label).uses;
+    for (const Int label : factor.labels) ++about_[label].uses;
     factors_.push_back(std::move(factor));
   }
 
   Factor pop(std::size_t i) {
     Factor factor = factors_[i];
     factors_.erase(factors_.begin() + static_cast<std::ptrdiff_t>(i));
-    for (const Int label : factor.labels) --about(label).uses;
+    for (const Int label : factor.labels) --about_[label].uses;
     return factor;
   }
 
   Shape shape_of(Labels labels) {
-    for (Int& label : labels) label = about(label).size;
+    for (Int& label : labels) label = about_[label].size;
     return labels;
   }
 
@@ -125,7 +129,7 @@ class Contraction {
   void sum_own_labels(Factor& factor) {
     Labels own;
     Labels shared;
-    for (const Int label : factor.labels) (about(label).uses == 1 ? own : shared).push_back(label);
+    for (const Int label : factor.labels) (about_[label].uses == 1 ? own : shared).push_back(label);
     if (!own.empty()) factor = {convert_to<C>(sum(factor.value, order_of(factor, own))), shared};
   }
 
@@ -141,10 +145,10 @@ class Contraction {
         double summed = 1;
         for (const Int label : factors_[j].labels) {
           const bool shared = has_label(factors_[i].labels, label);
-          const auto size = static_cast<double>(about(label).size);
+          const auto size = static_cast<double>(about_[label].size);
           outer = outer && !shared;
           work *= shared ? 1 : size;
-          summed *= shared && about(label).uses == 2 ? std::max(size, 1.0) : 1;
+          summed *= shared && about_[label].uses == 2 ? std::max(size, 1.0) : 1;
         }
         work += cost_of_element * work / summed;
         if (std::pair(outer, work) < least) least = {outer, work}, best = {i, j};
@@ -162,7 +166,7 @@ class Contraction {
     Labels columns;
     for (const Int label : a.labels)
       (!has_label(b.labels, label) ? rows
-       : about(label).uses > 0     ? batch
+       : about_[label].uses > 0    ? batch
                                    : summed)
           .push_back(label);
     for (const Int label : b.labels) {
@@ -188,7 +192,7 @@ class Contraction {
 
   const char* operation_;
   Labels output_;
-  std::array<Label, label_count> labels_ = {};
+  LabelTable about_;  // whose uses are those by the factors and the output
   Vector<Factor> factors_;
 };
 

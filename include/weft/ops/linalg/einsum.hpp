@@ -2,7 +2,6 @@
 #pragma once
 
 #include <algorithm>
-#include <array>
 #include <cstddef>
 #include <cstdint>
 #include <initializer_list>
@@ -44,7 +43,7 @@ class Equation {
     unnamed_ = std::max(unnamed_, unnamed);
     const Labels labels = with_ellipsis(letters, dots.value_or(0), unnamed);
     for (Int d = 0; d < rank_of(shape); ++d) {
-      Label& known = about(labels[d]);
+      LabelTable::Entry& known = about_[labels[d]];
       const bool repeated = place_of(labels, labels[d]) < d;
       const Int before = repeated ? shape[place_of(labels, labels[d])] : known.size;
       if (shape[d] != before && (repeated || (shape[d] != 1 && before != 1))) {
@@ -62,24 +61,19 @@ class Equation {
     if (arrow_ == std::string_view::npos) {
       Labels once;
       for (Int label = 'A'; label <= 'z'; ++label) {
-        if (about(label).uses == 1) once.push_back(label);
+        if (about_[label].uses == 1) once.push_back(label);
       }
       return with_ellipsis(once, 0, unnamed_);
     }
     const auto [letters, dots] = subscripts_of(text_.substr(arrow_ + 2));
     for (Int d = 0; d < rank_of(letters); ++d) {
-      if (about(letters[d]).uses == 0) refuse(name_of(letters[d]), " is in no operand");
+      if (about_[letters[d]].uses == 0) refuse(name_of(letters[d]), " is in no operand");
       if (place_of(letters, letters[d]) < d) refuse(name_of(letters[d]), " is twice in the output");
     }
     return dots ? with_ellipsis(letters, *dots, unnamed_) : letters;
   }
 
  private:
-  struct Label {
-    Int size = 1;
-    Int uses = 0;
-  };
-
   struct Subscripts {
     Labels letters;
     std::optional<Int> dots;  // how many letters come before an ellipsis
@@ -89,8 +83,6 @@ class Equation {
   [[noreturn]] void refuse(const Parts&... parts) const {
     fail("einsum", "in \"", text_, "\", ", parts...);
   }
-
-  Label& about(Int label) { return labels_[static_cast<std::size_t>(label)]; }
 
   static std::string name_of(Int label) {
     return label < 'A' ? "the ellipsis" : std::string{'\'', static_cast<char>(label), '\''};
@@ -124,7 +116,7 @@ class Equation {
   std::size_t arrow_;
   std::string_view unread_;
   Int unnamed_ = 0;  // the most dimensions under one ellipsis
-  std::array<Label, label_count> labels_ = {};
+  LabelTable about_;
 };
 
 /// The container type to which all the factors of a contraction are converted.

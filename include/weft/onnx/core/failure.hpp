@@ -14,17 +14,20 @@
 
 namespace weft::detail::runtime {
 
+/// How a part of a message is passed on. Literals decay, so that their lengths add no
+/// instantiations.
+template <class Part>
+using PassedPart = std::conditional_t<std::is_class_v<Part>, const Part&, std::decay_t<const Part>>;
+
 template <class... Parts>
 WEFT_COLD void append_all(Message& message, Parts... parts) {
   (append(message, parts), ...);
 }
 
-/// The parts as one text. Literals decay, so that their lengths add no instantiations.
+/// Adds the parts to the `message`.
 template <class... Parts>
 WEFT_INLINE void describe(Message& message, const Parts&... parts) {
-  append_all<
-      std::conditional_t<std::is_class_v<Parts>, const Parts&, std::decay_t<const Parts>>...>(
-      message, parts...);
+  append_all<PassedPart<Parts>...>(message, parts...);
 }
 
 template <class... Parts>
@@ -37,9 +40,7 @@ template <class... Parts>
 /// Fails with just these parts. Whoever catches it adds the file or the node.
 template <class... Parts>
 [[noreturn]] WEFT_INLINE void refuse(const Parts&... parts) {
-  refuse_with<
-      std::conditional_t<std::is_class_v<Parts>, const Parts&, std::decay_t<const Parts>>...>(
-      parts...);
+  refuse_with<PassedPart<Parts>...>(parts...);
 }
 
 /// A name from a file as a message shows it: in quotes, cut short, and without control characters.

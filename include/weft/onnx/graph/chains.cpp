@@ -30,10 +30,7 @@ List<Node*> chain_ending_in(const Editor& editor, Node& last, Int most) {
             source->is("Cast") ? editor.source(source->inputs[0], last) : nullptr;
         const bool scales_sums =
             before && before->is("MatMulInteger") && source->integer("to", 0) == 1;
-        Int reads = 0;
-        for (const Node* member : members)
-          reads += std::count(member->inputs.begin(), member->inputs.end(), id);
-        if ((suits_chain(*source) || scales_sums) && reads == editor.uses(id))
+        if ((suits_chain(*source) || scales_sums) && editor.has_no_other_reader(id, members))
           members.push_back(source), grew = true;
       }
     }

@@ -36,6 +36,13 @@ Id Editor::add_constant(Value x) {
   return program.new_value(std::move(x));
 }
 
+bool Editor::has_no_other_reader(Id id, const List<Node*>& readers) const {
+  Int reads = 0;
+  for (const Node* node : readers)
+    reads += std::count(node->inputs.begin(), node->inputs.end(), id);
+  return reads == uses_[id];
+}
+
 Node* Editor::source(Id id, const Node& reader) const {
   Node* const node = sources_[id] < 0 ? nullptr : &program.nodes[sources_[id]];
   return node && node->op && node->stretch == reader.stretch ? node : nullptr;
@@ -74,10 +81,9 @@ void Editor::replace(Node& last, Node node) {
   last = std::move(node);
 }
 
-Node& Editor::absorb(Node& earlier, Node& last) {
+void Editor::absorb(Node& earlier, Node& last) {
   replace(last, earlier);
   remove(earlier);
-  return last;
 }
 
 void Editor::add_shortcut(Node shortcut, const List<Node*>& members) {

@@ -38,9 +38,10 @@ class Folder {
       if (id != 0 && !values_[id]) return;
       if (id != 0) bytes += values_[id].numel() * size_of(values_[id].type());
     }
-    if (node.op->role != Operator::pure || node.prepared || work_of(node, values_) > work_left_)
-      return;
-    work_left_ -= work_of(node, values_);
+    if (node.op->role != Operator::pure || node.prepared) return;
+    const double work = work_of(node, values_);
+    if (work > work_left_) return;
+    work_left_ -= work;
 
     // A result that is far larger than its arguments waits for run time. So does a failure in a
     // branch, which may never be taken.

@@ -21,7 +21,9 @@ class Editor {
 
   const Value& constant(Id id) const { return program.constants[id]; }
   Id add_constant(Value x);
-  Int uses(Id id) const { return uses_[id]; }
+
+  /// Whether nothing but these `readers` reads `id`.
+  bool has_no_other_reader(Id id, const List<Node*>& readers) const;
 
   /// The node that computes `id`, if it runs whenever the `reader` does.
   Node* source(Id id, const Node& reader) const;
@@ -34,7 +36,7 @@ class Editor {
   /// Puts `node` in the place of `last`, with the outputs of that one.
   void replace(Node& last, Node node);
   /// Moves `earlier` to the place of `last`, whose work it has taken on.
-  Node& absorb(Node& earlier, Node& last);
+  void absorb(Node& earlier, Node& last);
   /// Puts a shortcut in front of the `members`, which are moved together. The last of them has the
   /// result.
   void add_shortcut(Node shortcut, const List<Node*>& members);

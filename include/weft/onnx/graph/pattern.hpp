@@ -141,10 +141,7 @@ class Pattern {
     nodes_.erase(std::unique(nodes_.begin(), nodes_.end()), nodes_.end());
     return std::all_of(nodes_.begin(), nodes_.end() - 1, [&](const Node* inner) {
       const Id id = inner->outputs[0];
-      Int reads = 0;
-      for (const Node* node : nodes_)
-        reads += std::count(node->inputs.begin(), node->inputs.end(), id);
-      return reads == editor_.uses(id) &&
+      return editor_.has_no_other_reader(id, nodes_) &&
              std::none_of(bound_.begin(), bound_.end(),
                           [&](const auto& each) { return each.second == id; });
     });

@@ -5,6 +5,10 @@
 namespace weft::detail::runtime {
 namespace {
 
+bool is_shortcut(const Node& node) {
+  return node.target >= 0 && node.op->role != Operator::control;
+}
+
 /// Puts the fallbacks behind their shortcuts, and turns labels into positions.
 void resolve_jumps(Editor& editor) {
   List<Node> nodes;
@@ -12,7 +16,7 @@ void resolve_jumps(Editor& editor) {
   for (Node& node : editor.program.nodes) {
     if (node.is("label")) {
       places[node.target] = nodes.count();
-    } else if (node.target >= 0 && node.op->role != Operator::control) {
+    } else if (is_shortcut(node)) {
       List<Node>& fallback = editor.fallbacks[node.target];
       node.target = nodes.count() + 1 + fallback.count();
       nodes.push_back(std::move(node));
@@ -64,10 +68,10 @@ List<Int> last_uses(const Program& program) {
 /// The last node that reads a loop's variable before it is assigned anew may take it, and so change
 /// it in place.
 void let_loops_take_variables(Program& program) {
-  auto reads = List<std::pair<Int, Int>>::of(program.constants.count(),
-                                             {-1, 0});  // the latest node, and its input
-  Int inner_end =
-      -1;  // of the latest loop, within which a node may run again before the assignment
+  // For each value, the latest node that reads it, and as which input.
+  auto reads = List<std::pair<Int, Int>>::of(program.constants.count(), {-1, 0});
+  // The end of the latest loop, within which a node may run again before the assignment.
+  Int inner_end = -1;
   for (Int at = 0; at < program.nodes.count(); ++at) {
     const Node& node = program.nodes[at];
     for (Int i = 0; i < node.inputs.count(); ++i) reads[node.inputs[i]] = {at, i};
@@ -98,8 +102,7 @@ void schedule(Editor& editor) {
   }
   for (Int at = 0; at < program.nodes.count(); ++at) {
     Node& node = program.nodes[at];
-    const bool is_shortcut = node.target >= 0 && node.op->role != Operator::control;
-    const Range own{at, is_shortcut ? node.target : at + 1};
+    const Range own{at, is_shortcut(node) ? node.target : at + 1};
     for (Int i = 0; i < std::min<Int>(node.inputs.count(), 64); ++i) {
       const Id id = node.inputs[i];
       const bool is_last =

@@ -160,6 +160,10 @@ constexpr auto floored_remainder = [](auto a, auto b) WEFT_LAMBDA {
 
 constexpr auto leaky = [](auto x, auto slope) WEFT_LAMBDA { return where(x < 0, x * slope, x); };
 
+std::string_view gelu_variant(const Node& node) {
+  return node.choice("approximate", {"none", "tanh"}) == 1 ? "gelu_tanh" : "Gelu";
+}
+
 constexpr Entry entries[] = {
     Entry::of<2, numbers>("Add", 7, WEFT_OF_A_B(a + b)),
     Entry::of<2, numbers>("Sub", 7, WEFT_OF_A_B(a - b)),
@@ -251,10 +255,7 @@ constexpr Entry entries[] = {
     Entry::of<1, reals>("Softplus", 1, WEFT_OF_X(-log_sigmoid(-x))),
     Entry::of<1, reals>("Softsign", 1, WEFT_OF_X(softsign(x))),
     Entry::of<1, reals>("Mish", 18, WEFT_OF_X(mish(x))),
-    Entry::of<1, reals>("Gelu", 20, WEFT_OF_X(Gelu{{}, false}.on_numbers(x)))
-        .unless([](const Node& node) -> std::string_view {
-          return node.choice("approximate", {"none", "tanh"}) == 1 ? "gelu_tanh" : "";
-        }),
+    Entry::of<1, reals>("Gelu", 20, WEFT_OF_X(Gelu{{}, false}.on_numbers(x))).unless(gelu_variant),
     Entry::of<1, reals>("gelu_tanh", internal, WEFT_OF_X(Gelu{{}, true}.on_numbers(x))),
     Entry::of<1, reals>("Affine", internal, WEFT_OF_K_X(k.alpha* x + k.beta), {"alpha", 1},
                         {"beta", 0}),
@@ -292,9 +293,7 @@ constexpr Entry entries[] = {
 void run_gated_gelu(Call& c) {
   const Type working = working_type(c[0].type());
   require_shape("its second input", c.alike(1), c[0].shape());
-  const Value gate =
-      pointwise(c.node.choice("approximate", {"none", "tanh"}) == 1 ? "gelu_tanh" : "Gelu",
-                {converted(c[0], working, c.jobs)}, c.jobs);
+  const Value gate = pointwise(gelu_variant(c.node), {converted(c[0], working, c.jobs)}, c.jobs);
   c.give(converted(pointwise("Mul", {gate, converted(c[1], working, c.jobs)}, c.jobs), c[0].type(),
                    c.jobs));
 }

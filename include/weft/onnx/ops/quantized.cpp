@@ -120,14 +120,12 @@ struct PackedBytes {
   Value totals;       // sum(B - b)
 };
 
-Value as_columns(const Value& x, const Value& zero_point, Type type) {
-  return zero_point && zero_point.rank() > 1 ? converted(zero_point, type)
-                                             : spread_over(x, zero_point, type, -1);
-}
+constexpr Int each_row = -2, each_column = -1;
 
-Value as_rows(const Value& x, const Value& zero_point, Type type) {
-  return zero_point && zero_point.rank() > 1 ? converted(zero_point, type)
-                                             : spread_over(x, zero_point, type, -2);
+/// `spread_over` for a factor of a product, whose scale or zero point may also be a batch of rows
+/// or columns.
+Value over_factor(const Value& x, const Value& given, Type type, Int axis) {
+  return given && given.rank() > 1 ? converted(given, type) : spread_over(x, given, type, axis);
 }
 
 /// The sum of all the numbers in so many words of the left factor.
@@ -148,7 +146,7 @@ Value multiply_packed(const Value& given, const Value& zero_point, const PackedB
     refuse("shape ", given.shape(), " cannot be multiplied by shape ", Shape{b.k, b.n});
   const Int m = given.numel() / b.k, depth = b.panels().k;
   const Shape column = with_size(given.shape(), -1, 1);
-  const Value zeros = dense(as_rows(given, zero_point, Type::int32).expanded(column)),
+  const Value zeros = dense(over_factor(given, zero_point, Type::int32, each_row).expanded(column)),
               a = reshaped(given, {m, b.k}, jobs);
   const Value y(Type::int32, with_size(given.shape(), -1, b.n));
   if (m == 0) return y;
@@ -189,8 +187,10 @@ Value integer_product(const Call& c, Int a, Int a_zero, Int b, Int b_zero, Jobs 
     return multiply_packed(c[a], c.optional(a_zero), *c.node.prepared_as<PackedBytes>(), jobs);
   require_bytes(c[b]);
   constexpr Type exact = Type::float64;
-  const Value left = converted(c[a], exact) - as_rows(c[a], c.optional(a_zero), exact);
-  const Value right = converted(c[b], exact) - as_columns(c[b], c.optional(b_zero), exact);
+  const Value left =
+      converted(c[a], exact) - over_factor(c[a], c.optional(a_zero), exact, each_row);
+  const Value right =
+      converted(c[b], exact) - over_factor(c[b], c.optional(b_zero), exact, each_column);
   return converted(product(left, right, jobs), Type::int32, jobs);
 }
 
@@ -208,10 +208,13 @@ Value requantized(const Call& c, const Value& sums, const Value& scale) {
 void run_linear_mat_mul(Call& c) {
   constexpr Type real = Type::float32;
   const bool has_reals = is_real(c[0].type()) || (c.has(3) && is_real(c[3].type()));
-  const Value sums = has_reals ? product(converted(c[0], real) - as_rows(c[0], c[2], real),
-                                         converted(c[3], real) - as_columns(c[3], c[5], real))
-                               : integer_product(c, 0, 2, 3, 5, c.jobs);
-  c.give(requantized(c, sums, as_rows(c[0], c[1], real) * as_columns(sums, c[4], real)));
+  const Value sums =
+      has_reals ? product(converted(c[0], real) - over_factor(c[0], c[2], real, each_row),
+                          converted(c[3], real) - over_factor(c[3], c[5], real, each_column))
+                : integer_product(c, 0, 2, 3, 5, c.jobs);
+  c.give(requantized(
+      c, sums,
+      over_factor(c[0], c[1], real, each_row) * over_factor(sums, c[4], real, each_column)));
 }
 
 /// `float` is exact while no sum can pass 2^24, and `double` beyond that.
@@ -256,7 +259,8 @@ std::shared_ptr<const void> pack_bytes(const Value& b, const Value& zero_point) 
   pack_panels<std::int32_t>({plain.data<std::int32_t>(), n}, 0, layout.k, {0, n}, layout.width,
                             layout.lanes, packed->words.data<std::int32_t>());
 
-  const Value zeros = reshaped(as_columns(b, zero_point, Type::int64).expanded({1, n}), n);
+  const Value zeros =
+      reshaped(over_factor(b, zero_point, Type::int64, each_column).expanded({1, n}), n);
   packed->totals = converted(
       reduced(Reduction::sum, converted(b, Type::int64), 0, false) - zeros * static_cast<double>(k),
       Type::int32);

@@ -41,14 +41,14 @@ struct Stumpff : Composed<> {
 
   template <class U>
   WEFT_INLINE static auto on_numbers(const U& u) {
-    return series_or(u, 1, terms < sizeof(ElementOf<U>) == 4 ? 6 : 10 >,
-                     [](const U& square) WEFT_LAMBDA {
-                       const auto a = sqrt(square);
-                       if constexpr (K == 0) return cos(a);
-                       if constexpr (K == 1) return sin(a) / a;
-                       if constexpr (K == 2) return (1 - cos(a)) / square;
-                       if constexpr (K == 3) return (1 - sin(a) / a) / square;
-                     });
+    constexpr std::size_t count = sizeof(ElementOf<U>) == 4 ? 6 : 10;
+    return series_or(u, 1, terms<count>, [](const U& square) WEFT_LAMBDA {
+      const auto a = sqrt(square);
+      if constexpr (K == 0) return cos(a);
+      if constexpr (K == 1) return sin(a) / a;
+      if constexpr (K == 2) return (1 - cos(a)) / square;
+      if constexpr (K == 3) return (1 - sin(a) / a) / square;
+    });
   }
 };
 
@@ -68,11 +68,11 @@ struct ArctangentRatio : Composed<> {
 
   template <class U>
   WEFT_INLINE static auto on_numbers(const U& u) {
-    return series_or(u, 1.0 / 32, terms < sizeof(ElementOf<U>) == 4 ? 6 : 12 >,
-                     [](const U& square) WEFT_LAMBDA {
-                       const auto tangent = sqrt(square);
-                       return atan(tangent) / tangent;
-                     });
+    constexpr std::size_t count = sizeof(ElementOf<U>) == 4 ? 6 : 12;
+    return series_or(u, 1.0 / 32, terms<count>, [](const U& square) WEFT_LAMBDA {
+      const auto tangent = sqrt(square);
+      return atan(tangent) / tangent;
+    });
   }
 };
 

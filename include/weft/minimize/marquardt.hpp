@@ -219,7 +219,8 @@ class Marquardt {
            all(abs(model_.gradient) <= 4 * std::sqrt(noise()) * greatest_).item();
   }
 
-  /// That is what happens when one runs off to where an exponential vanishes.
+  /// Whether the residuals no longer depend on some parameter, as when it has run off to where an
+  /// exponential vanishes.
   bool has_lost_a_parameter() const {
     return std::sqrt(cost) > 16 * epsilon * reach_ &&
            any(model_.lengths * maximum(abs(flatten(x)), 1) < epsilon * std::sqrt(cost) &&

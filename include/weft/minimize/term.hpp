@@ -94,7 +94,7 @@ struct FormulaOfOrder {
   TermSettings settings;
 };
 
-/// The same gradient by itself, as a graph may keep it.
+/// The gradient of one element. It owns its formulas, since a graph may keep it.
 template <class Formulas>
 struct GradientOfElement {
   WEFT_INLINE auto operator()(const auto&... x) const { return formulas.gradient({}, x...); }
@@ -108,8 +108,9 @@ struct MixedDerivatives {
   WEFT_INLINE auto operator()(const auto&... x) const {
     const Tuple<decltype(x)...> all{{x}...};
     const auto f = [&](const auto& point, const auto& parameter) WEFT_LAMBDA {
-      return sum(as_fixed(call_replacing < sizeof...(x),
-                          1 | InputSet{1} << K > (formulas.f, all, point, parameter)));
+      constexpr InputSet replaced = 1 | InputSet{1} << K;
+      return sum(
+          as_fixed(call_replacing<sizeof...(x), replaced>(formulas.f, all, point, parameter)));
     };
     const auto block = std::get<1>(std::get<0>(hessian(f)(at<0>(all), at<K>(all))));
     constexpr Int rows = std::remove_cvref_t<decltype(at<0>(all))>::numel();

@@ -17,8 +17,8 @@ struct Revalued {
   Tensor<T> values;
 };
 
-/// The new, contiguous `values`, with the derivatives of `model()`, which has their shape. The
-/// generic lambda `model` gets the arguments `x`, and is compiled only if one of those is tracked.
+/// The new, contiguous `values`, with the derivatives of `model(x...)`, which has their shape. The
+/// generic lambda `model` is compiled only if one of the `x` is tracked.
 template <class T, class... X>
 ContainerFor<T, X...> with_derivatives_of(Tensor<T> values, const auto& model, const X&... x) {
   if constexpr ((Tracked<X> || ...)) {

@@ -34,10 +34,10 @@ inline void require_rank(const Value& x, Int least, Int most = max_rank) {
 void copy(const Value& to, const Value& from, Jobs jobs = {});
 /// New dense elements.
 Value cloned(const Value& x, Jobs jobs = {});
-/// `x` itself if it is dense, and so for the next two if it suits.
+/// The next three give `x` itself, or a view of it, where that will do.
 Value dense(const Value& x, Jobs jobs = {});
 Value reshaped(const Value& x, const Shape& shape, Jobs jobs = {});
-/// Nothing stays nothing.
+/// An absent value stays absent.
 Value converted(const Value& x, Type type, Jobs jobs = {}, const Rounding& rounding = {});
 Value scalar(Type type, double number);
 Value constant_of(Type type, const Shape& shape, double number, Jobs jobs = {});

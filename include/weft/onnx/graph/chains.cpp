@@ -28,8 +28,7 @@ List<Node*> chain_ending_in(const Editor& editor, Node& last, Int most) {
         // The type of a cast's argument is known only after a product of integers.
         const Node* const before =
             source->is("Cast") ? editor.source(source->inputs[0], last) : nullptr;
-        const bool scales_sums =
-            before && before->is("MatMulInteger") && source->integer("to", 0) == 1;
+        const bool scales_sums = before && before->is("MatMulInteger") && casts_to_float(*source);
         if ((suits_chain(*source) || scales_sums) && editor.has_no_other_reader(id, members))
           members.push_back(source), grew = true;
       }

@@ -306,7 +306,9 @@ class Flattener {
     if (it.attributes.count() != 1) it.refuse_because("it needs exactly one value");
     const FileAttribute& given = it.attributes[0];
     if (given.tensor) return constant(*given.tensor);
-    if (given.name.starts_with("value_string")) return check_type(8), program_.new_value();
+    constexpr Int string_type = 8;
+    if (given.name.starts_with("value_string"))
+      return check_type(string_type), program_.new_value();
     const Value list = given.name.starts_with("value_int")
                            ? vector_of(given.integers)
                            : Value(tensor<float>(std::span(given.reals)));

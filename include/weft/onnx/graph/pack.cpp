@@ -32,7 +32,7 @@ class Packer {
     if (!widens || widens->inputs.empty()) return;
     const Value stored = editor_.constant(widens->inputs[0]);
     if (!stored || stored.rank() != 2 || stored.numel() == 0) return;
-    if (widens->is("Cast") && stored.type() == Type::float16 && widens->integer("to", 0) == 1)
+    if (widens->is("Cast") && stored.type() == Type::float16 && casts_to_float(*widens))
       return make_linear(node, stored, Type::float32);
     if (!widens->is("DequantizeLinear") || stored.type() != Type::int8 ||
         widens->integer("block_size", 0) != 0)

@@ -66,6 +66,10 @@ void form_chains(Editor& editor);
 /// Resolves the jumps, and decides when each value is released.
 void schedule(Editor& editor);
 
+inline bool casts_to_float(const Node& cast) {
+  return cast.integer("to", 0) == static_cast<Int>(Type::float32);
+}
+
 /// Begins a message about a node.
 inline void describe_node(Message& message, const Node& node) {
   describe(message, "node ", Quoted(node.name), " (", node.op->name, "): ");

@@ -69,10 +69,7 @@ void recognize_attention(Editor& editor, Pattern& pattern, Node& last) {
       !pattern.matches("MatMul(Where(IsNaN($weights), 0, $weights)|Cast($weights)|$weights, v)",
                        last))
     return;
-  if (!pattern.all_of("Cast", [](const Node& cast) {
-        return cast.type("to", Type::undefined) == Type::float32;
-      }))
-    return;
+  if (!pattern.all_of("Cast", casts_to_float)) return;
   const Node& softmax = *pattern.first("Softmax");
   Node shortcut{&operator_named("attend"),
                 {pattern["q"], pattern["k"], pattern["v"], pattern["mask"], pattern["factor"],

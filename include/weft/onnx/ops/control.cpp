@@ -55,8 +55,8 @@ void run_common_length(Call& c) {
   c.give(scalar(Type::int64, static_cast<double>(length)));
 }
 
-/// Input 1 or else `otherwise`, as a position below `end` in a sequence, from whose end it may
-/// count.
+/// The position below `end` that an `input` names, or `otherwise` if that is absent. It may count
+/// from the end of the sequence.
 Int position_in(const Call& c, Int input, Int otherwise, Int end) {
   const Int given = c.integer(input, otherwise), count = c.items(0).count();
   if (given < -count || given >= end)

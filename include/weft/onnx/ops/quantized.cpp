@@ -106,8 +106,9 @@ void pack_as_words(const Value& rows, Range some, Matrix<std::int32_t> words) {
   });
 }
 
-/// A right factor of bytes. With the zero points a and b, (A - a)(B - b) is AB - b sum(A) - a sum(B
-/// - b).
+/// A right factor of bytes. With the zero points a and b,
+///
+///     (A - a)(B - b) = AB - b sum(A) - a sum(B - b).
 struct PackedBytes {
   Panels<std::int32_t, std::int32_t> panels() const {
     return {words.data<std::int32_t>(), (k - 1) / WordTerms::in_word + 1, n};

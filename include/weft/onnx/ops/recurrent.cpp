@@ -12,7 +12,7 @@ struct RecurrentWeights {
   struct Direction {
     PackedMatrix input;
     PackedMatrix hidden;
-    PackedMatrix candidate;  // the last third of that, for a GRU that resets before it multiplies
+    PackedMatrix candidate;  // the last third of R, for a GRU that resets before it multiplies
   };
 
   CellKind kind;
@@ -36,7 +36,8 @@ struct GateFunction {
   Coefficients coefficients = {};
 };
 
-/// Those of all the directions. Each takes the next of the coefficients that it has a use for.
+/// The activations of all the directions. Each takes the next of the coefficients that it has a use
+/// for.
 List<GateFunction> gate_functions(const Node& node, const RecurrentWeights& weights) {
   const Int each = weights.kind == CellKind::lstm ? 3 : weights.kind == CellKind::gru ? 2 : 1;
   const Attribute* const names = node.find("activations");

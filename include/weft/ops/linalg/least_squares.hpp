@@ -80,7 +80,7 @@ struct Truncated {
     for (Int i = 0, count = matrix_count(a); i < count; ++i) {
       const auto* s = data_of(values) + i * n;
       const double floor = std::max(atol / double{data_of(units)[i]}, rtol * double{s[0]});
-      for (Int& k = data_of(rank)[i]; k<n&& double{s[k]}> floor; ++k)
+      for (Int& k = data_of(rank)[i]; k < n && floor < double{s[k]}; ++k)
         data_of(reciprocals)[i * n + k] = 1 / s[k];
     }
   }

@@ -1,8 +1,8 @@
 // Resizing images.
 //
 // `Interpolation` says which pixels each pixel of the result is made of, along one dimension at a
-// time, and resample.hpp does the sums. Doubling [a, b] linearly, result 1 lies at position (1 +
-// 0.5) / 2 - 0.5 = 0.25 of the source, and so is 0.75 a + 0.25 b.
+// time, and resample.hpp does the sums. Doubling [a, b] linearly, result 1 lies at position
+// (1 + 0.5) / 2 - 0.5 = 0.25 of the source, and so is 0.75 a + 0.25 b.
 #pragma once
 
 #include <algorithm>

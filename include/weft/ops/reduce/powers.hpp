@@ -1,10 +1,10 @@
 // Sums of powers and their roots, at any scale.
 //
-// In `float`, the 2-norm of {3e20, 4e20} overflows in the squares. It equals u * sqrt(sum((x /
-// u)^2)) for a constant *unit* u near the greatest element. But the derivative of that formula
-// multiplies a cotangent by u and divides it again, which could overflow instead. So the rules here
-// change units in the same step that takes the power, and the sum is held in a second unit that is
-// as near to u as its range allows.
+// In `float`, the 2-norm of {3e20, 4e20} overflows in the squares. It equals
+// u * sqrt(sum((x / u)^2)) for a constant *unit* u near the greatest element. But the derivative of
+// that formula multiplies a cotangent by u and divides it again, which could overflow instead. So
+// the rules here change units in the same step that takes the power, and the sum is held in a
+// second unit that is as near to u as its range allows.
 #pragma once
 
 #include <algorithm>

@@ -84,8 +84,7 @@ struct RunningProduct {
       return apply_primitive(*this, x..., t);
     } else {
       return [&]<std::size_t... K>(std::index_sequence<K...>) {
-        return apply_primitive(*this,
-                               at < K == I > (Tuple<decltype(x), decltype(t)>{{{x}, {t}}})...);
+        return apply_primitive(*this, at<(K == I)>(Tuple<decltype(x), decltype(t)>{{{x}, {t}}})...);
       }(std::make_index_sequence<sizeof...(x)>{});
     }
   }

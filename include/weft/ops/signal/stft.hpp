@@ -1,7 +1,7 @@
 // The short-time Fourier transform, and its inverse.
 //
-// With `n_fft` 8, a hop of 2 and no centring, 12 samples give the frames [0, 8), [2, 10) and [4,
-// 12). `stft` multiplies each by the window and transforms it. `istft` transforms each back,
+// With `n_fft` 8, a hop of 2 and no centring, 12 samples give the frames [0, 8), [2, 10) and
+// [4, 12). `stft` multiplies each by the window and transforms it. `istft` transforms each back,
 // multiplies by the window again, adds the frames up where they overlap, and divides by the same
 // sum of the squared window.
 #pragma once

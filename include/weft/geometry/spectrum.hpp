@@ -6,8 +6,6 @@
 // splits.
 #pragma once
 
-#include <algorithm>
-
 #include "weft/geometry/lanes.hpp"
 
 namespace weft::detail {

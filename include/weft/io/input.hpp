@@ -1,7 +1,6 @@
 // Reading from a file, or from its bytes in memory.
 #pragma once
 
-#include <concepts>
 #include <cstddef>
 #include <cstring>
 #include <filesystem>

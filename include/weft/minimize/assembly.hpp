@@ -6,12 +6,10 @@
 #pragma once
 
 #include <algorithm>
-#include <cmath>
 #include <list>
 #include <memory_resource>
 #include <mutex>
 #include <optional>
-#include <utility>
 
 #include "weft/minimize/blocks.hpp"
 #include "weft/minimize/tally.hpp"

@@ -18,7 +18,6 @@
 #include <ranges>
 #include <string>
 #include <string_view>
-#include <utility>
 #include <variant>
 #include <vector>
 

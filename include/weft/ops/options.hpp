@@ -4,7 +4,6 @@
 #include <algorithm>
 #include <concepts>
 #include <initializer_list>
-#include <string>
 #include <string_view>
 #include <type_traits>
 

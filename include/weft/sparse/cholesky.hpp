@@ -2,7 +2,6 @@
 #pragma once
 
 #include <Eigen/SparseCholesky>
-#include <algorithm>
 #include <cmath>
 #include <limits>
 #include <optional>

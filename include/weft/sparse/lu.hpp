@@ -8,7 +8,6 @@
 #include <Eigen/SparseLU>
 #include <cmath>
 #include <cstdlib>
-#include <limits>
 #include <optional>
 #include <string>
 

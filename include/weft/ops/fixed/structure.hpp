@@ -1,7 +1,6 @@
 // Views whose arguments are known at compile time, so that a Fixed gives a Fixed.
 #pragma once
 
-#include <concepts>
 #include <cstdint>
 
 #include "weft/expr/fixed_part.hpp"

@@ -9,11 +9,8 @@
 #include <algorithm>
 #include <array>
 #include <concepts>
-#include <cstdint>
-#include <initializer_list>
 #include <memory_resource>
 #include <optional>
-#include <span>
 #include <type_traits>
 #include <utility>
 #include <vector>

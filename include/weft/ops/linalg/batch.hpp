@@ -4,7 +4,6 @@
 #include <algorithm>
 #include <atomic>
 #include <optional>
-#include <string>
 
 #include "weft/ops/linalg/matmul.hpp"
 #include "weft/ops/shape/join.hpp"

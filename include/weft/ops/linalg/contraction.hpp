@@ -11,10 +11,8 @@
 #pragma once
 
 #include <algorithm>
-#include <cmath>
 #include <cstddef>
 #include <utility>
-#include <vector>
 
 #include "weft/ops/linalg/matmul.hpp"
 #include "weft/ops/reduce/sum.hpp"

@@ -1,9 +1,6 @@
 // Determinants and their logarithms, from the LU factors.
 #pragma once
 
-#include <cmath>
-#include <complex>
-
 #include "weft/ops/linalg/fixed_logdet.hpp"
 #include "weft/ops/linalg/solve.hpp"
 #include "weft/ops/pointwise/logarithmic.hpp"

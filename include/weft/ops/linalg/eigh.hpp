@@ -1,7 +1,6 @@
 // Eigenvalues and eigenvectors of Hermitian matrices.
 #pragma once
 
-#include <cmath>
 #include <complex>
 #include <string_view>
 #include <utility>

@@ -2,7 +2,6 @@
 #pragma once
 
 #include <algorithm>
-#include <cstdint>
 
 #include "weft/ops/linalg/matmul.hpp"
 #include "weft/ops/reduce/product.hpp"

@@ -1,7 +1,6 @@
 // What layers take: tensors that may be `none`, and a number for each spatial dimension.
 #pragma once
 
-#include <cstdint>
 #include <utility>
 
 #include "weft/kernels/window.hpp"

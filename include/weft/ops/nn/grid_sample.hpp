@@ -6,10 +6,8 @@
 // grid by ordinary operations, which gives the derivative with respect to the grid.
 #pragma once
 
-#include <cstdint>
 #include <string_view>
 #include <utility>
-#include <vector>
 
 #include "weft/ops/nn/interpolate.hpp"
 #include "weft/ops/pointwise/activation.hpp"

@@ -6,11 +6,9 @@
 #pragma once
 
 #include <algorithm>
-#include <array>
 #include <cmath>
 #include <concepts>
 #include <cstdint>
-#include <initializer_list>
 #include <limits>
 #include <string_view>
 

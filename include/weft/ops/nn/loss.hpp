@@ -3,8 +3,6 @@
 
 #include <algorithm>
 #include <cmath>
-#include <concepts>
-#include <cstdint>
 #include <limits>
 #include <string_view>
 #include <utility>

@@ -11,6 +11,7 @@
 #include "weft/ops/index/gather.hpp"
 #include "weft/ops/nn/arguments.hpp"
 #include "weft/ops/nn/resample.hpp"
+#include "weft/ops/nn/scaling.hpp"
 #include "weft/ops/nn/standardize.hpp"
 #include "weft/ops/reduce/norm.hpp"
 #include "weft/ops/shape/pad.hpp"

@@ -10,10 +10,8 @@
 #include <array>
 #include <cstddef>
 #include <initializer_list>
-#include <optional>
 #include <span>
 #include <utility>
-#include <vector>
 
 #include "weft/ops/nn/cells.hpp"
 #include "weft/ops/nn/sequence.hpp"

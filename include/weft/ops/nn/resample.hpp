@@ -9,9 +9,7 @@
 // every spatial dimension.
 #pragma once
 
-#include <algorithm>
 #include <utility>
-#include <vector>
 
 #include "weft/expr/primitive.hpp"
 #include "weft/kernels/strips.hpp"

@@ -5,7 +5,6 @@
 #include <cmath>
 #include <limits>
 
-#include "weft/ops/fixed/careful.hpp"
 #include "weft/ops/reduce/logical.hpp"
 
 namespace weft::detail {

@@ -11,7 +11,7 @@
 #include <cmath>
 #include <utility>
 
-#include "weft/ops/nn/scaling.hpp"
+#include "weft/ops/fixed/careful.hpp"
 #include "weft/ops/reduce/extremum.hpp"
 #include "weft/ops/reduce/logical.hpp"
 #include "weft/ops/reduce/variance.hpp"

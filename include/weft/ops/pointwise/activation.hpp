@@ -1,7 +1,6 @@
 // The activations of neural networks. At a kink, each has the slope that PyTorch gives it.
 #pragma once
 
-#include <cmath>
 #include <cstdint>
 #include <numbers>
 #include <string_view>

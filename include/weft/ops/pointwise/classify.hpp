@@ -1,7 +1,6 @@
 // Infinities, NaN and closeness.
 #pragma once
 
-#include <cmath>
 #include <concepts>
 #include <limits>
 #include <optional>

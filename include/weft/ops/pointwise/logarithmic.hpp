@@ -1,11 +1,8 @@
 // Functions of logarithms that the plain formulas would get wrong at the edges.
 #pragma once
 
-#include <cmath>
-#include <complex>
 #include <numbers>
 #include <optional>
-#include <type_traits>
 
 #include "weft/ops/pointwise/classify.hpp"
 #include "weft/ops/pointwise/exponential.hpp"

@@ -1,7 +1,6 @@
 // Conversion, and the user's own pointwise functions.
 #pragma once
 
-#include <algorithm>
 #include <cstddef>
 #include <type_traits>
 #include <utility>

@@ -1,7 +1,6 @@
 // Operations whose result is one of their arguments.
 #pragma once
 
-#include <cmath>
 #include <concepts>
 #include <limits>
 #include <optional>

@@ -1,7 +1,6 @@
 // Distributions of real numbers.
 #pragma once
 
-#include <cmath>
 #include <concepts>
 #include <limits>
 #include <numbers>

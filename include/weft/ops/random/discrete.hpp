@@ -1,7 +1,6 @@
 // Distributions of integers.
 #pragma once
 
-#include <algorithm>
 #include <concepts>
 #include <cstdint>
 #include <limits>

@@ -3,7 +3,6 @@
 
 #include <cmath>
 #include <concepts>
-#include <cstdint>
 #include <utility>
 
 #include "weft/ops/pointwise/activation.hpp"

@@ -1,8 +1,6 @@
 // Lengths of vectors, and distances between them. Each has slope 0 where it is 0.
 #pragma once
 
-#include <cmath>
-#include <cstdint>
 #include <utility>
 
 #include "weft/ops/index/gather.hpp"

@@ -1,9 +1,6 @@
 // What all reductions share: their dimensions, their options, and the fused loop.
 #pragma once
 
-#include <algorithm>
-#include <cstdint>
-
 #include "weft/ops/containers.hpp"
 #include "weft/ops/options.hpp"
 

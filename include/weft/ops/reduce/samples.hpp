@@ -1,7 +1,6 @@
 // Integrals and slopes of functions that are known by their samples.
 #pragma once
 
-#include <cstdint>
 #include <memory_resource>
 #include <vector>
 

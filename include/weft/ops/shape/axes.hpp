@@ -1,7 +1,6 @@
 // Views that reorder, add or drop dimensions.
 #pragma once
 
-#include <algorithm>
 #include <cstdint>
 #include <utility>
 

@@ -4,7 +4,6 @@
 
 #include <array>
 #include <cstddef>
-#include <initializer_list>
 #include <iterator>
 #include <tuple>
 #include <type_traits>

@@ -1,7 +1,6 @@
 // Discrete Fourier transforms along one, two or any number of dimensions.
 #pragma once
 
-#include <algorithm>
 #include <cmath>
 #include <cstdint>
 #include <string_view>

@@ -83,6 +83,14 @@ TEST_CASE("second derivatives pass through scans and indices", "[behaviour.edges
   CHECK_THAT(hessian(f)(numbers({2, 0, 3})), Holds({2, 0, 0, 0, 80, 0, 0, 0, 4}));
 }
 
+TEST_CASE("forward mode nests around running products", "[behaviour.edges]") {
+  // The direction depends on the point, so that the outer level tracks it too.
+  const auto slope = [](auto x) {
+    return jvp([](auto a) { return cumprod(a, 0); }, x, x * x + 1).tangent;
+  };
+  CHECK_THAT(jvp(slope, numbers({2, 0, 3}), numbers({0.5, 2, -1})).tangent, Holds({2, 10.5, 69.5}));
+}
+
 TEST_CASE("quantization saturates, and its fake passes slopes through", "[behaviour.edges]") {
   const Tensor x = tensor<float>({{-100, 0.25, 0.75}, {1, 2, 1e30}});
   const auto q = quantize_per_tensor<std::int8_t>(x, 0.5, 10);

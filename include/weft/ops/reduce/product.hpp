@@ -83,10 +83,14 @@ struct RunningProduct {
     if constexpr (I == 0) {
       return apply_primitive(*this, x..., t);
     } else {
-      return [&]<std::size_t... K>(std::index_sequence<K...>) {
-        return apply_primitive(*this, at<(K == I)>(Tuple<decltype(x), decltype(t)>{{{x}, {t}}})...);
-      }(std::make_index_sequence<sizeof...(x)>{});
+      return with_direction<I>(std::make_index_sequence<sizeof...(x)>{}, t, x...);
     }
+  }
+
+  /// This primitive, with `t` in place of argument `I`. As a lambda it would crash GCC 12.
+  template <std::size_t I, std::size_t... K, class D, class... X>
+  auto with_direction(std::index_sequence<K...> /*all*/, const D& t, const X&... x) const {
+    return apply_primitive(*this, at<(K == I)>(Tuple<const X&, const D&>{{x}, {t}})...);
   }
 
   /// A function that gives the factor at a position, as a `Jet` of its value and its directions.

@@ -9,11 +9,8 @@
 #include <algorithm>
 #include <array>
 #include <concepts>
-#include <cstdint>
-#include <initializer_list>
 #include <memory_resource>
 #include <optional>
-#include <span>
 #include <type_traits>
 #include <utility>
 #include <vector>
@@ -136,8 +133,7 @@ class AnyIndex {
         indexed_dims.push_back(d++);
       }
     }
-    Dims front;
-    for (Int i = 0; i < rank_of(indexed_dims); ++i) front.push_back(i);
+    const Dims front = dims_between(0, rank_of(indexed_dims));
     auto target = restride("index", WEFT_FORWARD(x), [&](const Layout& layout) {
       const Layout view = sliced_layout(layout, basic);
       return apart ? moved(view, indexed_dims, front) : view;

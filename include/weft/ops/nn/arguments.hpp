@@ -1,7 +1,6 @@
 // What layers take: tensors that may be `none`, and a number for each spatial dimension.
 #pragma once
 
-#include <cstdint>
 #include <utility>
 
 #include "weft/kernels/window.hpp"
@@ -34,13 +33,6 @@ auto plus(Y y, const B& bias) {
   } else {
     return eval(std::move(y) + bias);
   }
-}
-
-/// The shape in which a vector of `channels` broadcasts over so many later dimensions.
-inline Shape channel_column(Int channels, Int later) {
-  Shape column{channels};
-  for (Int d = 0; d < later; ++d) column.push_back(1);
-  return column;
 }
 
 /// The last `count` sizes of [batch, channel, ...] or [channel, ...], none of which may be 0.

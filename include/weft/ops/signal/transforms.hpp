@@ -1,7 +1,6 @@
 // Discrete Fourier transforms along one, two or any number of dimensions.
 #pragma once
 
-#include <algorithm>
 #include <cmath>
 #include <cstdint>
 #include <string_view>
@@ -56,7 +55,7 @@ struct FourierAxes {
     const Shape& s = options.s;
     if (dims.empty()) {
       if (rank_of(s) > rank) fail(name, "the lengths ", s, " are too many for shape ", shape);
-      for (Int d = s.empty() ? 0 : rank - rank_of(s); d < rank; ++d) dims.push_back(d);
+      dims = dims_between(s.empty() ? 0 : rank - rank_of(s), rank);
     }
     if (!s.empty() && s.size() != dims.size())
       fail(name, "the lengths ", s, " do not match the dimensions ", dims);

@@ -50,6 +50,21 @@ TEST_CASE("every operation on Fixed values has its derivative", "[autodiff.fixed
   check_both_modes([](auto m) { return det(m); }, Fixed<double, 4, 4>(Dice(1).reals({4, 4})));
 }
 
+TEST_CASE("cat joins Fixed values, and has their derivatives", "[autodiff.fixed]") {
+  static_assert(cat(Fixed{1, 2}, Fixed{3})(2) == 3);
+  static_assert(std::same_as<decltype(cat(Fixed{1, 2}, Fixed{0.5})), Vec3>);
+  CHECK_THAT(cat(Fixed<double, 1, 3>{{7, 8, 9}}, some[slice_c<1>]),
+             Holds({3, 3}, {7, 8, 9, 0.5, 1.5, 0.2, -0.4, 0.7, 3}));
+
+  const auto f = [](auto v) { return dot(cat(v[slice_c<1>], stack(4), v), cat(v, v * v)); };
+  CHECK(f(Vec3{1, 2, 3}) == 2 + 6 + 12 + 1 + 8 + 27);
+  check_both_modes(f, some[0]);
+  check_both_modes(taped(f), some[0]);
+  check_both_modes([](auto m) { return det(cat(sin(m[slice_c<1>]), m[slice_c<0, 1>])); }, some);
+  CHECK_THAT(jacobian(grad(f))(Vec3{1, 2, 3}), Holds({3, 3}, {6, 1, 0, 1, 12, 1, 0, 1, 18}));
+  CHECK_THAT(vmap<Vec3>(grad(f))(tensor<double>({{1, 2, 3}})), Holds({1, 3}, {5, 16, 33}));
+}
+
 TEST_CASE("kinks, ties and branches not taken", "[autodiff.fixed]") {
   const auto branch = [](auto x) { return sum(where(x > 0, sqrt(x), x * x)); };
   const Fixed x{-1.0, -4.0};

@@ -1,8 +1,10 @@
 // Views whose arguments are known at compile time, so that a Fixed gives a Fixed.
 #pragma once
 
+#include <array>
 #include <concepts>
 #include <cstdint>
+#include <numeric>
 
 #include "weft/expr/fixed_part.hpp"
 #include "weft/ops/shape/parts.hpp"
@@ -36,6 +38,35 @@ struct Stack : LinearPrimitive {
   template <std::size_t I>
   WEFT_INLINE static constexpr auto pullback(Wrt<I>, const auto& g) {
     return g[I];
+  }
+};
+
+/// Joins values that have `Rows` rows each.
+template <Int... Rows>
+struct Cat : LinearPrimitive {
+  static constexpr bool on_fixed = true;
+
+  template <class First, class... Rest>
+  WEFT_INLINE static constexpr auto value(const First& first, const Rest&... rest) {
+    constexpr Extents row = dense_pattern<First>.without(0).result;
+    static_assert(((dense_pattern<Rest>.without(0).result == row) && ...),
+                  "weft: cat() needs values whose shapes differ only in the first dimension");
+    using T = Unwrapped<decltype((number(entry(first, 0)) + ... + number(entry(rest, 0))))>;
+    auto result = fixed_zeros<T, extents<(Rows + ...)>.then(row)>();
+    Int next = 0;
+    const auto append = [&]<class X>(const X& part) {
+      for (Int i = 0; i < extents_of<X>.sizes[0]; ++i) result[next++] = part[i];
+    };
+    append(FixedLike<T, First>(first));
+    (append(FixedLike<T, Rest>(rest)), ...);
+    return result;
+  }
+
+  template <std::size_t I, class G>
+  WEFT_INLINE static constexpr auto pullback(Wrt<I>, const G& g) {
+    constexpr std::array rows{Rows...};
+    constexpr Int start = std::accumulate(rows.begin(), rows.begin() + I, Int{0});
+    return gather<dense_pattern<G>.sliced(0, Slice(start, start + rows[I]))>(g);
   }
 };
 
@@ -106,6 +137,14 @@ WEFT_INLINE constexpr auto stack(const X&... rows) {
   using Common =
       std::conditional_t<(Scalar<X> && ...), Promoted<ElementOf<X>...>, CommonElement<X...>>;
   return apply_primitive(Stack{}, scalar_as_fixed<Common>(rows)...);
+}
+
+/// Fixed values end to end along their first dimension, as a new Fixed: `cat(position, stack(1))`.
+template <detail::FixedShape... X>
+  requires(sizeof...(X) > 1 && ((detail::extents_of<X>.rank > 0) && ...))
+WEFT_INLINE constexpr auto cat(const X&... parts) {
+  using namespace detail;
+  return apply_primitive(Cat<extents_of<X>.sizes[0]...>{}, parts...);
 }
 
 }  // namespace weft::inline WEFT_TARGET

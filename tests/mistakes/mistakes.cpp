@@ -42,6 +42,14 @@ void containers(Floats& x, View<float> a, View<float> b, Tensor<int>& counts) {
   x[tensor({0, 2})];  // error: tensor<int>({...})
 }
 
+void lists_of_several_types(const Floats& x) {
+  stack({sin(x), cos(x)});         // error: std::tuple{a, b * 2}
+  cat({x, x * 2}, 1);              // error: std::tuple{a, b * 2}
+  cat({x, x, x * 2}, {.dim = 1});  // error: std::tuple{a, b * 2}
+  hstack({x, -x});                 // error: std::tuple{a, b * 2}
+  meshgrid({x, -x});               // error: std::tuple{a, b * 2}
+}
+
 void fixed_shapes(Fixed<float, 3> p, Fixed<float, 4> q, Fixed<float, 3, 3> m) {
   p + q;         // error: must be equal or hold a 1
   p = q;         // error: slice_c
@@ -147,3 +155,6 @@ int taped(const std::string&);
 int blockwise(long);
 int indexed(const Floats&, int);
 const int own_calls = whole(1) + taped("text") + blockwise(1) + indexed(Floats(), 1);
+int cat(const std::vector<Floats>&, long);
+int vstack(std::vector<Floats>);
+int own_lists(const Floats& x) { return cat({x, x * 2}, 1) + vstack({x, -x}); }

@@ -82,5 +82,7 @@ auto multi_dot(std::initializer_list<X> list) {
   return multi_dot(std::span(list));
 }
 
+WEFT_REFUSE_MIXED_BRACES(multi_dot, ...)
+
 }  // namespace linalg
 }  // namespace weft::inline WEFT_TARGET

@@ -153,7 +153,9 @@ auto meshgrid(const List& list, const MeshgridOptions& options = {}) {
   }                                                                           \
   auto name(const detail::OperandList auto& list, detail::OneDim auto dim) {  \
     return name(list, {.dim = detail::Int(dim)});                             \
-  }
+  }                                                                           \
+  WEFT_REFUSE_MIXED_BRACES(name, ...)                                         \
+  WEFT_REFUSE_MIXED_BRACES(name, const JoinOptions&)
 
 WEFT_JOIN(cat)
 WEFT_JOIN(stack)
@@ -169,5 +171,8 @@ template <Operand X>
 auto meshgrid(std::initializer_list<X> list, const MeshgridOptions& options = {}) {
   return meshgrid(std::span(list), options);
 }
+
+WEFT_REFUSE_MIXED_BRACES(broadcast_tensors, ...)
+WEFT_REFUSE_MIXED_BRACES(meshgrid, const MeshgridOptions& = {})
 
 }  // namespace weft::inline WEFT_TARGET

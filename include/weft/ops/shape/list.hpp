@@ -10,6 +10,7 @@
 #include <type_traits>
 #include <utility>
 
+#include "weft/core/refuse.hpp"
 #include "weft/expr/operand.hpp"
 
 namespace weft::detail {
@@ -43,6 +44,19 @@ using CommonContainer = typename ListTraits<List>::Container;
 
 template <class List>
 concept OperandList = requires { typename CommonContainer<List>; };
+
+/// Braces around operands of different types, from which no `std::initializer_list` is deduced.
+struct MixedBraces {
+  template <Operand First, Operand... Rest>
+    requires(!(std::is_same_v<First, Rest> && ...))
+  MixedBraces(const First& /*first*/, const Rest&... /*rest*/);
+};
+
+// Tells the caller of such a list what to write. No argument is an exact match for these overloads,
+// so a host's function of the same name keeps its calls.
+#define WEFT_REFUSE_MIXED_BRACES(name, ...)                                                   \
+  WEFT_REFUSE("the tensors in braces must have one type; write std::tuple{a, b * 2} instead", \
+              (class = void), void name(detail::MixedBraces, __VA_ARGS__))
 
 }  // namespace weft::detail
 

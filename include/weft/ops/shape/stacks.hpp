@@ -91,7 +91,8 @@ auto block_diag(Operand auto&& first, Operand auto&&... rest) {
   template <Operand X>                       \
   auto name(std::initializer_list<X> list) { \
     return name(std::span(list));            \
-  }
+  }                                          \
+  WEFT_REFUSE_MIXED_BRACES(name, ...)
 
 WEFT_BRACED_LIST(hstack)
 WEFT_BRACED_LIST(vstack)

@@ -1,4 +1,5 @@
-// All of Weft.
+// The common parts of Weft. modules.hpp, minimize.hpp, sparse.hpp, geometry.hpp, npz.hpp,
+// safetensors.hpp, onnx.hpp and the headers in interop/ are included separately.
 #pragma once
 
 #include "weft/autodiff.hpp"

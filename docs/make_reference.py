@@ -50,6 +50,7 @@ FIRST_FOLDERS = ["expr", "core", "ops"]
 
 # The overloads in these files exist only to improve a compiler's messages.
 UNLISTED_FILES = {"ops/elsewhere.hpp", "ops/lifetimes.hpp"}
+LISTED_SPECIALIZATIONS = {"Dispatched"}
 UNLISTED_FIELDS = re.compile(r"\b(NamedOnly|NumPyName)\b")
 FORWARDING_MACRO = re.compile(r"\s*WEFT_\w+_(MEMBERS?|OPTIONS|FORMS)\(")
 
@@ -77,7 +78,8 @@ struct layout_stride;
 }
 """
 
-CLASSES = {Kind.CLASS_DECL, Kind.STRUCT_DECL, Kind.CLASS_TEMPLATE}
+SPECIALIZATION = Kind.CLASS_TEMPLATE_PARTIAL_SPECIALIZATION
+CLASSES = {Kind.CLASS_DECL, Kind.STRUCT_DECL, Kind.CLASS_TEMPLATE, SPECIALIZATION}
 ALIASES = {Kind.TYPE_ALIAS_DECL, Kind.TYPE_ALIAS_TEMPLATE_DECL}
 FUNCTIONS = {
     Kind.FUNCTION_DECL,
@@ -116,6 +118,7 @@ argument of that name does.
 | `OptionalOperand auto` | an operand, or `none` |
 | `OperandList auto` | a range or a `std::tuple` of operands |
 | `Dynamic auto`, `FixedShape auto` | an operand whose shape is known at run time, or at compile time |
+| `Refillable auto` | a `Tensor`, `View` or `Var` |
 | `Scalar auto`, `Integer auto` | any C++ number, or any integer type but `bool` |
 | `OneDim auto` | an integer, or `dim_c<D>` |
 | `Generic auto` | a lambda whose parameters are `auto` |
@@ -488,6 +491,10 @@ class Library:
             parameters, _ = split_template_head(self.text_of(cursor.canonical)[1])
             _, rest = split_template_head(text)
             base = re.search(r": public std::[\w:]+$", rest.split("{")[0].strip())
+            if kind == SPECIALIZATION:
+                if name not in LISTED_SPECIALIZATIONS:
+                    return None
+                name = rest.split("{")[0].split(maxsplit=1)[1].strip()
             head = f"{rest.split()[0]} {name} {base[0] if base else ''}"
             result.signature = with_template_head(parameters, head.strip())
             result.members = self.read_members(cursor)

@@ -7,6 +7,7 @@
 #include "weft/nn.hpp"
 #include "weft/modules/attention.hpp"
 #include "weft/modules/convolution.hpp"
+#include "weft/modules/init.hpp"
 #include "weft/modules/model.hpp"
 #include "weft/modules/normalization.hpp"
 #include "weft/modules/recurrent.hpp"

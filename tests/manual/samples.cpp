@@ -12,11 +12,21 @@
 #include "pytorch_tables/table.hpp"
 #include "tutorial/a_tensor"
 
+// clang-format off
+#include "dispatch/top"
+#include "dispatch/top_2"
+// clang-format on
+
 using namespace test;
+
+TEST_CASE("dispatch.md", "[manual]") {
+  const Tensor v = tensor<float>({2, 4});
+  CHECK((slow_down(v) == 5 && v(1) == 2 && slow_down.level() == CpuLevel::baseline));
+}
 
 TEST_CASE_METHOD(InTemporaryFolder, "README", "[manual]") {
   save_npy("photo.npy", tensor({0, 10}));
-#include "readme/top"
+#include "readme/tensors"
   const double gap = u(1) - u(0);
   CHECK(close(u(0) + u(1), 10, 1e-4));
   CHECK(close(gap + 20 * gap / std::hypot(gap, 1), 10, 1e-4));  // where the energy is least

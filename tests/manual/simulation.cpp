@@ -10,12 +10,15 @@ using namespace weft;
 using test::Holds;
 
 TEST_CASE("README, on simulation", "[manual]") {
-  const Tensor x = tensor<double>({{0, 0, 0}, {0.6, 0, -0.8}});
-  const Tensor edges = tensor<int>({{0, 1}});
-  const Tensor anchors = tensor<bool>({true, false});
-  const double stiffness = 98.1;
-#include "readme/simulation"
-  CHECK_THAT(hanging, Holds({0, 0, 0, 0, 0, -1.1}).within(1e-9));
+  const Tensor x = tensor<double>({{0, 0, 0}, {1, 0, 0}, {0, 1, 0}, {0, 0, 1}});
+  const Tensor tetrahedra = tensor<int>({{0, 1, 2, 3}});
+  const Tensor rest = eye<double>(3);
+  const Tensor anchors = tensor<bool>({true, true, true, false});
+  const double stiffness = 20;
+#include "readme/top"
+  // The tip sinks until the rubber bears its weight.
+  const double height = sagged(3, 2);
+  CHECK(std::abs(stiffness * (height + (2 * std::log(height) - 1) / height) + 9.81) < 1e-7);
 }
 
 TEST_CASE("geometry.md", "[manual]") {

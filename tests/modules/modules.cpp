@@ -1,4 +1,5 @@
 // The modules against PyTorch's, whose state and results make_data.py wrote.
+#include <numeric>
 #include <weft/modules.hpp>
 #include <weft/safetensors.hpp>
 
@@ -88,6 +89,27 @@ TEST_CASE("modules start with PyTorch's distributions", "[modules.modules]") {
          !any(table.weight.value()[3] != 0).item()));
   CHECK_FAILS("5 heads do not divide 24", nn::MultiheadAttention(24, 5));
   CHECK_FAILS("do not make 3 groups", nn::Conv1d(4, 6, 1, {.groups = 3}));
+}
+
+TEST_CASE("nn::init draws with PyTorch's deviations", "[modules.modules]") {
+  const Var<float> w(empty({100, 30, 5}));
+  const auto has = [&](double deviation, bool bounded) {
+    const Numbers all = numbers_of(w.value());
+    const double found =
+        std::sqrt(std::inner_product(all.begin(), all.end(), all.begin(), 0.0) / 15000);
+    return std::abs(found / deviation - 1) < 0.02 &&
+           (std::ranges::max(all) < 1.74 * deviation) == bounded;
+  };
+  // The deviations are those of three million of PyTorch's numbers.
+  manual_seed(1);
+  CHECK((nn::init::xavier_uniform_(w, {.gain = 2}), has(0.1110, true)));
+  CHECK((nn::init::xavier_normal_(w), has(0.0555, false)));
+  CHECK((nn::init::kaiming_uniform_(w), has(0.1155, true)));
+  CHECK((nn::init::kaiming_normal_(w, {.a = 0.5, .mode = "fan_out"}), has(0.0565, false)));
+  CHECK((nn::init::kaiming_normal_(w, {.nonlinearity = "tanh"}), has(0.1360, false)));
+  CHECK((nn::init::kaiming_uniform_(w.value(), {.nonlinearity = "selu"}), has(0.0613, true)));
+  CHECK_FAILS("no gain is known", nn::init::kaiming_normal_(w, {.nonlinearity = "gelu"}));
+  CHECK_FAILS("has no inputs and outputs", nn::init::xavier_normal_(zeros(3)));
 }
 
 TEST_CASE("a shared parameter is trained once", "[modules.modules]") {

@@ -21,9 +21,9 @@ class WeftUser(ConanFile):  # type: ignore[misc]
 
     def build(self) -> None:
         cmake = CMake(self)
-        cmake.configure()
+        cmake.configure(variables={"WEFT_ONNX_LEVELS": "baseline"})
         cmake.build()
-        cmake.build(target="run_model")
+        cmake.build(target="game")
 
     def test(self) -> None:
         if can_run(self):

@@ -36,7 +36,8 @@ template <class Function>
 class Dispatched;
 
 /// A function that has been compiled for several levels of processor. The first call chooses the
-/// highest that `cpu_level()` allows. Declare it `extern const`, and define it by `WEFT_DISPATCH`.
+/// highest that `cpu_level()` allows. Declare it `extern const` in a header. Define it by
+/// `WEFT_DISPATCH(name, function);`, in the same namespace, in a file of `weft_dispatch_sources`.
 template <class Result, class... Arguments>
 class Dispatched<Result(Arguments...)> {
   using Function = Result(Arguments...);
@@ -91,8 +92,6 @@ class Dispatched<Result(Arguments...)> {
 // avx2) F(name, avx512)` or the like.
 #if !defined(WEFT_COPY)
 
-/// Defines `name`, which a header has declared as an `extern const Dispatched`, to call a function
-/// of the same type. It stands in the namespace of that declaration.
 #define WEFT_DISPATCH(name, ...) constinit decltype(name) name(__VA_ARGS__)
 
 #else

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <algorithm>
+#include <numeric>
 
 #include "weft/expr/primitive.hpp"
 #include "weft/loop/parallel_for.hpp"

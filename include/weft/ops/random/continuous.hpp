@@ -123,7 +123,7 @@ Tensor<T> randn(const Shape& shape, const RandomOptions& options = {}) {
   }
 }
 
-/// These two take the shape of `x` and, unless one is named, its element type.
+/// Uniform numbers in the shape of `x` and, unless one is named, its element type.
 template <class T = void, Operand X>
 auto rand_like(const X& x, const RandomOptions& options = {}) {
   return rand<detail::NamedOr<T, detail::ElementOf<X>>>(x.shape(), options);
@@ -194,7 +194,7 @@ auto sample_dirichlet(X&& concentration, const RandomOptions& options = {}) {
       log_of_gamma("sample_dirichlet", WEFT_FORWARD(concentration), options.generator), -1));
 }
 
-/// These three fill `x`, and are also members.
+/// Fills `x` with uniform numbers. Like `normal_` and `exponential_`, it is also a member.
 template <Operand X>
 void uniform_(X&& x, double low, double high, const RandomOptions& options = {}) {
   detail::Internals::write(WEFT_FORWARD(x), "uniform_",

@@ -51,7 +51,7 @@ function(seal_elf)
   pick(types "^(_ZT[IS][^ |]+).*" "\\1\n")
   list(FILTER lines EXCLUDE REGEX "\\| +[TRi] +\\||FUNC\\||\\|\\.(l?rodata|data\\.rel\\.ro)[^|]*$|^__odr_asan")
   pick(variables "^([^ |]+) *\\|[0-9a-f]+\\|.*" "\\1\n")
-  pick(ordinary "^([^ |]+) *\\|[0-9a-f]+\\| +[BCD] .*" "\\1")
+  pick(ordinary "^([^ |]+) *\\|[0-9a-f]+\\| +[BD] .*" "\\1")
   refuse_variables("${ordinary}")
 
   # GNU objcopy takes no empty list.

@@ -115,11 +115,15 @@ struct Promotion<A, B, Rest...> : Promotion<decltype(promote<A, B>()), Rest...> 
 template <class... T>
 using Promoted = typename Promotion<T...>::type;
 
+// As an alias, this crashes GCC 15 under -Wall.
+template <class T, class S>
+struct ScalarPromotion
+    : std::conditional<(kind_of<S> <= kind_of<T>), T,
+                       std::conditional_t<Complex<S>, ComplexOf<T>, DefaultElement<S>>> {};
+
 /// The element type to which a tensor of `T` and a scalar `S` promote. Only the kind of `S` counts.
 template <class T, class S>
-using WithScalar =
-    std::conditional_t<(kind_of<S> <= kind_of<T>), T,
-                       std::conditional_t<Complex<S>, ComplexOf<T>, DefaultElement<S>>>;
+using WithScalar = typename ScalarPromotion<T, S>::type;
 
 /// `T` if it is real or complex, and otherwise the default real type.
 template <class T>

@@ -74,8 +74,9 @@ class ItemPacker {
     }
     for_each_strip(
         block, packs, lanes, size, [](const StripOfItems& strip, Int width, Int /*errors*/) {
-          constexpr std::array by_width{move_strip<1>, move_strip<2>, move_strip<3>, move_strip<4>};
-          by_width.data()[width - 1](strip);
+          using Mover = void (*)(const StripOfItems&);  // which GCC 15 fails to deduce
+          constexpr Mover by_width[] = {move_strip<1>, move_strip<2>, move_strip<3>, move_strip<4>};
+          by_width[width - 1](strip);
         });
   }
 

@@ -23,7 +23,7 @@ WEFT_INLINE R positive_erfcx(R x) {
   const R near = divide(erfc_correction(size) + R(1), simd::fma(size, R(2), R(1)));
   const auto far = x > R(erfc_limit<R>);
   if (!xsimd::any(far)) return near;
-  const R inverse = divide(R(1), xsimd::select(far, x, R(1)));
+  const R inverse = divide(R(1), guard(xsimd::select(far, x, R(1))));
   const R t = inverse * inverse * R(-0.5F);
   R series(1);
   for (int odd = 13; odd > 0; odd -= 2)

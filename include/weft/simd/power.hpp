@@ -109,13 +109,13 @@ WEFT_INLINE R pow(R x, R y) {
   const R degree = xsimd::abs(y);
   const auto multiplied = [&](R product, const R& base) WEFT_LAMBDA {
     for (const R least : {R(1), R(2), R(3), R(4)})
-      product = pinned(product * xsimd::select(degree >= least, base, R(1)));
+      product = pinned(product * guard(xsimd::select(degree >= least, base, R(1))));
     return product;
   };
   if (xsimd::all(plain)) return multiplied(R(1), x);
 
   constexpr auto limit = moderate_base<R>;
-  const R halves = R(2) * xsimd::select(degree <= R(4), degree, R(0.25F));
+  const R halves = R(2) * guard(xsimd::select(degree <= R(4), degree, R(0.25F)));
   const auto has_root = nearest(degree) != degree;
   const R size = xsimd::select(has_root, x, xsimd::abs(x));
   const auto moderate = (size < R(limit)) & ((size > R(1 / limit)) | ((x == R(0)) & (y > R(0))));

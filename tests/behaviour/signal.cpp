@@ -1,6 +1,5 @@
 // What the table in pytorch_tables/signal.cpp cannot see.
 #include <complex>
-#include <numbers>
 
 #include "autodiff/differences.hpp"
 #include "support.hpp"
@@ -26,8 +25,7 @@ Tensor<E> noise(Dice& dice, const Shape& shape) {
 template <class In, class T>
 double error_of(const Tensor<In>& x, const Tensor<std::complex<T>>& y, Int n, Dice& dice) {
   std::vector<Exact> roots(static_cast<std::size_t>(n));
-  for (Int j = 0; j < n; ++j)
-    roots.data()[j] = std::polar(1.0L, -2 * std::numbers::pi_v<long double> * j / n);
+  for (Int j = 0; j < n; ++j) roots.data()[j] = std::polar(1.0L, -2 * std::acos(-1.0L) * j / n);
   const Int size = std::min(n, x.size(1));
   const Int step = x.stride(1);
   long double worst = 0;

@@ -3,13 +3,14 @@
 
 #include <cmath>
 #include <limits>
-#include <numbers>
 
 namespace test::exact {
 
 using Exact = long double;
 
-inline constexpr Exact pi = std::numbers::pi_v<Exact>;
+// libc++ rounds the constants of <numbers> to double.
+inline constexpr Exact pi = 3.14159265358979323846264338327950288L;
+inline constexpr Exact sqrt2 = 1.41421356237309504880168872420969808L;
 inline constexpr Exact infinity = std::numeric_limits<Exact>::infinity();
 inline constexpr Exact undefined = std::numeric_limits<Exact>::quiet_NaN();
 
@@ -45,20 +46,19 @@ inline Exact erfcx(Exact x) {
   return 1 / (fraction * std::sqrt(pi));
 }
 
-inline Exact ndtr(Exact x) { return std::erfc(-x / std::numbers::sqrt2_v<Exact>) / 2; }
+inline Exact ndtr(Exact x) { return std::erfc(-x / sqrt2) / 2; }
 
 inline Exact log_ndtr(Exact x) {
   if (x > 0) return std::log1p(-ndtr(-x));
-  return std::log(erfcx(-x / std::numbers::sqrt2_v<Exact>) / 2) - x * x / 2;
+  return std::log(erfcx(-x / sqrt2) / 2) - x * x / 2;
 }
 
 /// By Newton's method on the logarithm, which is concave.
 inline Exact ndtri(Exact p) {
   if (p < 0) return undefined;
-  if (!(p > 0 && p < 0.25)) return std::numbers::sqrt2_v<Exact> * erfinv(2 * p - 1);
+  if (!(p > 0 && p < 0.25)) return sqrt2 * erfinv(2 * p - 1);
   for (Exact y = -std::sqrt(-2 * std::log(p));;) {
-    const Exact step =
-        (std::log(p) - log_ndtr(y)) * std::sqrt(pi / 2) * erfcx(-y / std::numbers::sqrt2_v<Exact>);
+    const Exact step = (std::log(p) - log_ndtr(y)) * std::sqrt(pi / 2) * erfcx(-y / sqrt2);
     y += step;
     if (std::abs(step) <= 1e-12L) return y;
   }

@@ -25,7 +25,7 @@ WEFT_INLINE Register<float> widen(const W* from) {
   if constexpr (!is_half && !is_byte)
     return _mm512_castsi512_ps(_mm512_slli_epi32(_mm512_cvtepu16_epi32(bits(__m256i{})), 16));
 #elif XSIMD_WITH_AVX2
-#if defined(__F16C__) || defined(_MSC_VER)
+#if defined(__F16C__) || (defined(_MSC_VER) && !defined(__clang__))
   if constexpr (is_half) return _mm256_cvtph_ps(bits(__m128i{}));
 #endif
   if constexpr (is_byte)

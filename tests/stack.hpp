@@ -1,7 +1,9 @@
 // Measuring how much stack a call needs.
 #pragma once
 
+#if !defined(_WIN32)
 #include <pthread.h>
+#endif
 
 #include <algorithm>
 #include <cstddef>
@@ -11,8 +13,10 @@
 
 namespace test {
 
-/// The limits are for optimized code. Sanitizers make frames larger, or keep them elsewhere.
-#if !defined(__OPTIMIZE__) || defined(WEFT_TEST_SANITIZED) || defined(__SANITIZE_THREAD__)
+/// The limits are for optimized code. Sanitizers make frames larger, or keep them elsewhere. On
+/// Windows, a thread cannot be given its stack.
+#if !defined(__OPTIMIZE__) || defined(_WIN32) || defined(WEFT_TEST_SANITIZED) || \
+    defined(__SANITIZE_THREAD__)
 inline constexpr bool stack_is_measurable = false;
 #else
 inline constexpr bool stack_is_measurable = true;
@@ -21,6 +25,9 @@ inline constexpr bool stack_is_measurable = true;
 inline constexpr std::int64_t stack_for_statement = std::int64_t{24} * 1024;
 inline constexpr std::int64_t stack_for_call = std::int64_t{48} * 1024;
 
+#if defined(_WIN32)
+inline std::int64_t depth_reached(const std::function<void()>& /*f*/) { return 0; }
+#else
 /// How far down a painted stack a thread that runs `f` has written.
 inline std::int64_t depth_reached(std::function<void()> f) {
   constexpr auto paint = std::byte{0xa5};
@@ -40,6 +47,7 @@ inline std::int64_t depth_reached(std::function<void()> f) {
   return stack.end() -
          std::find_if(stack.begin(), stack.end(), [](std::byte b) { return b != paint; });
 }
+#endif
 
 /// The bytes of stack that `f` needs, or 0 where that cannot be told. A first run lets the dynamic
 /// linker do its work.

@@ -1,6 +1,7 @@
 // The host's own threads, working on one tensor, one graph or one generator.
 #include <thread>
 
+#include "engine/joining_thread.hpp"
 #include "support.hpp"
 
 using namespace test;
@@ -11,7 +12,7 @@ namespace {
 int failures_of_two(const auto& work) {
   std::string failures[2];
   {
-    const std::jthread other([&] { failures[1] = failure_of([&] { work(1); }); });
+    const JoiningThread other([&] { failures[1] = failure_of([&] { work(1); }); });
     failures[0] = failure_of([&] { work(0); });
   }
   UNSCOPED_INFO(failures[0] << ", " << failures[1]);
@@ -59,7 +60,7 @@ TEST_CASE("a write to another slice leaves expressions and graphs alone", "[engi
   const auto half_of_second = x[1] * 0.5;
   const Var w(ones(3));
   const Var loss = sum(w * x[0]);
-  std::jthread([&] { x[1] = 4; }).join();
+  std::thread([&] { x[1] = 4; }).join();
   loss.backward();
   x[0] = half_of_first;
   CHECK_FAILS("was written after it was used", loss.backward());

@@ -3,6 +3,7 @@
 #include <cstring>
 #include <thread>
 
+#include "engine/joining_thread.hpp"
 #include "support.hpp"
 
 using namespace test;
@@ -17,7 +18,7 @@ const OneThreadAfterwards at_exit;  // which is made before Weft's own state, an
 
 /// A job system that gives each task a thread of its own, the last one first.
 void thread_for_each(ParallelLoop loop) {
-  std::vector<std::jthread> threads;
+  std::vector<JoiningThread> threads;
   for (Int task = loop.size(); task-- > 0;) threads.emplace_back(loop, task);
 }
 
@@ -237,7 +238,7 @@ TEST_CASE("a task runs its own loops, and so do the host's threads", "[engine.th
     const auto work = [&] {
       for (int i = 0; i < 20; ++i) wrong += sum(x).item() != 100000;
     };
-    const std::jthread first(work), second(work);
+    const JoiningThread first(work), second(work);
     for (int threads = 1; threads < 5; ++threads) set_num_threads(threads);
   }
   CHECK(wrong == 0);

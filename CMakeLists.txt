@@ -33,6 +33,9 @@ target_link_libraries(weft INTERFACE xsimd $<$<NOT:$<PLATFORM_ID:Emscripten>>:Th
 # Expression templates make more sections than an ordinary object file of Windows can hold.
 target_compile_options(weft INTERFACE $<$<COMPILE_LANG_AND_ID:CXX,MSVC>:/bigobj>
   $<$<AND:$<PLATFORM_ID:Windows>,$<COMPILE_LANG_AND_ID:CXX,GNU>>:-Wa,-mbig-obj>)
+# GCC aligns the stack of Windows to 16 bytes, and yet spills wider registers by aligned moves.
+target_compile_options(weft INTERFACE
+  "$<$<AND:$<PLATFORM_ID:Windows>,$<COMPILE_LANG_AND_ID:CXX,GNU>>:-Wa,-muse-unaligned-vector-move>")
 
 include(cmake/weft-build-time.cmake)
 weft_define_compiled_target("${PROJECT_SOURCE_DIR}/include" GLOBAL)

@@ -61,3 +61,5 @@ class Weft(ConanFile):  # type: ignore[misc]
             self.cpp_info.system_libs = ["pthread"]
         if self.settings.compiler == "msvc":
             self.cpp_info.cxxflags = ["/bigobj"]
+        if self.settings.os == "Windows" and self.settings.compiler == "gcc":
+            self.cpp_info.cxxflags = ["-Wa,-mbig-obj,-muse-unaligned-vector-move"]

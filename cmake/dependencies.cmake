@@ -89,6 +89,7 @@ endfunction()
 # conda-forge's later builds of the next two need a newer C++ runtime than GCC 12's.
 
 function(weft_require_catch2)
+  set(CMAKE_CXX_STANDARD 20)  # or a Catch2 that is built here could not print a string_view
   weft_require(Catch2 TARGET Catch2::Catch2WithMain VERSIONS 3 CONDA "catch2>=3,<3.7")
 endfunction()
 

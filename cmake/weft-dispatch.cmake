@@ -41,10 +41,6 @@ function(weft_flags_of_level result level)
   set(baseline "")
   set(sse4 -msse4.2 -mpopcnt -mcx16 -msahf)
   set(avx2 ${sse4} -mavx2 -mfma -mf16c -mbmi -mbmi2 -mlzcnt -mmovbe)
-  # GCC aligns the stack of Windows to 16 bytes, and yet spills wider registers by aligned moves.
-  if(WIN32 AND CMAKE_CXX_COMPILER_ID STREQUAL "GNU")
-    list(APPEND avx2 -Wa,-muse-unaligned-vector-move)
-  endif()
   set(avx512 ${avx2} -mavx512f -mavx512dq -mavx512cd -mavx512bw -mavx512vl)
   # GCC 12 would turn some constants of the form {a, a, 0, 0} into {a, a, a, a}.
   if(CMAKE_CXX_COMPILER_ID STREQUAL "GNU" AND CMAKE_CXX_COMPILER_VERSION MATCHES "^12")

@@ -39,7 +39,7 @@ inline double fan(const char* operation, const Shape& weight, Int dim) {
   if (weight.size() < 2)
     fail(operation, "a weight of shape ", weight, " has no inputs and outputs");
   auto count = static_cast<double>(weight[dim]);
-  for (Int d = 2; d < weight.size(); ++d) count *= static_cast<double>(weight[d]);
+  for (Int d = 2; d < std::ssize(weight); ++d) count *= static_cast<double>(weight[d]);
   return std::max(count, 1.0);
 }
 

@@ -1,7 +1,13 @@
 # Settings for Weft's own tests, examples and benchmark. None of this reaches users of weft::weft.
 
+option(WEFT_QUICK_TESTS "Build the examples, and each header alone, only when they are named" OFF)
 option(WEFT_WERROR "Treat warnings as errors" OFF)
 option(WEFT_SANITIZE "Build with AddressSanitizer and UndefinedBehaviorSanitizer" OFF)
+
+set(weft_unless_quick "")
+if(WEFT_QUICK_TESTS)
+  set(weft_unless_quick EXCLUDE_FROM_ALL)
+endif()
 
 set(CMAKE_CXX_EXTENSIONS OFF)
 set(CMAKE_COMPILE_WARNING_AS_ERROR ${WEFT_WERROR})

@@ -17,7 +17,7 @@ float step(View<float> x, View<float> v, float dt) {
     return exp(-squared) * (theirs - heading + d * (0.2 - 0.05 / (squared + 0.01)));
   };
   const auto move = [dt](auto here, auto heading, auto urge) {
-    const auto wanted = heading + dt * 0.3 * urge;
+    const auto wanted = heading + dt * 0.05 * urge;
     const auto next = wanted * rsqrt(dot(wanted, wanted));
     return std::tuple{here + dt * next, next};
   };

@@ -50,19 +50,18 @@ jobs:
           persist-credentials: false
 
       # Without conda, every dependency is the release that cmake/fetch.cmake pins by its hash.
-      # Catch2 must have the tests' standard, or it lacks its support of std::string_view.
       - name: Configure
         run: >-
-          cmake --preset test -DWEFT_NATIVE=OFF -DWEFT_CONDA=OFF -DCMAKE_CXX_STANDARD=20
+          cmake --preset full -DWEFT_NATIVE=OFF -DWEFT_CONDA=OFF
           ${{ matrix.options }}
 
       - name: Build
         run: >-
-          cmake --build --preset test --parallel 2 --target weft_headers weft_classification
+          cmake --build --preset full --parallel 2 --target weft_headers weft_classification
           weft_no_heap weft_kernel_tests weft_engine_tests inverse_kinematics ${{ matrix.programs }}
 
       - name: Test loops, math and threads
-        run: ctest --preset test -L 'weft_(kernel|engine)_tests' -E '${{ matrix.skipped }}'
+        run: ctest --preset full -L 'weft_(kernel|engine)_tests' -E '${{ matrix.skipped }}'
 
       - name: Test whole programs
-        run: ctest --preset test -R '^host\.(classification|no_heap|inverse_kinematics|strict)$'
+        run: ctest --preset full -R '^host\.(classification|no_heap|inverse_kinematics|strict)$'

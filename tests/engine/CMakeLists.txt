@@ -15,6 +15,6 @@ if(WEFT_HAS_MARCH_NATIVE AND CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64" AND N
   add_test(NAME engine.targets COMMAND weft_targets)
 endif()
 
-if(TARGET particles)
+if(TARGET particles AND NOT WEFT_QUICK_TESTS)
   add_test(NAME engine.particles COMMAND particles)
 endif()

@@ -16,7 +16,7 @@ foreach(name IN ITEMS dlpack eigen eigen_scalar spans)
 endforeach()
 
 # Each public header compiles alone.
-add_library(weft_interop_headers OBJECT)
+add_library(weft_interop_headers OBJECT ${weft_unless_quick})
 target_link_libraries(weft_interop_headers PRIVATE weft_interop)
 foreach(name IN ITEMS dlpack eigen mdspan span)
   file(CONFIGURE OUTPUT only_${name}.cpp CONTENT "#include <weft/interop/${name}.hpp>\n")
@@ -37,7 +37,7 @@ if(WEFT_GDB AND CMAKE_SYSTEM_NAME STREQUAL "Linux")
   set_tests_properties(interop.gdb PROPERTIES PASS_REGULAR_EXPRESSION "all [0-9]+ values print as expected")
 endif()
 
-if(TARGET mpi_gradient)
+if(TARGET mpi_gradient AND NOT WEFT_QUICK_TESTS)
   add_test(NAME interop.mpi COMMAND "${MPIEXEC_EXECUTABLE}" ${MPIEXEC_NUMPROC_FLAG} 2 ${MPIEXEC_PREFLAGS}
            $<TARGET_FILE:mpi_gradient> ${MPIEXEC_POSTFLAGS})
   # Open MPI, 4 and 5, has to be allowed to run as root and on a single core. It leaks by design.

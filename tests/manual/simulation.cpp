@@ -12,7 +12,7 @@ using test::Holds;
 TEST_CASE("README, on simulation", "[manual]") {
   const Tensor x = tensor<double>({{0, 0, 0}, {1, 0, 0}, {0, 1, 0}, {0, 0, 1}});
   const Tensor tetrahedra = tensor<int>({{0, 1, 2, 3}});
-  const Tensor rest = eye<double>(3);
+  const Tensor rest_inverses = eye<double>(3);
   const Tensor anchors = tensor<bool>({true, true, true, false});
   const double stiffness = 20;
 #include "readme/top"

@@ -1,6 +1,6 @@
 # Settings for Weft's own tests, examples and benchmark. None of this reaches users of weft::weft.
 
-option(WEFT_QUICK_TESTS "Build the examples, and each header alone, only when they are named" OFF)
+option(WEFT_QUICK_TESTS "Leave out the examples, and the tests under other compiler flags" OFF)
 option(WEFT_WERROR "Treat warnings as errors" OFF)
 option(WEFT_SANITIZE "Build with AddressSanitizer and UndefinedBehaviorSanitizer" OFF)
 

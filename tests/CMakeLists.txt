@@ -93,11 +93,15 @@ target_sources(weft_engine_tests PRIVATE heap.cpp)
 set_source_files_properties(heap.cpp PROPERTIES SKIP_PRECOMPILE_HEADERS ON SKIP_UNITY_BUILD_INCLUSION ON)
 
 add_subdirectory(pytorch_tables)
-add_subdirectory(dispatch)
 add_subdirectory(engine)
 add_subdirectory(fuzz)
-add_subdirectory(host)
 add_subdirectory(interop)
 add_subdirectory(manual)
 add_subdirectory(mistakes)
 add_subdirectory(onnx)
+
+# Each program of these compiles Weft anew, with flags of its own.
+if(NOT WEFT_QUICK_TESTS)
+  add_subdirectory(dispatch)
+  add_subdirectory(host)
+endif()

@@ -1,6 +1,6 @@
 # A program for the oldest processor that chooses its instructions at run time. Unoptimized, and with the
 # dispatched files linked first, it has the most inline functions that the linker could mix up.
-# This folder is also a project of its own, which .ci/matrix builds in other ways.
+# This folder is also a project of its own, which .ci/dispatch builds in other ways.
 if(CMAKE_SOURCE_DIR STREQUAL CMAKE_CURRENT_SOURCE_DIR)
   cmake_minimum_required(VERSION 3.25)
   project(weft_dispatch_test LANGUAGES CXX)

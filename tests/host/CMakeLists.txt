@@ -2,7 +2,7 @@
 
 # Each public header compiles alone.
 file(GLOB headers CONFIGURE_DEPENDS RELATIVE "${PROJECT_SOURCE_DIR}/include" "${PROJECT_SOURCE_DIR}/include/weft/*.hpp")
-add_library(weft_headers OBJECT ${weft_unless_quick})
+add_library(weft_headers OBJECT)
 target_link_libraries(weft_headers PRIVATE weft_own miniz::miniz)
 foreach(header IN LISTS headers)
   string(MAKE_C_IDENTIFIER ${header} name)
@@ -74,7 +74,7 @@ foreach(case IN ITEMS CHECKPOINT CUSTOM_VJP GRAD VMAP)
                        PASS_REGULAR_EXPRESSION "weft: [^\n]*captures a")
 endforeach()
 
-if(TARGET denoise AND NOT WEFT_QUICK_TESTS)
+if(TARGET denoise)
   add_executable(weft_denoise_test denoise.cpp)
   weft_build_as(weft_denoise_test quick)
   target_compile_definitions(weft_denoise_test PRIVATE DENOISE="$<TARGET_FILE:denoise>"

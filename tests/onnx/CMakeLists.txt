@@ -27,7 +27,7 @@ else()
   message(STATUS "Weft: ONNX's own cases are left out; on Debian they are in libonnx-testdata")
 endif()
 
-if(TARGET run_onnx)
+if(TARGET run_onnx AND NOT WEFT_QUICK_TESTS)
   add_dependencies(weft_onnx_tests run_onnx frame_budget)
   set(data "${CMAKE_CURRENT_SOURCE_DIR}/data")
   add_test(NAME onnx.list COMMAND run_onnx "${data}/policy.onnx")

@@ -76,6 +76,9 @@ TEST_CASE("a line has the covariance of the textbooks", "[minimize.least_squares
   CHECK_THAT(fit.x, Holds({1.2, 1.4, 0}).within(1e-9));
   CHECK_THAT(fit.covariance(), Holds({0.08, -0.04, 0, -0.04, 0.12, 0, 0, 0, 0}).within(1e-9));
   CHECK_THAT(fit.covariance(at({1})), Holds({1, 1}, {0.12}).within(1e-9));
+  // The inverse of {{6, 2}, {2, 4}}.
+  CHECK_THAT(fit.covariance.unscaled(at({0, 1})), Holds({0.2, -0.1, -0.1, 0.3}).within(1e-9));
+  CHECK(fit.covariance.unscaled().shape() == Shape{3, 3});
   const auto loose = optim::least_squares(misfit, zeros<double>(3));
   CHECK((loose.converged && close(loose.value, 0.4, 1e-12) && max(abs(loose.x)).item() < 10));
   CHECK_FAILS("do not determine parameter 2", loose.covariance());

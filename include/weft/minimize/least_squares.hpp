@@ -22,22 +22,16 @@ class Covariance {
 
   /// That of the elements with these numbers.
   Tensor<T> operator()(const Tensor<std::int64_t>& elements) const {
-    using namespace detail;
-    const Tensor<Int> chosen = index_values("covariance", elements);
-    wrap_indices("covariance", chosen, state_.pinned.numel(), {0, 1}, Negative::wraps);
-    if (state_.freedom < 1) fail("covariance", "there are no more residuals than parameters");
-    const auto column_of = state_.inverse();
-    const Int n = chosen.numel();
-    Tensor<T> all = filled<T>("covariance", {n, n}, 0);
-    for (Int j = 0; j < n; ++j) {
-      if (data_of(state_.pinned)[data_of(chosen)[j]]) continue;
-      const Tensor<double> column = column_of(data_of(chosen)[j]);
-      for (Int i = j; i < n; ++i)
-        all(i, j) = all(j, i) = static_cast<T>(column(data_of(chosen)[i]) * 2 * state_.cost /
-                                               static_cast<double>(state_.freedom));
-    }
-    return all;
+    if (state_.freedom < 1)
+      detail::fail("covariance", "there are no more residuals than parameters");
+    return times(2 * state_.cost / static_cast<double>(state_.freedom), elements);
   }
+
+  /// (Jᵀ J)⁻¹ alone, for residuals that were divided by their known standard deviations.
+  Tensor<T> unscaled() const { return unscaled(arange(state_.pinned.numel())); }
+
+  /// The same for the elements with these numbers.
+  Tensor<T> unscaled(const Tensor<std::int64_t>& elements) const { return times(1, elements); }
 
  private:
   friend detail::Internals;
@@ -50,6 +44,22 @@ class Covariance {
   };
 
   explicit Covariance(State state) : state_(std::move(state)) {}
+
+  Tensor<T> times(double variance, const Tensor<std::int64_t>& elements) const {
+    using namespace detail;
+    const Tensor<Int> chosen = index_values("covariance", elements);
+    wrap_indices("covariance", chosen, state_.pinned.numel(), {0, 1}, Negative::wraps);
+    const auto column_of = state_.inverse();
+    const Int n = chosen.numel();
+    Tensor<T> all = filled<T>("covariance", {n, n}, 0);
+    for (Int j = 0; j < n; ++j) {
+      if (data_of(state_.pinned)[data_of(chosen)[j]]) continue;
+      const Tensor<double> column = column_of(data_of(chosen)[j]);
+      for (Int i = j; i < n; ++i)
+        all(i, j) = all(j, i) = static_cast<T>(column(data_of(chosen)[i]) * variance);
+    }
+    return all;
+  }
 
   State state_;
 };

@@ -30,12 +30,17 @@ add_library(weft::weft ALIAS weft)
 target_include_directories(weft INTERFACE $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>)
 target_compile_features(weft INTERFACE cxx_std_20)
 target_link_libraries(weft INTERFACE xsimd $<$<NOT:$<PLATFORM_ID:Emscripten>>:Threads::Threads>)
-# Expression templates make more sections than an ordinary object file of Windows can hold.
+# Expression templates make more sections than an ordinary object file of Windows can hold. GCC cannot
+# optimize the larger kind when linking. So a target that asks CMake for that gets the ordinary kind, and
+# with a bare -flto the files also hold machine code, which the linker then takes.
+set(weft_mingw "$<AND:$<PLATFORM_ID:Windows>,$<COMPILE_LANG_AND_ID:CXX,GNU>>")
+set(weft_ipo "$<BOOL:$<TARGET_PROPERTY:INTERPROCEDURAL_OPTIMIZATION>>"
+             "$<BOOL:$<TARGET_PROPERTY:INTERPROCEDURAL_OPTIMIZATION_$<UPPER_CASE:$<CONFIG>>>>")
+list(JOIN weft_ipo , weft_ipo)
 target_compile_options(weft INTERFACE $<$<COMPILE_LANG_AND_ID:CXX,MSVC>:/bigobj>
-  $<$<AND:$<PLATFORM_ID:Windows>,$<COMPILE_LANG_AND_ID:CXX,GNU>>:-Wa,-mbig-obj>)
+  "$<$<AND:${weft_mingw},$<NOT:$<OR:${weft_ipo}>>>:-Wa,-mbig-obj;-ffat-lto-objects>")
 # GCC aligns the stack of Windows to 16 bytes, and yet spills wider registers by aligned moves.
-target_compile_options(weft INTERFACE
-  "$<$<AND:$<PLATFORM_ID:Windows>,$<COMPILE_LANG_AND_ID:CXX,GNU>>:-Wa,-muse-unaligned-vector-move>")
+target_compile_options(weft INTERFACE "$<${weft_mingw}:-Wa,-muse-unaligned-vector-move>")
 
 include(cmake/weft-build-time.cmake)
 weft_define_compiled_target("${PROJECT_SOURCE_DIR}/include" GLOBAL)

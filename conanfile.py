@@ -62,4 +62,7 @@ class Weft(ConanFile):  # type: ignore[misc]
         if self.settings.compiler == "msvc":
             self.cpp_info.cxxflags = ["/bigobj"]
         if self.settings.os == "Windows" and self.settings.compiler == "gcc":
-            self.cpp_info.cxxflags = ["-Wa,-mbig-obj,-muse-unaligned-vector-move"]
+            self.cpp_info.cxxflags = [
+                "-Wa,-mbig-obj,-muse-unaligned-vector-move",
+                "-ffat-lto-objects",
+            ]

@@ -123,6 +123,9 @@ function(weft_add_copy copy target level other_levels)
   weft_flags_of_level(flags ${level})
   target_compile_options(${copy} PRIVATE ${flags} -fno-lto $<$<CXX_COMPILER_ID:GNU>:-fno-gnu-unique>
                                          "$<$<CXX_COMPILER_ID:Clang>:-fno-addrsig;-fno-whole-program-vtables>")
+  if(MINGW)  # A target that is optimized when linking goes without this.
+    target_compile_options(${copy} PRIVATE -Wa,-mbig-obj)
+  endif()
 
   # See weft/dispatch/dispatched.hpp. CMake drops a definition that has arguments, but not an option.
   string(MAKE_C_IDENTIFIER ${copy} name)

@@ -9,6 +9,11 @@ using Mat2 = Fixed<double, 2, 2>;
 
 constexpr Mat2 known{{1, 2}, {3, 4}};
 
+// A compiler reasons about which entries a call touches only where it does not inline the call.
+WEFT_NOINLINE double last_column(const Mat2& m) { return m(0, 1) + 10 * m(1, 1); }
+WEFT_NOINLINE void set_corner(Mat2& m, double value) { m(1, 1) = value; }
+WEFT_NOINLINE auto edges(const auto& x) { return x[slice_c<1>] - x[0]; }
+
 template <Int N>
 void check_inverse(Dice& dice) {
   using Matrix = Fixed<double, N, N>;
@@ -145,4 +150,20 @@ TEST_CASE("small linear algebra", "[expr.fixed]") {
   check_inverse<2>(dice);
   check_inverse<3>(dice);
   check_inverse<4>(dice);
+}
+
+TEST_CASE("a function that is not inlined reads and writes the right entries", "[expr.fixed]") {
+  const auto k = static_cast<double>(Dice(1).between(2, 9));
+  const double read = last_column(Mat2{{k, 2 * k}, {3 * k, 4 * k}});
+  CHECK(read == 42 * k);
+
+  Mat2 m{{k, k}, {k, k}};
+  set_corner(m, 1);
+  const double written = m(1, 1);
+  CHECK(written == 1);
+
+  // Where the triangle lies makes no difference to its edges.
+  const Fixed<double, 3, 2> triangle{{k, 2 * k}, {k + 1, 2 * k}, {k, 2 * k + 3}};
+  const auto slopes = grad([](auto x) { return sum(square(edges(x))); })(triangle);
+  CHECK_THAT(slopes, Holds({3, 2}, {-2, -6, 2, 0, 0, 6}));
 }

@@ -61,7 +61,7 @@ WEFT_INLINE constexpr auto& entry(X&& x, [[maybe_unused]] Int i) {
     return Internals::state(x).entry;
   } else {
     constexpr Int inner = extents_of<X>.count() / extents_of<X>.sizes[0];
-    return entry(Internals::state(x).rows[i / inner], i % inner);
+    return entry(Internals::row(x, i / inner), i % inner);
   }
 }
 

@@ -137,6 +137,11 @@ struct Internals {
   WEFT_INLINE static const Layout& layout(const auto& x) { return x.layout(); }
   WEFT_INLINE static constexpr auto& state(auto& x) { return x.state_; }
 
+  /// A row of a `Fixed`, unchecked. It must not go through `state`, or GCC cannot join the steps to
+  /// an entry into one address. GCC 12 miscounts the offset of an address that is left in several
+  /// steps, and then drops stores that a called function needs.
+  WEFT_INLINE static constexpr auto& row(auto& x, Int i) { return x.state_.rows[i]; }
+
   /// How often the elements have been written, as far as Weft knows.
   WEFT_INLINE static std::uint64_t version(const auto& x) { return x.version(); }
 

@@ -11,6 +11,7 @@
 #include <cstddef>
 #include <initializer_list>
 #include <span>
+#include <tuple>
 #include <utility>
 
 #include "weft/ops/nn/cells.hpp"
@@ -81,9 +82,8 @@ using WideState = ContainerFor<Working<ElementOf<C>>, C>;
 
 template <class To, class From, std::size_t N>
 std::array<To, N> converted_state(const std::array<From, N>& state) {
-  std::array<To, N> result;
-  for (std::size_t k = 0; k < N; ++k) result[k] = convert_to<To>(state[k]);
-  return result;
+  return std::apply([](const auto&... each) { return std::array<To, N>{convert_to<To>(each)...}; },
+                    state);
 }
 
 template <class Cell, class C, std::size_t N>
